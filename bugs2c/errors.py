@@ -1,0 +1,59 @@
+"""Places in users' files, and the error that points at them."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Source:
+    """The text of one file, with LF line ends."""
+
+    name: str
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Span:
+    """The characters `start` up to `end` of a source."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    @property
+    def line_text(self) -> str:
+        stop = self.source.text.find("\n", self.start)
+        return self.source.text[self.start - self.column + 1 : stop if stop >= 0 else None].replace("\t", " ")
+
+    def excerpt(self) -> str:
+        """The source line, cut to a window if it is long, with carets under the span."""
+        skipped = max(0, self.column - 81)
+        shown, offset = self.line_text[skipped : skipped + 160], self.column - 1 - skipped
+        carets = "^" * max(1, min(self.end - self.start, len(shown) - offset))
+        number = str(self.line)
+        return f"  {number} | {shown}\n  {' ' * len(number)} | {' ' * offset}{carets}"
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+
+class BugsError(Exception):
+    """A mistake that is the user's to mend. Its text is the whole message."""
+
+
+def mistake(cause: str, span: Span | None = None, *, note: str = "", help: str = "") -> BugsError:
+    """An error with its place, its cause and a way out."""
+    lines = [f"{span}: error: {cause}", span.excerpt()] if span else [f"error: {cause}"]
+    lines += [f"  {label}: {text}" for label, text in (("note", note), ("help", help)) if text]
+    return BugsError("\n".join(lines))

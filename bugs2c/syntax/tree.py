@@ -1,0 +1,106 @@
+"""The syntax tree of every dialect. Spans take no part in equality."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bugs2c.errors import Source, Span
+
+Dialect = Literal["classic", "winbugs", "multibugs", "jags"]
+
+
+@dataclass(frozen=True)
+class Node:
+    span: Span = field(compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    value: float
+
+
+@dataclass(frozen=True)
+class Variable(Node):
+    """`x` has no subscripts; `x[i, ]` has `(i, None)`."""
+
+    name: str
+    subscripts: tuple["Expression | None", ...] = ()
+
+
+@dataclass(frozen=True)
+class Range(Node):
+    """`low:high`. The colon binds more loosely than arithmetic, so `1:N+1` ends at N + 1."""
+
+    low: "Expression"
+    high: "Expression"
+
+
+@dataclass(frozen=True)
+class Call(Node):
+    """A function, a distribution, or an operator named by its symbol (`**` is `^`; negation is `neg`)."""
+
+    name: str
+    arguments: tuple["Expression", ...]
+
+
+Expression = Number | Variable | Range | Call
+
+
+@dataclass(frozen=True)
+class Bounds(Node):
+    kind: Literal["I", "C", "T"]
+    low: Expression | None
+    high: Expression | None
+
+
+@dataclass(frozen=True)
+class Logical(Node):
+    """`target <- value`, or `link(target) <- value`."""
+
+    target: Variable
+    link: str | None
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Stochastic(Node):
+    target: Variable
+    distribution: Call
+    bounds: Bounds | None
+
+
+@dataclass(frozen=True)
+class Loop(Node):
+    index: str
+    over: Expression
+    body: tuple["Statement", ...]
+
+
+@dataclass(frozen=True)
+class Conditional(Node):
+    """MultiBUGS's `if (e) { }`, taken when the fixed e is 1 or more."""
+
+    condition: Expression
+    body: tuple["Statement", ...]
+
+
+Statement = Logical | Stochastic | Loop | Conditional
+
+
+@dataclass(frozen=True)
+class NamedFile(Node):
+    """`data x, y in "path"` has the columns x and y; `data in "path"` and `inits in "path"` have none."""
+
+    path: str
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    source: Source
+    statements: tuple[Statement, ...]
+    data_block: tuple[Statement, ...] = ()
+    constants: tuple[Logical, ...] = ()  # classic `const N = 42`
+    declarations: tuple[Variable, ...] = ()  # `var Y[N, T]`: the subscripts are the sizes
+    data_files: tuple[NamedFile, ...] = ()
+    inits_files: tuple[NamedFile, ...] = ()
+    dialect: Dialect | None = None  # None when the syntax alone leaves it open

@@ -1,0 +1,52 @@
+/* The types of the C interface, shared by every model in a program. */
+#ifndef B2C_TYPES_H
+#define B2C_TYPES_H
+
+#include <stdint.h>
+
+typedef enum {
+    B2C_OK = 0,
+    B2C_BAD_INPUT = 1, /* a mistake in the model, the data, the initial values or a monitor's name */
+    B2C_NO_START = 2,  /* no state of positive density was found */
+    B2C_NO_MEMORY = 3,
+    B2C_CANCELLED = 4,
+    B2C_WRONG_CPU = 5
+} b2c_status;
+
+/* Why a call failed, ready to show to a person. The caller owns it; NULL is allowed wherever one is asked for. */
+typedef struct {
+    char text[2048];
+} b2c_error;
+
+/* Data or initial values for one variable: row-major, with NaN for NA. The library copies what it needs. */
+typedef struct {
+    const char *name;
+    int rank;             /* 0 for a scalar */
+    const int64_t *shape; /* rank sizes */
+    const double *values;
+    const char *origin; /* the file that it came from, for messages; may be NULL */
+} b2c_array;
+
+/* One variable of a bound model. The pointers live as long as the model. */
+typedef struct {
+    const char *name;
+    int rank;
+    const int64_t *shape;
+    int64_t observed, unknown, logical; /* how many cells have each role; logical counts those that can vary */
+    int is_top_level;                   /* it has unknown cells whose priors depend on no other unknown */
+    int is_discrete;
+} b2c_variable;
+
+/* One recorded value: the cell `offset`, counted in row-major order, of the array `name` with this shape. */
+typedef struct {
+    const char *name;
+    int rank;
+    const int64_t *shape;
+    int64_t offset;
+} b2c_node;
+
+typedef struct b2c_model b2c_model;     /* a model bound to data: read-only, and shared between threads */
+typedef struct b2c_monitor b2c_monitor; /* a list of nodes to record: read-only, and shared between threads */
+typedef struct b2c_chain b2c_chain;     /* one chain: it belongs to one thread at a time */
+
+#endif
