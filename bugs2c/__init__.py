@@ -1,0 +1,1 @@
+"""Compile BUGS models to C, and sample from them."""
