@@ -1,0 +1,7 @@
+"""Model text of any dialect to a syntax tree."""
+
+from bugs2c.syntax.layout import model_start
+from bugs2c.syntax.parser import parse_expression, parse_model, parse_statements
+from bugs2c.syntax.walk import loose_ranges, walk
+
+__all__ = ["loose_ranges", "model_start", "parse_expression", "parse_model", "parse_statements", "walk"]

@@ -1,0 +1,83 @@
+"""Drives the LALR parser over a model, a formula or a run of statements."""
+
+import functools
+import sys
+from typing import TYPE_CHECKING, Any, cast
+
+from bugs2c.cache_dir import cache_dir
+from bugs2c.errors import Source, Span, mistake
+from bugs2c.syntax.diagnosis import syntax_error
+from bugs2c.syntax.grammar import GRAMMAR
+from bugs2c.syntax.layout import model_start, rest_of_document
+from bugs2c.syntax.text import plain_source
+from bugs2c.syntax.tree import Expression, Program, Statement
+
+if TYPE_CHECKING:
+    import lark
+
+MAX_NESTING = 100
+
+
+def parse_model(source: Source) -> tuple[Program, Span]:
+    """The model in a document, and the span of what follows it. Spans refer to `program.source`, the plain text."""
+    source = plain_source(source.name, source.text)
+    program, end = _parse(source, "program", model_start(source))
+    return program, rest_of_document(source, end)
+
+
+@functools.cache
+def parse_expression(text: str) -> Expression:
+    return cast(Expression, _parse(Source("formula", text), "expression")[0])
+
+
+@functools.cache
+def parse_statements(text: str) -> tuple[Statement, ...]:
+    return cast(tuple[Statement, ...], _parse(Source("formula", text), "statements")[0])
+
+
+@functools.cache
+def _parser() -> "lark.Lark":
+    import lark
+
+    # Lark checks the file against the grammar and its own version, and rewrites it if it is stale or damaged.
+    tables = cache_dir() / f"grammar-{sys.implementation.cache_tag}.lark"
+    starts = ["program", "expression", "statements"]
+    return lark.Lark(GRAMMAR, parser="lalr", start=starts, propagate_positions=True, cache=str(tables))
+
+
+def _parse(source: Source, rule: str, start: int = 0) -> tuple[Any, int]:
+    """What `rule` builds from the text at `start`, and where it ends. A program ends at its last brace."""
+    import lark
+
+    from bugs2c.syntax.builder import Builder
+
+    parser = _parser().parse_interactive(" " * start + source.text[start:], rule)
+    tokens: list[Span] = []
+    brackets: list[int] = []  # Where in `tokens` the open ones are.
+    try:
+        for token in parser.lexer_thread.lex(parser.parser_state):  # type: ignore[no-untyped-call]
+            parser.feed_token(token)
+            tokens.append(Span(source, token.start_pos, token.end_pos))
+            if token.value in ("(", "[", "{"):
+                brackets.append(len(tokens) - 1)
+                if len(brackets) > MAX_NESTING:
+                    raise mistake(
+                        f"brackets and loops are nested more than {MAX_NESTING} deep",
+                        tokens[-1],
+                        help="give the inner part a name of its own with <-",
+                    )
+            elif token.value in (")", "]", "}"):
+                opener = brackets.pop()
+                if token.value == "}" and not brackets and rule == "program" and not _is_data_block(tokens, opener):
+                    break
+        root = parser.feed_eof()  # type: ignore[no-untyped-call]
+    except lark.UnexpectedInput as error:
+        at_end = isinstance(error, lark.UnexpectedToken) and error.token.type == "$END"
+        position = len(source.text) if at_end else error.pos_in_stream or 0
+        raise syntax_error(source, position, tokens, brackets) from None
+    return Builder(source).build(root), tokens[-1].end if tokens else start
+
+
+def _is_data_block(tokens: list[Span], brace: int) -> bool:
+    before = [token.text for token in tokens[max(0, brace - 2) : brace]]
+    return before[-1:] == ["data"] and before != ["model", "data"]
