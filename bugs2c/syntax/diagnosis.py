@@ -104,7 +104,7 @@ def _foreign_word(stop: _Stop) -> BugsError | None:
             found,
             help="outside comments use plain letters, digits and signs",
         )
-    if word == "/" and stop.back(1) == "/" or found.source.text.startswith("//", found.start):
+    if (word == "/" and stop.back(1) == "/") or found.source.text.startswith("//", found.start):
         return mistake("// does not start a comment", found, help="write #")
     if "L" in (word, stop.back(1)) and (suffix := _integer_suffix(stop)):
         return mistake("numbers in a model take no L", suffix, help="remove it")
@@ -141,7 +141,7 @@ def _misshapen_statement(stop: _Stop) -> BugsError | None:
     earlier, owner = stop.before_bracket
     if stop.bracket == "(" and owner == "D" and word == ",":
         return not_a_link(stop.tokens[stop.brackets[-1] - 1])
-    if stop.bracket == "(" and owner == "for" and len(stop.tokens) - stop.brackets[-1] <= 2 or stop.back(1) == "for":
+    if (stop.bracket == "(" and owner == "for" and len(stop.tokens) - stop.brackets[-1] <= 2) or stop.back(1) == "for":
         return mistake("this loop is not in the form `for (i in 1:N) { ... }`", found)
     if called in ("for", "if") and word != "{":
         way_out = _CHOOSE if called == "if" else "write `for (i in 1:N) { ... }`"

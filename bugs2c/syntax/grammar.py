@@ -1,6 +1,6 @@
 """One LALR grammar for every dialect.
 
-No word is reserved: the lexer tries a keyword only where the parser can take one, so nodes may be called var, data or T.
+No word is reserved: the lexer tries a keyword only where the parser can take one, so a node may be called var or T.
 """
 
 GRAMMAR = r"""

@@ -30,7 +30,7 @@ def model_start(source: Source) -> int:
     if opening and not (0 <= brace < opening.start() and _is_bare_model(text, brace)):
         return opening.start("body") if opening["body"] else opening.start()
     loose = re.search(r"~|<-|\bfor\s*\(\s*[\w.]+\s+in\b", text[:brace] if brace >= 0 else text)
-    if loose:
+    if loose and (brace >= 0 or not re.search(r"\blist\s*\(", text)):
         raise mistake(
             "this statement is not inside a model",
             Span(source, *loose.span()),
@@ -63,3 +63,11 @@ def rest_of_document(source: Source, end: int) -> Span:
         raise mistake("the data block must come before the model", Span(source, start, start + len("data")))
     # Comments stay in the rest, since they may label the lists that follow.
     return Span(source, end + text.rfind("}", 0, len(text) - len(rest)) + 1, len(source.text))
+
+
+def further_model(rest: Span) -> Span | None:
+    """The keyword of a second model in the document."""
+    if "{" not in rest.text:
+        return None
+    found = re.search(rf"(?<![\w.])(?i:model)(?:\s++{_NAME})?\s*+;?\s*+\{{", without_comments(rest.text))
+    return Span(rest.source, rest.start + found.start(), rest.start + found.end()) if found else None

@@ -1,0 +1,116 @@
+"""The cells of a table: text to numbers, and labelled columns to arrays."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bugs2c.data.values import MAX_CELLS, Floats, Reading
+from bugs2c.errors import Span, mistake
+
+LABEL = r"[A-Za-z][\w.]*+[ \t]*+\[\s*+(?:,\s*+\d++\s*+(?::\s*+\d++\s*+)?)*+\]"
+Locate = Callable[[int], Span | None]  # From the number of a cell to its place.
+
+_WORDS = dict.fromkeys(("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", ".", "NULL", "null", "None"), "nan")
+_WORDS |= dict.fromkeys(("TRUE", "True", "true"), "1") | dict.fromkeys(("FALSE", "False", "false"), "0")
+_NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|nan)", re.IGNORECASE)
+_NUMERAL = re.compile(r"[-+]?[.,]?[0-9][0-9.,' ]*(?:[eE][-+]?[0-9]+)?")
+_STYLES = {
+    decimal: re.compile(
+        rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+)(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+
+
+def is_number(cell: str) -> bool:
+    return _NUMERAL.fullmatch(cell) is not None
+
+
+def is_word_value(cell: str) -> bool:
+    """Whether the cell is a way to write NA, true or false."""
+    return cell in _WORDS
+
+
+def decimal_mark(cells: Sequence[str], locate: Locate, separator: str = "") -> str:
+    """The mark that all the numbers of a table can be read with. A point is assumed unless a number has a comma."""
+    if "," not in "".join(cells):
+        return "."
+    numerals = [cell for cell in dict.fromkeys(cells) if is_number(cell)]
+    with_comma = [cell for cell in numerals if "," in cell]
+    if not with_comma:
+        return "."
+    marks = [mark for mark, style in _STYLES.items() if all(map(style.fullmatch, numerals))]
+    if len(marks) == 1:
+        return marks[0]
+    if marks and separator == ";":  # Spreadsheets turn to semicolons because the comma is the decimal mark.
+        return ","
+    cell = next((cell for cell in with_comma if not _STYLES["."].fullmatch(cell)), with_comma[0])
+    raise mistake(
+        f"cannot tell whether the comma in {cell} marks decimals or thousands",
+        locate(cells.index(cell)),
+        note="" if marks else "the table's numbers are not all written in one way",
+        help="write every number with a decimal point and no mark between thousands",
+    )
+
+
+def cell_numbers(cells: Sequence[str], locate: Locate, decimal: str = ".", owner: str = "") -> Floats:
+    plain = [_WORDS.get(cell, cell) for cell in cells]
+    if decimal == "." and "_" not in "".join(plain):  # Python would read 1_2 as 12.
+        try:
+            return np.array(plain, dtype=float)
+        except ValueError:
+            pass  # Reading them one by one finds the place.
+    ungroup = str.maketrans({",": "", ".": "", "'": "", " ": ""} | {decimal: "."})
+    for i, cell in enumerate(plain):
+        if _STYLES[decimal].fullmatch(cell):
+            plain[i] = cell.translate(ungroup)
+        if not _NUMBER.fullmatch(plain[i]):
+            cause = f"expected a number{f' in {owner}' if owner else ''}, found {cell}"
+            raise mistake(cause, locate(i), help="write NA for a missing value")
+    return np.array(plain, dtype=float)
+
+
+def skip_if_text(content: Reading, name: str, origin: str, cells: Sequence[str], locate: Locate) -> bool:
+    """Leave the column out, and say so, if it is text throughout. One with any number must be all numbers."""
+    if any(map(is_number, cells)):
+        return False
+    first = next((i for i, cell in enumerate(cells) if not is_word_value(cell) and not _NUMBER.fullmatch(cell)), None)
+    if first is not None:
+        content.skip(name, origin, f"text such as {cells[first]!r}", locate(first))
+    return first is not None
+
+
+def label_columns(label: str, span: Span | None = None) -> list[tuple[str, tuple[int, ...]]]:
+    """The name and later indices of each column under a label such as `x`, `x[]`, `Y[,2]` or `Y[,1:3]`."""
+    if not re.fullmatch(LABEL, label):
+        return [(label, ())]
+    name, _, inside = label[:-1].partition("[")
+    ends = [(float(part.split(":")[0]), float(part.split(":")[-1])) for part in inside.split(",")[1:]]
+    if any(not 1 <= low <= high for low, high in ends) or math.prod(high for _, high in ends) > 1e6 or len(ends) > 30:
+        raise mistake(f"the indices in {label} must start at 1 or more, and span at most a million columns", span)
+    offsets = np.ndindex(*(int(high - low) + 1 for low, high in ends))
+    return [(name.strip(), tuple(int(low) + i for (low, _), i in zip(ends, at, strict=True))) for at in offsets]
+
+
+def add_columns(
+    content: Reading, origin: str, columns: Sequence[tuple[str, tuple[int, ...], Floats]], header: Span | None = None
+) -> None:
+    """Join the columns of each name into one array, with NA for any that it lacks."""
+    arrays: dict[str, dict[tuple[int, ...], Floats]] = {}
+    for name, indices, numbers in columns:
+        parts = arrays.setdefault(name, {})
+        if indices in parts:
+            raise mistake(f"two columns are headed {name}[{''.join(f',{i}' for i in indices)}]", header)
+        if parts and len(indices) != len(next(iter(parts))):
+            raise mistake(f"the columns of {name} differ in their number of indices", header)
+        parts[indices] = numbers
+    for name, parts in arrays.items():
+        shape = (len(next(iter(parts.values()))), *map(max, zip(*parts, strict=True)))
+        if math.prod(shape) > MAX_CELLS:
+            raise mistake(f"{name} would have more than {MAX_CELLS:,} cells", header)
+        array = np.full(shape, np.nan)
+        for indices, numbers in parts.items():
+            np.moveaxis(array, 0, -1)[tuple(i - 1 for i in indices)] = numbers
+        content.add(name, array, origin, header)

@@ -1,0 +1,94 @@
+"""A model file, with the data and initial values that it holds or names."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from bugs2c.data.classic import read_columns
+from bugs2c.data.files import read_source
+from bugs2c.data.gathering import chains_of, gather, gather_chains
+from bugs2c.data.roles import ModelNames, assign_roles
+from bugs2c.data.sections import read_sections
+from bugs2c.data.values import Reading, Values, merge
+from bugs2c.errors import BugsError, Source, Span, mistake
+from bugs2c.syntax import model_start, parse_model
+from bugs2c.syntax.layout import further_model
+from bugs2c.syntax.tree import Dialect, NamedFile, Program
+
+
+@dataclass(frozen=True)
+class Document:
+    program: Program
+    data: Values  # Empty if `missing` is set.
+    inits: list[Values]  # One for each chain.
+    notes: list[str]  # How each list was read.
+    dialect: Dialect | None = None  # By the model's syntax, or else by the form of its data.
+    missing: BugsError | None = None  # To raise if the data are needed: a file that the model names is not there.
+
+
+def read_document(path: str | os.PathLike[str]) -> Document:
+    """Read a text or .odc model. The files that it names are looked for beside it."""
+    return _document(read_source(Path(path)), Path(path).parent)
+
+
+def document_from_text(code: str, name: str = "model") -> Document:
+    return _document(Source(name, code), Path())
+
+
+def _document(source: Source, folder: Path) -> Document:
+    program, rest = parse_model(source)
+    parts, chains, notes = _held_values(program, rest)
+    missing = None
+    # Lists come first, since they may give the sizes of the headerless tables.
+    for file in sorted(program.data_files, key=lambda file: bool(file.columns)):
+        path = _located(file, folder)
+        if not os.path.isfile(path):
+            missing = mistake(f"cannot find the data file {path}", file.span, help="put it there, or pass the data in")
+            break
+        if file.columns:
+            parts.append(read_columns(read_source(path), file, program, merge(parts).values))
+        else:
+            parts.append(Reading(*gather(path, program)))
+    data = Reading() if missing else merge(parts)
+    for file in program.inits_files:
+        path = _located(file, folder)
+        if not os.path.isfile(path):
+            notes.append(f"{file.span}: cannot find the initial values in {path}; going on without them")
+        elif file.columns:
+            chains.append(read_columns(read_source(path), file, program, data.values))
+        else:
+            chains += [Reading(*chain) for chain in gather_chains(path, program)]
+    notes += [note for content in (data, *chains) for note in content.notes]
+    inits = [chain.values for chain in chains]
+    return Document(program, data.values, inits, notes, program.dialect or data.dialect, missing)
+
+
+def _held_values(program: Program, rest: Span) -> tuple[list[Reading], list[Reading], list[str]]:
+    """The data and the chains' starts that stand before and after the model, and notes on how they were read."""
+    source, notes = program.source, []
+    if other := further_model(rest):
+        notes.append(f"{other}: only the first model is read; this one and what follows it are left out")
+        rest = Span(source, rest.start, other.start)
+    sections = read_sections(Span(source, 0, model_start(source))) + read_sections(rest)
+    sections = [section for section in sections if section.content.values or section.content.skipped]
+    if not sections:
+        return [], [], notes
+    model = ModelNames(program)
+    data, starts = [], []
+    for section, (role, reason) in zip(sections, assign_roles(sections, model), strict=True):
+        model.refuse_text(section.content)
+        if role == "data":
+            data.append(section.content)
+        else:
+            starts.append(section)
+        what = "data" if role == "data" else f"initial values for chain {len(chains_of(starts))}"
+        notes.append(f"{source.name}:{section.span.line}: read this {section.kind} as {what}, because {reason}")
+    return data, chains_of(starts), notes
+
+
+def _located(file: NamedFile, folder: Path) -> Path:
+    """The named file. Models written on DOS have backslashes, and names in either case."""
+    path = folder / file.path.replace("\\", "/")
+    if os.path.exists(path) or not os.path.isdir(path.parent):
+        return path
+    return next((other for other in sorted(path.parent.glob("*")) if other.name.lower() == path.name.lower()), path)

@@ -1,0 +1,136 @@
+"""Data or initial values from whatever the caller holds: files of any format, mappings and frames."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from bugs2c.data.delimited import read_delimited
+from bugs2c.data.files import read_source
+from bugs2c.data.json_file import read_json
+from bugs2c.data.npz import read_npz
+from bugs2c.data.objects import is_frame, read_frame, read_mapping
+from bugs2c.data.r_dump import read_dump
+from bugs2c.data.rds import read_rds
+from bugs2c.data.roles import ModelNames, assign_roles
+from bugs2c.data.sections import read_sections
+from bugs2c.data.values import Floats, Reading, Section, Values, merge
+from bugs2c.errors import Span, mistake
+from bugs2c.syntax.tree import Dialect, Program
+
+_BINARY_READERS = {".npz": read_npz, ".rds": read_rds, ".rdata": read_rds, ".rda": read_rds}
+
+
+class Gathered(NamedTuple):
+    values: Values
+    notes: list[str]
+    dialect: Dialect | None  # The dialect whose program reads these files, if only one does.
+
+
+def read_data(path: str | os.PathLike[str]) -> dict[str, Floats]:
+    """The variables of a data file of any format, as arrays with NaN for NA."""
+    return {name: array.values for name, array in gather(path).values.items()}
+
+
+def gather(data: object, program: Program | None = None) -> Gathered:
+    """Merge a mapping, a frame, a path, or a list of these.
+
+    With the program, a file's unlabelled lists can be told apart, and text under a name that it uses is an error.
+    """
+    model = ModelNames(program) if program else None
+    items = data if isinstance(data, list | tuple) else [] if data is None else [data]
+    readings = [_read(item) for item in items]
+    return _checked(merge(read if isinstance(read, Reading) else _data_of(read, model) for read in readings), model)
+
+
+def gather_chains(inits: object, program: Program | None = None) -> list[Gathered]:
+    """Initial values from one mapping, frame or path: one chain's, unless a file holds a list for each."""
+    if isinstance(inits, list | tuple):
+        return [gather(inits, program)]
+    model = ModelNames(program) if program else None
+    read = _read(inits)
+    if isinstance(read, Reading):
+        return [_checked(read, model)]
+    sections = [section for section in read if section.label != "data"] or read
+    if model and len(sections) > 1:
+        roles = assign_roles(read, model)
+        starts = [s for s, (role, _) in zip(read, roles, strict=True) if role == "inits"]
+        # A file of nothing but starts may well give outcomes, for their missing cells.
+        has_data = any(s.label == "data" or any(map(model.is_undefined, s.content.values)) for s in read)
+        sections = starts if has_data and starts else sections
+    return [_checked(chain, model) for chain in chains_of(sections)]
+
+
+def chains_of(sections: list[Section]) -> list[Reading]:
+    """One chain for each list. A table of new names adds to the list before it."""
+    chains: list[Reading] = []
+    for section in sections:
+        if chains and section.kind == "table" and not chains[-1].values.keys() & section.content.values.keys():
+            chains[-1] = merge([chains[-1], section.content])
+        else:
+            chains.append(section.content)
+    return chains
+
+
+def _checked(content: Reading, model: ModelNames | None) -> Gathered:
+    if model:
+        model.refuse_text(content)
+    return Gathered(content.values, content.notes, content.dialect)
+
+
+def _read(item: object) -> Reading | list[Section]:
+    if isinstance(item, str | os.PathLike):
+        return _read_file(Path(item))
+    if isinstance(item, Mapping):
+        return read_mapping(item)
+    if is_frame(item):
+        return read_frame(item)
+    raise mistake(
+        f"cannot take values from an object of type {type(item).__name__}",
+        help='pass a mapping such as {"y": y}, a data frame or a path',
+    )
+
+
+def _read_file(path: Path) -> Reading | list[Section]:
+    suffix = path.suffix.lower()
+    if suffix in _BINARY_READERS:
+        return _BINARY_READERS[suffix](path)
+    source = read_source(path)
+    if suffix == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', source.text):
+        return read_json(source)
+    if suffix in (".csv", ".tsv") and not re.search(r"^END\b|\blist\(", source.text, re.MULTILINE):
+        return read_delimited(source)
+    if sections := read_sections(Span(source, 0, len(source.text)), may_be_dump=True):
+        return sections
+    # Also an empty file, which is what R dumps when there are no variables.
+    if re.match(r"(?:\s|#.*+)*+(?:\Z|(?!sep=)[\w.]+\s*=)", source.text):
+        return read_dump(source, 0) or Reading()
+    return read_delimited(source)
+
+
+def _data_of(sections: list[Section], model: ModelNames | None) -> Reading:
+    """The data among the sections of a file, which may also hold initial values and other data sets."""
+    if len(sections) == 1:
+        return sections[0].content
+    if model:
+        roles = assign_roles(sections, model)
+        chosen = [section for section, (role, _) in zip(sections, roles, strict=True) if role == "data"]
+    else:
+        chosen = _data_by_labels(sections)
+    chosen = chosen or sections[:1]
+    content = merge(section.content for section in chosen)
+    left_out = [section for section in sections if not any(section is taken for taken in chosen)]
+    content.notes += [f"{section.span}: this {section.kind} was not read as data" for section in left_out]
+    return content
+
+
+def _data_by_labels(sections: list[Section]) -> list[Section]:
+    unlabelled = [section for section in sections if section.kind == "list" and not section.label]
+    if len(unlabelled) > 1 or (unlabelled and any(s.kind == "list" and s.label == "data" for s in sections)):
+        raise mistake(
+            "cannot tell whether this list is data or initial values",
+            unlabelled[-1].span,
+            help="put `# data` or `# inits` on the line above each list",
+        )
+    return [section for section in sections if section.label != "inits"]

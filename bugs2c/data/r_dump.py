@@ -1,0 +1,49 @@
+"""R dumps, `x <- c(1, NA, 3)`, as any version of R writes them and JAGS reads them. Arrays go by columns."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from numpy.typing import ArrayLike
+
+from bugs2c.data.r_syntax import NAME, RReader
+from bugs2c.data.roles import label_role
+from bugs2c.data.s_list import add_value, as_floats, list_sections, vector_text
+from bugs2c.data.values import Array, Reading, Section, merge, number_text
+from bugs2c.errors import Source, Span, mistake
+
+OPENING = rf"^[ \t]*+(?:{NAME})\s*+<-"
+
+
+def read_dump(source: Source, start: int) -> list[Section]:
+    """All the assignments from here to the end. A list among them is a section of its own, labelled by its name."""
+    reader = RReader(source, start)
+    variables: list[Reading] = []
+    lists: list[Section] = []
+    while reader.peek():
+        place = reader.next_word()
+        name = reader.name_before("<-", "=")
+        if not name:
+            raise mistake(f"expected `name <- value`, found {place.text}", place)
+        value = reader.value()
+        reader.take(";")
+        if value.members is not None:
+            lists += [replace(section, label=label_role(name)) for section in list_sections(value, place)]
+            continue
+        numbers = value.numbers
+        if numbers is not None and value.shape is not None:
+            numbers = numbers.reshape(value.shape, order="F")
+        variables.append(Reading(dialect="jags"))
+        add_value(variables[-1], name, value, numbers)
+    return ([Section(merge(variables), Span(source, start, reader.end), "dump")] if variables else []) + lists
+
+
+def write_r_dump(values: Mapping[str, Array | ArrayLike]) -> str:
+    """Text that R and JAGS read back as the same values."""
+    items = []
+    for name, value in values.items():
+        numbers = as_floats(value)
+        text = vector_text([number_text(number) for number in numbers.ravel(order="F").tolist()], numbers.ndim)
+        if numbers.ndim > 1:
+            text = f"structure({text}, .Dim = c({', '.join(f'{size}L' for size in numbers.shape)}))"
+        items.append(f"`{name}` <-\n{text}\n")
+    return "".join(items)

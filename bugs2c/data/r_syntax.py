@@ -1,0 +1,341 @@
+"""The part of R and S that spells values: what S lists and R dumps share."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bugs2c.data.values import MAX_CELLS, Floats, number_text, shape_text
+from bugs2c.errors import BugsError, Source, Span, mistake
+
+MAX_NESTING = 100
+
+STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`\n]*+`"""
+NAME = rf"(?:[^\W\d]|\.(?!\d))[\w.]*+|{STRING}"
+_SPACE = re.compile(r"(?:\s++|#.*+)*+")
+_NAME = re.compile(NAME)
+_NUMBER = re.compile(
+    r"(?:0[xX][0-9a-fA-F.]+(?:[pP][-+]?[0-9]+)?|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)L?(?![\w.])"
+)
+_WORD = re.compile(r"[\w.]+|\S")
+_OPAQUE = re.compile(r"<(?:pointer|environment)[^>\n]*>")
+_PLAIN_NUMBERS = re.compile(r"[-+0-9.eELNA,\s]*+")
+_CONSTANTS = {"TRUE": 1.0, "T": 1.0, "FALSE": 0.0, "F": 0.0, "Inf": math.inf}
+_CONSTANTS |= dict.fromkeys(("NA", "NaN", "NA_real_", "NA_integer_", "NA_character_"), math.nan)
+
+
+@dataclass(frozen=True)
+class RValue:
+    """Numbers in the order written, or strings, or the members of a list."""
+
+    span: Span
+    numbers: Floats | None = None
+    strings: tuple[str, ...] = ()
+    members: tuple["Member", ...] | None = None
+    shape: tuple[int, ...] | None = None  # From .Dim or dim; the order of the cells is still open.
+    has_data_keyword: bool = False
+    attributes: dict[str, "RValue"] = field(default_factory=dict)
+
+
+Member = tuple[str, RValue]  # The name is "" if there is none.
+
+
+class RReader:
+    """Reads values from a position, noting the first spelling that only R writes."""
+
+    def __init__(self, source: Source, position: int) -> None:
+        self.source = source
+        self.text = source.text
+        self.position = position
+        self.end = position  # Of the last token taken.
+        self.r_mark: Span | None = None
+        self._depth = 0
+
+    def peek(self) -> str:
+        """Skip spaces and comments, and show the next character."""
+        space = _SPACE.match(self.text, self.position)
+        self.position = space.end() if space else self.position
+        return self.text[self.position : self.position + 1]
+
+    def take(self, token: str | re.Pattern[str]) -> str:
+        """Step over the token and return its text, or return "" if something else is next."""
+        self.peek()
+        if isinstance(token, str):
+            found = token if self.text.startswith(token, self.position) else ""
+        else:
+            found = match[0] if (match := token.match(self.text, self.position)) else ""
+        if found:
+            self.position = self.end = self.position + len(found)
+        return found
+
+    def next_word(self) -> Span:
+        self.peek()
+        word = _WORD.match(self.text, self.position)
+        return Span(self.source, *word.span()) if word else Span(self.source, self.end, self.end)
+
+    def name_before(self, *signs: str) -> str:
+        """Take a name and one of the signs after it, or take nothing and return ""."""
+        before = self.position, self.end
+        name = self.take(_NAME)
+        if name and any(self.take(sign) for sign in signs):
+            return _unquoted(name)
+        self.position, self.end = before
+        return ""
+
+    def value(self) -> RValue:
+        first = self._signed()
+        if not self.take(":"):
+            return first
+        low, high = _single(first), _single(self._signed())
+        span = self._since(first.span.start)
+        self._mark(span)
+        steps = np.arange(_checked_size(abs(high - low) + 1, span), dtype=float)
+        return RValue(span, low + (steps if high >= low else -steps))
+
+    def _signed(self) -> RValue:
+        self.peek()
+        start = self.position
+        sign = self.take("-") or self.take("+")
+        value = self._atom()
+        if sign and value.numbers is None:
+            raise mistake(f"expected a number after {sign}", value.span)
+        if sign == "-" and value.numbers is not None:
+            return replace(value, span=self._since(start), numbers=-value.numbers)
+        return value
+
+    def _atom(self) -> RValue:
+        self.peek()
+        start = self.position
+        if digits := self.take(_NUMBER):
+            if digits.endswith("L"):
+                self._mark(self._since(start))
+            return RValue(self._since(start), np.array(_number(digits.removesuffix("L"), self._since(start))))
+        word = self.take(_OPAQUE) or self.take(_NAME)
+        span = self._since(start)
+        if word in _CONSTANTS:
+            return RValue(span, np.array(_CONSTANTS[word]))
+        if word == "NULL" or word.startswith("<"):
+            return RValue(span)
+        if word.startswith(("'", '"')):
+            return RValue(span, strings=(_unquoted(word),))
+        if word and self.take("("):
+            return self._call(span)
+        raise _not_a_value(span if word else self.next_word())
+
+    def _call(self, name: Span) -> RValue:
+        function = _FUNCTIONS.get("list" if name.text.lower() == "list" else name.text)
+        if function is None:
+            raise mistake(
+                f"data files cannot call {name.text}()",
+                name,
+                help="write the values out in c(...), or let R write the file with dump()",
+            )
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise mistake(f"brackets are nested more than {MAX_NESTING} deep", name)
+        arguments = self._arguments(name)
+        self._depth -= 1
+        value = function(self._since(name.start), arguments)
+        for key, argument in arguments if function is _structure else ():
+            if key in ("dim", "dimnames", ".Dimnames") or argument.members is not None:
+                self._mark(argument.span)
+        return value
+
+    def _arguments(self, name: Span) -> list[Member]:
+        arguments: list[Member] = []
+        tried = 0
+        while not self.take(")"):
+            if name.text == "c" and self.position >= tried:
+                run, tried = self._run_of_numbers()
+                if run:
+                    arguments.append(("", run))
+                    continue
+            if not self.peek():
+                raise mistake(f"this {name.text}( is never closed", name, help="add ) after its last value")
+            key = self.name_before("=")
+            if key and name.text == "c" and re.match(r"\s*(c|structure)\(", self.text[self.end : self.end + 40]):
+                raise mistake(f"this c( is not closed before {key}", name, help="add ) after its last value")
+            arguments.append((key, self.value()))
+            if not self.take(",") and self.peek() not in (")", ""):
+                raise _missing_comma(self.next_word())
+        return arguments
+
+    def _run_of_numbers(self) -> tuple[RValue | None, int]:
+        """Convert at once all the plain numbers that come next, each with its comma. Also says how far it looked."""
+        start = self.position
+        plain = _PLAIN_NUMBERS.match(self.text, start)
+        stop = self.text.rfind(",", start, plain.end() if plain else start) + 1
+        run = self.text[start:stop]
+        if not run or re.search(r"L[^,\s]", run):
+            return None, stop
+        try:
+            numbers = np.array(run[:-1].replace("L", "").replace("NA", "nan").split(","), dtype=float)
+        except ValueError:
+            return None, stop  # Reading them one by one finds the place.
+        if "L" in run:
+            self._mark(Span(self.source, start + run.index("L"), start + run.index("L") + 1))
+        self.position = self.end = stop
+        return RValue(self._since(start), numbers), stop
+
+    def _since(self, start: int) -> Span:
+        return Span(self.source, start, self.end)
+
+    def _mark(self, span: Span) -> None:
+        self.r_mark = self.r_mark or span
+
+
+def _not_a_value(word: Span) -> BugsError:
+    if word.text in (",", ")", ""):
+        return mistake("a value is missing here", word, help="write NA for one that is not known")
+    return mistake(
+        f"expected a number, found {word.text}",
+        word,
+        help="write `name = value`, with NA for a missing value and c(...) round a vector",
+    )
+
+
+def _missing_comma(word: Span) -> BugsError:
+    if word.text in ("*", "/", "^", "+"):
+        return mistake("data files cannot hold arithmetic", word, help="write the result, or work it out in the model")
+    return mistake(f"expected a comma or ) before {word.text}", word)
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1] if name[0] in "\"'`" else name
+
+
+def _number(digits: str, span: Span) -> float:
+    try:
+        return float.fromhex(digits) if "x" in digits.lower() else float(digits)
+    except (ValueError, OverflowError):
+        raise _not_a_value(span) from None
+
+
+def _numbers(value: RValue) -> Floats:
+    if value.numbers is None:
+        raise mistake("expected numbers here", value.span)
+    return value.numbers.ravel()
+
+
+def _single(value: RValue) -> float:
+    numbers = _numbers(value)
+    if numbers.size != 1 or not np.isfinite(numbers[0]):
+        raise mistake("expected one number here", value.span)
+    return float(numbers[0])
+
+
+def _sizes(value: RValue) -> tuple[int, ...]:
+    sizes = _numbers(value)
+    if not 0 < sizes.size <= 32 or not all(size >= 0 and size.is_integer() for size in sizes):
+        raise mistake("sizes must be whole numbers, 0 or more", value.span)
+    _checked_size(math.prod(max(size, 1) for size in sizes.tolist()), value.span)
+    return tuple(map(int, sizes))
+
+
+def _checked_size(size: float, span: Span) -> int:
+    if size > MAX_CELLS:
+        raise mistake(f"this asks for {number_text(size)} values; the limit is {MAX_CELLS:,}", span)
+    return int(size)
+
+
+def _matched(span: Span, arguments: list[Member], *parameters: str) -> dict[str, RValue]:
+    """The arguments by name, those without one taking the free parameters in order. The first is required."""
+    matched = {key: value for key, value in arguments if key}
+    free = [parameter for parameter in parameters if parameter not in matched]
+    matched |= dict(zip(free, (value for key, value in arguments if not key), strict=False))
+    if len(matched) < len(arguments) or matched.keys() - set(parameters) or parameters[0] not in matched:
+        raise mistake(f"in a data file this takes only the arguments {', '.join(parameters)}", span)
+    return matched
+
+
+def _combine(span: Span, arguments: list[Member]) -> RValue:
+    strings = tuple(string for _, value in arguments for string in value.strings)
+    if not strings:
+        return RValue(span, np.concatenate([np.empty(0), *(_numbers(value) for _, value in arguments)]))
+    if any(value.numbers is not None and not np.isnan(value.numbers).all() for _, value in arguments):
+        raise mistake("this text stands among numbers", next(value.span for _, value in arguments if value.strings))
+    return RValue(span, strings=strings)
+
+
+def _list(span: Span, arguments: list[Member]) -> RValue:
+    return RValue(span, members=tuple(arguments))
+
+
+def _structure(span: Span, arguments: list[Member]) -> RValue:
+    attributes = {key.lstrip(".").lower(): value for key, value in arguments}
+    has_data_keyword = "" not in attributes
+    value = attributes.pop("data" if has_data_keyword else "", None)
+    if value is None or len(attributes) + 1 < len(arguments):
+        raise mistake("expected `structure(.Data = c(...), .Dim = c(...))`", span)
+    if value.members is not None and "names" in attributes:
+        members = zip(attributes["names"].strings, value.members, strict=False)
+        value = replace(value, members=tuple((name, member) for name, (_, member) in members))
+    if value.numbers is not None and "dim" in attributes:
+        shape = _sizes(attributes["dim"])
+        if math.prod(shape) != value.numbers.size:
+            cause = f"an array of {shape_text(shape)} needs {math.prod(shape)} values, but has {value.numbers.size}"
+            raise mistake(cause, attributes["dim"].span, help="write NA for each missing value")
+        value = replace(value, shape=shape)
+    return replace(value, span=span, has_data_keyword=has_data_keyword, attributes=attributes)
+
+
+def _converted(span: Span, arguments: list[Member]) -> RValue:
+    return _matched(span, arguments, "x")["x"]
+
+
+def _integers(span: Span, arguments: list[Member]) -> RValue:
+    return RValue(span, np.trunc(_numbers(_converted(span, arguments))))
+
+
+def _zeros(span: Span, arguments: list[Member]) -> RValue:
+    return RValue(span, np.zeros(_sizes(_matched(span, arguments, "length")["length"])[0]))
+
+
+def _repeat(span: Span, arguments: list[Member]) -> RValue:
+    given = _matched(span, arguments, "x", "times", "each")
+    numbers = _numbers(given["x"])
+    for key, repeat in (("each", np.repeat), ("times", np.tile)):
+        if key in given:
+            _checked_size(numbers.size * _single(given[key]), span)
+            numbers = repeat(numbers, _sizes(given[key])[0])
+    return RValue(span, numbers)
+
+
+def _matrix(span: Span, arguments: list[Member]) -> RValue:
+    given = _matched(span, arguments, "data", "nrow", "ncol", "byrow", "dimnames")
+    count = _numbers(given["data"]).size
+    rows, columns = (_sizes(given[key])[0] if key in given else 0 for key in ("nrow", "ncol"))
+    rows = rows or count // (columns or 1)
+    by_rows = "byrow" in given and _single(given["byrow"]) != 0
+    return _filled(span, given["data"], (rows, columns or count // (rows or 1)), by_rows)
+
+
+def _array(span: Span, arguments: list[Member]) -> RValue:
+    given = _matched(span, arguments, "data", "dim", "dimnames")
+    return _filled(span, given["data"], _sizes(given["dim"]) if "dim" in given else (_numbers(given["data"]).size,))
+
+
+def _filled(span: Span, data: RValue, shape: tuple[int, ...], by_rows: bool = False) -> RValue:
+    numbers, size = _numbers(data), _checked_size(math.prod(shape), span)
+    if numbers.size not in (1, size):
+        raise mistake(f"an array of {shape_text(shape)} needs {size} values, but has {numbers.size}", span)
+    return RValue(span, np.broadcast_to(numbers, size).reshape(shape, order="C" if by_rows else "F"))
+
+
+_FUNCTIONS: dict[str, Callable[[Span, list[Member]], RValue]] = {
+    "c": _combine,
+    "list": _list,
+    "structure": _structure,
+    "rep": _repeat,
+    "matrix": _matrix,
+    "array": _array,
+    "as.integer": _integers,
+    "as.numeric": _converted,
+    "as.double": _converted,
+    "numeric": _zeros,
+    "integer": _zeros,
+    "logical": _zeros,
+    "character": lambda span, _: RValue(span),
+}

@@ -1,0 +1,92 @@
+"""S lists, `list(N = 3, x = c(1, NA, 3))`, as WinBUGS reads them and as R's dput writes them."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bugs2c.data.r_syntax import NAME, RReader, RValue
+from bugs2c.data.values import Array, Floats, Reading, Section, number_text
+from bugs2c.errors import Source, Span, mistake
+
+# Prose may say "a list (see below)", so a space before the bracket needs a first name too.
+OPENING = rf"(?<![\w.])(?:structure\s*+\(\s*+)?[Ll]ist(?:\(|\s++\((?=(?:\s|#.*+)*+(?:{NAME})\s*+=))"
+_CUT_OFF = re.compile(rf"\s*+(?:,\s*+(?:{NAME})\s*+=|(?:{NAME})\s*+=\s*+(?:c|structure)\(|,\s*+[-\d.]++\s*+[,)])")
+
+
+def read_list(source: Source, start: int) -> tuple[list[Section], int]:
+    """The list that starts here, and its end. R users keep a list of lists, one per chain."""
+    reader = RReader(source, start)
+    value = reader.value()
+    if _CUT_OFF.match(source.text, reader.end):
+        place = Span(source, reader.end - 1, reader.end)
+        raise mistake("this ) ends the list, but more values follow", place, help="remove a surplus )")
+    return list_sections(value, reader.r_mark), reader.end
+
+
+def list_sections(value: RValue, r_mark: Span | None) -> list[Section]:
+    members = value.members or ()
+    if members and all(not name and member.members is not None for name, member in members):
+        return [section for _, member in members for section in list_sections(member, r_mark)]
+    content = Reading(dialect=None if r_mark else "winbugs")
+    for name, member in members:
+        if not name:
+            raise mistake("this value has no name", member.span, help="write `name = value`, and c(...) round a vector")
+        add_value(content, name, member, _arranged(name, member, r_mark))
+    is_frame = "class" in value.attributes and "data.frame" in value.attributes["class"].strings
+    return [Section(content, value.span, "table" if is_frame else "list")]
+
+
+def add_value(content: Reading, name: str, value: RValue, numbers: Floats | None) -> None:
+    origin = value.span.source.name
+    if numbers is not None:
+        content.add(name, numbers, origin, value.span)
+    else:
+        found = "text" if value.strings else "NULL" if value.members is None else "a list"
+        content.skip(name, origin, found, value.span)
+
+
+def _arranged(name: str, value: RValue, r_mark: Span | None) -> Floats | None:
+    """The array that the spelling means: WinBUGS fills it by rows, and R by columns."""
+    if value.numbers is None or value.shape is None:
+        return value.numbers
+    by_rows, by_columns = value.numbers.reshape(value.shape), value.numbers.reshape(value.shape, order="F")
+    if value.has_data_keyword != (r_mark is not None):
+        return by_columns if r_mark else by_rows
+    if np.array_equal(by_rows, by_columns, equal_nan=True):
+        return by_rows
+    raise mistake(
+        f"cannot tell whether {name} is written by rows, as WinBUGS reads it, or by columns, as R writes it",
+        value.span,
+        note=f"it has WinBUGS's `.Data =`, but line {r_mark.line} has a spelling of R's" if r_mark else "",
+        help="by rows, write `structure(.Data = c(...), .Dim = c(...))`, with no L, `:`, `dim` or `<-` in the file; "
+        "by columns, write `structure(c(...), dim = c(...))`",
+    )
+
+
+def write_s_list(values: Mapping[str, Array | ArrayLike]) -> str:
+    """Text that WinBUGS and OpenBUGS read back as the same values."""
+    items = []
+    for name, value in values.items():
+        numbers = as_floats(value)
+        text = vector_text([_winbugs_number(number) for number in numbers.ravel().tolist()], numbers.ndim)
+        if numbers.ndim > 1:
+            text = f"structure(.Data = {text}, .Dim = c({', '.join(map(str, numbers.shape))}))"
+        items.append(f"{name} = {text}")
+    return "list(\n" + ",\n".join(items) + ")\n"
+
+
+def as_floats(value: Array | ArrayLike) -> Floats:
+    return value.values if isinstance(value, Array) else np.asarray(value, dtype=float)
+
+
+def vector_text(numbers: list[str], rank: int) -> str:
+    lines = ",\n".join(", ".join(numbers[i : i + 8]) for i in range(0, len(numbers), 8))
+    return f"c({lines})" if rank else lines
+
+
+def _winbugs_number(number: float) -> str:
+    """OpenBUGS takes an exponent only as a capital E after a decimal point."""
+    digits, _, exponent = number_text(number).partition("e")
+    return f"{digits}{'' if '.' in digits else '.0'}E{exponent}" if exponent else digits

@@ -1,0 +1,79 @@
+"""Rectangular tables of WinBUGS: a header such as `x[] Y[,1] Y[,2]`, then numbers, then END."""
+
+import itertools
+import re
+
+import numpy as np
+
+from bugs2c.data import s_list
+from bugs2c.data.cells import LABEL, add_columns, cell_numbers, decimal_mark, label_columns
+from bugs2c.data.values import Floats, Reading, Section
+from bugs2c.errors import Source, Span, mistake
+
+OPENING = rf"^[ \t]*+(?:{LABEL}(?:[\s,;]|#.*+)*+)++(?=[-+.\d]|NA\b|END\b)"
+_HEADER = re.compile(OPENING, re.MULTILINE)
+# A table without END stops at whatever comes next.
+_END = re.compile(
+    rf"(?=[#EesLl\n])(?:#.*+|(?P<end>(?<![\w.])(?:END|End|end)\b)|(?P<next>{s_list.OPENING}|\n(?=[ \t]*+{LABEL})))"
+)
+
+
+def read_table(source: Source, start: int) -> tuple[list[Section], int]:
+    """The table whose header starts here, and its end."""
+    header = _HEADER.match(source.text, start)
+    assert header
+    labels = re.sub(r"#.*", "", header[0])
+    place = Span(source, start, header.end())
+    columns = [column for label in re.findall(LABEL, labels) for column in label_columns(label, place)]
+    ending = next((match for match in _END.finditer(source.text, header.end()) if match.lastgroup), None)
+    stop = ending.start() if ending else len(source.text)
+    separator = re.sub(LABEL, "", labels).strip()[:1]
+    numbers, counts = read_stream(Span(source, header.end(), stop), separator)
+    check_rows(Span(source, header.end(), stop), counts, len(columns))
+    rows = numbers.reshape(-1, len(columns))
+    content = Reading(dialect="winbugs")
+    add_columns(content, source.name, [(*column, rows[:, i]) for i, column in enumerate(columns)], place)
+    end = ending.end() if ending and ending["end"] else stop
+    return [Section(content, Span(source, start, end), "table")], end
+
+
+def read_stream(body: Span, separator: str = "") -> tuple[Floats, list[int]]:
+    """The numbers of a table's body, and how many each of its lines holds."""
+    text = re.sub(r"#(?!N/A).*", lambda comment: " " * len(comment[0]), body.text)
+    if not separator and (mark := re.search(r";|,(?=\s)", text)):
+        separator = mark[0]
+    text = text.replace(separator or " ", " ")
+
+    def locate(cell: int) -> Span:
+        word = next(itertools.islice(re.finditer(r"\S+", text), cell, None))
+        return Span(body.source, body.start + word.start(), body.start + word.end())
+
+    cells = text.split()
+    numbers = cell_numbers(cells, locate, decimal_mark(cells, locate, separator))
+    return numbers, [len(line.split()) for line in text.split("\n")]
+
+
+def check_rows(body: Span, counts: list[int], width: int) -> None:
+    """Rows may wrap or share lines, but a value lost from a row would shift all the later ones."""
+    filled = np.array([count for count in counts if count], dtype=int)
+    if not filled.size:
+        return
+    totals = np.cumsum(filled)
+    before = (totals - filled) % width
+    straddles = (before + filled > width) & ((before != 0) | (filled % width != 0))
+    usual = np.bincount(filled).argmax()
+    is_regular = usual == width or (filled.size > 1 and (filled == usual).all() and usual > width)
+    if totals[-1] % width == 0 and not (is_regular and straddles.any()):
+        return
+    # The row at fault is the first that does not end with a line.
+    first = int(np.argmax(straddles)) if straddles.any() else filled.size - 1
+    while before[first]:
+        first -= 1
+    line = int(np.flatnonzero(counts)[first])
+    lines = body.text.split("\n")
+    start = body.start + sum(len(text) + 1 for text in lines[:line])
+    raise mistake(
+        f"this row has {counts[line]} value{'s' * (counts[line] != 1)}, but the table has {width} columns",
+        Span(body.source, start, start + len(lines[line])),
+        help="write NA for each missing value" if counts[line] < width else "give every column a label",
+    )
