@@ -1,1 +1,35 @@
 """Compile BUGS models to C, and sample from them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from bugs2c.errors import BugsError
+
+if TYPE_CHECKING:
+    from bugs2c.data import read_data
+    from bugs2c.results.fit import Fit
+    from bugs2c.sampling.compilation import build, compile, load
+    from bugs2c.sampling.model import Model
+
+__all__ = ["BugsError", "Fit", "Model", "build", "compile", "load", "read_data"]
+__version__ = "0.1.0"
+
+# Imported on first use, so that a command pays only for what it needs.
+_HOMES = {
+    "Fit": "bugs2c.results.fit",
+    "Model": "bugs2c.sampling.model",
+    "build": "bugs2c.sampling.compilation",
+    "compile": "bugs2c.sampling.compilation",
+    "load": "bugs2c.sampling.compilation",
+    "read_data": "bugs2c.data",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bugs2c' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,51 @@
+"""The `bugs2c` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from bugs2c import __version__
+from bugs2c.cli.inspection import check, explain
+from bugs2c.cli.running import build, run
+from bugs2c.cli.status import Status
+from bugs2c.errors import BugsError
+
+
+@click.group(commands=[build, run, check, explain], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="bugs2c %(version)s")
+def commands() -> None:
+    """Compile BUGS models to C, and sample from them."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # NumPy does no linear algebra here, and starting its threads would cost more than a small run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        return int(commands.main(arguments, "bugs2c", standalone_mode=False) or Status.SUCCESS)
+    except click.ClickException as error:
+        error.show()
+        return Status.WRONG_CALL
+    except (click.Abort, KeyboardInterrupt):
+        return _fail("interrupted", Status.INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("BUGS2C_TRACEBACK"):
+            raise
+        return _fail(*_describe(error))
+
+
+def _describe(error: Exception) -> tuple[str, Status]:
+    if isinstance(error, BugsError):
+        return str(error), Status.MISTAKE
+    if isinstance(error, MemoryError):
+        return "error: out of memory", Status.MISTAKE
+    if isinstance(error, OSError):
+        return f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}", Status.MISTAKE
+    advice = "  help: this is no mistake in your files; set BUGS2C_TRACEBACK=1 for the details to report"
+    return f"internal error: {type(error).__name__}: {error}\n{advice}", Status.INTERNAL_FAULT
+
+
+def _fail(message: str, status: Status) -> Status:
+    print(message, file=sys.stderr)
+    return status

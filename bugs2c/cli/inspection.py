@@ -1,0 +1,56 @@
+"""`bugs2c check` and `bugs2c explain`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from bugs2c.cli import options
+from bugs2c.syntax.tree import Dialect, Logical, Loop, Program, Stochastic, Variable
+
+
+@click.command()
+@options.model
+@options.data
+@options.inits
+@options.dialect
+def check(path: Path, data: Sequence[Path], inits: Sequence[Path], dialect: Dialect | None) -> None:
+    """Report mistakes without sampling."""
+    from bugs2c.native.library import is_library
+    from bugs2c.sampling.compilation import read_request
+    from bugs2c.sampling.notes import Notes
+
+    if not data and not inits and not is_library(path):
+        request = read_request(path, None, dialect)
+        document = request.document
+        if not document.data and not document.missing and (needed := _undefined_names(document.program)):
+            Notes().say([*request.notes, *request.translate().notes])
+            click.echo(f"{path}: no mistakes found in the model alone; it needs data for {', '.join(needed)}")
+            return
+    model, unread = options.open_model(path, data, dialect)
+    model.check(unread, list(inits) or None)
+    click.echo(f"{path}: no mistakes found")
+
+
+@click.command()
+@options.model
+@options.data
+@options.dialect
+@options.update
+@options.gibbs
+@click.option("--tune", is_flag=True, help="Also burn in one chain, and show what it settles on.")
+def explain(
+    path: Path, data: Sequence[Path], dialect: Dialect | None, update: Sequence[str], gibbs: bool, tune: bool
+) -> None:
+    """Say how each node is updated, and why."""
+    model, unread = options.open_model(path, data, dialect)
+    click.echo(model.explain(unread, updates=options.joined_updates(gibbs, update), tune=tune))
+
+
+def _undefined_names(program: Program) -> list[str]:
+    from bugs2c.syntax import walk
+
+    nodes = list(walk(*program.constants, *program.data_block, *program.statements))
+    defined = {node.target.name for node in nodes if isinstance(node, Logical | Stochastic)}
+    defined |= {node.index for node in nodes if isinstance(node, Loop)}
+    return list(dict.fromkeys(node.name for node in nodes if isinstance(node, Variable) and node.name not in defined))

@@ -1,0 +1,54 @@
+"""The arguments that commands share. Commands import the rest of bugs2c as they run, so that help is instant."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import click
+
+import bugs2c
+from bugs2c.syntax.tree import Dialect
+
+if TYPE_CHECKING:
+    from bugs2c.sampling.model import Model
+
+UPDATE_KINDS = ("conjugate", "enumeration", "ars", "metropolis", "slice", "gradient")
+FILE = click.Path(path_type=Path, readable=False)  # The readers say what is wrong with a file.
+FOLDER = click.Path(path_type=Path, file_okay=False)
+
+
+def _checked_updates(_context: click.Context, _option: click.Parameter, choices: Sequence[str]) -> Sequence[str]:
+    for choice in choices:
+        name, _, update = choice.partition("=")
+        if not name or update.partition(":")[0] not in UPDATE_KINDS:
+            raise click.BadParameter(f"{choice} is not NAME=KIND[:SCALE] with KIND one of {', '.join(UPDATE_KINDS)}")
+    return choices
+
+
+model = click.argument("path", metavar="MODEL", type=FILE)
+data = click.option("-d", "--data", type=FILE, multiple=True, help="A data file; repeat to merge several.")
+inits = click.option("-i", "--inits", type=FILE, multiple=True, help="One chain's initial values; repeat for others.")
+dialect = click.option("--dialect", type=click.Choice(get_args(Dialect)), help="[default: inferred]")
+gibbs = click.option("--gibbs", is_flag=True, help="Use single-site updates alone.")
+update = click.option(
+    "--update",
+    metavar="NAME=KIND[:SCALE]",
+    multiple=True,
+    callback=_checked_updates,
+    help=f"Force a variable's update: {', '.join(UPDATE_KINDS)}.",
+)
+
+
+def joined_updates(gibbs: bool, update: Sequence[str]) -> str | None:
+    return ";".join(["gibbs"] * gibbs + list(update)) or None
+
+
+def open_model(path: Path, data: Sequence[Path], dialect: Dialect | None) -> tuple["Model", list[Path]]:
+    """Compile a model or load a library. Also returns the data files that it has not yet been given."""
+    from bugs2c.native.library import is_library
+
+    if not is_library(path):
+        return bugs2c.compile(path, list(data), dialect), []
+    if dialect:
+        raise click.UsageError("a library's dialect is fixed when it is built; give --dialect to `bugs2c build`")
+    return bugs2c.load(path), list(data)

@@ -1,0 +1,102 @@
+"""`bugs2c build` and `bugs2c run`."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import bugs2c
+from bugs2c.cli import options
+from bugs2c.cli.status import Status
+from bugs2c.syntax.tree import Dialect
+
+if TYPE_CHECKING:
+    from bugs2c.results.fit import Fit
+
+_POSITIVE = click.IntRange(min=1)
+_UP_TO_A_COMMA = re.compile(r"(?:\[[^\]]*\]|[^,])+")  # Commas within brackets do not count.
+
+
+@click.command()
+@options.model
+@options.data
+@options.dialect
+@click.option("-o", "--output", metavar="DIR", type=options.FOLDER, default=".", help="[default: this folder]")
+@click.option("--portable", is_flag=True, help="Build for any processor of this architecture; it runs more slowly.")
+def build(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Path, portable: bool) -> None:
+    """Write libNAME.so, NAME.c and NAME.h.
+
+    The library takes data of any size when it runs, so none is needed here.
+    """
+    built = bugs2c.build(path, list(data), dialect, output=output, portable=portable)
+    click.echo(f"{built.library}\n{built.source}\n{built.header}")
+
+
+@click.command()
+@options.model
+@options.data
+@options.inits
+@click.option("--no-inits", is_flag=True, help="Ignore the model file's own initial values.")
+@click.option("-m", "--monitor", metavar="NAME", multiple=True, help="A variable, element, slice or deviance to keep.")
+@click.option("--chains", metavar="N", type=_POSITIVE, default=4, show_default=True)
+@click.option("--burnin", metavar="N", type=click.IntRange(min=0), help="Iterations to discard. [default: chosen]")
+@click.option("--draws", metavar="N", type=_POSITIVE, help="Draws to keep per chain. [default: until converged]")
+@click.option("--ess", metavar="N", type=_POSITIVE, default=400, show_default=True, help="Effective size to reach.")
+@click.option("--thin", metavar="N", type=_POSITIVE, default=1, help="Keep one iteration in N.")
+@click.option("--seed", metavar="N", type=click.IntRange(0, 2**64 - 1), help="[default: drawn and reported]")
+@click.option("--threads", metavar="N", type=_POSITIVE, help="[default: one per core]")
+@options.dialect
+@options.update
+@options.gibbs
+@click.option("-o", "--output", metavar="DIR", type=options.FOLDER, help="Write CODA files and summary.csv here.")
+@click.option("--overwrite", is_flag=True, help="Replace the results that DIR already holds.")
+@click.option("-v", "--verbose", is_flag=True, help="Show the updates chosen, and every chain's report.")
+def run(
+    path: Path,
+    data: Sequence[Path],
+    inits: Sequence[Path],
+    no_inits: bool,
+    monitor: Sequence[str],
+    dialect: Dialect | None,
+    update: Sequence[str],
+    gibbs: bool,
+    output: Path | None,
+    overwrite: bool,
+    verbose: bool,
+    **settings: Any,
+) -> Status:
+    """Sample and print the statistics. MODEL may be a built library."""
+    from bugs2c.results.fit import check_destination
+
+    if inits and no_inits:
+        raise click.UsageError("give --inits or --no-inits, not both")
+    model, unread = options.open_model(path, data, dialect)
+    if output:
+        check_destination(output, overwrite, "--overwrite")
+    fit = model.sample(
+        unread,
+        list(inits) if inits or no_inits else None,
+        [name for names in monitor for name in _UP_TO_A_COMMA.findall(names)],
+        updates=options.joined_updates(gibbs, update),
+        **settings,
+    )
+    click.echo(_account(fit, verbose), err=True)
+    summary = fit.summary()
+    try:
+        if output:
+            fit.save(output, overwrite=overwrite)
+    finally:  # A full disk must not cost the table, nor a closed pipe the files.
+        click.echo(summary)
+    return Status.UNCONVERGED if settings["draws"] is None and not fit.converged else Status.SUCCESS
+
+
+def _account(fit: "Fit", verbose: bool) -> str:
+    chains, draws, _ = fit.draws.shape
+    parts = [fit.record.explanation] if verbose else []
+    for number, report in enumerate(fit.record.reports[: chains if verbose else 1], 1):
+        parts += [f"chain {number}:\n{textwrap.indent(report, '  ')}"] if report else []
+    span = f"iterations {fit.iterations[0]:,} to {fit.iterations[-1]:,}"
+    return "\n".join([*parts, f"{chains} chain{'s' * (chains > 1)} of {draws:,} draws, from {span}"])

@@ -1,0 +1,87 @@
+"""The C compiler and its flags."""
+
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+
+from bugs2c.errors import mistake
+
+# Never -ffast-math: NaN and infinity carry meaning in a model.
+FLAGS = ("-O2", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math", "-fvisibility=hidden", "-fPIC", "-pipe")
+NATIVE_FLAGS = ("-march=native",)
+AVX512_FLAGS = ("-mprefer-vector-width=512",)
+
+_CPUINFO_FIELDS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU implementer", "CPU part")
+
+
+class BuildError(RuntimeError):
+    """The C compiler failed: a fault in bugs2c or in the compiler's set-up, never in the model."""
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """Everything besides the sources that decides what a build gives, so its `repr` serves as a cache key."""
+
+    command: tuple[str, ...]
+    own_flags: tuple[str, ...]
+    user_flags: tuple[str, ...]
+    installation: tuple[tuple[str, int, int], ...]  # path, size and time of each program in the command
+    cpu: str
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.own_flags + self.user_flags
+
+
+def find_toolchain(*, portable: bool = False) -> Toolchain:
+    command = shlex.split(os.environ.get("CC", "")) or [next(filter(shutil.which, ("cc", "gcc", "clang")), "cc")]
+    if not shutil.which(command[0]):
+        raise mistake(
+            f"the C compiler {command[0]} was not found",
+            help="install gcc or clang (on Debian and Ubuntu: apt install gcc), or name a compiler in CC",
+        )
+    command[0] = os.path.abspath(shutil.which(command[0]) or "")  # Builds run in other folders.
+    programs = [Path(found).resolve() for word in command if (found := shutil.which(word))]
+    cpu = platform.machine() if portable else this_cpu()
+    tuning = () if portable else NATIVE_FLAGS + (AVX512_FLAGS if "avx512f" in cpu.split() else ())
+    return Toolchain(
+        command=tuple(command),
+        own_flags=FLAGS + tuning,
+        user_flags=tuple(shlex.split(os.environ.get("BUGS2C_CFLAGS", ""))),
+        installation=tuple((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in programs),
+        cpu=cpu,
+    )
+
+
+@cache
+def this_cpu() -> str:
+    """The processor's model and features, or the host's name where the system does not list them."""
+    try:
+        with open("/proc/cpuinfo") as lines:
+            first_core = list(takewhile(str.strip, lines))
+    except OSError:
+        return f"{platform.machine()} {platform.node()}"
+    return "".join(line for line in first_core if line.partition(":")[0].strip() in _CPUINFO_FIELDS)
+
+
+def run_tool(command: Sequence[str], folder: Path, subject: str, environment: Mapping[str, str] | None = None) -> str:
+    """Run one step of a build quietly, and return what it printed."""
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    )
+    if done.returncode:
+        raise BuildError(f"the C compiler failed on {subject}:\n" + "\n".join(done.stdout.splitlines()[:40]))
+    return done.stdout

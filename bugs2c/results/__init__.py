@@ -1,0 +1,1 @@
+"""What a run gives: its draws, their statistics and their files."""

@@ -1,0 +1,122 @@
+"""R-hat and effective size, after Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), Bayesian Analysis 16.
+
+Every run computes these, so they use NumPy alone: importing arviz-stats takes longer than a small run. Arrays are
+(node, chain, draw).
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+FEWEST_DRAWS = 8
+_BLOCK_VALUES = 1 << 16  # Nodes are worked on in blocks that fit the processor's cache.
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """One figure per node; NaN for a node that is constant or not finite, or with too few draws."""
+
+    rhat: Floats  # rank-normalised and split: the larger of the bulk's and the folded draws'
+    bulk_ess: Floats
+    mean_ess: Floats
+
+
+def node_blocks(draws: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Contiguous (node, chain, draw) copies of a (chain, draw, node) array, a few nodes at a time."""
+    chains, length, nodes = draws.shape
+    width = max(1, _BLOCK_VALUES // max(1, chains * length))
+    for first in range(0, nodes, width):
+        block = slice(first, first + width)
+        yield block, np.ascontiguousarray(draws[:, :, block].transpose(2, 0, 1))
+
+
+def measure_mixing(values: Floats) -> Mixing:
+    result = Mixing(*np.full((3, len(values)), np.nan))
+    if values.shape[2] < FEWEST_DRAWS:
+        return result
+    with np.errstate(all="ignore"):
+        halves = _split_chains(values)
+        low, high = halves.min(axis=(1, 2)), halves.max(axis=(1, 2))
+        size = np.maximum(np.abs(low), np.abs(high))
+        varies = high - low > 8 * np.finfo(float).eps * size  # Rounding alone is no variation. NaN compares false.
+        if varies.any():
+            halves = halves[varies]
+            scores, median = _normal_scores(halves)
+            result.rhat[varies] = np.fmax(_rhat(scores), _rhat(_normal_scores(np.abs(halves - median))[0]))
+            result.bulk_ess[varies] = _ess(scores)
+            result.mean_ess[varies] = _ess(halves / size[varies, None, None])  # Scaled, so that squares are finite.
+    return result
+
+
+def _split_chains(values: Floats) -> Floats:
+    nodes, chains, length = values.shape
+    even = np.delete(values, length // 2, axis=2) if length % 2 else values
+    return even.reshape(nodes, 2 * chains, length // 2)
+
+
+def _normal_scores(values: Floats) -> tuple[Floats, Floats]:
+    """Each node's values replaced by the normal quantiles of their ranks, with ties averaged; and its median."""
+    nodes, count = len(values), values[0].size
+    order = values.reshape(nodes, count).argsort(axis=1)
+    order += np.arange(nodes)[:, None] * count
+    ranked = values.take(order)
+    is_first = np.ones((nodes, count), bool)
+    np.not_equal(ranked[:, 1:], ranked[:, :-1], out=is_first[:, 1:])
+    table = _scores_of_half_ranks(count)
+    scores = np.empty(values.size)
+    if is_first.all():
+        scores[order] = table[::2]
+    else:
+        firsts = np.flatnonzero(is_first)
+        ties = np.diff(firsts, append=values.size)
+        scores[order.ravel()] = table[2 * (firsts % count) + ties - 1].repeat(ties)
+    median = ranked[:, (count - 1) // 2] / 2 + ranked[:, count // 2] / 2
+    return scores.reshape(values.shape), median[:, None, None]
+
+
+@lru_cache(maxsize=2)
+def _scores_of_half_ranks(count: int) -> Floats:
+    """Blom's scores for the ranks 1, 1.5, ..., count."""
+    ranks = np.arange(2, 2 * count + 1) / 2
+    return np.asarray(np.interp((ranks - 0.375) / (count + 0.25), *_normal_cdf_table()))
+
+
+@cache
+def _normal_cdf_table() -> tuple[Floats, Floats]:
+    """Fine enough that interpolation inverts it to five decimals."""
+    points = np.linspace(-7, 7, 4097)
+    return np.array([math.erfc(-point / math.sqrt(2)) / 2 for point in points.tolist()]), points
+
+
+def _rhat(values: Floats) -> Floats:
+    length = values.shape[2]
+    within = values.var(axis=2, ddof=1).mean(axis=1)
+    between = values.mean(axis=2).var(axis=1, ddof=1)
+    return np.asarray(np.sqrt((length - 1) / length + between / within))
+
+
+def _ess(values: Floats) -> Floats:
+    """Effective size of the mean, by Geyer's initial monotone sequence."""
+    nodes, chains, length = values.shape
+    means = values.mean(axis=2, keepdims=True)
+    padded = _smooth_size(2 * length)
+    spectrum = np.fft.rfft(values - means, padded)
+    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=1)
+    autocovariance = np.fft.irfft(power, padded)[:, : length - length % 2] / length
+    variance = autocovariance[:, :1]
+    rho = 1 - (variance * length / (length - 1) - autocovariance) / (variance + means.var(axis=1, ddof=1))
+    rho[:, 0] = 1
+    pairs = np.minimum.accumulate(rho.reshape(nodes, -1, 2).sum(axis=2), axis=1).clip(min=0)
+    count = chains * length
+    return np.asarray(count / np.maximum(2 * pairs.sum(axis=1) - 1, 1 / math.log10(count)))
+
+
+def _smooth_size(least: int) -> int:
+    """A length at which the FFT is fast: a small number times a power of two."""
+    return min(factor << ((least - 1) // factor).bit_length() for factor in (1, 3, 5))

@@ -1,0 +1,88 @@
+"""Node names such as `Y[26,2]`, and finding the columns that a name or slice means."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bugs2c.errors import BugsError
+
+Shape = tuple[int, ...]
+UNRECORDED = -1
+
+_SUBSCRIPTS = re.compile(r"(?P<variable>[^\[]+)\[(?P<subscripts>[\d,:]*)\]")
+_RANGE = re.compile(r"(\d+):(\d+)")
+
+
+class NotRecorded(BugsError, KeyError):
+    """A fit was asked for a node that it does not hold."""
+
+    __str__ = BugsError.__str__  # KeyError's would add quotes.
+
+
+def node_name(variable: str, shape: Shape, offset: int) -> str:
+    """The name of the cell at this row-major offset."""
+    indices = []
+    for size in reversed(shape):
+        offset, index = divmod(offset, size)
+        indices.append(str(index + 1))
+    return f"{variable}[{','.join(reversed(indices))}]" if shape else variable
+
+
+def _split(name: str) -> tuple[str, list[str]]:
+    name = "".join(name.split())
+    parts = _SUBSCRIPTS.fullmatch(name)
+    return (parts["variable"], parts["subscripts"].split(",")) if parts else (name, [])
+
+
+class NodeIndex:
+    """Where each named node is. A variable with no given shape is as large as its recorded cells need."""
+
+    def __init__(self, names: Sequence[str], shapes: Mapping[str, Shape]) -> None:
+        self._cells: dict[str, dict[Shape, int]] = defaultdict(dict)
+        for column, name in enumerate(names):
+            variable, subscripts = _split(name)
+            self._cells[variable][tuple(int(subscript) - 1 for subscript in subscripts)] = column
+        self.shapes = {
+            variable: shapes.get(variable) or tuple(max(axis) + 1 for axis in zip(*cells, strict=True))
+            for variable, cells in self._cells.items()
+        }
+        self._tables: dict[str, NDArray[np.intp]] = {}
+
+    def columns(self, name: str) -> NDArray[np.intp]:
+        """The column of each cell that the name covers, in the name's own shape; UNRECORDED where there is none."""
+        variable, subscripts = _split(name)
+        if variable not in self.shapes:
+            known = ", ".join(list(self.shapes)[:20]) + (", ..." if len(self.shapes) > 20 else "")
+            raise NotRecorded(f"error: {name} was not monitored\n  note: the fit holds {known}")
+        shape = self.shapes[variable]
+        picks = [_pick(subscript, size) for subscript, size in zip(subscripts, shape, strict=False)]
+        if subscripts and (len(subscripts) != len(shape) or None in picks):
+            extent = f"has the shape [{','.join(map(str, shape))}]" if shape else "is a scalar"
+            raise NotRecorded(f"error: there is no {name}\n  note: {variable} {extent}; indices start at 1")
+        columns = np.asarray(self._table(variable)[tuple(picks)])
+        if (columns == UNRECORDED).all():
+            raise NotRecorded(f"error: {name} was not monitored, or the model does not define it")
+        return columns
+
+    def _table(self, variable: str) -> NDArray[np.intp]:
+        if variable not in self._tables:
+            shape = self.shapes[variable]
+            table = np.full(prod(shape), UNRECORDED, np.intp).reshape(shape)
+            for cell, column in self._cells[variable].items():
+                table[cell] = column
+            self._tables[variable] = table
+        return self._tables[variable]
+
+
+def _pick(subscript: str, size: int) -> int | slice | None:
+    """A BUGS subscript as NumPy's, or None if it is not within the size."""
+    if subscript in ("", ":"):
+        return slice(None)
+    if ends := _RANGE.fullmatch(subscript):
+        low, high = int(ends[1]), int(ends[2])
+        return slice(low - 1, high) if 1 <= low <= high <= size else None
+    return int(subscript) - 1 if subscript.isdigit() and 1 <= int(subscript) <= size else None

@@ -1,0 +1,1 @@
+"""The Python interface: compile or load a model, then run its chains."""

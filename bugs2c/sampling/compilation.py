@@ -1,0 +1,147 @@
+"""From a model's text, or a built library, to a Model."""
+
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from bugs2c.data import Document, Values, document_from_text, gather, read_document
+from bugs2c.errors import Source, mistake
+from bugs2c.native.builder import Build, Stored, build_library
+from bugs2c.native.cache import digest, entry
+from bugs2c.native.interface import c_name
+from bugs2c.native.library import is_library, open_cached, open_library
+from bugs2c.native.toolchain import Toolchain, find_toolchain
+from bugs2c.resources import PACKAGE, RUNTIME, TEMPLATES
+from bugs2c.sampling.inputs import Inputs
+from bugs2c.sampling.model import Model
+from bugs2c.sampling.notes import Notes
+from bugs2c.syntax import model_start, parse_model
+from bugs2c.syntax.tree import Dialect
+
+if TYPE_CHECKING:
+    from bugs2c.compiler import Translation
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A model that has been read, with all else that decides its C."""
+
+    name: str
+    document: Document
+    data: Values
+    dialect: Dialect | None
+    notes: tuple[str, ...]
+
+    @property
+    def ranks(self) -> dict[str, int]:
+        return {name: array.values.ndim for name, array in sorted((self.document.data | self.data).items())}
+
+    def translate(self) -> "Translation":
+        from bugs2c.compiler import translate
+
+        return translate(self.document.program, self.dialect, self.ranks)
+
+
+def compile(
+    path: FilePath | None = None, data: Any = None, dialect: Dialect | None = None, *, code: str | None = None
+) -> Model:
+    """Compile the model in a file, or in the text `code`. `data` becomes the default for `sample`."""
+    return compile_request(read_request(path, data, dialect, code))
+
+
+def load(path: FilePath) -> Model:
+    """Load a library that `build` wrote. It needs no compiler."""
+    library = open_library(Path(path))
+    program = cache(lambda: parse_model(Source(library.name, library.stored_text()))[0])
+    return Model(library, Inputs(program, own_inits=library.stored_inits()))
+
+
+def build(
+    path: FilePath,
+    data: Any = None,
+    dialect: Dialect | None = None,
+    *,
+    output: FilePath = ".",
+    portable: bool = False,
+) -> Build:
+    """Write libNAME.so, NAME.c and NAME.h, with the model file's own data and initial values stored as defaults.
+
+    `data` is not stored: it only settles the dialect, and the rank of names that are never subscripted.
+    """
+    request = read_request(path, data, dialect)
+    translation, document = request.translate(), request.document
+    unread = ["a data file that the model names is missing, so the library stores no data"] if document.missing else []
+    Notes().say([*request.notes, *translation.notes, *unread])
+    source = document.program.source
+    stored = Stored(source.text[model_start(source) : parse_model(source)[1].start], document.data, document.inits)
+    toolchain = find_toolchain(portable=portable)
+    built = build_library(request.name, translation.code, toolchain, stored)
+    _show_compiler_output(built, toolchain)
+    return built.copy_to(Path(output))
+
+
+def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code: str | None = None) -> Request:
+    if dialect is not None and dialect not in get_args(Dialect):
+        raise mistake(f"there is no dialect {dialect!r}", help=f"choose from {', '.join(get_args(Dialect))}")
+    if path is not None and code is None:
+        if is_library(Path(path)):
+            raise mistake(f"{path} is a library, not a model", help="use it with `bugs2c run` or `bugs2c.load`")
+        name, document = c_name(Path(path).stem), read_document(Path(path))
+    elif code is not None and path is None:
+        name, document = "model", document_from_text(code)
+    else:
+        raise TypeError("give either a model file's path or code=")
+    given = gather(data, document.program)
+    dialect = dialect or document.dialect or given.dialect
+    return Request(name, document, given.values, dialect, (*document.notes, *given.notes))
+
+
+def compile_request(request: Request) -> Model:
+    toolchain = find_toolchain()
+    built, notes = _cached_build(request, toolchain)
+    _show_compiler_output(built, toolchain)
+    document = request.document
+    inputs = Inputs(lambda: document.program, document.data, document.inits, document.missing, request.data)
+    return Model(open_cached(built.library, built.name), inputs, [*request.notes, *notes])
+
+
+def _cached_build(request: Request, toolchain: Toolchain) -> tuple[Build, list[str]]:
+    """Remember which library a request led to, so that asking again needs no translation."""
+
+    def fill(folder: Path) -> None:
+        translation = request.translate()
+        built = build_library(request.name, translation.code, toolchain, Stored())
+        (folder / "model.json").write_text(json.dumps({"library": built.folder.name, "notes": translation.notes}))
+
+    source = request.document.program.source
+    key = digest(_own_digest(), toolchain, request.name, source.name, source.text, request.dialect, request.ranks)
+    folder = entry("models", key, fill)
+    record = json.loads((folder / "model.json").read_text())
+    built = Build.cached(record["library"], request.name)
+    if not built.folder.is_dir():  # Part of the cache was deleted.
+        shutil.rmtree(folder)
+        return _cached_build(request, toolchain)
+    return built, record["notes"]
+
+
+@cache
+def _own_digest() -> str:
+    """Stands for this copy of bugs2c, so that after an upgrade or an edit nothing stale is used."""
+    texts = []
+    for root in (PACKAGE, RUNTIME, TEMPLATES):
+        for folder, subfolders, files in os.walk(root):
+            subfolders[:] = sorted(set(subfolders) - {"__pycache__", RUNTIME.name, TEMPLATES.name})
+            texts += [Path(folder, name).read_bytes() for name in sorted(files)]
+    return digest(*texts)
+
+
+def _show_compiler_output(built: Build, toolchain: Toolchain) -> None:
+    if toolchain.user_flags:  # Whoever adds flags may have asked for a report.
+        print(built.compiler_output(), end="", file=sys.stderr)

@@ -1,0 +1,48 @@
+"""The progress bar. It is set up on its first showing, so that a short run never pays for importing rich."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class ProgressBar:
+    def __init__(self) -> None:
+        self._display: Progress | None = None
+        self._stage = ""
+
+    def show(self, stage: str, done: int, total: int | None) -> None:
+        """Show the iterations done in this stage; with no total there is no estimate of the time left."""
+        if self._display is None:
+            self._display = _new_display()
+            self._display.start()
+        display = self._display
+        if stage != self._stage:  # A new task, since each stage has its own speed.
+            self._stage = stage
+            for task in display.task_ids:
+                display.remove_task(task)
+            display.add_task(stage, completed=done, total=total)
+        display.update(display.task_ids[0], completed=done, total=total, refresh=True)
+
+    def close(self) -> None:
+        if self._display:
+            self._display.stop()
+
+
+def _new_display() -> "Progress":
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.completed:,} iterations"),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("left:"),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+    )
