@@ -9,7 +9,7 @@ typedef double b2c_tail_function(double x, const double *parameters, int upper);
 double b2c_invert_positive(b2c_tail_function *tail, const double *parameters, double p, int upper, double guess,
                            double spread);
 
-/* The least count in [low, high] whose distribution function reaches p, for a distribution of about this mean and sd. */
+/* The least count in [low, high] whose distribution function reaches p, searching near this mean and sd. */
 double b2c_invert_count(b2c_tail_function *tail, const double *parameters, double p, double mean, double sd, double low,
                         double high);
 

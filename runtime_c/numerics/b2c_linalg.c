@@ -160,7 +160,11 @@ static void sort_eigen(double *values, double *vectors, int n) {
         double value = values[least];
         values[least] = values[i];
         values[i] = value;
-        if (vectors) rotate_rows(ROW(vectors, i), ROW(vectors, least), 0, 1, n); /* a swap, up to sign */
+        for (int k = 0; vectors && k < n; k++) {
+            value = ROW(vectors, least)[k];
+            ROW(vectors, least)[k] = ROW(vectors, i)[k];
+            ROW(vectors, i)[k] = value;
+        }
     }
 }
 

@@ -110,7 +110,7 @@ static double log_nt_integral(double log_term(double, const arguments *), argume
 double b2c_nt_log_density(double x, double delta, double k) {
     if (isnan(x) || !isfinite(delta) || !(k > 0)) return NAN;
     if (k > NORMAL_DEGREES || isinf(x)) return -0.5 * (x - delta) * (x - delta) - B2C_LOG_SQRT_2PI;
-    return log_nt_integral(nt_density_term, (arguments){.x = x, .k = k, .delta = delta}, 0.1);
+    return log_nt_integral(nt_density_term, (arguments){.x = x, .k = k, .delta = delta}, 0.075);
 }
 
 double b2c_nt_cdf(double x, double delta, double k) {

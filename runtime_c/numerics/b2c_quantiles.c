@@ -21,7 +21,7 @@ static trial try_point(const equation *e, double x) {
     return (trial){x, e->upper ? -miss : miss};
 }
 
-/* False position with the Illinois rule (Dowell and Jarratt 1971), bisecting when that is slow or a miss is infinite. */
+/* False position with the Illinois rule (Dowell and Jarratt 1971), bisecting if that is slow or a miss infinite. */
 static double refine(const equation *e, trial older, trial newer) {
     for (int i = 1; i < 300 && fabs(newer.miss) > 4 * DBL_EPSILON; i++) {
         double ratio = older.x / newer.x, width = isnormal(ratio) ? log(ratio) : log(older.x) - log(newer.x);
@@ -61,7 +61,8 @@ double b2c_invert_count(b2c_tail_function *tail, const double *parameters, doubl
     /* The slack lets the distribution function at a count, rounded another way, lead back to that count. */
     int upper = p > 0.5;
     double target = upper ? (1 - p) * (1 + 1e-12) + DBL_EPSILON / 2 : p * (1 - 1e-12);
-    double short_of = low - 1, enough = high, k = fmin(fmax(floor(mean + sd * b2c_probit(p)), low), fmin(high, DBL_MAX));
+    double short_of = low - 1, enough = high;
+    double k = fmin(fmax(floor(mean + sd * b2c_probit(p)), low), fmin(high, DBL_MAX));
     for (double step = fmax(1, k * DBL_EPSILON); k > short_of; step *= 2) {
         double mass = tail(k, parameters, upper);
         if (isnan(mass)) return NAN;

@@ -25,7 +25,8 @@ static double normal_excess(b2c_rng *rng, double edge, double width) {
 }
 
 double b2c_draw_normal_between(b2c_rng *rng, double mean, double sd, double low, double high) {
-    if (!isfinite(mean) || !b2c_is_nonnegative(sd) || !(low <= high) || low == INFINITY || high == -INFINITY) return NAN;
+    if (!isfinite(mean) || !b2c_is_nonnegative(sd)) return NAN;
+    if (!(low <= high) || low == INFINITY || high == -INFINITY) return NAN;
     if (sd == 0) return clamp(mean, low, high);
     if (low >= mean) return clamp(low + sd * normal_excess(rng, (low - mean) / sd, (high - low) / sd), low, high);
     if (high <= mean) return clamp(high - sd * normal_excess(rng, (mean - high) / sd, (high - low) / sd), low, high);
