@@ -182,10 +182,12 @@ void b2c_symmetric_eigen(double *a, int n, double *values, double *vectors, doub
         for (ptrdiff_t i = 0; vectors && i < (ptrdiff_t)n * n; i++) vectors[i] = NAN;
         return;
     }
-    for (int i = 0; i < n; i++) multiply(ROW(a, i), 1 / size, i + 1); /* so that no square overflows */
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j <= i; j++) ROW(a, i)[j] /= size; /* so that no square overflows */
+    }
     tridiagonalise(a, n, values, work);
     if (vectors) multiply_reflections(a, n, vectors);
     diagonalise(values, work, vectors, n);
     sort_eigen(values, vectors, n);
-    multiply(values, size, n);
+    for (int i = 0; i < n; i++) values[i] *= size;
 }
