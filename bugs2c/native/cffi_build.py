@@ -11,7 +11,7 @@ import sys
 
 
 def main(source: str, library: str, *objects: str) -> None:
-    gc.disable()  # Collecting while setuptools is imported would be a tenth of this short program's time.
+    gc.disable()  # Every cold build waits for this short program, so it neither collects nor tears down.
     from cffi import VerificationError, ffiplatform
 
     extension = ffiplatform.get_extension(source, "model", extra_objects=list(objects), libraries=["m"])
@@ -19,7 +19,7 @@ def main(source: str, library: str, *objects: str) -> None:
         os.replace(ffiplatform.compile("build", extension), library)
     except VerificationError:
         sys.exit(1)  # The compiler has said why.
-    os._exit(0)  # So would tearing its modules down.
+    os._exit(0)
 
 
 if __name__ == "__main__":

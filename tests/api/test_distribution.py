@@ -1,0 +1,42 @@
+"""What a user installs and reads."""
+
+import os
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+
+def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(root, beetles_file, shell, tmp_path):
+    project, site = tmp_path / "project", tmp_path / "site"
+    expected = set()
+    for name in ("bugs2c", "runtime_c", "templates"):
+        shutil.copytree(root / name, project / name, ignore=shutil.ignore_patterns("__pycache__"))
+        files = [path.relative_to(project) for path in (project / name).rglob("*") if path.is_file()]
+        expected |= {str(path if name == "bugs2c" else "bugs2c" / path) for path in files}
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(root / name, project)
+    shell(sys.executable, "-c", "from setuptools import build_meta; build_meta.build_wheel('dist')", cwd=project)
+    with zipfile.ZipFile(next(project.glob("dist/*.whl"))) as wheel:
+        assert expected - set(wheel.namelist()) == set()
+        wheel.extractall(site)
+
+    shutil.copy(beetles_file, tmp_path)
+    script = "import bugs2c.resources as r, bugs2c; bugs2c.build('beetles.bug'); print(r.RUNTIME, r.TEMPLATES)"
+    places = shell(sys.executable, "-c", script, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)})
+    assert [Path(place).parent for place in places.split()] == [site / "bugs2c"] * 2
+    assert (tmp_path / "libbeetles.so").exists()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/python.md", "examples/README.md"])
+def test_the_documents_snippets_run(root, program, shell, tmp_path, page):
+    shutil.copytree(root / "examples", tmp_path / "examples")
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (root / page).read_text(), re.DOTALL)
+    commands = "".join(code for language, code in blocks if language == "sh" and "pip install" not in code)
+    python = "".join(code for language, code in blocks if language == "python")
+    path = {"PATH": f"{Path(program).parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = shell("sh", "-ec", commands, cwd=tmp_path, env=os.environ | path)
+    assert "R-hat" in printed + shell(sys.executable, "-c", python, cwd=tmp_path)

@@ -1,0 +1,88 @@
+"""The choice of a run's length, on chains whose effective size is known."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from bugs2c.sampling import length
+from bugs2c.sampling.monitors import default_monitor
+from bugs2c.sampling.notes import Notes, chain_notes
+
+
+class Replay:
+    """A team whose chains play back a (chain, iteration, node) array."""
+
+    def __init__(self, series):
+        self.chains, self.done = series, 0
+
+    def draw(self, _monitor, rows, thin, planned):
+        rows[:] = self.chains[:, self.done + thin - 1 : planned : thin]
+        self.done = planned
+
+
+def run(series, ess, cap, thin=1):
+    names = [f"x[{node + 1}]" for node in range(series.shape[2])]
+    return length.draw_until_converged(Replay(series), None, names, thin, ess, cap)
+
+
+def correlated(rho, iterations, seed):
+    return lfilter([1], [1, -rho], np.random.default_rng(seed).normal(size=(4, iterations, 1)), axis=1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("rho", [0.5, 0.99])
+def test_a_run_stops_soon_after_its_true_effective_size_is_enough(rho, seed):
+    drawn = run(correlated(rho, 600_000, seed), ess=2000, cap=600_000)
+    assert drawn.verdict.converged
+    assert 0.95 * 2000 < 4 * drawn.iterations * (1 - rho) / (1 + rho) < 4 * 2000
+
+
+def test_one_slow_node_among_many_holds_the_run_up():
+    series = np.random.default_rng(1).normal(size=(4, 20_000, 80))
+    series[:, :, 70:71] = correlated(0.9, 20_000, seed=2)
+    drawn = run(series, ess=1000, cap=20_000)
+    assert 4 * drawn.iterations / 19 > 950
+    assert len(drawn.verdict.ess) == 80
+
+
+@pytest.mark.parametrize("thin", [1, 3])
+def test_a_run_that_cannot_converge_thins_evenly_and_stops_at_the_cap(monkeypatch, thin):
+    monkeypatch.setattr(length, "KEPT_DRAWS", 2500)
+    counter = np.broadcast_to(np.arange(1.0, 400_000)[None, :, None], (4, 399_999, 1))
+    drawn = run(counter, ess=400, cap=100_001, thin=thin)
+    assert not drawn.verdict.converged
+    assert 0 <= drawn.iterations - 100_001 * thin < drawn.thin
+    assert 1250 <= drawn.draws.shape[1] <= 2502
+    assert drawn.draws[0, -1, 0] == drawn.iterations
+    assert set(np.diff(drawn.draws[0, :, 0])) == {drawn.thin}
+
+
+def variable(name, *shape, observed=0, unknown=0, logical=0, is_top_level=False):
+    return SimpleNamespace(**locals())
+
+
+def test_the_cap_falls_with_the_models_size():
+    caps = [length.draw_cap([variable("y", observed=cells)], 400, 4) for cells in (10, 10_000, 10**7)]
+    assert caps == [4_000_000, 100_000, 20_000]
+
+
+def test_the_default_monitor_takes_other_unknowns_while_they_fit():
+    variables = [
+        variable("big", 5000, unknown=5000),
+        variable("tau", unknown=1, is_top_level=True),
+        variable("sigma", logical=1),
+        variable("mu", 30, logical=30),
+        variable("y", 30, observed=30),
+        variable("b", 30, unknown=30),
+    ]
+    assert default_monitor(variables, 4, None) == (["tau", "sigma", "b"], ["big"])
+    assert default_monitor(variables, 4, 100) == (["big", "tau", "sigma", "b"], [])
+
+
+def test_notes_are_said_once_and_name_their_chains(capsys):
+    notes = Notes()
+    for _ in range(2):
+        notes.say(chain_notes([["note: all", "rate 0.4"], ["note: all", "note: one"]]))
+    assert capsys.readouterr().err == "note: all\nnote: chain 2: one\n"

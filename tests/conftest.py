@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import bugs2c
+
+ROOT = Path(__file__).parents[1]
+
+
+def pytest_configure():
+    # Apart from the user's cache, but kept between sessions so that the runtime is compiled once.
+    os.environ.setdefault("BUGS2C_CACHE", str(ROOT / ".pytest_cache" / "bugs2c"))
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def beetles_file():
+    return ROOT / "examples" / "beetles" / "beetles.bug"
+
+
+@pytest.fixture(scope="session")
+def rats_folder():
+    return ROOT / "examples" / "rats"
+
+
+@pytest.fixture(scope="session")
+def beetles_build(beetles_file, tmp_path_factory):
+    return bugs2c.build(beetles_file, output=tmp_path_factory.mktemp("beetles"))
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The installed `bugs2c` command."""
+    return str(Path(sys.executable).with_name("bugs2c"))
+
+
+@pytest.fixture(scope="session")
+def shell():
+    """Run a command that must succeed, and return its standard output."""
+
+    def run(*words, **options):
+        done = subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=600, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run

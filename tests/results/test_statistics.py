@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from arviz_stats.base import array_stats
+
+from bugs2c import Fit
+from bugs2c.results.verdict import judge
+
+
+@pytest.mark.parametrize("draws", [1000, 2501])
+@pytest.mark.parametrize("transform", [np.asarray, np.exp, np.round, lambda x: 1.0 * (x > 1)])
+def test_diagnostics_agree_with_arviz(autoregression, transform, draws):
+    values = transform(autoregression([0, 0.5, 0.9], draws))
+    summary = Fit(values, ["a", "b", "c"]).summary().columns
+    axes = {"chain_axis": 0, "draw_axis": 1}
+    np.testing.assert_allclose(summary["rhat"], array_stats.rhat(values, **axes), atol=2e-5)
+    np.testing.assert_allclose(summary["ess"], array_stats.ess(values, **axes), rtol=0.03)
+    np.testing.assert_allclose(summary["mc_error"], array_stats.mcse(values, **axes), rtol=0.02)
+
+
+def test_moments_and_quantiles_are_those_of_bugs():
+    values = np.random.default_rng(1).permutation(np.arange(1.0, 201)).reshape(2, 100, 1)
+    row = Fit(values, ["x[1]"]).summary()["x[ 1 ]"]
+    assert [row[key] for key in ("mean", "q2.5", "median", "q97.5")] == [100.5, 6, 101, 196]
+    assert row["sd"] == pytest.approx(np.sqrt((200**2 - 1) / 12))
+
+
+def test_the_table_shows_the_spread_of_a_large_mean_and_marks_what_is_undefined(autoregression):
+    values = autoregression([0, 0, 0], 1000) * [1, 0, np.nan] + [1234567, 0.1, 0]
+    heading, large, constant, undefined = (line.split() for line in str(Fit(values, list("abc")).summary()).split("\n"))
+    assert " ".join(heading) == "node mean sd MC error 2.5% median 97.5% ESS R-hat"
+    assert float(large[4]) == pytest.approx(1234567 - 1.96, abs=0.2)
+    assert constant == ["b", "0.1", "0", "0", "0.1", "0.1", "0.1", "NA", "NA"]
+    assert undefined == ["c", *["NA"] * 8]
+
+
+def test_good_chains_pass(autoregression):
+    assert judge(autoregression([0, 0.5, -0.5], 4000), list("abc"), 400).converged
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        pytest.param(lambda x: x + np.array([[0], [0], [0], [1]]), id="two modes"),
+        pytest.param(lambda x: x * np.array([[1], [1], [1], [3]]), id="two scales"),
+        pytest.param(lambda x: x + np.linspace(0, 2, x.shape[1]), id="drifting"),
+        pytest.param(lambda x: x[:, :1] + 0 * x, id="stuck"),
+        pytest.param(lambda x: x.cumsum(axis=1), id="wandering"),
+    ],
+)
+def test_a_bad_node_is_named(autoregression, spoil):
+    values = autoregression([0, 0], 5000)
+    values[:, :, 1] = spoil(values[:, :, 1])
+    verdict = judge(values, ["good", "bad"], 400)
+    assert not verdict.converged
+    assert "bad (R-hat" in str(verdict)
+    assert "good" not in str(verdict)
+
+
+@pytest.mark.filterwarnings("error")
+def test_constant_huge_and_non_finite_nodes_do_not_hold_a_run_up(autoregression):
+    values = autoregression([0] * 5, 1000) * [0, np.nan, np.inf, 1e300, 0]
+    values[:2, :, 4] = 1
+    values[2:, :, 4] = np.nextafter(1, 2)
+    assert judge(values, list("abcde"), 400).converged
+
+
+def test_too_few_draws_are_not_called_converged(autoregression):
+    verdict = judge(autoregression([0], 3), ["a"], 1)
+    assert not verdict.converged
+    assert "too few" in str(verdict)
+
+
+def test_thinning_for_the_verdict_keeps_the_effective_size_of_a_slow_chain(autoregression):
+    rho, draws = 0.995, 200_000
+    exact = 4 * draws * (1 - rho) / (1 + rho)
+    assert judge(autoregression([rho], draws), ["a"], exact).ess[0] == pytest.approx(exact, rel=0.2)
