@@ -35,8 +35,11 @@ def is_word_value(cell: str) -> bool:
 
 def decimal_mark(cells: Sequence[str], locate: Locate, separator: str = "") -> str:
     """The mark that all the numbers of a table can be read with. A point is assumed unless a number has a comma."""
-    if "," not in "".join(cells):
+    text = "".join(cells)
+    if "," not in text:
         return "."
+    if "." not in text and any(is_number(cell) and not _STYLES["."].fullmatch(cell) for cell in cells):
+        return ","
     numerals = [cell for cell in dict.fromkeys(cells) if is_number(cell)]
     with_comma = [cell for cell in numerals if "," in cell]
     if not with_comma:
@@ -57,9 +60,10 @@ def decimal_mark(cells: Sequence[str], locate: Locate, separator: str = "") -> s
 
 def cell_numbers(cells: Sequence[str], locate: Locate, decimal: str = ".", owner: str = "") -> Floats:
     plain = [_WORDS.get(cell, cell) for cell in cells]
-    if decimal == "." and "_" not in "".join(plain):  # Python would read 1_2 as 12.
+    text = "".join(plain)
+    if "_" not in text and (decimal == "." or "." not in text):  # Python would read 1_2 as 12.
         try:
-            return np.array(plain, dtype=float)
+            return np.array(plain if decimal == "." else [cell.replace(",", ".") for cell in plain], dtype=float)
         except ValueError:
             pass  # Reading them one by one finds the place.
     ungroup = str.maketrans({",": "", ".": "", "'": "", " ": ""} | {decimal: "."})

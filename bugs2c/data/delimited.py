@@ -5,7 +5,7 @@ import functools
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bugs2c.data.cells import (
     LABEL,
@@ -25,17 +25,17 @@ _NO_SEPARATOR = "\x1f"  # For a single column.
 _SAMPLE_ROWS = 60
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
-Row = tuple[int, list[str]]  # The line's number from 0, and its cells.
+Row = tuple[int, Sequence[str]]  # The line's number from 0, and its cells.
 
 
 def read_delimited(source: Source) -> Reading:
     separator, (header_line, names) = _layout(source)
     rows = [row for row in _rows(source, separator) if row[0] > header_line]
-    if separator in " \t" and rows and all(len(cells) == len(names) + 1 and cells[-1] for _, cells in rows):
-        names = ["", *names]  # R's write.table gives row names no heading.
+    if separator in " \t" and _has_row_names(source, rows, len(names)):
+        names = ["", *names]
     _check_rows(source, rows, names)
     width = len(names)
-    cells = [cell for _, row in rows for cell in (row if len(row) == width else (row + [""] * width)[:width])]
+    cells = [cell for _, row in rows for cell in (row if len(row) == width else (*row, *[""] * width)[:width])]
 
     def locate(column: int, row: int) -> Span:
         return _place(source, rows[row], column)
@@ -65,7 +65,7 @@ def _rows(source: Source, separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
-            cells = list(map(str.strip, row))
+            cells = tuple(map(str.strip, row))
             if any(cells) or (cells and lines[reader.line_num - 1] == '""'):
                 yield reader.line_num - 1, cells
     except csv.Error:
@@ -81,7 +81,7 @@ def _layout(source: Source) -> tuple[str, Row]:
         with_numbers = [cells for _, cells in rows if any(map(is_number, cells))] or [c for _, c in rows[1:]]
         widths = Counter(len(cells) for cells in reversed(with_numbers)).most_common(1)
         if widths and (widths[0][0] > 1 or separator == _NO_SEPARATOR):
-            header = _header(rows, widths[0][0] - (separator in " \t" and widths[0][0] > 2))
+            header = _header(rows, widths[0][0] - (separator in " \t"))
             if header:
                 return separator, header
     raise mistake(
@@ -94,14 +94,14 @@ def _header(rows: list[Row], width: int) -> Row | None:
     """The row of names: titles above it are narrower, or less like names."""
     candidates: list[Row] = []
     for line, cells in rows:
-        has_values = any(is_number(cell) for cell in cells[:1] + cells[1:][: width // 2]) or all(
+        has_values = any(is_number(cell) for cell in cells[: 1 + width // 2]) or all(
             is_word_value(cell) for cell in cells
         )
         if has_values and len(cells) >= width and candidates:
             break
         if not has_values and len(cells) >= width and (width > 1 or rows[-1][0] > line):
             candidates.append((line, cells))
-    if width == 1:
+    if width == 1 and all(len(cells) == 1 for _, cells in candidates):
         return candidates[-1] if candidates and re.fullmatch(rf"[\w. ()]+|{LABEL}", candidates[-1][1][0]) else None
 
     def names(row: Row) -> int:
@@ -111,7 +111,14 @@ def _header(rows: list[Row], width: int) -> Row | None:
     return max(candidates, key=lambda row: (not any(map(is_number, row[1])), names(row)), default=None)
 
 
-def _check_rows(source: Source, rows: list[Row], names: list[str]) -> None:
+def _has_row_names(source: Source, rows: list[Row], width: int) -> bool:
+    """R's write.table starts each row with a name that has no heading, in quotes if it is a number."""
+    if not rows or not all(len(cells) == width + 1 and cells[-1] for _, cells in rows):
+        return False
+    return not is_number(rows[0][1][0]) or _place(source, rows[0]).text.startswith('"')
+
+
+def _check_rows(source: Source, rows: list[Row], names: Sequence[str]) -> None:
     named = max(i for i, name in enumerate(names) if name) + 1
     for row in rows:
         cells = row[1]
@@ -125,7 +132,7 @@ def _check_rows(source: Source, rows: list[Row], names: list[str]) -> None:
         raise mistake("this row looks like a summary, not an observation", _place(source, rows[-1]), help="remove it")
     if len(names) == 1:
         for above, below in itertools.pairwise(rows):
-            if below[0] > above[0] + 1 and not source.text.count("#"):
+            if below[0] > above[0] + 1 and not _place(source, (above[0] + 1, [])).text.startswith("#"):
                 raise mistake(
                     "in a single column, an empty line may or may not be a missing value",
                     _place(source, (above[0] + 1, [""])),

@@ -97,15 +97,16 @@ def _read_file(path: Path) -> Reading | list[Section]:
     if suffix in _BINARY_READERS:
         return _BINARY_READERS[suffix](path)
     source = read_source(path)
+    if not source.text.strip():
+        raise mistake(f"{path} is empty", help="for no values at all, write list()")
     if suffix == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', source.text):
         return read_json(source)
     if suffix in (".csv", ".tsv") and not re.search(r"^END\b|\blist\(", source.text, re.MULTILINE):
         return read_delimited(source)
     if sections := read_sections(Span(source, 0, len(source.text)), may_be_dump=True):
         return sections
-    # Also an empty file, which is what R dumps when there are no variables.
-    if re.match(r"(?:\s|#.*+)*+(?:\Z|(?!sep=)[\w.]+\s*=)", source.text):
-        return read_dump(source, 0) or Reading()
+    if re.match(r"(?:\s|#.*+)*+(?!sep=)[\w.]+\s*=", source.text):
+        return read_dump(source, 0)
     return read_delimited(source)
 
 

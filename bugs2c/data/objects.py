@@ -58,6 +58,8 @@ def _numbers(content: Reading, name: str, value: Any, origin: str) -> Floats | N
     if array.dtype.kind in "biuf":
         return np.asarray(np.ma.filled(array.astype(float), np.nan))
     cells = np.ma.filled(array.astype(object), np.nan).ravel().tolist() if array.dtype.kind in "OUT" else None
+    if cells is not None and set(map(type, cells)) <= {float, int, bool, type(None)}:
+        return np.array(cells, dtype=float).reshape(array.shape)
     odd = next((cell for cell in cells or () if not isinstance(cell, str | Number | np.bool_) and not _is_na(cell)), 0)
     if cells is None or type(odd) is not int:
         content.skip(name, origin, f"values of type {array.dtype if cells is None else type(odd).__name__}")

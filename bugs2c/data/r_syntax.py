@@ -16,14 +16,16 @@ STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`\n]*+`"""
 NAME = rf"(?:[^\W\d]|\.(?!\d))[\w.]*+|{STRING}"
 _SPACE = re.compile(r"(?:\s++|#.*+)*+")
 _NAME = re.compile(NAME)
-_NUMBER = re.compile(
-    r"(?:0[xX][0-9a-fA-F.]+(?:[pP][-+]?[0-9]+)?|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)L?(?![\w.])"
-)
+_DECIMAL = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?+"
+_NUMBER = re.compile(rf"(?:0[xX][0-9a-fA-F.]+(?:[pP][-+]?[0-9]+)?|{_DECIMAL})L?(?![\w.])")
 _WORD = re.compile(r"[\w.]+|\S")
 _OPAQUE = re.compile(r"<(?:pointer|environment)[^>\n]*>")
-_PLAIN_NUMBERS = re.compile(r"[-+0-9.eELNA,\s]*+")
 _CONSTANTS = {"TRUE": 1.0, "T": 1.0, "FALSE": 0.0, "F": 0.0, "Inf": math.inf}
 _CONSTANTS |= dict.fromkeys(("NA", "NaN", "NA_real_", "NA_integer_", "NA_character_"), math.nan)
+_PLAIN = rf"(?:[-+]?+{_DECIMAL}L?+|{'|'.join(_CONSTANTS)})"
+_LEAD = rf"{_SPACE.pattern}(?:(?:{NAME})\s*+=\s*+)?"
+_PLAIN_ITEM = re.compile(rf"{_LEAD}({_PLAIN})\s*+,")
+_PLAIN_ITEMS = re.compile(rf"(?:\s*+{_PLAIN},|{_LEAD}{_PLAIN}\s*+,)*+")
 
 
 @dataclass(frozen=True)
@@ -145,13 +147,10 @@ class RReader:
 
     def _arguments(self, name: Span) -> list[Member]:
         arguments: list[Member] = []
-        tried = 0
         while not self.take(")"):
-            if name.text == "c" and self.position >= tried:
-                run, tried = self._run_of_numbers()
-                if run:
-                    arguments.append(("", run))
-                    continue
+            if name.text == "c" and (run := self._run_of_numbers()):
+                arguments.append(("", run))
+                continue
             if not self.peek():
                 raise mistake(f"this {name.text}( is never closed", name, help="add ) after its last value")
             key = self.name_before("=")
@@ -162,22 +161,16 @@ class RReader:
                 raise _missing_comma(self.next_word())
         return arguments
 
-    def _run_of_numbers(self) -> tuple[RValue | None, int]:
-        """Convert at once all the plain numbers that come next, each with its comma. Also says how far it looked."""
-        start = self.position
-        plain = _PLAIN_NUMBERS.match(self.text, start)
-        stop = self.text.rfind(",", start, plain.end() if plain else start) + 1
-        run = self.text[start:stop]
-        if not run or re.search(r"L[^,\s]", run):
-            return None, stop
-        try:
-            numbers = np.array(run[:-1].replace("L", "").replace("NA", "nan").split(","), dtype=float)
-        except ValueError:
-            return None, stop  # Reading them one by one finds the place.
-        if "L" in run:
-            self._mark(Span(self.source, start + run.index("L"), start + run.index("L") + 1))
-        self.position = self.end = stop
-        return RValue(self._since(start), numbers), stop
+    def _run_of_numbers(self) -> RValue | None:
+        """Convert at once all the plain values that come next, each with its comma."""
+        start, run = self.position, self.take(_PLAIN_ITEMS)
+        if not run:
+            return None
+        items = _PLAIN_ITEM.findall(run) if "#" in run or "=" in run else "".join(run.split()).split(",")[:-1]
+        numbers = [_CONSTANTS[item] if item in _CONSTANTS else float(item.removesuffix("L")) for item in items]
+        if "L" in run and any(item.endswith("L") for item in items):
+            self._mark(self._since(start))
+        return RValue(self._since(start), np.array(numbers))
 
     def _since(self, start: int) -> Span:
         return Span(self.source, start, self.end)

@@ -20,13 +20,33 @@ def read_rds(path: Path) -> Reading:
     content, suffix = read_bytes(path), path.suffix.lower()
     try:
         with warnings.catch_warnings(action="ignore"):  # About classes that it leaves as plain arrays.
-            saved = rdata.conversion.convert(rdata.parser.parse_data(content, extension=suffix))
+            parsed = rdata.parser.parse_data(content, extension=suffix)
+            _drop_dimnames(parsed.object)
+            saved = rdata.conversion.convert(parsed)
     except Exception as error:  # The package documents no exceptions.
         raise mistake(f"cannot read {path} as a file saved by R", note=str(error), help="save it with dump()") from None
     objects = {path.stem: saved} if suffix == ".rds" else saved
     if not isinstance(objects, Mapping):
         raise mistake(f"{path} holds one unnamed object, as saveRDS writes", help="rename it to end in .rds")
     return merge(_members(str(name), value, str(path)) for name, value in objects.items() if name != ".Random.seed")
+
+
+def _drop_dimnames(root: Any) -> None:
+    """The package cannot convert some labelled arrays, such as table() makes, and the labels are not needed."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if node.attributes is not None:
+            pending.append(node.attributes)
+        if node.tag is not None and node.info.type.name == "LIST":
+            symbol = node.tag.referenced_object or node.tag
+            if symbol.value.value == b"dimnames":
+                end = node
+                while end.info.type.name == "LIST":
+                    end = end.value[1]
+                node.value = (end, node.value[1])  # A pair list ends in NULL.
+        if node.info.type.name in ("LIST", "VEC"):
+            pending += node.value
 
 
 def _members(name: str, value: object, origin: str) -> Reading:

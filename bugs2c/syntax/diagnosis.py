@@ -11,6 +11,7 @@ LINKS = ("log", "logit", "probit", "cloglog")
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _WORD = re.compile(r"[0-9.]+[eE][-+][0-9]+|[A-Za-z0-9.][A-Za-z0-9._]*|<<-|<-|->|%[^%\s]*%|[<>=!]=|&&|\|\||/\*|\S")
+_BOUNDS = ("I", "C", "T")
 _COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
 _CHOOSE = "choose between values with `y <- ifelse(condition, a, b)`"
 _NO_LOOP = "repeat statements with `for (i in 1:N) { ... }`"
@@ -74,7 +75,8 @@ class _Stop:
 def syntax_error(source: Source, position: int, tokens: list[Span], brackets: list[int]) -> BugsError:
     word = _WORD.match(source.text, position)
     stop = _Stop(Span(source, position, word.end() if word else position), tokens, brackets)
-    return _foreign_word(stop) or _misshapen_statement(stop) or _unbalanced(stop) or _missing_part(stop)
+    found = _foreign_word(stop) or _misshapen_statement(stop) or _misshapen_bounds(stop) or _unbalanced(stop)
+    return found or _missing_part(stop)
 
 
 def not_a_link(name: Span) -> BugsError:
@@ -138,22 +140,16 @@ def _named_argument(stop: _Stop) -> BugsError:
 def _misshapen_statement(stop: _Stop) -> BugsError | None:
     found, word, call = stop.found, stop.found.text, stop.closed_call
     called = call.text if call else ""
-    earlier, owner = stop.before_bracket
+    owner = stop.before_bracket[1]
     if stop.bracket == "(" and owner == "D" and word == ",":
         return not_a_link(stop.tokens[stop.brackets[-1] - 1])
     if (stop.bracket == "(" and owner == "for" and len(stop.tokens) - stop.brackets[-1] <= 2) or stop.back(1) == "for":
         return mistake("this loop is not in the form `for (i in 1:N) { ... }`", found)
+    if call and called == "if" and stop.tokens[stop.tokens.index(call) - 1].text in ("<-", "=", "(", ","):
+        return mistake("`if` cannot give a value", call, help=_CHOOSE)
     if called in ("for", "if") and word != "{":
         way_out = _CHOOSE if called == "if" else "write `for (i in 1:N) { ... }`"
         return mistake(f"the body of `{called}` must be in braces", found, help=way_out)
-    if stop.bracket == "(" and owner in ("I", "C", "T") and earlier in (")", ";") and word in (",", ")"):
-        if earlier == ")" and sum(token.text in ("I", "C", "T") for token in _since(stop, "~")) == 1:
-            return mistake(f"{owner}() takes two bounds", found, help=f"leave one blank if need be: {owner}(0, )")
-        return mistake(
-            f"{owner}() must come straight after a distribution, and only once",
-            stop.tokens[stop.brackets[-1] - 1],
-            help=f"write `y ~ dnorm(mu, tau) {owner}(0, )`",
-        )
     if word == "~" and call and stop.bracket == "{" and called in LINKS:
         return mistake(
             "a link function cannot stand on the left of ~",
@@ -175,6 +171,23 @@ def _misshapen_statement(stop: _Stop) -> BugsError | None:
     recent = {token.text for token in _since(stop, "<-", "=", "~", "(", ",", "[")}
     if word in _COMPARISONS and stop.follows_value and recent & _COMPARISONS:
         return mistake("comparisons cannot be chained", found, help="write `a < b && b < c`")
+    return None
+
+
+def _misshapen_bounds(stop: _Stop) -> BugsError | None:
+    earlier, kind = stop.before_bracket
+    if stop.bracket != "(" or kind not in _BOUNDS or earlier not in (")", ";"):
+        return None
+    place = stop.brackets[-1] - 1
+    previous = _Stop(stop.found, stop.tokens[:place], []).closed_call
+    if not previous or stop.tokens[stop.tokens.index(previous) - 1].text != "~":
+        return mistake(
+            f"{kind}() must come straight after a distribution, and only once",
+            stop.tokens[place],
+            help=f"write `y ~ dnorm(mu, tau) {kind}(0, )`",
+        )
+    if stop.found.text in (",", ")"):
+        return mistake(f"{kind}() takes two bounds", stop.found, help=f"leave one blank if need be: {kind}(0, )")
     return None
 
 

@@ -7,7 +7,8 @@ from bugs2c.syntax.text import without_comments
 
 _NAME = r"[A-Za-z][\w.]*+"
 _OPENING = re.compile(
-    rf"""(?<![\w.])(?i:model)(?:\s++{_NAME})?\s*+;?\s*+(?:\{{|(?<=[;\s])(?=PREAMBLE))
+    rf"""(?<![\w.])(?i:model)(?:\s++{_NAME})?\s*+;?\s*+(?:\{{|(?<=\s)(?=PREAMBLE))
+       | (?<![\w.])model\s++{_NAME}\s*+;\s*+(?:const|var|data|inits)\b
        | (?:^|(?<=["']))[ \t]*+(?=PREAMBLE)
        | (?<![\w.])function\s*+\(\s*+\)\s*+(?P<body>\{{)""".replace(
         "PREAMBLE",
@@ -30,7 +31,7 @@ def model_start(source: Source) -> int:
     if opening and not (0 <= brace < opening.start() and _is_bare_model(text, brace)):
         return opening.start("body") if opening["body"] else opening.start()
     loose = re.search(r"~|<-|\bfor\s*\(\s*[\w.]+\s+in\b", text[:brace] if brace >= 0 else text)
-    if loose and (brace >= 0 or not re.search(r"\blist\s*\(", text)):
+    if loose and (brace >= 0 or "list(" not in text):
         raise mistake(
             "this statement is not inside a model",
             Span(source, *loose.span()),

@@ -1,0 +1,109 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from bugs2c.data import document_from_text, gather, gather_chains, read_data
+from bugs2c.errors import BugsError
+
+PROGRAM = document_from_text("model { for (i in 1:N) { y[i] ~ dnorm(mu, 1) } mu ~ dflat() }").program
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"y": [1, None, 0]},
+        {"y": [True, np.nan, False]},
+        {"y": np.ma.masked_equal([1, 9, 0], 9)},
+        {"y": pd.Series([True, pd.NA, False], dtype="boolean")},
+        {"y": ["1", "NA", "0"]},
+        pd.DataFrame({"y": pd.array([1, None, 0], dtype="Int64"), "who": list("abc")}),
+        pd.DataFrame({"y": pd.Categorical([1, None, 0]), "when": pd.date_range("2020", periods=3)}),
+        pl.DataFrame({"y": [1, None, 0], "who": list("abc")}),
+    ],
+)
+def test_python_values(plain, data):
+    assert plain(gather(data).values) == {"y": [1, None, 0]}
+
+
+@pytest.mark.parametrize(
+    "column", [pd.Categorical(["b", None, "a"]), pl.Series(["b", None, "a"], dtype=pl.Enum(["a", "b"]))]
+)
+def test_categories_count_from_one(plain, column):
+    values, notes, _ = gather({"g": column})
+    assert plain(values) == {"g": [2, None, 1]}
+    assert "a = 1, b = 2" in notes[0]
+
+
+def test_arrays_are_copied_in_row_order(plain):
+    given = np.asfortranarray([[1.0, 2], [3, 4]])
+    values = gather({"Y": given, "N": 2}).values
+    given[0, 0] = 9
+    assert plain(values) == {"Y": [[1, 2], [3, 4]], "N": 2}
+
+
+def test_npz(tmp_path, plain):
+    np.savez(tmp_path / "a.npz", N=2, Y=[[1, np.nan]])
+    assert plain(read_data(tmp_path / "a.npz")) == {"N": 2, "Y": [[1, None]]}
+
+
+def test_files_saved_by_r(plain, save):
+    folder = Path(__file__).parent
+    assert plain(read_data(folder / "list.rds")) == {
+        "N": 3,
+        "Y": [[1, 3, 5], [2, 4, 6]],
+        "g": [2, None, 1],
+        "k": [1, None],
+        "counts": [[1, 1], [0, 1]],
+    }
+    assert plain(read_data(folder / "workspace.RData")) == {"N": 3, "u": [1.5, None], "g": [2, 1], "i": [None, 2]}
+    with pytest.raises(BugsError, match="saved by R"):
+        read_data(save("text", "a.rds"))
+
+
+def test_text_is_an_error_only_if_the_model_uses_it(save):
+    assert "left out" in gather(save("y,who\n1,a\n"), PROGRAM).notes[0]
+    with pytest.raises(BugsError, match=r"data.txt:2:3: error: y in .* holds text such as 'yes'"):
+        gather(save("x,y\n1,yes\n"), PROGRAM)
+
+
+def test_merging(save, plain):
+    values, _, dialect = gather([save("list(N = 2, y = c(1, NA))"), {"N": 2, "y": [None, 3]}])
+    assert (plain(values), dialect) == ({"N": 2, "y": [1, 3]}, "winbugs")
+    assert values["N"].origin.endswith("data.txt")
+
+
+def test_later_dump_wins_as_in_jags(save, plain):
+    values, notes, dialect = gather([save("N <- 1", "a.R"), save("N <- 2", "b.R")])
+    assert (plain(values), dialect) == ({"N": 2}, "jags")
+    assert "replaces" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        ([{"y": [1, 2]}, {"y": [1, 3]}], r"y\[2\] is 2 and then 3"),
+        ([{"y": [1, 2]}, {"y": 1}], "sizes 2 and 1"),
+        ({"y": [1, "two"]}, "found two"),
+        (np.zeros(3), "type ndarray"),
+        ("no-such-file.txt", "cannot read no-such-file.txt"),
+    ],
+)
+def test_mistakes(data, words):
+    with pytest.raises(BugsError, match=words):
+        gather(data)
+
+
+@pytest.mark.parametrize(
+    ("text", "program"),
+    [
+        ("list(mu = 0)\nlist(N = 1, y = 5)\nlist(mu = 1)", PROGRAM),
+        ("# data\nlist(N = 1, y = 5)\nlist(mu = 0) # inits\nChain 2\nlist(mu = 1)", None),
+        ("my.data <- list(N = 1, y = 5)\ninits <- list(list(mu = 0), list(mu = 1))", None),
+    ],
+)
+def test_one_file_of_data_and_starts(save, plain, text, program):
+    assert plain(gather(save(text), program).values) == {"N": 1, "y": 5}
+    assert [plain(chain.values) for chain in gather_chains(save(text), program)] == [{"mu": 0}, {"mu": 1}]
