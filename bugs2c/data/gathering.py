@@ -105,8 +105,8 @@ def _read_file(path: Path) -> Reading | list[Section]:
         return read_delimited(source)
     if sections := read_sections(Span(source, 0, len(source.text)), may_be_dump=True):
         return sections
-    if re.match(r"(?:\s|#.*+)*+(?!sep=)[\w.]+\s*=", source.text):
-        return read_dump(source, 0)
+    if re.match(r"(?:\s|#.*+)*+(?:\Z|(?!sep=)[\w.]+\s*=)", source.text):
+        return read_dump(source, 0) or Reading()
     return read_delimited(source)
 
 

@@ -46,4 +46,4 @@ def write_r_dump(values: Mapping[str, Array | ArrayLike]) -> str:
         if numbers.ndim > 1:
             text = f"structure({text}, .Dim = c({', '.join(f'{size}L' for size in numbers.shape)}))"
         items.append(f"`{name}` <-\n{text}\n")
-    return "".join(items)
+    return "".join(items) or "# No values.\n"  # An empty file would look like a failed export.

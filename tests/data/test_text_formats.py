@@ -154,6 +154,7 @@ def test_mistakes_in_a_whole_file(save, content, name, words):
 def test_written_values_read_back(save, plain, write):
     values = {"a.b": np.array(1e-300), "v": np.array([np.nan]), "A": np.arange(24.0).reshape(2, 3, 4) / 7}
     assert plain(read_data(save(write(values)))) == plain(values)
+    assert read_data(save(write({}))) == {}
 
 
 def test_s_list_numbers_suit_openbugs():
