@@ -7,11 +7,12 @@ from bugs2c.errors import BugsError
 
 if TYPE_CHECKING:
     from bugs2c.data import read_data
-    from bugs2c.results.fit import Fit
+    from bugs2c.results.coda_reading import read_coda
+    from bugs2c.results.fit import Fit, compare
     from bugs2c.sampling.compilation import build, compile, load
     from bugs2c.sampling.model import Model
 
-__all__ = ["BugsError", "Fit", "Model", "build", "compile", "load", "read_data"]
+__all__ = ["BugsError", "Fit", "Model", "build", "compare", "compile", "load", "read_coda", "read_data"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that a command pays only for what it needs.
@@ -19,8 +20,10 @@ _HOMES = {
     "Fit": "bugs2c.results.fit",
     "Model": "bugs2c.sampling.model",
     "build": "bugs2c.sampling.compilation",
+    "compare": "bugs2c.results.fit",
     "compile": "bugs2c.sampling.compilation",
     "load": "bugs2c.sampling.compilation",
+    "read_coda": "bugs2c.results.coda_reading",
     "read_data": "bugs2c.data",
 }
 

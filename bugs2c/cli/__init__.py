@@ -7,13 +7,17 @@ from collections.abc import Sequence
 import click
 
 from bugs2c import __version__
-from bugs2c.cli.inspection import check, explain
+from bugs2c.cli.analysis import compare, diagnose, plot, stats
+from bugs2c.cli.inspection import check, explain, graph
 from bugs2c.cli.running import build, run
 from bugs2c.cli.status import Status
 from bugs2c.errors import BugsError
 
 
-@click.group(commands=[build, run, check, explain], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[build, run, check, explain, graph, stats, diagnose, plot, compare],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, message="bugs2c %(version)s")
 def commands() -> None:
     """Compile BUGS models to C, and sample from them."""
@@ -22,8 +26,9 @@ def commands() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     # NumPy does no linear algebra here, and starting its threads would cost more than a small run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    words = sys.argv[1:] if arguments is None else list(arguments)
     try:
-        return int(commands.main(arguments, "bugs2c", standalone_mode=False) or Status.SUCCESS)
+        return int(commands.main(words, "bugs2c", standalone_mode=False, obj=tuple(words)) or Status.SUCCESS)
     except click.ClickException as error:
         error.show()
         return Status.WRONG_CALL

@@ -1,4 +1,4 @@
-"""`bugs2c check` and `bugs2c explain`."""
+"""`bugs2c check`, `bugs2c explain` and `bugs2c graph`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -45,6 +45,19 @@ def explain(
     """Say how each node is updated, and why."""
     model, unread = options.open_model(path, data, dialect)
     click.echo(model.explain(unread, updates=options.joined_updates(gibbs, update), tune=tune))
+
+
+@click.command()
+@options.model
+@options.data
+@click.option("-o", "--output", metavar="FILE", type=options.FILE, required=True, help=".svg, .png, .pdf or .dot")
+def graph(path: Path, data: Sequence[Path], output: Path) -> None:
+    """Draw the model with its plates. Data, if there are any, only shade the observed nodes."""
+    from bugs2c.results.graph import draw_graph
+    from bugs2c.sampling.compilation import read_request
+
+    request = read_request(path, list(data), None)
+    draw_graph(request.document.program, list(request.ranks), output)
 
 
 def _undefined_names(program: Program) -> list[str]:

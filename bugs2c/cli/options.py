@@ -1,5 +1,6 @@
 """The arguments that commands share. Commands import the rest of bugs2c as they run, so that help is instant."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 UPDATE_KINDS = ("conjugate", "enumeration", "ars", "metropolis", "slice", "gradient")
 FILE = click.Path(path_type=Path, readable=False)  # The readers say what is wrong with a file.
 FOLDER = click.Path(path_type=Path, file_okay=False)
+POSITIVE = click.IntRange(min=1)
+_UP_TO_A_COMMA = re.compile(r"(?:\[[^\]]*\]|[^,])+")  # Commas within brackets do not count.
 
 
 def _checked_updates(_context: click.Context, _option: click.Parameter, choices: Sequence[str]) -> Sequence[str]:
@@ -29,6 +32,14 @@ model = click.argument("path", metavar="MODEL", type=FILE)
 data = click.option("-d", "--data", type=FILE, multiple=True, help="A data file; repeat to merge several.")
 inits = click.option("-i", "--inits", type=FILE, multiple=True, help="One chain's initial values; repeat for others.")
 dialect = click.option("--dialect", type=click.Choice(get_args(Dialect)), help="[default: inferred]")
+monitor = click.option(
+    "-m",
+    "--monitor",
+    metavar="NAME",
+    multiple=True,
+    callback=lambda _context, _option, lists: [name for names in lists for name in _UP_TO_A_COMMA.findall(names)],
+    help="A variable, element, slice or deviance; repeat for others.",
+)
 gibbs = click.option("--gibbs", is_flag=True, help="Use single-site updates alone.")
 update = click.option(
     "--update",

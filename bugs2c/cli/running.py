@@ -1,6 +1,6 @@
 """`bugs2c build` and `bugs2c run`."""
 
-import re
+import shlex
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,14 +10,13 @@ import click
 
 import bugs2c
 from bugs2c.cli import options
+from bugs2c.cli.options import POSITIVE
 from bugs2c.cli.status import Status
 from bugs2c.syntax.tree import Dialect
+from bugs2c.writing import staged
 
 if TYPE_CHECKING:
     from bugs2c.results.fit import Fit
-
-_POSITIVE = click.IntRange(min=1)
-_UP_TO_A_COMMA = re.compile(r"(?:\[[^\]]*\]|[^,])+")  # Commas within brackets do not count.
 
 
 @click.command()
@@ -40,18 +39,20 @@ def build(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Pat
 @options.data
 @options.inits
 @click.option("--no-inits", is_flag=True, help="Ignore the model file's own initial values.")
-@click.option("-m", "--monitor", metavar="NAME", multiple=True, help="A variable, element, slice or deviance to keep.")
-@click.option("--chains", metavar="N", type=_POSITIVE, default=4, show_default=True)
+@options.monitor
+@click.option("--chains", metavar="N", type=POSITIVE, default=4, show_default=True)
 @click.option("--burnin", metavar="N", type=click.IntRange(min=0), help="Iterations to discard. [default: chosen]")
-@click.option("--draws", metavar="N", type=_POSITIVE, help="Draws to keep per chain. [default: until converged]")
-@click.option("--ess", metavar="N", type=_POSITIVE, default=400, show_default=True, help="Effective size to reach.")
-@click.option("--thin", metavar="N", type=_POSITIVE, default=1, help="Keep one iteration in N.")
+@click.option("--draws", metavar="N", type=POSITIVE, help="Draws to keep per chain. [default: until converged]")
+@click.option("--ess", metavar="N", type=POSITIVE, default=400, show_default=True, help="Effective size to reach.")
+@click.option("--thin", metavar="N", type=POSITIVE, default=1, help="Keep one iteration in N.")
 @click.option("--seed", metavar="N", type=click.IntRange(0, 2**64 - 1), help="[default: drawn and reported]")
-@click.option("--threads", metavar="N", type=_POSITIVE, help="[default: one per core]")
+@click.option("--threads", metavar="N", type=POSITIVE, help="[default: one per core]")
 @options.dialect
 @options.update
 @options.gibbs
-@click.option("-o", "--output", metavar="DIR", type=options.FOLDER, help="Write CODA files and summary.csv here.")
+@click.option("-o", "--output", metavar="DIR", type=options.FOLDER, help="Write the draws, table and report here.")
+@click.option("--no-report", is_flag=True, help="Leave report.html out of DIR.")
+@click.option("--criteria", is_flag=True, help="Also print DIC, WAIC and LOO, which take a second run.")
 @click.option("--overwrite", is_flag=True, help="Replace the results that DIR already holds.")
 @click.option("-v", "--verbose", is_flag=True, help="Show the updates chosen, and every chain's report.")
 def run(
@@ -64,12 +65,14 @@ def run(
     update: Sequence[str],
     gibbs: bool,
     output: Path | None,
+    no_report: bool,
+    criteria: bool,
     overwrite: bool,
     verbose: bool,
     **settings: Any,
 ) -> Status:
     """Sample and print the statistics. MODEL may be a built library."""
-    from bugs2c.results.fit import check_destination
+    from bugs2c.results.fit import CRITERIA_FILE, REPORT_FILE, check_destination
 
     if inits and no_inits:
         raise click.UsageError("give --inits or --no-inits, not both")
@@ -79,7 +82,7 @@ def run(
     fit = model.sample(
         unread,
         list(inits) if inits or no_inits else None,
-        [name for names in monitor for name in _UP_TO_A_COMMA.findall(names)],
+        monitor,
         updates=options.joined_updates(gibbs, update),
         **settings,
     )
@@ -90,7 +93,21 @@ def run(
             fit.save(output, overwrite=overwrite)
     finally:  # A full disk must not cost the table, nor a closed pipe the files.
         click.echo(summary)
+    if criteria:
+        click.echo(f"\n{fit.criteria()}")
+    if output and not no_report:
+        fit.report(output / REPORT_FILE, command=_command_for(fit))
+    if output and fit.has_criteria:
+        with staged(output) as scratch:
+            fit.criteria().write(scratch / CRITERIA_FILE)
     return Status.UNCONVERGED if settings["draws"] is None and not fit.converged else Status.SUCCESS
+
+
+def _command_for(fit: "Fit") -> str:
+    """The command as it was given, with the seed if that was drawn."""
+    context = click.get_current_context()
+    seed = ["--seed", str(fit.seed)] if context.params["seed"] is None else []
+    return shlex.join(["bugs2c", *context.obj, *seed])
 
 
 def _account(fit: "Fit", verbose: bool) -> str:

@@ -102,6 +102,17 @@ class Chain:
         buffer = self.library.ffi.from_buffer("double[]", rows, require_writable=True)
         self.library.call(self.library.functions.draw, self.handle, monitor.handle, len(rows), thin, buffer)
 
+    def set(self, values: Values) -> None:
+        """Put values in the unknown cells as they are, skipping NaN."""
+        arrays, _alive = self.library.c_arrays(values)
+        self.library.call(self.library.functions.set, self.handle, arrays, len(values))
+
+    def read(self, monitor: Monitor) -> NDArray[np.float64]:
+        """The monitor's nodes at the present state."""
+        row = np.empty(len(monitor.cells))
+        self.library.functions.read(self.handle, monitor.handle, self.library.ffi.from_buffer("double[]", row))
+        return row
+
     def iterations(self) -> int:
         return int(self.library.functions.iterations(self.handle))
 

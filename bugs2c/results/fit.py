@@ -1,11 +1,12 @@
-"""The draws of a run, by node name."""
+"""The draws of a run, by node name, and all that can be asked of them. Each analysis is imported when it is used."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,21 +15,21 @@ from bugs2c.errors import mistake
 from bugs2c.results import coda
 from bugs2c.results.mixing import Floats
 from bugs2c.results.nodes import UNRECORDED, NodeIndex, NotRecorded, Shape
-from bugs2c.results.summary import Summary, summarise
+from bugs2c.results.record import Rerun, RunRecord
+from bugs2c.results.summary import QUANTILES, correlate, rank_elements, run_length, summarise
+from bugs2c.results.table import Table
 from bugs2c.results.verdict import Verdict, judge
 from bugs2c.writing import staged
 
-_RESULT_FILE = re.compile(r"CODAindex\.txt|CODAchain\d+\.txt|summary\.csv")
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
+    from bugs2c.results.criteria import Criteria
 
-@dataclass(frozen=True)
-class RunRecord:
-    """What is known of the run behind some draws."""
-
-    seed: int | None = None
-    notes: tuple[str, ...] = ()
-    explanation: str = ""  # how each unknown was to be updated
-    reports: tuple[str, ...] = ()  # what happened in each chain
+CRITERIA_FILE, REPORT_FILE = "criteria.json", "report.html"
+_RESULT_FILE = re.compile(rf"CODAindex\.txt|CODAchain\d+\.txt|summary\.csv|{CRITERIA_FILE}|{REPORT_FILE}")
+_SHOWN_NODES = 40
 
 
 class Fit:
@@ -44,6 +45,7 @@ class Fit:
         thin: int = 1,
         verdict: Verdict | None = None,
         record: RunRecord | None = None,
+        rerun: Rerun | None = None,
     ) -> None:
         self.draws: Floats = np.asarray(draws, dtype=np.float64)
         self.names = tuple("".join(name.split()) for name in names)
@@ -51,8 +53,15 @@ class Fit:
             raise ValueError(f"expected draws of shape (chain, draw, {len(self.names)}), not {self.draws.shape}")
         self.iterations = range(first_iteration, first_iteration + thin * self.draws.shape[1], thin)
         self.record = record or RunRecord()
+        self.observed: dict[str, Floats] = {}  # for replicates, the data that they stand beside
         self._shapes = shapes or {}
         self._verdict = verdict
+        self._ess = verdict.target if verdict else 400
+        self._rerun = rerun
+        self._criteria: Criteria | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_rerun": None}  # A loaded library cannot be pickled.
 
     @property
     def seed(self) -> int | None:
@@ -65,7 +74,7 @@ class Fit:
     @property
     def verdict(self) -> Verdict:
         if self._verdict is None:
-            self._verdict = judge(self.draws, self.names, ess=400)
+            self._verdict = judge(self.draws, self.names, self._ess)
         return self._verdict
 
     @property
@@ -105,15 +114,156 @@ class Fit:
         chains, length, nodes = self.draws.shape
         return f"<Fit: {nodes} nodes, {chains} chains of {length} draws>"
 
-    def summary(self) -> Summary:
-        return self._summary
+    def __str__(self) -> str:
+        return f"{self!r}\n{self._glance()}"
+
+    def _repr_html_(self) -> str:
+        return self._glance()._repr_html_()
+
+    def _glance(self) -> Table:
+        hidden = len(self.names) - _SHOWN_NODES
+        notes = [f"and {hidden:,} more nodes, which summary() gives"] * (hidden > 0) + [f"Verdict: {self.verdict}"]
+        return replace(summarise(self.draws[:, :, :_SHOWN_NODES], self.names[:_SHOWN_NODES]), notes=notes)
+
+    def select(
+        self,
+        *names: str,
+        start: int | None = None,
+        end: int | None = None,
+        thin: int = 1,
+        chains: int | Iterable[int] | None = None,
+    ) -> "Fit":
+        """A part of the fit: these nodes, every `thin`th draw from iteration `start` to `end`, and chains from 1."""
+        if thin < 1:
+            raise mistake(f"thin must be at least 1, not {thin}")
+        every = self.iterations
+        first = 0 if start is None else len(range(every.start, start, every.step))
+        window = slice(first, None if end is None else len(range(every.start, end + 1, every.step)), thin)
+        if not every[window]:
+            raise mistake("the window holds no draws", note=f"the fit has iterations {every[0]:,} to {every[-1]:,}")
+        draws, nodes, record, rerun = self.draws[:, window], self.names, self.record, self._rerun
+        if names:
+            columns = self.index.recorded(names)
+            draws, nodes = draws[:, :, columns], tuple(self.names[column] for column in columns)
+        if chains is not None:
+            rows = [number - 1 for number in (chains if isinstance(chains, Iterable) else [chains])]
+            if not rows or len(set(rows) & set(range(len(draws)))) < len(rows):
+                raise mistake(f"choose chains from 1 to {len(draws)}, each at most once")
+            draws, rerun = draws[rows], rerun and rerun.of_chains(rows)
+            record = replace(record, reports=record.reports and tuple(record.reports[row] for row in rows))
+        part = self.derive(draws, nodes, self.index.shapes, every[window])
+        part.record, part._rerun, part.observed = record, rerun, self.observed
+        return part
+
+    def derive(
+        self, draws: Floats, names: Sequence[str], shapes: Mapping[str, Shape], iterations: range | None = None
+    ) -> "Fit":
+        """A fit of other figures from the same run."""
+        kept = iterations or self.iterations
+        fit = Fit(draws, names, shapes=shapes, first_iteration=kept.start, thin=kept.step, record=self.record)
+        fit._ess = self._ess
+        return fit
+
+    def _of(self, names: Sequence[str]) -> "Fit":
+        return self.select(*names) if names else self
+
+    def summary(
+        self, *names: str, quantiles: Sequence[float] = QUANTILES, hdi: float | None = None, mode: bool = False
+    ) -> Table:
+        """Statistics of these nodes, or of all. `hdi` is the probability of a highest-density interval to add."""
+        if not (names or mode) and hdi is None and tuple(quantiles) == QUANTILES:
+            return self._summary
+        part = self._of(names)
+        return summarise(part.draws, part.names, tuple(quantiles), hdi, mode)
 
     @cached_property
-    def _summary(self) -> Summary:
+    def _summary(self) -> Table:
         return summarise(self.draws, self.names)
 
+    def correlations(self, *names: str) -> Table:
+        part = self._of(names)
+        return correlate(part.draws, part.names)
+
+    def ranks(self, *names: str) -> "Fit":
+        """The rank of each of these nodes among them at every draw, 1 for the smallest, as a fit of its own."""
+        part = self._of(names)
+        return self.derive(rank_elements(part.draws), part.names, self.index.shapes)
+
+    def run_length(self, *names: str, mc_error: float | None = None, fraction: float = 0.05) -> Table:
+        """The iterations per chain needed for this MC error or, failing that, for this fraction of each sd."""
+        return run_length(self.summary(*names), len(self.iterations) * self.iterations.step, mc_error, fraction)
+
+    def diagnostics(self, *names: str) -> Table:
+        """Every convergence diagnostic of these nodes, or of all, with the verdict on them."""
+        from bugs2c.results.diagnostics import diagnose
+
+        part = self._of(names)
+        return diagnose(part.draws, part.names, [f"Verdict: {part.verdict}"])
+
+    @property
+    def has_model(self) -> bool:
+        """Whether the fit is still tied to its run, as `replay`, `replicate` and `criteria` need."""
+        return self._rerun is not None
+
+    @property
+    def rerun(self) -> Rerun:
+        if self._rerun is None:
+            note = "it was read from files, unpickled, or made from other draws"
+            raise mistake("this fit has no model behind it", note=note, help="ask the fit that `sample` returned")
+        return self._rerun
+
+    def replay(self, *monitors: str) -> "Fit":
+        """Nodes that were not monitored, at this fit's very draws. It takes as long as the run did."""
+        from bugs2c.results.replicates import replay
+
+        part = replay(self, ["".join(name.split()) for name in monitors])
+        part._rerun = self._rerun
+        return part
+
+    def replicate(self, *names: str) -> "Fit":
+        """Posterior predictive draws of these observed variables, or of all, under their own names."""
+        from bugs2c.results.replicates import replicate
+
+        return replicate(self, names)
+
+    def criteria(self) -> "Criteria":
+        """DIC, pV, WAIC and PSIS-LOO. The first call repeats the run."""
+        from bugs2c.results.deviance import measure_criteria
+
+        if self._criteria is None:
+            self._criteria = measure_criteria(self.rerun, len(self.draws), self.iterations)
+        return self._criteria
+
+    @property
+    def has_criteria(self) -> bool:
+        return self._criteria is not None
+
+    def plot(self, kind: str, *names: str, **options: Any) -> "Figure":
+        """A matplotlib figure of these nodes. `bugs2c.results.plots.KINDS` has the kinds."""
+        from bugs2c.results.plots import plot
+
+        return plot(self, kind, names, options)
+
+    def report(self, path: str | PathLike[str], *, criteria: bool | None = None, command: str = "") -> None:
+        """Write one self-contained page. Left out, `criteria` are included where they come cheaply."""
+        from bugs2c.results.report import write_report
+
+        write_report(self, Path(path), criteria, command)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A column for each node, and a row for each chain and iteration."""
+        from bugs2c.results.conversion import to_pandas
+
+        return to_pandas(self)
+
+    def to_arviz(self, *, log_likelihood: bool = False, replicates: bool = False) -> Any:
+        """The draws as ArviZ holds them. Each option repeats the run to add its groups."""
+        from bugs2c.results.conversion import to_arviz
+
+        return to_arviz(self, log_likelihood, replicates)
+
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write CODAindex.txt, a CODAchainN.txt for each chain, and summary.csv."""
+        """Write CODAindex.txt, a CODAchainN.txt for each chain, summary.csv, and the criteria if they are known."""
         folder = Path(folder)
         check_destination(folder, overwrite, "overwrite=True")
         with staged(folder) as scratch:
@@ -121,8 +271,17 @@ class Fit:
             for number, draws in enumerate(self.draws, 1):
                 coda.write_chain(scratch / f"CODAchain{number}.txt", draws, self.iterations)
             self.summary().write_csv(scratch / "summary.csv")
+            if self._criteria:
+                self._criteria.write(scratch / CRITERIA_FILE)
             for path in _results_in(folder):  # An earlier run may have had more chains.
                 path.unlink()
+
+
+def compare(fits: "Mapping[str, Fit | Criteria]") -> Table:
+    """A table of DIC, WAIC and LOO for fits of different models to the same data, by name, best first."""
+    from bugs2c.results.criteria import compare_criteria
+
+    return compare_criteria({name: fit.criteria() if isinstance(fit, Fit) else fit for name, fit in fits.items()})
 
 
 def _results_in(folder: Path) -> list[Path]:

@@ -12,6 +12,8 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from bugs2c.errors import mistake
+
 Floats = NDArray[np.float64]
 
 FEWEST_DRAWS = 8
@@ -25,6 +27,15 @@ class Mixing:
     rhat: Floats  # rank-normalised and split: the larger of the bulk's and the folded draws'
     bulk_ess: Floats
     mean_ess: Floats
+
+
+def room_for(chains: int, draws: int, nodes: int) -> Floats:
+    try:
+        return np.empty((chains, draws, nodes))
+    except (MemoryError, ValueError):
+        size = f"{8 * chains * draws * nodes / 1e9:,.1f} GB"
+        cause = f"{chains} chains of {draws:,} draws of {nodes:,} nodes need {size} of memory"
+        raise mistake(cause, help="monitor fewer nodes, or keep fewer draws by thinning") from None
 
 
 def node_blocks(draws: Floats) -> Iterator[tuple[slice, Floats]]:
@@ -101,20 +112,32 @@ def _rhat(values: Floats) -> Floats:
     return np.asarray(np.sqrt((length - 1) / length + between / within))
 
 
+def autocovariance(values: Floats) -> Floats:
+    """Along the last axis, at every lag."""
+    return _from_power(_power(values), values.shape[-1])
+
+
+def _power(values: Floats) -> Floats:
+    spectrum = np.fft.rfft(values - values.mean(axis=-1, keepdims=True), _smooth_size(2 * values.shape[-1]))
+    return np.asarray(spectrum.real**2 + spectrum.imag**2)
+
+
+def _from_power(power: Floats, length: int) -> Floats:
+    return np.fft.irfft(power, _smooth_size(2 * length))[..., :length] / length
+
+
 def _ess(values: Floats) -> Floats:
     """Effective size of the mean, by Geyer's initial monotone sequence."""
     nodes, chains, length = values.shape
-    means = values.mean(axis=2, keepdims=True)
-    padded = _smooth_size(2 * length)
-    spectrum = np.fft.rfft(values - means, padded)
-    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=1)
-    autocovariance = np.fft.irfft(power, padded)[:, : length - length % 2] / length
-    variance = autocovariance[:, :1]
-    rho = 1 - (variance * length / (length - 1) - autocovariance) / (variance + means.var(axis=1, ddof=1))
+    covariance = _from_power(_power(values).mean(axis=1), length)[:, : (length - 1) // 2 * 2]
+    variance, between = covariance[:, :1], values.mean(axis=2).var(axis=1, ddof=1, keepdims=True)
+    rho = 1 - (variance * length / (length - 1) - covariance) / (variance + between)
     rho[:, 0] = 1
     pairs = np.minimum.accumulate(rho.reshape(nodes, -1, 2).sum(axis=2), axis=1).clip(min=0)
+    pairs[:, -1] = 0
+    next_lag = rho[np.arange(nodes), 2 * (pairs > 0).sum(axis=1)].clip(min=0)  # It steadies antithetic chains.
     count = chains * length
-    return np.asarray(count / np.maximum(2 * pairs.sum(axis=1) - 1, 1 / math.log10(count)))
+    return np.asarray(count / np.maximum(2 * pairs.sum(axis=1) - 1 + next_lag, 1 / math.log10(count)))
 
 
 def _smooth_size(least: int) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 
 import numpy as np
@@ -32,6 +32,11 @@ def node_name(variable: str, shape: Shape, offset: int) -> str:
     return f"{variable}[{','.join(reversed(indices))}]" if shape else variable
 
 
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    others = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + others
+
+
 def _split(name: str) -> tuple[str, list[str]]:
     name = "".join(name.split())
     parts = _SUBSCRIPTS.fullmatch(name)
@@ -45,6 +50,8 @@ class NodeIndex:
         self._cells: dict[str, dict[Shape, int]] = defaultdict(dict)
         for column, name in enumerate(names):
             variable, subscripts = _split(name)
+            if not all(subscript.isdigit() and int(subscript) for subscript in subscripts):
+                variable, subscripts = name, []  # Another program's file may name a node anyhow.
             self._cells[variable][tuple(int(subscript) - 1 for subscript in subscripts)] = column
         self.shapes = {
             variable: shapes.get(variable) or tuple(max(axis) + 1 for axis in zip(*cells, strict=True))
@@ -54,9 +61,9 @@ class NodeIndex:
 
     def columns(self, name: str) -> NDArray[np.intp]:
         """The column of each cell that the name covers, in the name's own shape; UNRECORDED where there is none."""
-        variable, subscripts = _split(name)
+        variable, subscripts = (name, []) if name in self.shapes else _split(name)
         if variable not in self.shapes:
-            known = ", ".join(list(self.shapes)[:20]) + (", ..." if len(self.shapes) > 20 else "")
+            known = first_few(list(self.shapes), 20)
             raise NotRecorded(f"error: {name} was not monitored\n  note: the fit holds {known}")
         shape = self.shapes[variable]
         picks = [_pick(subscript, size) for subscript, size in zip(subscripts, shape, strict=False)]
@@ -67,6 +74,11 @@ class NodeIndex:
         if (columns == UNRECORDED).all():
             raise NotRecorded(f"error: {name} was not monitored, or the model does not define it")
         return columns
+
+    def recorded(self, names: Iterable[str]) -> list[int]:
+        """The columns that the names cover, in order and without repeats."""
+        columns = (column for name in names for column in self.columns(name).ravel().tolist())
+        return [column for column in dict.fromkeys(columns) if column != UNRECORDED]
 
     def _table(self, variable: str) -> NDArray[np.intp]:
         if variable not in self._tables:

@@ -1,88 +1,108 @@
-"""The table of statistics."""
+"""Statistics of a (chain, draw, node) array."""
 
-import csv
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
+from bugs2c.errors import mistake
+from bugs2c.results.density import estimate_density
 from bugs2c.results.mixing import Floats, measure_mixing, node_blocks
+from bugs2c.results.table import Column, Table
 
-_QUANTILES = (0.025, 0.5, 0.975)
-_HEADINGS = {
-    "mean": "mean",
-    "sd": "sd",
-    "mc_error": "MC error",
-    "q2.5": "2.5%",
-    "median": "median",
-    "q97.5": "97.5%",
-    "ess": "ESS",
-    "rhat": "R-hat",
-}
+QUANTILES = (0.025, 0.5, 0.975)
+MOST_CORRELATED = 2000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Summary:
-    """A row of statistics for each node. `summary["alpha"]["mean"]` reads one."""
-
-    names: Sequence[str]
-    columns: dict[str, Floats]
-
-    def __getitem__(self, node: str) -> dict[str, float]:
-        name = "".join(node.split())
-        if name not in self.names:
-            raise KeyError(node)
-        row = self.names.index(name)
-        return {key: float(column[row]) for key, column in self.columns.items()}
-
-    def __repr__(self) -> str:
-        table = [["node", *_HEADINGS.values()], *map(_shown, self.names, self._rows())]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table)
-
-    def write_csv(self, path: Path) -> None:
-        with path.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(["node", *self.columns])
-            for name, row in zip(self.names, self._rows(), strict=True):
-                writer.writerow([name, *("NaN" if math.isnan(value) else f"{value:.10g}" for value in row)])
-
-    def _rows(self) -> list[list[float]]:
-        return list(np.column_stack(list(self.columns.values())).tolist())
+def quantiles_of_sorted(ordered: Floats, probabilities: Sequence[float]) -> Floats:
+    """BUGS's quantiles along the last axis: the sorted value floor(Np) + 1, not interpolated."""
+    count = ordered.shape[-1]
+    return ordered[..., [min(int(round(count * probability, 6)), count - 1) for probability in probabilities]]
 
 
-def _shown(name: str, row: Sequence[float]) -> list[str]:
-    """Four digits, or more where the mean is so large against the sd that four would hide the spread."""
-    mean, sd, error, low, median, high, ess, rhat = row
-    ratio = abs(mean) / sd if sd > 0 and not math.isnan(ess) else 0
-    digits = min(15, int(math.log10(ratio)) + 3) if 100 < ratio < math.inf else 4
-    place = f".{digits}g"
-    layouts = [(mean, place), (sd, ".4g"), (error, ".2g"), (low, place), (median, place), (high, place)]
-    return [name, *(_number(value, layout) for value, layout in [*layouts, (ess, ".0f"), (rhat, ".3f")])]
-
-
-def _number(value: float, layout: str) -> str:
-    if math.isnan(value):
-        return "NA"
-    text = format(value, layout)
-    return f"{value:.0f}" if "e+" in text and abs(value) < 1e9 else text
-
-
-def summarise(draws: Floats, names: Sequence[str]) -> Summary:
-    """Summarise a (chain, draw, node) array. The sd and the quantiles are BUGS's: divided by N, not interpolated."""
-    table = np.empty((len(_HEADINGS), len(names)))
-    count = draws.shape[0] * draws.shape[1]
-    places = [int(count * probability) for probability in _QUANTILES]
+def summarise(
+    draws: Floats,
+    names: Sequence[str],
+    quantiles: Sequence[float] = QUANTILES,
+    hdi: float | None = None,
+    mode: bool = False,
+) -> Table:
+    """The sd is BUGS's, divided by N."""
+    if wrong := [probability for probability in quantiles if not 0 <= probability <= 1]:
+        raise mistake(f"a quantile must lie between 0 and 1, not {wrong[0]:g}", help="write 2.5% as 0.025")
+    if hdi is not None and not 0 < hdi < 1:
+        raise mistake(f"the probability of an interval must lie between 0 and 1, not {hdi:g}")
+    mean, sd, error, ess, rhat, modes = np.empty((6, len(names)))
+    points, ends = np.empty((len(names), len(quantiles))), np.empty((len(names), 2))
     with np.errstate(all="ignore"):
         for block, values in node_blocks(draws):
             mixing = measure_mixing(values)
-            pooled = np.sort(values.reshape(-1, count), axis=1)
+            pooled = np.sort(values.reshape(len(values), -1), axis=1)
             pooled[np.isnan(pooled[:, -1])] = np.nan
             is_constant = pooled[:, 0] == pooled[:, -1]
-            mean = np.where(is_constant, pooled[:, 0], pooled.mean(axis=1))
-            sd = np.where(is_constant, 0, pooled.std(axis=1))
-            error = np.where(is_constant, 0, sd / np.sqrt(mixing.mean_ess))
-            table[:, block] = mean, sd, error, *pooled[:, places].T, mixing.bulk_ess, mixing.rhat
-    return Summary(names, dict(zip(_HEADINGS, table, strict=True)))
+            mean[block] = np.where(is_constant, pooled[:, 0], pooled.mean(axis=1))
+            sd[block] = np.where(is_constant, 0, pooled.std(axis=1))
+            error[block] = np.where(is_constant, 0, sd[block] / np.sqrt(mixing.mean_ess))
+            ess[block], rhat[block] = mixing.bulk_ess, mixing.rhat
+            points[block] = quantiles_of_sorted(pooled, quantiles)
+            if hdi:
+                from arviz_stats.base import array_stats
+
+                ends[block] = array_stats.hdi(pooled, hdi)
+            if mode:
+                modes[block] = [estimate_density(row).mode for row in pooled]
+
+    place = list(map(_place_layout, mean.tolist(), sd.tolist(), ess.tolist()))
+    content = {
+        "mean": Column("mean", mean, place),
+        "sd": Column("sd", sd),
+        "mc_error": Column("MC error", error, ".2g"),
+    }
+    for probability, column in zip(quantiles, points.T, strict=True):
+        percent = f"{100 * probability:g}"
+        key, heading = ("median", "median") if probability == 0.5 else (f"q{percent}", f"{percent}%")
+        content[key] = Column(heading, column, place)
+    if hdi:
+        for end, column in zip(("low", "high"), ends.T, strict=True):
+            content[f"hdi_{end}"] = Column(f"{100 * hdi:g}% HDI {end}", column, place)
+    if mode:
+        content["mode"] = Column("mode", modes, place)
+    return Table(names, content | {"ess": Column("ESS", ess, ".0f"), "rhat": Column("R-hat", rhat, ".3f")})
+
+
+def _place_layout(mean: float, sd: float, ess: float) -> str:
+    """Four digits, or more where the mean is so large against the sd that four would hide the spread."""
+    ratio = abs(mean) / sd if sd > 0 and not math.isnan(ess) else 0
+    return f".{min(15, int(math.log10(ratio)) + 3)}g" if 100 < ratio < math.inf else ".4g"
+
+
+def correlate(draws: Floats, names: Sequence[str]) -> Table:
+    if len(names) > MOST_CORRELATED:
+        raise mistake(f"{len(names):,} nodes are too many to correlate", help=f"name up to {MOST_CORRELATED:,}")
+    with np.errstate(all="ignore"):
+        pooled = draws.reshape(-1, len(names))
+        matrix = np.atleast_2d(np.corrcoef(pooled - pooled[0], rowvar=False))  # A constant becomes exactly 0.
+    return Table(names, {name: Column(name, column, ".3f") for name, column in zip(names, matrix, strict=True)})
+
+
+def rank_elements(draws: Floats) -> Floats:
+    """Each node's rank among the others at every draw: 1 for the smallest, and the average for ties."""
+    from scipy.stats import rankdata
+
+    return np.stack([rankdata(chain, axis=1) for chain in draws])
+
+
+def run_length(summary: Table, iterations: int, mc_error: float | None, fraction: float) -> Table:
+    """The iterations per chain that would bring the MC error to a target, since it falls as their square root."""
+    if not (fraction if mc_error is None else mc_error) > 0:
+        raise mistake("the MC error to reach must be positive")
+    error, sd = summary.columns["mc_error"], summary.columns["sd"]
+    target = fraction * sd if mc_error is None else np.full(len(sd), float(mc_error))
+    with np.errstate(all="ignore"):
+        needed = np.ceil(iterations * (error / target) ** 2)
+    content = {
+        "mc_error": summary.content["mc_error"],
+        "target": Column("target", target, ".2g"),
+        "iterations": Column("iterations per chain", needed, ".0f"),
+    }
+    return Table(summary.names, content)

@@ -2,14 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from bugs2c.results.mixing import FEWEST_DRAWS, Floats, measure_mixing, node_blocks
+from bugs2c.results.nodes import first_few
 
 RHAT_LIMIT = 1.01
 _NODES_NAMED = 5
+_ADVICE = {
+    "stuck": "A chain is stuck in {}: try other initial values, or another update for it.",
+    "drifting": "The chains are still drifting in {}: use a longer burn-in, and check that the posterior is proper.",
+    "apart": "The chains have settled in different places in {}: look for several modes or swapped labels.",
+    "slow": "The chains have not yet mixed in {}: run about {} times as long, or centre covariates and tighten priors.",
+}
 
 
 def judged_draws(ess: float, chains: int) -> int:
@@ -30,6 +37,7 @@ class Verdict:
     ess: Floats
     target: float
     has_enough_draws: bool
+    draws: Floats = field(repr=False)  # the run's own array, from which advice is worked out when it is asked for
 
     @property
     def shortfall(self) -> Floats:
@@ -40,27 +48,68 @@ class Verdict:
     def converged(self) -> bool:
         return self.has_enough_draws and not (self.shortfall > 1).any()
 
-    def __str__(self) -> str:
+    @property
+    def failing(self) -> list[int]:
+        """The nodes that fall short, worst first."""
+        shortfall = self.shortfall
+        return [node for node in np.argsort(-shortfall, kind="stable").tolist() if shortfall[node] > 1]
+
+    @property
+    def finding(self) -> str:
         wanted = f"R-hat below {RHAT_LIMIT} and an effective size of {self.target:g}"
         if self.converged:
             return f"every monitored node has {wanted}"
         if not self.has_enough_draws:
             return "the run has too few draws to tell whether it has converged"
-        shortfall = self.shortfall
-        failing = [node for node in np.argsort(-shortfall, kind="stable") if shortfall[node] > 1]
-        named = [f"{self.names[n]} (R-hat {self.rhat[n]:.3f}, ESS {self.ess[n]:.0f})" for n in failing[:_NODES_NAMED]]
-        others = f" and {len(failing) - len(named)} more" if len(failing) > len(named) else ""
-        return f"the run has not converged: {', '.join(named)}{others} should have {wanted}"
+        named = [f"{self.names[n]} (R-hat {_rhat_text(self.rhat[n])}, ESS {self.ess[n]:.0f})" for n in self.failing]
+        return f"the run has not converged: {first_few(named, _NODES_NAMED)} should have {wanted}"
+
+    @property
+    def advice(self) -> list[str]:
+        """What to do about the worst nodes, a sentence for each kind of trouble."""
+        troubles: dict[str, list[int]] = {}
+        for node in self.failing[:_NODES_NAMED]:
+            troubles.setdefault(_trouble(_spaced(self.draws[:, :, node], self.target)), []).append(node)
+        sentences = []
+        for trouble, nodes in troubles.items():
+            factor = math.ceil(max(2, self.target / self.ess[nodes].min()))
+            sentences.append(_ADVICE[trouble].format(", ".join(self.names[node] for node in nodes), factor))
+        return sentences
+
+    def __str__(self) -> str:
+        return ". ".join([self.finding, " ".join(self.advice)]).removesuffix(". ")
+
+
+def _rhat_text(rhat: float) -> str:
+    return f"{rhat:.3f}" if rhat < 100 else "over 100"
+
+
+def _trouble(chains: Floats) -> str:
+    """The likeliest reason why one node's (chain, draw) array fails."""
+    late = chains[:, chains.shape[1] // 2 :]
+    if (late.min(axis=1) == late.max(axis=1)).any() and (chains != chains.round()).any():
+        return "stuck"  # A discrete node may rightly keep one value for long.
+    chains = (chains - chains.mean()) / np.ptp(chains)
+    alone, late_alone = measure_mixing(chains[:, None]), measure_mixing(chains[:, None, -late.shape[1] :])
+    if len(chains) > 1 and not (alone.rhat > 1.03).any() and measure_mixing(chains[None]).rhat[0] > 1.05:
+        return "apart"
+    # A drift leaves the chains well mixed about their trend, or in their second halves; slow mixing does not.
+    time = np.linspace(-1, 1, chains.shape[1])
+    about_trend = measure_mixing((chains - np.outer(chains @ time / (time @ time), time))[:, None])
+    settled = np.fmax(about_trend.bulk_ess, 2 * late_alone.bulk_ess)
+    return "drifting" if ((settled > 100) & (settled > 4 * alone.bulk_ess)).any() else "slow"
+
+
+def _spaced(draws: Floats, ess: float) -> Floats:
+    chains, length = draws.shape[:2]
+    judged = judged_draws(ess, chains)
+    return draws[:, np.arange(judged) * length // judged] if length > judged else draws
 
 
 def judge(draws: Floats, names: Sequence[str], ess: float) -> Verdict:
     """Judge a (chain, draw, node) array."""
-    chains, length, nodes = draws.shape
-    judged = judged_draws(ess, chains)
-    if length > judged:
-        draws = draws[:, np.arange(judged) * length // judged]
-    rhat, size = np.empty((2, nodes))
-    for block, values in node_blocks(draws):
+    rhat, size = np.empty((2, len(names)))
+    for block, values in node_blocks(_spaced(draws, ess)):
         mixing = measure_mixing(values)
         rhat[block], size[block] = mixing.rhat, np.fmin(mixing.bulk_ess, mixing.mean_ess)
-    return Verdict(names, rhat, size, ess, length >= FEWEST_DRAWS)
+    return Verdict(names, rhat, size, ess, draws.shape[1] >= FEWEST_DRAWS, draws)

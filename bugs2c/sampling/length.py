@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bugs2c.errors import mistake
 from bugs2c.native.handles import Monitor, Variable
-from bugs2c.results.mixing import Floats
+from bugs2c.results.mixing import Floats, room_for
 from bugs2c.results.verdict import Verdict, judge, judged_draws
 from bugs2c.sampling.team import Team
 
@@ -38,15 +37,6 @@ def draw_cap(variables: Sequence[Variable], ess: float, chains: int) -> int:
     """The most draws per chain that a run makes when left to choose."""
     cells = max(1, sum(variable.observed + variable.unknown for variable in variables))
     return max(min(max(WORK_CAP // cells, LOWEST_CAP), HIGHEST_CAP), math.ceil(50 * ess / chains))
-
-
-def room_for(chains: int, draws: int, nodes: int) -> Floats:
-    try:
-        return np.empty((chains, draws, nodes))
-    except (MemoryError, ValueError):
-        size = f"{8 * chains * draws * nodes / 1e9:,.1f} GB"
-        cause = f"{chains} chains of {draws:,} draws of {nodes:,} nodes need {size} of memory"
-        raise mistake(cause, help="monitor fewer nodes, or keep fewer draws by thinning") from None
 
 
 def draw_fixed(team: Team, monitor: Monitor, names: Sequence[str], thin: int, ess: float, draws: Floats) -> Drawn:

@@ -3,6 +3,7 @@
 import numbers
 import os
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,12 +16,14 @@ from bugs2c.errors import mistake
 from bugs2c.native.handles import BoundModel, Monitor
 from bugs2c.native.library import Library
 from bugs2c.native.runtime import usable_cores
-from bugs2c.results.fit import Fit, RunRecord
-from bugs2c.results.nodes import node_name
+from bugs2c.results.fit import Fit
+from bugs2c.results.mixing import room_for
+from bugs2c.results.record import Nodes, RunRecord
 from bugs2c.sampling import length
 from bugs2c.sampling.inputs import Inputs
 from bugs2c.sampling.monitors import default_monitor
 from bugs2c.sampling.notes import Notes, chain_notes, without_notes
+from bugs2c.sampling.rerun import Repeatable
 from bugs2c.sampling.team import Team
 
 MOST_CHAINS = 9999
@@ -99,15 +102,25 @@ class Model:
         if draws is None:
             draw = partial(length.draw_until_converged, cap=length.draw_cap(run.model.variables, ess, chains))
         else:
-            draw = partial(length.draw_fixed, draws=length.room_for(chains, draws, len(names)))
-        with Team(min(threads, chains), progress=_on_terminal() if progress is None else progress) as team:
-            team.start(run.model, list(islice(cycle(run.inits), chains)), seed)
+            draw = partial(length.draw_fixed, draws=room_for(chains, draws, len(names)))
+        starts = dict(enumerate(islice(cycle(run.inits), chains)))
+        progress = _on_terminal() if progress is None else progress
+        began = time.perf_counter()
+        with Team(min(threads, chains), progress=progress) as team:
+            team.start(run.model, starts, seed)
             team.adapt(burnin)
             drawn = draw(team, recorder, names, thin, ess)
 
         reports = [chain.report() for chain in team.chains]
         notes += voice.say(chain_notes(reports) + _length_notes(drawn, thin, is_automatic=draws is None))
-        record = RunRecord(seed, (*run.notes, *notes), run.model.explain(), tuple(map(without_notes, reports)))
+        record = RunRecord(
+            seed,
+            (*run.notes, *notes),
+            run.model.explain(),
+            tuple(map(without_notes, reports)),
+            {"chains": chains, "burnin": burnin, "draws": draws, "ess": ess, "thin": thin, "updates": updates},
+            time.perf_counter() - began,
+        )
         first = team.burnin + drawn.iterations - (drawn.draws.shape[1] - 1) * drawn.thin
         return Fit(
             drawn.draws,
@@ -117,13 +130,23 @@ class Model:
             thin=drawn.thin,
             verdict=drawn.verdict,
             record=record,
+            rerun=Repeatable(run.model, self.inputs.program, starts, seed, burnin, team.burnin, threads, progress),
         )
+
+    def sample_prior(self, data: Any = None, monitor: str | Iterable[str] | None = None, **options: Any) -> Fit:
+        """Draw from the prior, with the observations taken out of the data. The options are those of `sample`.
+
+        By default it records the variables that were observed, which are then prior predictive, and the top-level ones.
+        """
+        from bugs2c.sampling.prior import sample_prior
+
+        return sample_prior(self, data, monitor, options)
 
     def check(self, data: Any = None, inits: Any = None) -> None:
         """Raise BugsError for any mistake that a run would meet before its first iteration."""
         run = self.prepare(data, inits)
         with Team(usable_cores(), progress=False) as team:
-            team.start(run.model, run.inits, seed=1)
+            team.start(run.model, dict(enumerate(run.inits)), seed=1)
         Notes().say(chain_notes([chain.report() for chain in team.chains]))
 
     def explain(self, data: Any = None, *, updates: str | None = None, tune: bool = False) -> str:
@@ -132,7 +155,7 @@ class Model:
         if not tune:
             return run.model.explain()
         with Team(1, progress=_on_terminal()) as team:
-            team.start(run.model, run.inits, seed=1)
+            team.start(run.model, dict(enumerate(run.inits)), seed=1)
             team.adapt(None)
         report = "\n".join(team.chains[0].report())
         return f"{run.model.explain()}\n\nAfter {team.burnin:,} iterations of burn-in:\n{report}"
@@ -168,7 +191,7 @@ def _select(
     recorder = Monitor(model, ["".join(name.split()) for name in wanted])
     if not recorder.cells:
         raise mistake("there is nothing to monitor", help="name a node that the model defines")
-    names = [node_name(variable, recorder.shapes[variable], offset) for variable, offset in recorder.cells]
+    names = Nodes(recorder.cells, recorder.shapes).names
     return recorder, names, [f"too large to be monitored unless asked for: {', '.join(left_out)}"] if left_out else []
 
 

@@ -1,6 +1,6 @@
 """A run's chains on their threads. The calling thread only watches, so it sees Ctrl-C and draws the progress bar."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Self
@@ -34,9 +34,9 @@ class Team:
             self._bar.close()
         self._pool.shutdown()
 
-    def start(self, model: BoundModel, inits: Sequence[Values], seed: int) -> None:
-        """Make a chain for each set of initial values."""
-        jobs = [partial(Chain, model, values, seed, number) for number, values in enumerate(inits)]
+    def start(self, model: BoundModel, starts: Mapping[int, Values], seed: int) -> None:
+        """Make a chain for each chain number, from its initial values."""
+        jobs = [partial(Chain, model, values, seed, number) for number, values in starts.items()]
         futures = [self._pool.submit(job) for job in jobs]
         for future in futures:  # In order, so that the error shown does not depend on the threads.
             while wait([future], _WATCH_SECONDS).not_done:

@@ -31,7 +31,9 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(root, beetles_
     assert (tmp_path / "libbeetles.so").exists()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/command-line.md", "docs/python.md", "examples/README.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/command-line.md", "docs/python.md", "docs/analysis.md", "examples/README.md"]
+)
 def test_the_documents_snippets_run(root, program, shell, tmp_path, page):
     shutil.copytree(root / "examples", tmp_path / "examples")
     blocks = re.findall(r"```(\w+)\n(.*?)```", (root / page).read_text(), re.DOTALL)

@@ -7,17 +7,7 @@ from functools import partial
 
 import pytest
 
-from bugs2c.cli import main
 from bugs2c.sampling import length
-
-
-@pytest.fixture
-def call(capsys):
-    def run(*words):
-        status = main(list(map(str, words)))
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -30,7 +20,7 @@ def test_run_prints_only_the_table_to_standard_output_and_writes_the_files(call,
     assert status == 0
     assert [line.split()[0] for line in out.splitlines()] == ["node", "sigma", "mu[2,3]", "alpha0"]
     assert "the seed is" in err
-    assert {"CODAindex.txt", "CODAchain1.txt", "CODAchain2.txt", "summary.csv"} <= set(os.listdir(tmp_path))
+    assert {"CODAindex.txt", "CODAchain1.txt", "CODAchain2.txt", "report.html"} <= set(os.listdir(tmp_path))
 
 
 def test_run_refuses_a_folder_with_results_before_sampling(call, beetles_file, tmp_path):
@@ -38,7 +28,7 @@ def test_run_refuses_a_folder_with_results_before_sampling(call, beetles_file, t
     status, out, err = call("run", beetles_file, "-o", tmp_path)
     assert (status, out) == (1, "")
     assert "--overwrite" in err
-    assert call("run", beetles_file, "-o", tmp_path, "--overwrite")[0] == 0
+    assert call("run", beetles_file, "-o", tmp_path, "--overwrite", "--no-report")[0] == 0
     assert (tmp_path / "summary.csv").read_text().startswith("node,mean,sd")
 
 

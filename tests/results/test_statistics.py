@@ -13,8 +13,8 @@ def test_diagnostics_agree_with_arviz(autoregression, transform, draws):
     summary = Fit(values, ["a", "b", "c"]).summary().columns
     axes = {"chain_axis": 0, "draw_axis": 1}
     np.testing.assert_allclose(summary["rhat"], array_stats.rhat(values, **axes), atol=2e-5)
-    np.testing.assert_allclose(summary["ess"], array_stats.ess(values, **axes), rtol=0.03)
-    np.testing.assert_allclose(summary["mc_error"], array_stats.mcse(values, **axes), rtol=0.02)
+    np.testing.assert_allclose(summary["ess"], array_stats.ess(values, **axes), rtol=1e-4)
+    np.testing.assert_allclose(summary["mc_error"], array_stats.mcse(values, **axes), rtol=1e-3)
 
 
 def test_moments_and_quantiles_are_those_of_bugs():
@@ -34,25 +34,27 @@ def test_the_table_shows_the_spread_of_a_large_mean_and_marks_what_is_undefined(
 
 
 def test_good_chains_pass(autoregression):
-    assert judge(autoregression([0, 0.5, -0.5], 4000), list("abc"), 400).converged
+    assert judge(autoregression([0, 0.5, -0.5] * 100, 4000), ["a"] * 300, 400).converged
 
 
 @pytest.mark.parametrize(
-    "spoil",
+    ("spoil", "advice"),
     [
-        pytest.param(lambda x: x + np.array([[0], [0], [0], [1]]), id="two modes"),
-        pytest.param(lambda x: x * np.array([[1], [1], [1], [3]]), id="two scales"),
-        pytest.param(lambda x: x + np.linspace(0, 2, x.shape[1]), id="drifting"),
-        pytest.param(lambda x: x[:, :1] + 0 * x, id="stuck"),
-        pytest.param(lambda x: x.cumsum(axis=1), id="wandering"),
+        pytest.param(lambda x: x + np.array([[0], [0], [0], [1]]), "different places", id="two modes"),
+        pytest.param(lambda x: x * np.array([[1], [1], [1], [3]]), "different places", id="two scales"),
+        pytest.param(lambda x: x + np.linspace(0, 2, x.shape[1]), "drifting", id="drifting"),
+        pytest.param(lambda x: x[:, :1] + 0 * x, "stuck", id="stuck"),
+        pytest.param(lambda x: x.cumsum(axis=1), "not yet mixed", id="wandering"),
+        pytest.param(lambda x: x + 20 * np.exp(-np.arange(x.shape[1]) / 200), "drifting", id="slow start"),
     ],
 )
-def test_a_bad_node_is_named(autoregression, spoil):
+def test_a_bad_node_is_named_with_what_to_do(autoregression, spoil, advice):
     values = autoregression([0, 0], 5000)
     values[:, :, 1] = spoil(values[:, :, 1])
     verdict = judge(values, ["good", "bad"], 400)
     assert not verdict.converged
     assert "bad (R-hat" in str(verdict)
+    assert advice in verdict.advice[0]
     assert "good" not in str(verdict)
 
 
@@ -74,3 +76,38 @@ def test_thinning_for_the_verdict_keeps_the_effective_size_of_a_slow_chain(autor
     rho, draws = 0.995, 200_000
     exact = 4 * draws * (1 - rho) / (1 + rho)
     assert judge(autoregression([rho], draws), ["a"], exact).ess[0] == pytest.approx(exact, rel=0.2)
+
+
+def test_any_quantiles_the_densest_interval_and_the_mode_of_a_known_distribution():
+    values = np.random.default_rng(1).gamma(3, size=(4, 50_000, 1))
+    row = Fit(values, ["x"]).summary(quantiles=[0, 0.29, 1], hdi=0.9, mode=True)["x"]
+    assert [row["q0"], row["q29"], row["q100"]] == list(np.sort(values.ravel())[[0, 58_000, -1]])
+    assert [row["hdi_low"], row["hdi_high"]] == pytest.approx([0.4413, 5.4792], abs=0.06)
+    assert row["mode"] == pytest.approx(2, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("draw", "mode"), [(lambda r, n: r.poisson(3.5, n), 3), (lambda r, n: r.standard_t(0.7, n), 0)]
+)
+def test_the_mode_of_counts_and_of_heavy_tails(draw, mode):
+    fit = Fit(draw(np.random.default_rng(1), (2, 20_000, 1)), ["x"])
+    assert fit.summary(mode=True)["x"]["mode"] == pytest.approx(mode, abs=0.2)
+
+
+def test_ranks_are_taken_at_each_draw_among_the_named_nodes():
+    ranks = Fit([[[9, 3, 1, 2], [9, 1, 5, 5]]], ["a", "p[1]", "p[2]", "p[3]"]).ranks("p")
+    np.testing.assert_array_equal(ranks["p"], [[[3, 1, 2], [1, 2.5, 2.5]]])
+
+
+def test_correlations(autoregression):
+    a, b = autoregression([0, 0], 10_000).transpose(2, 0, 1)
+    table = Fit(np.stack([a, 0.6 * a + 0.8 * b, 0 * a + 0.1], axis=2), list("abc")).correlations()
+    assert table["a"]["b"] == pytest.approx(0.6, abs=4 * 0.64 / 200)
+    assert np.isnan(table["a"]["c"])
+
+
+def test_the_run_length_for_an_error_is_that_of_theory(autoregression):
+    fit = Fit(autoregression([0.5], 20_000), ["a"], thin=10)
+    draws = 3 / 0.01**2 / 4  # The variance of the mean is (1 + rho) / (1 - rho) times that of independent draws.
+    assert fit.run_length(mc_error=0.01)["a"]["iterations"] == pytest.approx(10 * draws, rel=0.1)
+    assert fit.run_length(fraction=0.1)["a"]["iterations"] == pytest.approx(draws / 10, rel=0.1)

@@ -1,0 +1,37 @@
+"""Nodes recorded after the event, by repeating a run."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from bugs2c.errors import mistake
+from bugs2c.results.deviance import observed_names
+from bugs2c.results.mixing import Floats, room_for
+from bugs2c.results.record import Rerun
+
+if TYPE_CHECKING:
+    from bugs2c.results.fit import Fit
+
+
+def replay(fit: "Fit", monitors: Sequence[str], *, unwrap: bool = False) -> "Fit":
+    nodes = fit.rerun.nodes(monitors)
+    if not nodes.cells:
+        raise mistake("there is nothing to record", help="name a node that the model defines")
+    draws, done = room_for(len(fit.draws), len(fit.iterations), len(nodes.cells)), 0
+    for block in fit.rerun.blocks(monitors, fit.iterations):
+        draws[:, done : done + block.shape[1]] = block
+        done += block.shape[1]
+    nodes = nodes.unwrapped() if unwrap else nodes
+    return fit.derive(draws, nodes.names, nodes.shapes)
+
+
+def replicate(fit: "Fit", variables: Sequence[str]) -> "Fit":
+    variables = variables or observed_names(fit.rerun)
+    result = replay(fit, [f"replicate({name})" for name in variables], unwrap=True)
+    result.observed = observed_values(fit.rerun, result.keys())
+    return result
+
+
+def observed_values(run: Rerun, variables: Sequence[str]) -> dict[str, Floats]:
+    """The data of these `~` variables, with NaN in each cell that has no replicate."""
+    nodes = run.nodes([f"replicate({name})" for name in variables]).unwrapped()
+    return nodes.arrays(run.data(nodes.names))
