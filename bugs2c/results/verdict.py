@@ -97,7 +97,7 @@ def _trouble(chains: Floats) -> str:
     time = np.linspace(-1, 1, chains.shape[1])
     about_trend = measure_mixing((chains - np.outer(chains @ time / (time @ time), time))[:, None])
     settled = np.fmax(about_trend.bulk_ess, 2 * late_alone.bulk_ess)
-    return "drifting" if ((settled > 100) & (settled > 4 * alone.bulk_ess)).any() else "slow"
+    return "drifting" if ((settled > 250) & (settled > 4 * alone.bulk_ess)).any() else "slow"
 
 
 def _spaced(draws: Floats, ess: float) -> Floats:

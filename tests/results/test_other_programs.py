@@ -106,7 +106,10 @@ def test_r_reads_our_files_and_finds_the_same_figures(fit, shell, tmp_path):
 def test_arviz_reads_a_fit_and_finds_the_same_figures(fit):
     import arviz
 
-    theirs, ours = arviz.summary(fit.to_arviz(), round_to="none"), fit.summary().columns | fit.diagnostics().columns
+    data = fit.to_arviz()
+    theirs, ours = arviz.summary(data, round_to="none"), fit.summary().columns | fit.diagnostics().columns
+    tails = arviz.ess(data, method="tail", prob=(0.05, 0.95))  # Its default quantiles differ between versions.
+    theirs["ess_tail"] = np.append(tails["mu"], tails["b"])
     assert tuple(name.replace(" ", "") for name in theirs.index) == fit.names
     keys = {"mean": "mean", "ess_bulk": "ess", "ess_tail": "tail_ess", "r_hat": "rhat", "mcse_mean": "mc_error"}
     for their_key, key in keys.items():

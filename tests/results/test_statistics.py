@@ -58,6 +58,11 @@ def test_a_bad_node_is_named_with_what_to_do(autoregression, spoil, advice):
     assert "good" not in str(verdict)
 
 
+@pytest.mark.parametrize(("rho", "draws"), [(0, 60), (0.9, 1000), (0.99, 5000)])
+def test_sound_chains_that_are_too_short_are_told_to_run_longer(autoregression, rho, draws):
+    assert all("times as long" in line for line in judge(autoregression([rho] * 5, draws), list("abcde"), 400).advice)
+
+
 @pytest.mark.filterwarnings("error")
 def test_constant_huge_and_non_finite_nodes_do_not_hold_a_run_up(autoregression):
     values = autoregression([0] * 5, 1000) * [0, np.nan, np.inf, 1e300, 0]
