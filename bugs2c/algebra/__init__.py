@@ -1,0 +1,1 @@
+"""A shared expression graph, and the mathematics done on it."""

@@ -1,0 +1,1 @@
+"""The tables of distributions and functions. Every formula in them is written in BUGS."""

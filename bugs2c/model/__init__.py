@@ -1,0 +1,1 @@
+"""From a syntax tree to statements in the algebra: names, ranks, inlining and factors."""

@@ -1,0 +1,104 @@
+"""Reverse-mode differentiation."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bugs2c.algebra.expr import INFINITY, NAN, REDUCTIONS, ZERO, Expr, dependents, node, operands, walk
+from bugs2c.algebra.primitives import PRIMITIVES
+from bugs2c.algebra.simplify import call
+
+
+class Adjoint(NamedTuple):
+    """`value` is owed to the cell `read`, once for each pass through the reductions `within`, outermost first."""
+
+    read: Expr
+    value: Expr
+    within: tuple[Expr, ...] = ()
+
+
+def _by_differences(e: Expr, which: int) -> Expr:
+    """A central difference. It only steers proposals, which are then tested against the exact density."""
+    x = e.args[which]
+    step = 1e-6 * (call("abs", x) + 1e-6)
+    above, below = (node(e.op, *e.args[:which], x + move, *e.args[which + 1 :]) for move in (step, -step))
+    return (above - below) / (2 * step)
+
+
+def _pull_back(e: Expr, owed: Expr) -> tuple[Expr, ...]:
+    """What each argument of e is owed."""
+    match e.op, e.args:
+        case "add", _:
+            return owed, owed
+        case "sub", _:
+            return owed, -owed
+        case "neg", _:
+            return (-owed,)
+        case "mul", (a, b):
+            return owed * b, owed * a
+        case "div", (_, b):
+            return owed * (1 / b), -(owed * (1 / b)) * e
+        case "log", (a,):
+            return (call("div0", owed, a),)
+        case "select", (test, _, _):
+            return ZERO, call("select", test, owed, 0), call("select", test, 0, owed)
+    primitive = PRIMITIVES[e.op]
+    if primitive.jumps:
+        return (ZERO,) * len(e.args)
+    if primitive.partials:
+        return tuple(owed * partial for partial in primitive.partials(e, *e.args))
+    return tuple(owed * _by_differences(e, which) for which in range(len(e.args)))
+
+
+def _owed_to_body(reduction: Expr, owed: Expr) -> Expr:
+    body = reduction.args[1]
+    if reduction.op == "sum":
+        return owed
+    if reduction.op == "prod":
+        return owed * call("div0", reduction, body)
+    return call("select", call("eq", body, reduction), owed, 0)
+
+
+def adjoints(root: Expr, seed: Expr, moves: Callable[[Expr], bool], within: tuple[Expr, ...] = ()) -> list[Adjoint]:
+    """seed times the derivative of root by each read that `moves` picks."""
+    moving = dependents([root], moves)
+    owed, found = {root: seed}, []
+    leaves = ("read", "plane", *REDUCTIONS)
+    for e in reversed(list(walk([root], lambda e: () if e.op in leaves else e.args))):
+        if e not in moving or owed.get(e, ZERO) is ZERO:
+            continue
+        if e.op in REDUCTIONS:
+            found += adjoints(e.args[1], _owed_to_body(e, owed[e]), moves, (*within, e))[::-1]
+        elif e.op in leaves:
+            found += [Adjoint(e, owed[e], within)] if moves(e) else []
+        else:
+            for arg, share in zip(e.args, _pull_back(e, owed[e]), strict=True):
+                if arg in moving:
+                    owed[arg] = _merge(owed.get(arg, ZERO), share)
+    return found[::-1]
+
+
+def _merge(a: Expr, b: Expr) -> Expr:
+    """a + b, as one choice when they are the two branches of the same choice."""
+    negated = b.op == "neg"
+    other = b.args[0] if negated else b
+    if a.op == other.op == "select" and a.args[0] is other.args[0]:
+        branches = (x - y if negated else x + y for x, y in zip(a.args[1:], other.args[1:], strict=True))
+        return call("select", a.args[0], *branches)
+    return a + b
+
+
+def jumping_reads(root: Expr) -> set[Expr]:
+    """The reads in which root is not continuous: those under a step function, a test or a random index."""
+
+    def is_guard(e: Expr) -> bool:  # the edge of a domain is not a jump within it
+        return e.op == "select" and e.args[2] in (NAN, -INFINITY)
+
+    below_jumps: list[Expr] = []
+    for e in walk([root], lambda e: e.args[1:] if is_guard(e) else operands(e)):
+        if e.op == "read":
+            below_jumps += operands(e)
+        elif e.op == "select":
+            below_jumps += [] if is_guard(e) else e.args[:1]
+        elif e.op in PRIMITIVES and PRIMITIVES[e.op].jumps:
+            below_jumps += e.args
+    return {e for e in walk(below_jumps) if e.op == "read"}

@@ -1,0 +1,200 @@
+"""A planned model as one C file: each statement's functions, then the description that the runtime reads."""
+
+from dataclasses import dataclass, field
+
+from bugs2c.algebra.expr import Expr, is_dynamic, reads
+from bugs2c.codegen.functions import Body, Writer
+from bugs2c.codegen.names import Identifiers
+from bugs2c.codegen.rendering import c_double, c_string, render
+from bugs2c.codegen.tables import Enumeration, Table
+from bugs2c.errors import Span
+from bugs2c.model.statements import Assignment, Factor, Model, Statement, live_parts
+from bugs2c.samplers.kernels import Kernel
+from bugs2c.samplers.plan import StatementPlan
+
+Fields = dict[str, str]  # a C initialiser
+
+
+@dataclass
+class Function:
+    name: str
+    about: str
+    body: Body
+    is_cold: bool
+    spans: list[Span]  # of every statement that shares it
+
+
+@dataclass
+class Section:
+    """The C of one statement."""
+
+    name: str
+    span: Span
+    remark: str
+    enumeration: Enumeration | None = None
+    functions: list[Function] = field(default_factory=list)
+    references: list[Fields] = field(default_factory=list)
+    terms: list[tuple[Span, Fields]] = field(default_factory=list)
+    fields: Fields = field(default_factory=dict)
+
+
+def _flags(prefix: str, **flags: object) -> str:
+    return " | ".join(f"{prefix}_{name.upper()}" for name, is_set in flags.items() if is_set)
+
+
+def _present(**fields: object) -> Fields:
+    return {name: str(value) for name, value in fields.items() if value}
+
+
+class _Emitter:
+    def __init__(self, model: Model, plans: list[StatementPlan]) -> None:
+        self.model, self.plans = model, plans
+        self.names = Identifiers()
+        labels = Identifiers()
+        self.variables = {name: f"VAR_{labels.fresh(name.partition('#')[0])}" for name in model.variables}
+        self.functions: dict[Body, Function] = {}
+        self.written: dict[tuple[int, Kernel], str] = {}
+        self.lines: dict[int, str] = {}
+        self.distributions: dict[str, tuple[str, Factor]] = {}
+        self.buffers = 1
+        self.tables: list[Table] = []
+        self.sections: list[Section] = []
+        stems = Identifiers()
+        for plan in plans:
+            statement = plan.statement
+            is_trick = isinstance(statement, Factor) and statement.is_trick
+            self.tables.append(self.tables[-1] if is_trick else Table(statement, self.variables))
+            stem = statement.name.partition("#")[0] + "_trick" * is_trick
+            self.sections.append(Section(stems.fresh(stem), statement.span, _remark(statement)))
+
+    def _place(self, span: Span) -> str:
+        self.lines[span.line] = span.line_text
+        return f"{{{span.line}, {span.column}, {span.end - span.start}}}"
+
+    def _kernel(self, k: int, kernel: Kernel | None) -> str:
+        """Write a kernel of statement k unless the same function exists, and return the runtime's record of it."""
+        if kernel is None:
+            return ""
+        if (k, kernel) not in self.written:
+            section = self.sections[k]
+            body, effort = Writer(kernel, self.tables[k], self.model.names).write()
+            if body not in self.functions:
+                self.functions[body] = Function(
+                    self.names.fresh(f"{kernel.verb}_{section.name}"), kernel.about, body, kernel.is_cold, []
+                )
+                section.functions.append(self.functions[body])
+            function = self.functions[body]
+            function.spans += [section.span] * (section.span not in function.spans)
+            self.buffers = max(self.buffers, effort.buffers)
+            self.written[k, kernel] = f"{{{function.name}, {effort.once:.0f}, {effort.each_row:.1f}}}"
+        return self.written[k, kernel]
+
+    def _references(self, k: int) -> list[Fields]:
+        plan, table = self.plans[k], self.tables[k]
+        statement = plan.statement
+        factor = statement if isinstance(statement, Factor) else None
+        live = set(reads(*live_parts(statement)))
+        bounding = set(reads(factor.low, factor.high)) if factor else set()
+        censoring = set(reads(*factor.censoring)) if factor and factor.censoring else set()
+        own_role = statement.role if isinstance(statement, Assignment) else None
+
+        def describe(entry: Expr | Span) -> Fields:
+            if isinstance(entry, Span) or entry.op == "index":
+                return {"variable": "B2C_NUMBER"} | _present(place=isinstance(entry, Span) and self._place(entry))
+            role = factor.roles.get(entry) if factor else own_role
+            statistics = plan.statistics.get(entry)
+            flags = _flags(
+                "B2C",
+                live=entry in live,
+                bounding=entry in bounding,
+                censoring=entry in censoring,
+                inlined=entry in statement.inlined,
+                shared=not entry.indices,
+                rough=entry in plan.rough,
+                absorbing=entry in plan.absorbing,
+                collected=statistics,
+                weights=role == "weights",
+                precision=role == "precision",
+            )
+            return {"variable": self.variables[entry.tag.name]} | _present(
+                place=self._place(statement.place(entry)),
+                flags=flags,
+                moving=sum(1 << d for d, at in enumerate(entry.args) if at.op == "window"),
+                picked=sum(1 << d for d, at in enumerate(entry.args) if is_dynamic(at)),
+                bases=statistics and _flags("B2C", **dict.fromkeys(statistics.bases, True)),
+                collect=statistics and self._kernel(k, statistics.kernel),
+            )
+
+        return [describe(entry) for entry in table.entries]
+
+    def _factor_fields(self, factor: Factor) -> Fields:
+        key = f"{factor.distribution.name}/{len(factor.distribution.params)}"
+        if key not in self.distributions:
+            self.distributions[key] = self.names.fresh(factor.distribution.name), factor
+        ends = {"low": factor.low, "high": factor.high}
+        constant_ends = {end: c_double(e.tag) for end, e in ends.items() if "num" == factor.low.op == factor.high.op}
+        return {"distribution": f"&{self.distributions[key][0]}", **constant_ends}
+
+    def _describe(self, k: int) -> None:
+        plan, section, table = self.plans[k], self.sections[k], self.tables[k]
+        statement = plan.statement
+        factor = statement if isinstance(statement, Factor) else None
+        assignment = statement if isinstance(statement, Assignment) else None
+        owner = self.sections[k - 1] if factor and factor.is_trick else section
+        if owner is section:
+            section.enumeration = table.enumeration()
+        kernels = {job: self._kernel(k, kernel) for job, kernel in plan.kernels.items()}
+        if owner is section:
+            section.references = self._references(k)
+        routine = assignment.value.tag if assignment and assignment.value.op == "routine" else None
+        flags = _flags(
+            "B2C",
+            cyclic=plan.is_cyclic,
+            at_bind=assignment and assignment.is_data,
+            cut=assignment and assignment.is_cut,
+            field=assignment and assignment.is_field,
+            noisy=assignment and assignment.is_noisy,
+            trick=factor and factor.is_trick,
+            undrawable=factor and factor.draw is None,
+        )
+        section.fields = _present(
+            kind="B2C_STOCHASTIC" if factor else "B2C_LOGICAL" if assignment else "B2C_DECLARATION",
+            flags=flags,
+            place=self._place(statement.span),
+            stage=plan.stage,
+            loops=statement.loops and c_string(" ".join(loop.name for loop in statement.loops)),
+            enumerate=f"rows_of_{owner.name}",
+            references=f"references_of_{owner.name}",
+            column_count=len(table.columns),
+            power=routine and routine.power,
+            terms=plan.terms and f"full_conditional_of_{section.name}",
+            term_count=len(plan.terms),
+        )
+        section.fields |= (self._factor_fields(factor) if factor else {}) | kernels
+
+    def code(self) -> str:
+        for k in range(len(self.plans)):
+            self._describe(k)
+        for plan, section in zip(self.plans, self.sections, strict=True):
+            for term in plan.terms:
+                fields = _present(shape=f"B2C_{term.shape.upper()}", kernel=self._kernel(term.statement, term.kernel))
+                section.terms.append((self.sections[term.statement].span, {"statement": str(term.statement)} | fields))
+        return render(
+            "model/model.c.j2",
+            model=self.model,
+            variables=self.variables,
+            sections=self.sections,
+            distributions=self.distributions.values(),
+            lines=sorted(self.lines.items()),
+            buffers=self.buffers,
+        )
+
+
+def _remark(statement: Statement) -> str:
+    if isinstance(statement, Factor) and statement.is_trick:
+        return f"used when it is observed as {statement.distribution.trick} throughout: the term itself"
+    return f"its part '{statement.name.partition('#')[0]}'" if "#" in statement.name else ""
+
+
+def emit(model: Model, plans: list[StatementPlan]) -> str:
+    return _Emitter(model, plans).code()

@@ -1,0 +1,165 @@
+"""Distributions of one count or category."""
+
+from functools import partial
+
+from bugs2c.language.entries import NONNEGATIVE, POSITIVE, PROBABILITY, WEIGHTS, Distribution, Param
+
+_counts = partial(Distribution, is_discrete=True, low="0")
+_P = Param("p", PROBABILITY)
+
+
+def _hypergeometric(names: tuple[str, ...], about: str, n1: str, n2: str, m1: str, *dialects: str) -> Distribution:
+    arguments = f"{n1}, {n2}, {m1}, psi"
+    return _counts(
+        "dhyper",
+        (*(Param(name, NONNEGATIVE) for name in names), Param("psi", POSITIVE)),
+        about,
+        f"hyper_log_density(x, {arguments})",
+        dialects=dialects,
+        requires=f"{n2} >= 0 && {m1} <= {n1} + {n2}",
+        low=f"max(0, {m1} - ({n2}))",
+        high=f"min({n1}, {m1})",
+        cdf=f"hyper_cdf(x, {arguments})",
+        quantile=f"hyper_quantile(u, {arguments})",
+    )
+
+
+def _ordered(link: str, inverse: str) -> Distribution:
+    return _counts(
+        f"dordered.{link}",
+        (Param("mu"), Param("c", rank=1)),
+        f"a category from 1, with P(x <= j) = {inverse}(c[j] - mu) for the rising cut points c",
+        f"log(ifelse(x > length(c), 1, {inverse}(c[min(x, length(c))] - mu))"
+        f" - ifelse(x > 1, {inverse}(c[max(x - 1, 1)] - mu), 0))",
+        low="1",
+        high="length(c) + 1",
+        cdf=f"ifelse(x > length(c), 1, {inverse}(c[min(x, length(c))] - mu))",
+        quantile=f"1 + sum(c < mu + {link}(u))",
+    )
+
+
+DISCRETE = (
+    _counts(
+        "dbern",
+        (_P,),
+        "1 with probability p, else 0",
+        "log(ifelse(x, p, 1 - p))",
+        high="1",
+        cdf="ifelse(x >= 1, 1, 1 - p)",
+        quantile="u > 1 - p",
+        trick=1,
+    ),
+    _counts(
+        "dbin",
+        (_P, Param("n", NONNEGATIVE)),
+        "successes in n trials",
+        "xlogy(x, p) + xlogy(n - x, 1 - p) + logchoose(n, x)",
+        aliases=("dbinom",),
+        high="n",
+        takes_fractions=True,
+        cdf="ifelse(x >= n, 1, beta_cdf(p, x + 1, n - x, 1))",
+        survival="ifelse(x >= n, 0, beta_cdf(p, x + 1, n - x, 0))",
+        quantile="binomial_quantile(u, p, n)",
+        draw="draw_binomial(p, n)",
+    ),
+    _counts(
+        "dcat",
+        (Param("p", WEIGHTS, 1, "weights"),),
+        "a category from 1, with weights p",
+        "log(p[x]) - log(total_weight(p))",
+        low="1",
+        high="length(p)",
+        draw="draw_cat(p)",
+    ),
+    _counts(
+        "dpois",
+        (Param("lambda", NONNEGATIVE),),
+        "Poisson with mean lambda",
+        "xlogy(x, lambda) - lambda - logfact(x)",
+        takes_fractions=True,
+        cdf="gamma_cdf(lambda, x + 1, 1)",
+        survival="gamma_cdf(lambda, x + 1, 0)",
+        quantile="poisson_quantile(u, lambda)",
+        draw="draw_poisson(lambda)",
+        trick=0,
+    ),
+    _counts(
+        "dpois.conv",
+        (Param("mu", NONNEGATIVE, 1),),
+        "Poisson with mean sum(mu)",
+        "xlogy(x, sum(mu)) - sum(mu) - logfact(x)",
+        draw="draw_poisson(sum(mu))",
+    ),
+    _counts(
+        "dnegbin",
+        (_P, Param("r", POSITIVE)),
+        "failures before success number r",
+        "r * log(p) + xlogy(x, 1 - p) + loggam(x + r) - loggam(r) - logfact(x)",
+        aliases=("dnbinom",),
+        cdf="beta_cdf(p, r, x + 1, 0)",
+        survival="beta_cdf(p, r, x + 1, 1)",
+        quantile="negbin_quantile(u, p, r)",
+        draw="draw_poisson(draw_gamma(r, 1) * (1 - p) / p)",
+    ),
+    _counts(
+        "dgeom0",
+        (_P,),
+        "failures before the first success, from 0",
+        "log(p) + xlogy(x, 1 - p)",
+        cdf="-expm1((x + 1) * log1p(-p))",
+        survival="exp((x + 1) * log1p(-p))",
+        quantile="max(0, -floor(-log1p(-u) / log1p(-p)) - 1)",
+    ),
+    _counts(
+        "dgeom",
+        (_P,),
+        "trials up to the first success, from 1",
+        "logdensity.geom0(x - 1, p)",
+        aliases=("dgeom1",),
+        low="1",
+        cdf="pgeom0(x - 1, p)",
+        survival="exp(x * log1p(-p))",
+        quantile="1 + qgeom0(u, p)",
+    ),
+    _hypergeometric(("n1", "n2", "m1"), "non-central hypergeometric: m1 drawn from n1 + n2", "n1", "n2", "m1", "jags"),
+    _hypergeometric(
+        ("n", "m", "N"),
+        "non-central hypergeometric: m drawn from N, of which n count",
+        *("n", "N - n", "m"),
+        *("classic", "winbugs", "multibugs"),
+    ),
+    _counts(
+        "dzipf",
+        (Param("alpha"),),
+        "proportional to x^-alpha, from 1",
+        "-alpha * log(x) - log(zeta(alpha))",
+        requires="alpha > 1",
+        low="1",
+    ),
+    _counts(
+        "dbetabin",
+        (Param("a", POSITIVE), Param("b", POSITIVE), Param("n", NONNEGATIVE)),
+        "dbin(p, n) with p from dbeta(a, b)",
+        "logbeta(x + a, n - x + b) - logbeta(a, b) + logchoose(n, x)",
+        high="n",
+        draw="draw_binomial(draw_beta(a, b), n)",
+    ),
+    _ordered("logit", "ilogit"),
+    _ordered("probit", "phi"),
+    _counts(
+        "dinterval",
+        (Param("t"), Param("c", rank=1)),
+        "how many of the cut points c lie below t",
+        "0",
+        high="length(c)",
+        possible="x == sum(c < t)",
+        draw="sum(c < t)",
+        is_function=True,
+    ),
+    Distribution(
+        "dpick",
+        (_P, Param("v1"), Param("v2")),
+        "v1 with probability p, else v2",
+        expansion="first ~ dbern(p)  x <- ifelse(first, v1, v2)",
+    ),
+)

@@ -1,0 +1,74 @@
+"""Distributions of a vector or a matrix."""
+
+from bugs2c.language.entries import DEFINITE, NONNEGATIVE, POSITIVE, WEIGHTS, Distribution, Param
+
+_MEAN = Param("mu", rank=1)
+_QUADRATIC = "quadratic(x - mu, T)"
+
+MULTIVARIATE = (
+    Distribution(
+        "dmulti",
+        (Param("p", WEIGHTS, 1, "weights"), Param("n", NONNEGATIVE)),
+        "counts of n draws from dcat(p)",
+        "sum(xlogy(x, p)) - n * log(total_weight(p)) + logfact(n) - sum(logfact(x))",
+        low="0",
+        possible="sum(x) == n",
+        is_discrete=True,
+        draw="draw_multi(p, n)",
+        rank=1,
+        size="length(p)",
+        constraint="total",
+    ),
+    Distribution(
+        "ddirch",
+        (Param("alpha", WEIGHTS, 1),),
+        "Dirichlet; a cell whose alpha is 0 stays at 0",
+        "sum((alpha - 1) * log(one_for_zero(x))) + loggam(sum(alpha)) - sum(loggam(one_for_zero(alpha)))",
+        aliases=("ddirich",),
+        low="0",
+        high="1",
+        possible="abs(sum(x) - 1) < 0.01",
+        draw="draw_dirch(alpha)",
+        rank=1,
+        size="length(alpha)",
+        constraint="simplex",
+    ),
+    Distribution(
+        "dmnorm",
+        (_MEAN, Param("T", DEFINITE, 2, "precision")),
+        "multivariate normal with mean mu and precision matrix T",
+        f"0.5 * logdet(T) - 0.5 * {_QUADRATIC} - length(x) / 2 * log(2 * pi)",
+        draw="draw_mnorm(mu, T)",
+        rank=1,
+        size="length(mu)",
+    ),
+    Distribution(
+        "dmnorm.vcov",
+        (_MEAN, Param("S", DEFINITE, 2)),
+        "multivariate normal with mean mu and covariance matrix S",
+        rank=1,
+        expansion="x ~ dmnorm(mu, inverse(S))",
+    ),
+    Distribution(
+        "dmt",
+        (_MEAN, Param("T", DEFINITE, 2), Param("k", POSITIVE)),
+        "multivariate t on k degrees of freedom, with centre mu and precision matrix T",
+        f"0.5 * logdet(T) - (k + length(x)) / 2 * log1p({_QUADRATIC} / k)"
+        " + loggam((k + length(x)) / 2) - loggam(k / 2) - length(x) / 2 * log(k * pi)",
+        draw="draw_mt(mu, T, k)",
+        rank=1,
+        size="length(mu)",
+    ),
+    Distribution(
+        "dwish",
+        (Param("R", DEFINITE, 2), Param("k", POSITIVE)),
+        "Wishart with mean k inverse(R)",
+        "(k - rows(x) - 1) / 2 * logdet(x) - 0.5 * sum(R * x) + k / 2 * (logdet(R) - rows(x) * log(2))"
+        " - rows(x) * (rows(x) - 1) / 4 * log(pi) - sum(loggam((k + 1 - (1:rows(x))) / 2))",
+        requires="k > rows(R) - 1",
+        draw="draw_wish(R, k)",
+        rank=2,
+        size="rows(R)",
+        constraint="symmetric",
+    ),
+)

@@ -1,0 +1,171 @@
+"""The functions that shape, pick from or reduce arrays."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bugs2c.algebra.expr import NAN, ONE, ZERO, Expr, node, num
+from bugs2c.algebra.simplify import call
+from bugs2c.errors import Span, mistake
+from bugs2c.model.scope import Scope
+from bugs2c.model.values import Value, index_of, position, scalar, shifted
+
+
+class Slice(NamedTuple):
+    """A subscript that is a range."""
+
+    low: Expr
+    count: Expr
+
+
+def subscript(scope: Scope, whole: Value, picks: list[Value | Slice | None], span: Span) -> Value:
+    if len(picks) != whole.rank:
+        raise mistake(f"this has {whole.rank} dimension(s), but {len(picks)} subscript(s)", span)
+    shape: list[Expr] = []
+    for pick, size in zip(picks, whole.shape, strict=True):
+        if isinstance(pick, Value) and pick.rank > 1:
+            raise mistake("a subscript must be one number or a vector", span)
+        shape += [size] if pick is None else [pick.count] if isinstance(pick, Slice) else pick.shape
+
+    def at(*where: Expr) -> Expr:
+        rest = iter(where)
+        return whole.at(*(locate(pick, size, rest.__next__) for pick, size in zip(picks, whole.shape, strict=True)))
+
+    def locate(pick: Value | Slice | None, size: Expr, take: Callable[[], Expr]) -> Expr:
+        if isinstance(pick, Value):
+            return position(scope.settle(pick.at(*(take() for _ in pick.shape))), size)
+        return take() if pick is None else shifted(take(), pick.low - 1)
+
+    if not shape:
+        return scalar(at())
+    is_gathered = any(isinstance(pick, Value) and pick.shape for pick in picks)
+    return scope.stored_if_moving(Value(tuple(shape), at)) if is_gathered else Value(tuple(shape), at)
+
+
+def sequence(of: Slice) -> Value:
+    return Value((of.count,), lambda where: index_of(shifted(where, of.low - 1)))
+
+
+def length(value: Value) -> Expr:
+    result = ONE
+    for size in value.shape:
+        result *= size if size.op == "extent" else call("max", size, 0)
+    return result
+
+
+def _flat(value: Value, k: Expr) -> Expr:
+    """Cell k, from 0, with the first index running fastest."""
+    where = []
+    for size in value.shape[:-1]:
+        rest = call("floor", k / size)
+        where.append(k - rest * size + 1)
+        k = rest
+    return value.at(*where, *[k + 1][: value.rank])
+
+
+def _join(scope: Scope, span: Span, *values: Value) -> Value:
+    sizes = [length(value) for value in values]
+    starts = [sum(sizes[:k], ZERO) for k in range(len(values) + 1)]
+
+    def at(where: Expr) -> Expr:
+        result = None
+        for value, start, size in reversed(list(zip(values, starts, sizes, strict=False))):
+            within = call("le", where, start + size)
+            if within is not ZERO and call("gt", where, start) is not ZERO:
+                cell = _flat(value, call("max", call("min", where - start, size), 1) - 1)
+                result = call("select", within, cell, result) if result else cell
+        return result or NAN
+
+    return scope.stored_if_moving(Value((starts[-1],), at))
+
+
+def _repeat(scope: Scope, span: Span, value: Value, times: Value) -> Value:
+    count = length(value)
+    if not times.shape:
+        shape = (count * scope.settle(times.at()),)
+        if not value.shape:
+            return Value(shape, lambda where: value.at())
+        return scope.stored_if_moving(
+            Value(shape, lambda k: _flat(value, k - 1 - count * call("floor", (k - 1) / count)))
+        )
+
+    scope.same_size(count, length(times), span)
+    ends = scope.store(Value(times.shape[:1], lambda k: scope.reduce("sum", Value((k,), times.at))))
+
+    def at(k: Expr) -> Expr:
+        return _flat(value, scope.settle(scope.reduce("sum", Value(ends.shape, lambda j: call("lt", ends.at(j), k)))))
+
+    return scope.stored_if_moving(Value((scope.settle(scope.reduce("sum", times)),), at))
+
+
+def _transpose(scope: Scope, span: Span, value: Value) -> Value:
+    if value.rank == 1:
+        return Value((ONE, *value.shape), lambda _, where: value.at(where))
+    return Value(value.shape[::-1], lambda *where: value.at(*where[::-1]))
+
+
+def _multiply(scope: Scope, span: Span, a: Value, b: Value) -> Value:
+    if not (1 <= a.rank <= 2 and 1 <= b.rank <= 2):
+        raise mistake("%*% takes vectors and matrices", span, help="use * to multiply by one number")
+    inner = scope.same_size(a.shape[-1], b.shape[0], span)
+
+    def at(*where: Expr) -> Expr:
+        row, column = where[: a.rank - 1], where[a.rank - 1 :]
+        return scope.reduce("sum", Value((inner,), lambda k: a.at(*row, k) * b.at(k, *column)))
+
+    shape = a.shape[:-1] + b.shape[1:]
+    return scope.stored_if_moving(Value(shape, at)) if shape else scalar(at())
+
+
+def _quadratic(scope: Scope, span: Span, v: Value, matrix: Value) -> Value:
+    def row(j: Expr) -> Expr:
+        return v.at(j) * scope.reduce("sum", Value(v.shape, lambda k: matrix.at(j, k) * v.at(k)))
+
+    for size in matrix.shape:
+        scope.same_size(v.shape[0], size, span)
+    return scalar(scope.reduce("sum", Value(v.shape, row)))
+
+
+def _total_weight(scope: Scope, span: Span, weights: Value) -> Value:
+    checked = scope.elementwise(lambda p: node("select", call("ge", p, 0), p, NAN), [weights], span)
+    return scalar(scope.hide(scope.reduce("sum", checked, unroll=False), "total", role="weights"))
+
+
+def _cut(scope: Scope, span: Span, value: Value) -> Value:
+    return scope.stored_if_moving(Value(value.shape, lambda *where: scope.hide(value.at(*where), "cut", is_cut=True)))
+
+
+def _over_all(op: str, combine: str) -> Callable[..., Value]:
+    def lower(scope: Scope, span: Span, *values: Value) -> Value:
+        result, *others = (scope.reduce(op, value) for value in values)
+        for other in others:
+            result = call(combine, result, other)
+        return scalar(result)
+
+    return lower
+
+
+class ArrayFunction(NamedTuple):
+    lower: Callable[..., Value]
+    ranks: tuple[int, ...] | None  # for a name whose rank nothing else gives; None for any number of arguments
+    about: str = ""  # empty if it is for the tables' formulas alone
+
+
+ARRAY_FUNCTIONS = {
+    "sum": ArrayFunction(_over_all("sum", "add"), None, "the sum of all elements of all arguments"),
+    "prod": ArrayFunction(_over_all("prod", "mul"), None, "their product"),
+    "max": ArrayFunction(_over_all("largest", "max"), None, "the largest of them"),
+    "min": ArrayFunction(_over_all("smallest", "min"), None, "the smallest of them"),
+    "c": ArrayFunction(_join, None, "the arguments end to end, each with its first index running fastest"),
+    "rep": ArrayFunction(_repeat, (0, 0), "the whole repeated n times, or each element as often as the vector n says"),
+    "t": ArrayFunction(_transpose, (2,), "the transpose"),
+    "%*%": ArrayFunction(_multiply, (2, 1), "the matrix product; of two vectors, the inner product"),
+    "length": ArrayFunction(lambda scope, span, value: scalar(length(value)), (1,), "the number of elements"),
+    "dim": ArrayFunction(
+        lambda scope, span, value: _join(scope, span, *map(scalar, value.shape or (num(1),))), (2,), "the sizes"
+    ),
+    "cut": ArrayFunction(_cut, (0,), "the same value, but nothing below it informs its parents"),
+    "rows": ArrayFunction(lambda scope, span, value: scalar(value.shape[0]), (2,)),
+    "element": ArrayFunction(lambda scope, span, value, *picks: subscript(scope, value, [*picks], span), None),
+    "quadratic": ArrayFunction(_quadratic, (1, 2)),
+    "total_weight": ArrayFunction(_total_weight, (1,)),
+}

@@ -1,0 +1,96 @@
+"""A `~` statement as a factor of the joint density."""
+
+from dataclasses import replace
+
+from bugs2c.algebra.expr import INFINITY, ZERO, Expr, num, reads
+from bugs2c.algebra.simplify import call, clauses, substitute
+from bugs2c.errors import mistake
+from bugs2c.language.entries import Role
+from bugs2c.model.laws import Law
+from bugs2c.model.scope import Scope
+from bugs2c.model.statements import Factor
+from bugs2c.model.values import Value, scalar
+from bugs2c.syntax.tree import Bounds
+
+_ROLE_OF_VALUE: dict[str | None, Role] = {"simplex": "weights", "symmetric": "precision"}
+Limits = tuple[Value | None, Value | None]
+
+
+def _watched(value: Value, seen: list[Expr]) -> Value:
+    def at(*where: Expr) -> Expr:
+        seen.append(value.at(*where))
+        return seen[-1]
+
+    return Value(value.shape, at)
+
+
+def _narrowed(low: Expr, high: Expr, limits: Limits) -> tuple[Expr, Expr]:
+    return call("max", low, limits[0].at()) if limits[0] else low, call("min", high, limits[1].at()) if limits[
+        1
+    ] else high
+
+
+def bounded_draw(law: Law, limits: Limits) -> Value | None:
+    if limits == (None, None):
+        return law.draw()
+    support = law.formula(law.distribution.low).at(), law.formula(law.distribution.high).at()
+    return law.draw_between(*map(scalar, _narrowed(*support, limits)))
+
+
+def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None, limits: Limits) -> Factor:
+    distribution = law.distribution
+    if bounds and (distribution.rank or distribution.is_function):
+        raise mistake(f"{distribution.name} cannot be bounded", bounds.span)
+    is_truncated = bool(bounds and bounds.kind == "T" and limits != (None, None))
+    is_censored = not is_truncated and limits != (None, None)
+    drawn = bounded_draw(law, limits if is_truncated else (None, None))
+
+    seen: dict[Role, list[Expr]] = {"weights": [], "precision": []}
+    watched = {p.name: _watched(law.arguments[p.name], seen[p.role]) for p in distribution.params if p.role}
+    law = replace(law, arguments=law.arguments | watched)
+    if own_role := _ROLE_OF_VALUE.get(distribution.constraint):
+        x = _watched(x, seen[own_role])
+
+    def settled(value: Value | Expr) -> Expr:
+        def is_over_x(e: Expr) -> bool:
+            return bool(distribution.rank) and any(read.tag == target.tag for read in reads(e))
+
+        return scope.settle(value.at() if isinstance(value, Value) else value, stays=is_over_x, moves_data=False)
+
+    density = law.raw_log_density(x).at()
+    low, high = settled(law.formula(distribution.low)), settled(law.formula(distribution.high))
+    parameters = tuple((param, law.arguments[param.name].at()) for param in distribution.params if not param.rank)
+    if is_truncated:
+        low, high = _narrowed(low, high, limits)
+        if distribution.cdf or any(read.is_random and read is not target for read in reads(density)):
+            density -= law.log_probability(*limits).at()
+    possible = [settled(law.formula(distribution.possible, x=x))]
+    if not distribution.rank:
+        possible += [call("ge", target, low)] * (low is not -INFINITY) + [call("le", target, high)] * (
+            high is not INFINITY
+        )
+    density = settled(density)
+    normalisers = {read: scope.roles[read.tag.name] for read in reads(density) if read.tag.name in scope.roles}
+    roles = {e: role for role, cells in seen.items() if all(e.op == "read" for e in cells) for e in cells}
+    return Factor(
+        distribution=distribution,
+        density=density,
+        possible=tuple(clause for test in possible for clause in clauses(test)),
+        legal=tuple(clause for test in law.legal() for clause in clauses(settled(test))),
+        draw=drawn and (drawn.routine or settled(drawn)),
+        censored_density=settled(law.log_probability(*limits)) if is_censored and distribution.cdf else ZERO,
+        low=low,
+        high=high,
+        parameters=parameters,
+        roles=roles | (normalisers if roles else {}) | ({target: own_role} if own_role else {}),
+        is_truncated=is_truncated,
+        censoring=_narrowed(low, high, limits) if is_censored else None,
+        **scope.common(target),
+    )
+
+
+def as_trick(plain: Factor) -> Factor:
+    """The zeros or ones trick: with the value known, the density is the user's own term, and needs no guard."""
+    assert plain.distribution.trick is not None
+    density = substitute(plain.density, {plain.target: num(plain.distribution.trick)})
+    return replace(plain, density=density, legal=(), possible=(), is_trick=True)

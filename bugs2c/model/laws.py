@@ -1,0 +1,86 @@
+"""A distribution with its arguments: its formulas, lowered."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bugs2c.errors import Span, mistake
+from bugs2c.language.entries import Distribution
+from bugs2c.model.values import Value
+
+
+@dataclass(frozen=True)
+class Law:
+    distribution: Distribution
+    arguments: dict[str, Value]
+    span: Span
+    evaluate: Callable[[str, dict[str, Value], Span], Value]
+
+    def formula(self, text: str, **names: Value) -> Value:
+        return self.evaluate(text, self.arguments | names, self.span)
+
+    def _entry(self, field: str) -> str:
+        if text := getattr(self.distribution, field):
+            return str(text)
+        raise mistake(f"the {field.replace('_', ' ')} of {self.distribution.name} is not available", self.span)
+
+    def legal(self) -> list[Value]:
+        scalars = [param for param in self.distribution.params if not param.rank]
+        domains = [self.formula(param.domain.test, v=self.arguments[param.name]) for param in scalars]
+        return [*domains, self.formula(self.distribution.requires)]
+
+    def raw_log_density(self, x: Value) -> Value:
+        return self.formula(self._entry("log_density"), x=x)
+
+    def log_density(self, x: Value) -> Value:
+        """With its guards: NaN for illegal parameters, and minus infinity outside the support."""
+        low, high = self.distribution.low, self.distribution.high
+        tests = [self.distribution.possible]
+        if not self.distribution.rank:
+            tests += [f"x >= {low}"] * (low != "-inf") + [f"x <= {high}"] * (high != "inf")
+        result = self.raw_log_density(x)
+        for test in tests:
+            result = self.formula(f"ifelse({test}, inside, -inf)", x=x, inside=result)
+        for legal in self.legal():
+            result = self.formula("ifelse(is_legal, inside, nan)", is_legal=legal, inside=result)
+        return result
+
+    def _tail(self, x: Value, text: str, below: int) -> Value:
+        x = self.formula("floor(x)", x=x) if self.distribution.is_discrete else x
+        low, high = self.distribution.low, self.distribution.high
+        return self.formula(f"ifelse(x < {low}, {below}, ifelse(x >= {high}, {1 - below}, {text}))", x=x)
+
+    def cdf(self, x: Value) -> Value:
+        return self._tail(x, self._entry("cdf"), 0)
+
+    def survival(self, x: Value) -> Value:
+        return self._tail(x, self.distribution.survival or f"1 - ({self._entry('cdf')})", 1)
+
+    def quantile(self, u: Value) -> Value:
+        return self.formula(f"ifelse(u >= 0 && u <= 1, {self._entry('quantile')}, nan)", u=u)
+
+    def _just_below(self, low: Value) -> Value:
+        return self.formula("-floor(-low) - 1", low=low) if self.distribution.is_discrete else low
+
+    def log_probability(self, low: Value | None, high: Value | None) -> Value:
+        """Of the interval from low to high, ends included."""
+        if low is None:
+            return self.formula("log(mass)", mass=self.cdf(high)) if high else self.formula("0")
+        low = self._just_below(low)
+        if high is None:
+            return self.formula("log(mass)", mass=self.survival(low))
+        tails = dict(f0=self.cdf(low), f1=self.cdf(high), s0=self.survival(low), s1=self.survival(high))
+        return self.formula("log(ifelse(f0 > 0.5, s0 - s1, f1 - f0) + 0)", **tails)
+
+    def draw(self) -> Value | None:
+        if self.distribution.draw:
+            return self.formula(self.distribution.draw)
+        uniform = self.formula("draw_uniform()")
+        return self.formula(self.distribution.quantile, u=uniform) if self.distribution.quantile else None
+
+    def draw_between(self, low: Value, high: Value) -> Value | None:
+        if self.distribution.bounded_draw:
+            return self.formula(self.distribution.bounded_draw, low=low, high=high)
+        if not (self.distribution.cdf and self.distribution.quantile):
+            return None
+        u = self.formula("f0 + draw_uniform() * (f1 - f0)", f0=self.cdf(self._just_below(low)), f1=self.cdf(high))
+        return self.formula(f"min(max({self.distribution.quantile}, low), high)", u=u, low=low, high=high)

@@ -1,0 +1,170 @@
+"""What the text alone says of each name: its rank, whether it can be random, and whether it can be inlined."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from bugs2c.errors import mistake
+from bugs2c.model.relations import Relation
+from bugs2c.syntax.tree import Call, Conditional, Expression, Logical, Loop, Range, Stochastic, Variable
+
+LARGEST_INLINED = 400  # syntax nodes, counting those of the definitions that it inlines in turn
+LARGEST_INLINED_SCALAR = 40
+MAX_RANK = 8
+_CHEAP = ("+", "-", "*", "/", "neg")
+
+
+@dataclass(eq=False)
+class Symbol:
+    name: str
+    first_use: Variable
+    rank: int | None = None
+    definitions: list[Relation] = field(default_factory=list)
+    parents: set[str] = field(default_factory=set)  # the names in its logical definitions
+    is_random: bool = False
+    inline: Relation | None = None  # the definition that may stand in for a cell
+    is_cheap: bool = False  # so cheap that it may stand in wherever the cell is read
+    link: str | None = None  # the link that all of its definitions share
+
+    @property
+    def is_logical(self) -> bool:
+        return bool(self.definitions) and all(isinstance(d.statement, Logical) for d in self.definitions)
+
+
+def parts(root: Expression, through_sizes: bool = True) -> Iterator[Expression]:
+    pending = [root]
+    while pending:
+        yield (e := pending.pop())
+        if isinstance(e, Variable):
+            pending += [subscript for subscript in reversed(e.subscripts) if subscript]
+        elif isinstance(e, Range):
+            pending += [e.high, e.low]
+        elif isinstance(e, Call) and (through_sizes or e.name not in ("length", "dim")):
+            pending += reversed(e.arguments)
+
+
+def _mentions(relation: Relation) -> Iterator[Variable]:
+    statement, indices = relation.statement, set[str]()
+
+    def variables(*roots: Expression | None) -> list[Variable]:
+        found = [e for root in roots if root for e in parts(root) if isinstance(e, Variable)]
+        for e in found:
+            if e.name in indices and e.subscripts:
+                raise mistake(f"{e.name} is the index of a loop here, so it cannot have subscripts", e.span)
+        return [e for e in found if e.name not in indices]
+
+    for outer in relation.within:
+        yield from variables(outer.condition if isinstance(outer, Conditional) else outer.over)
+        if isinstance(outer, Loop):
+            if outer.index in indices:
+                raise mistake(f"{outer.index} is already the index of an outer loop", outer.span)
+            indices.add(outer.index)
+    if statement.target.name in indices:
+        raise mistake(f"{statement.target.name} is the index of a loop, so it cannot be defined", statement.target.span)
+    if isinstance(statement, Logical):
+        yield from variables(statement.target, statement.value)
+    else:
+        bounds = (statement.bounds.low, statement.bounds.high) if statement.bounds else ()
+        yield from variables(statement.target, statement.distribution, *bounds)
+
+
+def _note_rank(symbol: Symbol, use: Variable) -> None:
+    if not use.subscripts:
+        return
+    if len(use.subscripts) > MAX_RANK:
+        raise mistake(f"{use.name} has more than {MAX_RANK} subscripts", use.span)
+    if symbol.rank is None:
+        symbol.rank, symbol.first_use = len(use.subscripts), use
+    elif symbol.rank != len(use.subscripts):
+        other = symbol.first_use.span
+        raise mistake(
+            f"{use.name} has {len(use.subscripts)} subscript(s) here, but {symbol.rank} elsewhere",
+            use.span,
+            note=f"line {other.line} has {other.text}",
+        )
+
+
+def _spread_randomness(symbols: dict[str, Symbol]) -> None:
+    children: dict[str, list[Symbol]] = {name: [] for name in symbols}
+    for symbol in symbols.values():
+        for parent in symbol.parents:
+            children[parent].append(symbol)
+    pending = [symbol for symbol in symbols.values() if symbol.is_random]
+    while pending:
+        for child in children[pending.pop().name]:
+            if not child.is_random:
+                child.is_random = True
+                pending.append(child)
+
+
+def _has_plain_subscripts(relation: Relation) -> bool:
+    """Whether the subscripts are the loops' indices, so that a cell's position says which row defines it."""
+    subscripts = [s.name for s in relation.target.subscripts if isinstance(s, Variable) and not s.subscripts]
+    return (
+        len(subscripts) == len(relation.target.subscripts)
+        and sorted(subscripts) == sorted(relation.indices)
+        and all(isinstance(loop, Loop) and isinstance(loop.over, Range) for loop in relation.within)
+    )
+
+
+def _choose_inlining(symbols: dict[str, Symbol]) -> None:
+    sizes: dict[str, int] = {}
+    open_names: set[str] = set()
+    recursive: set[str] = set()
+
+    def visit(symbol: Symbol) -> None:
+        if symbol.name in open_names:
+            recursive.add(symbol.name)
+        if symbol.name in open_names or symbol.name in sizes or not symbol.is_logical:
+            return
+        open_names.add(symbol.name)
+        for parent in sorted(symbol.parents):
+            visit(symbols[parent])
+        open_names.remove(symbol.name)
+        sizes[symbol.name] = 0
+        relation, *others = symbol.definitions
+        assert isinstance(relation.statement, Logical)
+        if others or symbol.name in recursive or not _has_plain_subscripts(relation):
+            return
+        if len(relation.target.subscripts) != (symbol.rank or 0):
+            return
+        nodes = list(parts(relation.statement.value))
+        inner = [symbols[e.name] for e in nodes if isinstance(e, Variable) and e.name in symbol.parents]
+        size = len(nodes) + sum(sizes.get(parent.name, 0) for parent in inner)
+        calls = {e.name for e in nodes if isinstance(e, Call)}
+        if any(name.startswith(("replicate.", "post.", "prior.", "p.value")) for name in calls):
+            return  # each reader must see the same draw
+        if size <= (LARGEST_INLINED if relation.within else LARGEST_INLINED_SCALAR):
+            if symbol.is_random or not relation.within:
+                symbol.inline, sizes[symbol.name] = relation, size
+                is_simple = calls <= set(_CHEAP) and all(parent.is_cheap or not parent.inline for parent in inner)
+                symbol.is_cheap = not relation.within or (is_simple and size <= 12)
+
+    for symbol in symbols.values():
+        visit(symbol)
+        links = {d.statement.link if isinstance(d.statement, Logical) else None for d in symbol.definitions}
+        symbol.link = links.pop() if len(links) == 1 and symbol.is_random else None
+
+
+def resolve(relations: list[Relation], declarations: tuple[Variable, ...]) -> dict[str, Symbol]:
+    symbols: dict[str, Symbol] = {}
+
+    def mention(use: Variable) -> None:
+        _note_rank(symbols.setdefault(use.name, Symbol(use.name, use)), use)
+
+    for relation in relations:
+        for use in _mentions(relation):
+            mention(use)
+        symbol, statement = symbols[relation.target.name], relation.statement
+        symbol.definitions.append(relation)
+        if isinstance(statement, Stochastic):
+            symbol.is_random |= not relation.is_data
+        elif not relation.is_data or not relation.within:
+            uses = [*parts(statement.value, through_sizes=False)]
+            symbol.parents |= {e.name for e in uses if isinstance(e, Variable)} - set(relation.indices)
+    for declaration in [declaration for declaration in declarations if declaration.name in symbols]:
+        for use in parts(declaration):
+            if isinstance(use, Variable):
+                mention(use)
+    _spread_randomness(symbols)
+    _choose_inlining(symbols)
+    return symbols

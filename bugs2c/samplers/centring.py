@@ -1,0 +1,62 @@
+"""Random effects in coordinates that stay near unit normal whatever their mean and precision are.
+
+The data below a cell x are summarised, in burn-in, as a normal likelihood with precision `pull` and mean
+`anchor / pull`. With the prior's mean m and precision t, x is then about normal with precision P = t + pull, so
+
+    x = (t m + anchor) / P + free / sqrt(P).
+
+With no data this is the non-centred form, and with much data the centred one (Kleppe 2019, "Dynamically rescaled
+Hamiltonian Monte Carlo"). Any pull and anchor leave the posterior exact.
+"""
+
+from typing import NamedTuple
+
+from bugs2c.algebra.derivatives import adjoints
+from bugs2c.algebra.expr import WEIGHT, Expr, reads
+from bugs2c.algebra.simplify import call, substitute
+from bugs2c.model.statements import Factor
+from bugs2c.samplers.conditional import Moves, varying_density, with_guards
+from bugs2c.samplers.gradient import plane, total
+from bugs2c.samplers.kernels import Kernel, Output
+
+
+class Centring(NamedTuple):
+    place: Kernel
+    release: Kernel
+    gradient: Kernel
+
+
+def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | None:
+    names, x = factor.distribution.location_precision, factor.target
+    if names is None or factor.is_truncated or factor.censoring:
+        return None
+    mean, prior_precision = ({param.name: e for param, e in factor.parameters}[name] for name in names)
+    if not any(map(moves, reads(mean, prior_precision))):
+        return None
+    free, precision = plane(x, "free"), prior_precision + plane(x, "pull")
+    spread = 1 / call("sqrt", precision)
+    centre = (prior_precision * mean + plane(x, "anchor")) * (spread * spread)
+    placed = centre + free * spread
+
+    def steers(e: Expr) -> bool:
+        return e is free if e.op == "plane" else moves(e)
+
+    density = substitute(varying_density(factor, moves, moves), {x: placed}) - 0.5 * call("log", precision)
+    shares = adjoints(density + plane(x, "adjoint") * placed, WEIGHT, steers)
+    outputs = [
+        Output("set", share.value, x, "free_adjoint")
+        if share.read is free
+        else Output("add", share.value, share.read, "adjoint")
+        for share in shares
+    ]
+    return Centring(
+        Kernel("place", "from its free coordinate", (Output("set", placed, x),), is_ordered=is_ordered),
+        Kernel("release", "its free coordinate", (Output("set", (x - centre) / spread, x, "free"),), is_hot=False),
+        Kernel(
+            "free_gradient",
+            "its log density and gradient in free coordinates",
+            (total(with_guards(factor, density, moves)), *outputs),
+            is_ordered=is_ordered,
+            is_backward=True,
+        ),
+    )

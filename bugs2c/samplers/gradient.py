@@ -1,0 +1,48 @@
+"""Reverse-mode gradients, with each statement's forward and backward passes in one loop."""
+
+from bugs2c.algebra.derivatives import adjoints, jumping_reads
+from bugs2c.algebra.expr import WEIGHT, Expr, node, reads
+from bugs2c.algebra.simplify import call
+from bugs2c.model.statements import Assignment, Factor
+from bugs2c.samplers.conditional import Moves, varying_density, with_guards
+from bugs2c.samplers.kernels import Kernel, Output
+
+
+def plane(read: Expr, name: str) -> Expr:
+    return node("plane", read, tag=name)
+
+
+def owed(root: Expr, seed: Expr, moves: Moves) -> tuple[Output, ...]:
+    return tuple(Output("add", a.value, a.read, "adjoint", a.within) for a in adjoints(root, seed, moves))
+
+
+def total(log_density: Expr) -> Output:
+    return Output("total", call("mul0", WEIGHT, log_density))
+
+
+def of_factor(factor: Factor, moves: Moves) -> Kernel | None:
+    if not any(map(moves, reads(factor.density, *factor.guards))):
+        return None
+    density = varying_density(factor, moves, moves)
+    outputs = (total(with_guards(factor, density, moves)), *owed(density, WEIGHT, moves))
+    return Kernel("gradient", "its log density, less constants, and the gradient", outputs)
+
+
+def of_assignment(assignment: Assignment, moves: Moves, is_ordered: bool) -> Kernel | None:
+    value, target = assignment.value, assignment.target
+    if value.op == "routine":
+        outputs = (Output("routine", value, target, "adjoint"),) if value.tag.is_smooth else ()
+    else:
+        outputs = owed(value, WEIGHT * plane(target, "adjoint"), moves)
+    if not outputs or assignment.is_cut:
+        return None
+    return Kernel("backward", "passes its adjoint to its parents", outputs, is_ordered=is_ordered, is_backward=True)
+
+
+def rough_reads(statement: Assignment | Factor) -> set[Expr]:
+    """The reads that a gradient cannot guide: the statement jumps with them, or the edge of its support moves."""
+    if isinstance(statement, Assignment):
+        value = statement.value
+        return set(reads(value)) if value.op == "routine" and not value.tag.is_smooth else jumping_reads(value)
+    edges = {read for read in reads(*statement.possible) if read is not statement.target}
+    return jumping_reads(statement.density) | (edges if statement.is_scalar else set())

@@ -1,0 +1,79 @@
+"""A kernel is one pass over some rows of a statement. These are the kernels that any model needs."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from bugs2c.algebra.expr import INFINITY, NAN, Expr
+from bugs2c.algebra.simplify import all_of, call
+from bugs2c.model.statements import Assignment, Factor
+
+
+class Output(NamedTuple):
+    """One result of each row.
+
+    term       the row's log density, kept for the caller
+    total      added to the running log density
+    set, add   stored in, or added to, `plane` at the cell `target`
+    parameter  kept for a message
+    routine    `value` fills the cells `target`; in the adjoint plane, it passes their adjoints back
+    """
+
+    action: Literal["term", "total", "set", "add", "parameter", "routine"]
+    value: Expr
+    target: Expr | None = None
+    plane: str = "value"
+    within: tuple[Expr, ...] = ()  # the reductions that it is inside
+
+
+@dataclass(frozen=True)
+class Kernel:
+    verb: str  # its C function is named VERB_NODE
+    about: str
+    outputs: tuple[Output, ...]
+    is_hot: bool = True  # worth a vector loop
+    is_ordered: bool = False  # its rows may depend on one another
+    is_backward: bool = False
+    is_cold: bool = False  # not worth the optimiser's time
+
+
+def guarded(density: Expr, legal: tuple[Expr, ...], possible: tuple[Expr, ...]) -> Expr:
+    """NaN where a parameter is illegal, and minus infinity where the value is impossible."""
+    return call("select", all_of(legal), call("select", all_of(possible), density, -INFINITY), NAN)
+
+
+def _storing(value: Expr, target: Expr) -> Output:
+    return Output("routine" if value.op == "routine" else "set", value, target)
+
+
+def compute(assignment: Assignment, is_hot: bool, is_ordered: bool) -> Kernel:
+    return Kernel("compute", "its value", (_storing(assignment.value, assignment.target),), is_hot, is_ordered)
+
+
+def density(factor: Factor, is_hot: bool) -> Kernel:
+    whole = guarded(factor.density, factor.legal, factor.possible)
+    return Kernel("density", "its log density, with all constants", (Output("term", whole),), is_hot)
+
+
+def draw(factor: Factor) -> Kernel:
+    outputs = [Output("parameter", value) for _, value in factor.parameters]
+    outputs += [_storing(factor.draw, factor.target)] if factor.draw else []
+    return Kernel("draw", "a draw given its parents", tuple(outputs), is_hot=False, is_ordered=True)
+
+
+def _limits(verb: str, about: str, target: Expr, low: Expr, high: Expr) -> Kernel:
+    return Kernel(verb, about, (Output("set", low, target, "low"), Output("set", high, target, "high")), is_hot=False)
+
+
+def support(factor: Factor) -> Kernel | None:
+    if factor.low.op == factor.high.op == "num":
+        return None
+    return _limits("support", "the ends of its support", factor.target, factor.low, factor.high)
+
+
+def censor(factor: Factor) -> Kernel | None:
+    return factor.censoring and _limits("censor", "where it lies if unobserved", factor.target, *factor.censoring)
+
+
+def censored_density(factor: Factor) -> Kernel | None:
+    outputs = (Output("term", factor.censored_density),)
+    return factor.censoring and Kernel("censored", "the log probability of its interval", outputs, is_hot=False)

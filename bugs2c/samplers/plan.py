@@ -1,0 +1,113 @@
+"""Gather every kernel that some data could need. Bind chooses among them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bugs2c.algebra.expr import Expr, reads
+from bugs2c.model.dependencies import Dependencies, members
+from bugs2c.model.statements import Assignment, Factor, Model, Statement
+from bugs2c.samplers import centring, conditional, conjugate, gradient, kernels, summing
+from bugs2c.samplers.conditional import Shape
+from bugs2c.samplers.conjugate import Statistics
+from bugs2c.samplers.kernels import Kernel
+
+
+class Term(NamedTuple):
+    """One statement's part in the full conditional of an unknown."""
+
+    statement: int
+    shape: Shape
+    kernel: Kernel | None  # None for a logical statement
+
+
+@dataclass
+class StatementPlan:
+    statement: Statement
+    stage: int
+    is_cyclic: bool
+    kernels: dict[str, Kernel] = field(default_factory=dict)  # by the runtime's name for the job
+    statistics: dict[Expr, Statistics] = field(default_factory=dict)  # by read
+    rough: set[Expr] = field(default_factory=set)
+    absorbing: set[Expr] = field(default_factory=set)
+    terms: list[Term] = field(default_factory=list)  # of its own full conditional
+
+    def offer(self, **jobs: Kernel | None) -> None:
+        self.kernels |= {job: kernel for job, kernel in jobs.items() if kernel}
+
+
+class _Planner:
+    def __init__(self, model: Model) -> None:
+        self.graph = graph = Dependencies(model.statements)
+        self.plans = [StatementPlan(s, graph.stage[k], graph.is_cyclic[k]) for k, s in enumerate(model.statements)]
+        self.movable = graph.moved_by(graph.unknowns)
+        self.can_move = graph.mover(self.movable)
+        self.glides = graph.mover(graph.moved_by(graph.unknowns & ~graph.discrete))
+        self.hops = graph.mover(graph.unknowns & graph.discrete)
+        self.has_statistics = 0
+
+    def assignment(self, k: int, plan: StatementPlan, assignment: Assignment) -> None:
+        is_sampled = bool(self.movable >> k & 1)
+        plan.offer(compute=kernels.compute(assignment, is_sampled, plan.is_cyclic))
+        if is_sampled:
+            plan.offer(gradient=gradient.of_assignment(assignment, self.glides, plan.is_cyclic))
+            plan.rough = gradient.rough_reads(assignment)
+
+    def factor(self, k: int, plan: StatementPlan, factor: Factor) -> None:
+        is_unknown = bool(self.graph.unknowns >> k & 1)
+        is_summed = summing.needs_fast_density(factor, self.hops)
+        plan.offer(density=kernels.density(factor, is_summed), gradient=gradient.of_factor(factor, self.glides))
+        plan.offer(draw=kernels.draw(factor), support=kernels.support(factor))
+        plan.offer(censor=kernels.censor(factor), censored=kernels.censored_density(factor))
+        plan.rough = gradient.rough_reads(factor)
+        plan.absorbing = summing.absorbing_reads(factor, self.hops)
+        if "gradient" in plan.kernels:
+            is_data = factor.loops and not is_unknown and not is_summed
+            plan.offer(
+                energy=conditional.term(factor, self.glides, self.can_move) if is_data else plan.kernels["density"]
+            )
+        if is_unknown and (free := centring.non_centred(factor, self.glides, plan.is_cyclic)):
+            plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient)
+        if is_unknown and factor.is_scalar and not factor.distribution.is_discrete:
+            if own := conjugate.statistics(factor, factor.target):
+                plan.statistics[factor.target] = own
+                self.has_statistics |= 1 << k
+
+    def statistics(self, plan: StatementPlan, factor: Factor) -> None:
+        for read in reads(factor.density, *factor.guards):
+            if self.graph.sources(read) & self.has_statistics and (found := conjugate.statistics(factor, read)):
+                plan.statistics[read] = found
+
+    def full_conditional(self, k: int, plan: StatementPlan) -> None:
+        moves = self.graph.mover(self.graph.moved_by(1 << k))
+        reached = {j: self.plans[j] for j in members(self.graph.reached_by(k))}
+
+        def is_collected(other: StatementPlan) -> bool:
+            if not isinstance(other.statement, Factor):
+                return False
+            moving = [read for read in reads(other.statement.density, *other.statement.guards) if moves(read)]
+            return other.statement.is_trick or all(read in other.statistics for read in moving)
+
+        is_conjugate = self.has_statistics >> k & 1 and all(map(is_collected, reached.values()))
+        for j, other in reached.items():
+            statement, kernel = other.statement, None
+            assert isinstance(statement, Assignment | Factor)
+            if isinstance(statement, Factor):
+                # The whole density serves where this term is one row, or only a fallback.
+                is_spare = is_conjugate or not statement.loops or other.kernels["density"].is_hot
+                kernel = other.kernels["density"] if is_spare else conditional.term(statement, moves, self.can_move)
+            plan.terms.append(Term(j, conditional.shape(statement, moves, j == k), kernel))
+
+
+def plan(model: Model) -> list[StatementPlan]:
+    planner = _Planner(model)
+    for k, each in enumerate(planner.plans):
+        if isinstance(each.statement, Assignment):
+            planner.assignment(k, each, each.statement)
+        elif isinstance(each.statement, Factor):
+            planner.factor(k, each, each.statement)
+    for each in planner.plans:
+        if isinstance(each.statement, Factor) and not each.statement.is_trick:
+            planner.statistics(each, each.statement)
+    for k in members(planner.graph.unknowns):
+        planner.full_conditional(k, planner.plans[k])
+    return planner.plans

@@ -1,0 +1,221 @@
+/* The contract between a model's generated code and the runtime. */
+#ifndef B2C_GENERATED_H
+#define B2C_GENERATED_H
+
+#include <math.h>
+#include <stddef.h>
+
+#include "numerics/b2c_math.h"
+#include "numerics/b2c_special.h"
+#include "numerics/b2c_variates.h"
+
+enum {
+    B2C_LANES = 8,   /* tables are padded to a multiple of this, so vector loops need no remainder */
+    B2C_CHUNK = 512, /* the most rows in one call, so buffers stay in the nearest cache */
+    B2C_BUFFER = B2C_CHUNK + 2 * B2C_LANES,
+    B2C_MAX_RANK = 20,
+    B2C_MAX_PARAMETERS = 4
+};
+
+/* Code that runs once is not worth the optimiser's time. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define B2C_COLD __attribute__((optimize("O0")))
+#else
+#define B2C_COLD
+#endif
+
+/* ---- What a kernel sees ---- */
+
+typedef struct {
+    int extent[B2C_MAX_RANK], stride[B2C_MAX_RANK];
+} b2c_layout;
+
+/* Rows whose cells are start, start + step, ..., with a step of 0 or 1. */
+typedef struct {
+    int start, length, step;
+} b2c_run;
+
+typedef struct {
+    const int *cell;     /* the address that each row refers to */
+    const double *fixed; /* their values, if none can change */
+    const b2c_run *runs; /* the same addresses, if they come in long runs */
+    int run_count, is_data;
+} b2c_column;
+
+/* Some rows of one statement. Past count, up to a whole vector, the last row repeats with weight 0. */
+typedef struct {
+    int count;
+    const b2c_column *column;
+    const double *weight; /* how many identical rows each stands for */
+} b2c_rows;
+
+/* One chain's numbers. Each plane is indexed by the address of a cell. */
+typedef struct {
+    double *value, *data; /* cells that can be random, and the shared ones that cannot */
+    double *adjoint;
+    double *free, *free_adjoint, *pull, *anchor;                /* non-centred coordinates */
+    double *low, *high;                                         /* where each cell may lie */
+    double *inverse_square, *inverse, *linear, *square, *log, *log1m; /* coefficients of a conjugate form */
+    double *term;                                               /* a result for each row of a call */
+    double *buffers, *work;
+    double log_density, parameter[B2C_MAX_PARAMETERS];
+    const b2c_layout *layout; /* by variable */
+    b2c_rng *rng;
+    int has_left_table; /* interp.lin was asked outside its table */
+} b2c_state;
+
+static inline int b2c_lanes(const b2c_rows *rows) { return (rows->count + B2C_LANES - 1) & -B2C_LANES; }
+static inline int b2c_cell(const b2c_rows *rows, int column) { return rows->column[column].cell[0]; }
+static inline double *b2c_buffer(b2c_state *state, int number) { return state->buffers + number * B2C_BUFFER; }
+static inline int *b2c_cell_buffer(b2c_state *state, int number) { return (int *)(void *)b2c_buffer(state, number); }
+
+/* A column as contiguous numbers. The result is the buffer, or memory that already has that form. */
+const double *b2c_load(const b2c_state *state, const b2c_rows *rows, int column, double *buffer);
+const double *b2c_gather(const double *plane, const b2c_rows *rows, int column, double *buffer);
+
+/* The way back: store each row's number at its cell, or add it there. */
+void b2c_scatter(double *plane, const b2c_rows *rows, int column, const double *numbers);
+void b2c_add(double *plane, const b2c_rows *rows, int column, const double *numbers);
+void b2c_add_picked(double *plane, const b2c_rows *rows, const int *cells, const double *numbers);
+
+B2C_INLINE double b2c_square(double x) { return x * x; }
+B2C_INLINE double b2c_times(double a, double b) { return a == 0 ? 0 : a * b; }
+B2C_INLINE double b2c_over(double a, double b) { return a == 0 ? 0 : a / b; }
+B2C_INLINE double b2c_larger(double a, double b) { return a > b || a != a ? a : b; }
+B2C_INLINE double b2c_smaller(double a, double b) { return a < b || a != a ? a : b; }
+
+/* A random index that is out of range reads a safe cell, and the result becomes NaN. */
+B2C_INLINE double b2c_if_within(double x, double offset, double count) {
+    return (offset > -0.5) & (offset < count - 0.5) ? x : NAN;
+}
+B2C_INLINE int b2c_offset(double offset, double count) {
+    return (int)((offset > -0.5) & (offset < count - 0.5) ? offset + 0.5 : 0.0);
+}
+
+/* ---- Functions of whole arrays. View 0 is the result, and the rest are the arguments ---- */
+
+typedef struct {
+    double *plane;
+    int start, rows, columns, row_stride, column_stride;
+} b2c_view;
+
+typedef void b2c_routine(b2c_state *state, const b2c_view *views);
+b2c_routine b2c_log_determinant, b2c_log_determinant_adjoint, b2c_invert, b2c_invert_adjoint;
+b2c_routine b2c_sorted, b2c_sorted_adjoint, b2c_ordering, b2c_eigenvalues;
+b2c_routine b2c_interpolate, b2c_interpolate_adjoint, b2c_count_pieces;
+b2c_routine b2c_draw_cat, b2c_draw_multi, b2c_draw_dirch, b2c_draw_mnorm, b2c_draw_mt, b2c_draw_wish;
+
+/* ---- Filling a table at bind. These do not return if the model or the data are at fault ---- */
+
+typedef struct b2c_binder b2c_binder;
+#define B2C_AT(...) ((const double[]){__VA_ARGS__})
+
+double b2c_enter(b2c_binder *bind, int depth, double low, double high);
+int b2c_within(b2c_binder *bind, int depth, double index);
+
+/* `at` has the first position in each dimension, then a count for each dimension that moves.
+ * b2c_define starts a row, and returns whether the rest of the row is wanted. */
+int b2c_define(b2c_binder *bind, const double *at);
+void b2c_refer(b2c_binder *bind, int column, const double *at);
+void b2c_number(b2c_binder *bind, int column, double number);
+void b2c_same_size(b2c_binder *bind, int entry, double first, double second);
+double b2c_known(b2c_binder *bind, int entry, const double *at);
+double b2c_extent(b2c_binder *bind, int variable, int dimension);
+
+/* ---- The description of a model ---- */
+
+typedef struct {
+    int line, column, length;
+} b2c_place;
+
+typedef struct {
+    void (*run)(b2c_state *state, const b2c_rows *rows);
+    double work, work_per_row; /* in additions */
+} b2c_kernel;
+
+enum { B2C_NUMBER = -1 }; /* in place of a variable: the column holds a loop's index */
+
+enum {
+    B2C_LIVE = 1,        /* the statement's value or density reads it */
+    B2C_BOUNDING = 2,    /* the ends of the support depend on it */
+    B2C_CENSORING = 4,   /* the ends of I() or C() do */
+    B2C_INLINED = 8,     /* its definition stands in its place */
+    B2C_SHARED = 16,     /* it is the same cell in every row */
+    B2C_ROUGH = 32,      /* a gradient cannot see how the statement depends on it */
+    B2C_ABSORBING = 64,  /* where it is 0, the density depends on no other parent */
+    B2C_COLLECTED = 128, /* the density is a sum of the `bases` of it */
+    B2C_WEIGHTS = 256,   /* a Dirichlet prior stays conjugate through it */
+    B2C_PRECISION = 512  /* a Wishart prior does */
+};
+
+enum { B2C_INVERSE_SQUARE = 1, B2C_INVERSE = 2, B2C_LINEAR = 4, B2C_SQUARE = 8, B2C_LOG = 16, B2C_LOG1M = 32 };
+
+typedef struct {
+    int variable;
+    b2c_place place;
+    int flags;
+    int moving, picked; /* bits by dimension: slices and random indices, and random indices alone */
+    int bases;
+    b2c_kernel collect;
+} b2c_reference;
+
+enum { B2C_UNCONSTRAINED, B2C_SIMPLEX, B2C_SYMMETRIC, B2C_TOTAL };
+
+typedef struct {
+    const char *name;
+    int is_discrete, takes_fractions, is_function, is_evidence, adds_arguments, constraint;
+    double trick;
+    const char *parameters[B2C_MAX_PARAMETERS], *needs;
+} b2c_distribution;
+
+/* The shape of a term in an unknown. A logical statement that is affine in it counts as quadratic. */
+enum { B2C_QUADRATIC, B2C_CONCAVE, B2C_OTHER };
+
+typedef struct {
+    int statement, shape;
+    b2c_kernel kernel;
+} b2c_term;
+
+enum { B2C_DECLARATION, B2C_LOGICAL, B2C_STOCHASTIC };
+
+enum {
+    B2C_CYCLIC = 1,     /* its rows may depend on one another */
+    B2C_AT_BIND = 2,    /* it is in a data block */
+    B2C_CUT = 4,        /* no likelihood passes up through it */
+    B2C_FIELD = 8,      /* the user wrote ~, and it is built from other unknowns */
+    B2C_NOISY = 16,     /* it is logical, but it draws */
+    B2C_TRICK = 32,     /* it stands in for the statement before it, if that is the zeros or ones trick */
+    B2C_UNDRAWABLE = 64 /* its draw kernel only reports its parameters */
+};
+
+typedef struct {
+    int kind, flags;
+    b2c_place place;
+    int stage;         /* parents have earlier stages, unless they share a cycle */
+    const char *loops; /* the indices' names, separated by spaces */
+    void (*enumerate)(b2c_binder *bind);
+    const b2c_reference *references; /* the columns, of which 0 is the left side, then entries for bind alone */
+    int column_count;
+    int power;             /* a routine's work grows as this power of its length */
+    const b2c_term *terms; /* its full conditional, in order of statement */
+    int term_count;
+    const b2c_distribution *distribution;
+    double low, high; /* the support, unless there is a kernel for it */
+    b2c_kernel compute, density, energy, gradient, draw, support, censor, censored, place_free, release, free_gradient;
+} b2c_statement;
+
+typedef struct {
+    const char *name; /* with a '#' if the compiler made it */
+    int rank, is_random, is_flat;
+} b2c_symbol;
+
+struct b2c_program {
+    const char *file;
+    const char *const *lines;
+    const b2c_symbol *symbols;
+    int symbol_count;
+    const b2c_statement *statements;
+    int statement_count, buffer_count;
+};
+
+#endif

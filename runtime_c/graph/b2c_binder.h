@@ -1,0 +1,26 @@
+/* One run of one statement's loops. */
+#ifndef B2C_BINDER_H
+#define B2C_BINDER_H
+
+#include "graph/b2c_graph.h"
+
+typedef enum { B2C_MEASURE, B2C_LIST_ROWS, B2C_LOCATE } b2c_purpose;
+
+struct b2c_binder {
+    b2c_graph *graph;
+    b2c_purpose purpose;
+    int statement;
+    int guesses_extents; /* a variable's size so far will do, when nothing else can make progress */
+    int rows, wanted_row, depth;
+    double passes, index[B2C_MAX_RANK], last[B2C_MAX_RANK];
+    struct { /* what it is waiting for: a variable's size, or a cell's value */
+        int variable, cell;
+        b2c_place place;
+    } wait;
+    jmp_buf pause;
+};
+
+/* Returns 1 if it ran to the end, and 0 if it is waiting or has found its row. */
+int b2c_run_loops(b2c_binder *bind);
+
+#endif

@@ -1,0 +1,151 @@
+/* A model bound to data, as a graph of nodes and cells. A node is one row of one statement. */
+#ifndef B2C_GRAPH_H
+#define B2C_GRAPH_H
+
+#include "b2c.h"
+#include "b2c_generated.h"
+#include "graph/b2c_pool.h"
+
+enum {
+    B2C_MOST_ROWS = 200000000,
+    B2C_MOST_CELLS = 400000000,
+    B2C_CONSTANTS = 64 /* the first random addresses hold 0, 1, 2, ..., for rows that stand for one value of a cell */
+};
+
+/* Cells have addresses in one of two spaces: space[1] for variables that can be random, and space[0] for the rest. */
+typedef struct {
+    int size, capacity;
+    double *value;
+    unsigned char *known;     /* one of the three below */
+    int *logical, *stochastic; /* the node that defines each cell in that way, or -1 */
+} b2c_space;
+
+enum { B2C_NOT_KNOWN, B2C_GIVEN, B2C_COMPUTED };
+
+typedef struct {
+    const b2c_array *given; /* only during bind */
+    int start, size;
+    int is_placed, is_declared;
+    int unmeasured, unlisted; /* how many of its statements have not yet given their sizes, and their rows */
+    int64_t shape[B2C_MAX_RANK];
+} b2c_storage;
+
+typedef struct {
+    int *cell, *counts; /* counts has, for each row, the length of each dimension that moves */
+    double *number;
+    int moving_count;
+} b2c_entries;
+
+typedef struct {
+    const b2c_statement *statement; /* or the trick that stands in for it */
+    int row_count, capacity, first_node, is_measured, is_listed;
+    b2c_entries *column;
+} b2c_table;
+
+/* What a node is, given the data. */
+enum {
+    B2C_IS_CONSTANT = 1,
+    B2C_IS_COMPUTED = 2,  /* logical and not constant, or a function such as dinterval that is not observed */
+    B2C_IS_OBSERVED = 4,  /* in all of its cells */
+    B2C_IS_UNKNOWN = 8,   /* in any of them */
+    B2C_IS_NEEDED = 16,   /* by the sampler; the others are barren, and computed only for output */
+    B2C_IS_ON_CYCLE = 32, /* it is placed before some of its parents */
+    B2C_HAS_MOVING_BOUNDS = 64,
+    B2C_SERVES_START = 128
+};
+
+typedef struct {
+    int node, column;
+} b2c_edge;
+
+typedef struct {
+    const b2c_program *program;
+    b2c_pool *pool;
+    b2c_space space[2];
+    b2c_storage *storage; /* by variable */
+    b2c_layout *layout;
+    b2c_table *table;     /* by statement */
+    b2c_ints statement_of; /* by node, as are the next two */
+    unsigned char *role;
+    int *rank;  /* its place in `order` */
+    int *order; /* nodes, parents first, with the rows of a statement together where they can be */
+    int *first_edge;
+    b2c_edge *edges; /* the readers of the random cell c are edges first_edge[c] to first_edge[c + 1] */
+    double *low, *high;
+    int has_cycle, has_moving_bounds, widest, most_columns;
+    b2c_text notes;
+} b2c_graph;
+
+static inline const b2c_statement *b2c_statement_of(const b2c_graph *graph, int node) {
+    return graph->table[graph->statement_of.at[node]].statement;
+}
+
+static inline int b2c_is_hidden(const b2c_graph *graph, int variable) {
+    for (const char *letter = graph->program->symbols[variable].name; *letter; letter++)
+        if (*letter == '#') return 1;
+    return 0;
+}
+
+static inline int b2c_is_random(const b2c_graph *graph, const b2c_reference *reference) {
+    return reference->variable >= 0 && graph->program->symbols[reference->variable].is_random;
+}
+
+/* The node that sets a random cell, or -1 if it is known or undefined. */
+static inline int b2c_producer(const b2c_graph *graph, int cell) {
+    const b2c_space *space = &graph->space[1];
+    return space->known[cell] ? -1 : space->logical[cell] >= 0 ? space->logical[cell] : space->stochastic[cell];
+}
+
+/* The cells that a node refers to through one column, in row-major order; under a random index, all the candidates. */
+typedef struct {
+    const b2c_reference *reference;
+    const b2c_space *space;
+    const int *counts, *stride;
+    int start, count, moving_count;
+} b2c_cells;
+
+static inline b2c_cells b2c_cells_of(const b2c_graph *graph, int node, int column) {
+    const b2c_table *table = &graph->table[graph->statement_of.at[node]];
+    const b2c_entries *entries = &table->column[column];
+    const size_t row = (size_t)(node - table->first_node);
+    b2c_cells cells = {&table->statement->references[column], NULL, NULL, NULL, 0, 0, entries->moving_count};
+    if (cells.reference->variable == B2C_NUMBER) return cells;
+    cells.space = &graph->space[b2c_is_random(graph, cells.reference)];
+    cells.start = entries->cell[row];
+    cells.count = 1;
+    if (!entries->moving_count) return cells;
+    cells.counts = entries->counts + row * (size_t)entries->moving_count;
+    cells.stride = graph->layout[cells.reference->variable].stride;
+    for (int k = 0; k < entries->moving_count; k++) cells.count *= cells.counts[k];
+    return cells;
+}
+
+int b2c_sliced_cell(const b2c_cells *cells, int k);
+static inline int b2c_cell_at(const b2c_cells *cells, int k) { return k ? b2c_sliced_cell(cells, k) : cells->start; }
+
+/* ---- The stages of bind, in order ---- */
+
+void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count); /* list.c */
+void b2c_compute_constants(b2c_graph *graph, b2c_state *state);                          /* constants.c */
+void b2c_check_reads(const b2c_graph *graph);                                            /* checks.c */
+void b2c_assign_roles(b2c_graph *graph);                                                 /* roles.c */
+void b2c_fix_bounds(b2c_graph *graph, b2c_state *state);                                 /* checks.c */
+
+/* Point a state at the graph's own cells, with scratch space that fits its tables so far. */
+void b2c_equip(const b2c_graph *graph, b2c_pool *pool, b2c_state *state);
+
+/* Run a kernel on one node's row. A density is then in state->term[0]. */
+void b2c_run_node(const b2c_graph *graph, b2c_state *state, const b2c_kernel *kernel, int node);
+
+/* The kernel that gives a logical or barren node its value. */
+static inline const b2c_kernel *b2c_forward_kernel(const b2c_statement *statement) {
+    return statement->kind == B2C_LOGICAL ? &statement->compute : &statement->draw;
+}
+
+int b2c_find_variable(const b2c_graph *graph, const char *name, size_t length); /* -1 if there is none */
+
+/* The sizes of `given` when it is seen with this rank, by adding or dropping sizes of 1. Returns 0 if it cannot be. */
+int b2c_fit_shape(const b2c_array *given, int rank, int64_t *shape);
+int64_t b2c_array_size(const b2c_array *given);
+
+#endif

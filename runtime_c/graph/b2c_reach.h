@@ -1,0 +1,29 @@
+/* What changes when some cells move: the logical nodes to recompute, and the terms of their full conditional. */
+#ifndef B2C_REACH_H
+#define B2C_REACH_H
+
+#include "graph/b2c_graph.h"
+
+enum { B2C_INDIRECT = -1 }; /* in place of a column: the row sees the cells through several, or through a logical node */
+
+typedef struct {
+    const b2c_graph *graph;
+    b2c_pool *pool;
+    b2c_ints stored;     /* logical nodes that pass likelihood back */
+    b2c_ints beyond_cut; /* logical nodes that do not */
+    b2c_ints factors;
+    b2c_ints silent; /* stochastic nodes that depend on the cells, but add no term: mutual parents, and I() bounds */
+    int *column;     /* by node: the one column through which a factor sees the cells */
+    int common_flags, any_flags; /* of the references that were followed */
+    int is_cut;                  /* something depends on the cells without informing them */
+    int *seen, visit;
+    b2c_ints stack, ancestors;
+} b2c_reach;
+
+b2c_reach b2c_new_reach(const b2c_graph *graph, b2c_pool *pool);
+void b2c_find_reach(b2c_reach *reach, const int *cells, int count);
+
+/* The nearest unknown cells above a node, through logical nodes, into reach->ancestors. */
+void b2c_find_ancestors(b2c_reach *reach, int node, int flags);
+
+#endif

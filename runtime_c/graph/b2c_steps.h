@@ -1,0 +1,87 @@
+/* Lists of kernel calls over chosen nodes, laid out once so that running them dispatches nothing per node. */
+#ifndef B2C_STEPS_H
+#define B2C_STEPS_H
+
+#include "graph/b2c_graph.h"
+
+/* A node's row, with up to two of its cells replaced by the constants at the addresses `to`. */
+typedef struct {
+    int node, from[2], to[2];
+} b2c_variant;
+
+/* Rows of one statement, copied into chunks. */
+typedef struct b2c_batch {
+    int statement, count, chunk_count;
+    b2c_rows *chunks;
+    int *node;    /* that each row stands for; identical rows are merged, with a weight */
+    double width; /* the typical length of a row's longest slice */
+    struct b2c_batch *next;
+    uint64_t key;
+    int listed_count, *listed, is_merged;
+} b2c_batch;
+
+typedef struct {
+    void (*run)(b2c_state *state, const b2c_rows *rows);
+    const b2c_rows *rows;
+    int statement, first_row;
+    b2c_rows owners; /* for a term of a full conditional: one column, saying whose each row is */
+} b2c_step;
+
+typedef struct {
+    b2c_step *at;
+    int count, capacity;
+    double work;
+} b2c_steps;
+
+enum { B2C_BATCH_BUCKETS = 256 };
+
+/* Batches are shared between all the steps that one builder makes. */
+typedef struct {
+    const b2c_graph *graph;
+    b2c_pool *pool, *scratch;
+    b2c_batch *batches[B2C_BATCH_BUCKETS];
+} b2c_builder;
+
+const b2c_batch *b2c_batch_of(b2c_builder *builder, const int *nodes, int count, int merges);
+
+/* Always merged. row_of receives the row that stands for each variant. */
+const b2c_batch *b2c_batch_of_variants(b2c_builder *builder, const b2c_variant *variants, int count, int *row_of);
+
+/* One column of these addresses, as rows of any number. */
+b2c_rows b2c_rows_of_cells(b2c_pool *pool, const int *cells, int count);
+
+/* Does nothing if the kernel is absent. owner_of, if given, is indexed by node. */
+void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batch, const b2c_kernel *kernel,
+                   const int *owner_of);
+
+/* The length of the stretch of nodes at the start that belong to one statement. */
+int b2c_stretch(const b2c_graph *graph, const int *nodes, int count);
+
+/* Add the kernel at this offset in b2c_statement for all these nodes, in any order. Sorts the nodes. */
+void b2c_add_factors(b2c_builder *builder, b2c_steps *steps, b2c_ints *nodes, size_t kernel, int merges);
+#define B2C_KERNEL(name) offsetof(b2c_statement, name)
+static inline const b2c_kernel *b2c_kernel_at(const b2c_statement *statement, size_t offset) {
+    return (const b2c_kernel *)(const void *)((const char *)statement + offset);
+}
+
+/* Sort nodes so that parents come first, and drop repeats. */
+void b2c_put_in_order(const b2c_graph *graph, b2c_pool *pool, b2c_ints *nodes);
+
+/* Compute or draw these nodes, parents first. `backward`, if given, receives their adjoint passes, children first; a
+ * stochastic node is then placed from its free coordinate, not drawn. Sorts the nodes. */
+void b2c_add_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_ints *nodes);
+
+static inline void b2c_run_steps(const b2c_steps *steps, b2c_state *state) {
+    for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++) step->run(state, step->rows);
+}
+
+/* The weighted sum of the terms that these steps give. */
+double b2c_sum_terms(const b2c_steps *steps, b2c_state *state);
+
+/* Stretches of a plane that must be zeroed before sums are made in it. */
+typedef B2C_LIST(b2c_run) b2c_stretches;
+b2c_stretches b2c_stretches_of(b2c_builder *builder, b2c_ints *cells);
+void b2c_clear(double *plane, const b2c_stretches *stretches);
+void b2c_push_targets(const b2c_graph *graph, b2c_pool *pool, const b2c_ints *nodes, b2c_ints *cells);
+
+#endif

@@ -1,0 +1,185 @@
+/* Copying chosen rows of a table into chunks, with identical rows merged. */
+#include <string.h>
+
+#include "graph/b2c_steps.h"
+
+typedef struct {
+    const b2c_graph *graph;
+    const b2c_table *table;
+    const int *nodes;            /* either these */
+    const b2c_variant *variants; /* or these */
+} selection;
+
+static int node_at(const selection *chosen, int k) { return chosen->nodes ? chosen->nodes[k] : chosen->variants[k].node; }
+
+static int cell_at(const selection *chosen, int k, int column) {
+    const int cell = chosen->table->column[column].cell[node_at(chosen, k) - chosen->table->first_node];
+    if (!chosen->variants || chosen->table->column[column].moving_count) return cell;
+    if (!b2c_is_random(chosen->graph, &chosen->table->statement->references[column])) return cell;
+    const b2c_variant *variant = &chosen->variants[k];
+    return cell == variant->from[0] ? variant->to[0] : cell == variant->from[1] ? variant->to[1] : cell;
+}
+
+/* What a kernel sees through a column: the value if that is fixed, and otherwise the address. */
+static uint64_t identity(const selection *chosen, int k, int column) {
+    const b2c_reference *reference = &chosen->table->statement->references[column];
+    if (reference->variable == B2C_NUMBER)
+        return b2c_to_bits(chosen->table->column[column].number[node_at(chosen, k) - chosen->table->first_node]);
+    if (!(reference->flags & (B2C_LIVE | B2C_CENSORING))) return 0;
+    const b2c_space *space = &chosen->graph->space[b2c_is_random(chosen->graph, reference)];
+    const int cell = cell_at(chosen, k, column);
+    const uint64_t not_a_number = 0xFFF4000000000000u;
+    return !reference->moving && space->known[cell] ? b2c_to_bits(space->value[cell]) : not_a_number | (uint64_t)cell;
+}
+
+static int are_alike(const selection *chosen, int a, int b) {
+    for (int column = 0; column < chosen->table->statement->column_count; column++)
+        if (identity(chosen, a, column) != identity(chosen, b, column)) return 0;
+    return 1;
+}
+
+/* Fills `kept` with the first of each set of identical rows, and returns how many there are. */
+static int merge(b2c_pool *scratch, const selection *chosen, int count, int *kept, double *weight, int *row_of) {
+    size_t size = 16;
+    while (size < 2 * (size_t)count) size *= 2;
+    int *slots = b2c_filled(scratch, size, -1), distinct = 0;
+    uint64_t *hashes = B2C_NEW(scratch, uint64_t, count);
+    for (int column = 0; column < chosen->table->statement->column_count; column++)
+        if (!(chosen->table->statement->references[column].flags & B2C_SHARED))
+            for (int k = 0; k < count; k++) hashes[k] = b2c_mix(hashes[k], b2c_mix(0, identity(chosen, k, column)));
+    for (int k = 0; k < count; k++) {
+        size_t slot = (size_t)(b2c_mix(hashes[k], 0) >> 16) & (size - 1);
+        while (slots[slot] >= 0 && !(hashes[kept[slots[slot]]] == hashes[k] && are_alike(chosen, kept[slots[slot]], k)))
+            slot = (slot + 1) & (size - 1);
+        if (slots[slot] < 0) kept[slots[slot] = distinct++] = k;
+        weight[slots[slot]]++;
+        if (row_of) row_of[k] = slots[slot];
+    }
+    b2c_release(scratch, slots);
+    b2c_release(scratch, hashes);
+    return distinct;
+}
+
+static int run_length(const int *cells, int count, int *step) {
+    int length = 1;
+    *step = count > 1 && cells[1] == cells[0] ? 0 : 1;
+    while (length < count && cells[length] == cells[0] + length * *step) length++;
+    return length;
+}
+
+static int count_runs(const int *cells, int count) {
+    int runs = 0, step;
+    for (int done = 0; done < count; runs++) done += run_length(cells + done, count - done, &step);
+    return runs;
+}
+
+static void find_runs(b2c_pool *pool, b2c_column *column, int count) {
+    const int run_count = count_runs(column->cell, count);
+    if (2 * run_count > count) return;
+    b2c_run *runs = B2C_NEW(pool, b2c_run, run_count);
+    for (int k = 0, done = 0; k < run_count; done += runs[k++].length) {
+        runs[k].start = column->cell[done];
+        runs[k].length = run_length(column->cell + done, count - done, &runs[k].step);
+    }
+    column->runs = runs;
+    column->run_count = run_count;
+}
+
+b2c_rows b2c_rows_of_cells(b2c_pool *pool, const int *cells, int count) {
+    b2c_column *column = B2C_NEW(pool, b2c_column, 1);
+    int *copy = B2C_NEW(pool, int, count);
+    if (count) memcpy(copy, cells, (size_t)count * sizeof *cells);
+    column->cell = copy;
+    if (count) find_runs(pool, column, count);
+    return (b2c_rows){count, column, NULL};
+}
+
+static b2c_column make_column(b2c_pool *pool, const selection *chosen, const int *kept, const b2c_rows *rows, int k) {
+    const b2c_reference *reference = &chosen->table->statement->references[k];
+    const b2c_entries *entries = &chosen->table->column[k];
+    const int count = rows->count, lanes = b2c_lanes(rows), first = node_at(chosen, kept[0]) - chosen->table->first_node;
+    b2c_column column = {.is_data = !b2c_is_random(chosen->graph, reference)};
+    if (reference->variable == B2C_NUMBER) {
+        double *numbers = B2C_NEW(pool, double, lanes);
+        for (int row = 0; row < lanes; row++)
+            numbers[row] = entries->number[node_at(chosen, kept[row < count ? row : count - 1]) - chosen->table->first_node];
+        column.fixed = numbers;
+        return column;
+    }
+    column.cell = entries->cell + first;
+    if (reference->flags & B2C_SHARED && k) return column;
+
+    const b2c_space *space = &chosen->graph->space[!column.is_data];
+    int cells[B2C_CHUNK], is_fixed = !reference->moving;
+    for (int row = 0; row < lanes; row++) {
+        cells[row] = cell_at(chosen, kept[row < count ? row : count - 1], k);
+        is_fixed &= column.is_data || space->known[cells[row]];
+    }
+    if (first + lanes > chosen->table->row_count || memcmp(cells, column.cell, (size_t)lanes * sizeof *cells))
+        column.cell = memcpy(B2C_NEW(pool, int, lanes), cells, (size_t)lanes * sizeof *cells);
+    if (!is_fixed) {
+        if (!reference->moving) find_runs(pool, &column, count);
+    } else if (lanes == count && count_runs(cells, count) == 1 && cells[1] != cells[0]) {
+        column.fixed = space->value + cells[0];
+    } else {
+        double *values = B2C_NEW(pool, double, lanes);
+        for (int row = 0; row < lanes; row++) values[row] = space->value[cells[row]];
+        column.fixed = values;
+    }
+    return column;
+}
+
+static double typical_width(const selection *chosen, int node) {
+    int widest = 1;
+    for (int column = 0; column < chosen->table->statement->column_count; column++) {
+        const b2c_cells cells = b2c_cells_of(chosen->graph, node, column);
+        if (cells.reference->flags & B2C_LIVE && cells.reference->moving != cells.reference->picked && cells.count > widest)
+            widest = cells.count;
+    }
+    return widest;
+}
+
+static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, int merges, int *row_of) {
+    b2c_batch *batch = B2C_NEW(builder->pool, b2c_batch, 1);
+    batch->statement = builder->graph->statement_of.at[node_at(&chosen, 0)];
+    chosen.table = &builder->graph->table[batch->statement];
+    int *kept = B2C_NEW(builder->scratch, int, count);
+    double *weight = B2C_NEW(builder->pool, double, count + B2C_LANES);
+    for (int k = 0; k < count && !merges; k++) kept[k] = k, weight[k] = 1;
+    batch->count = merges ? merge(builder->scratch, &chosen, count, kept, weight, row_of) : count;
+    batch->node = B2C_NEW(builder->scratch, int, batch->count);
+    for (int k = 0; k < batch->count; k++) batch->node[k] = node_at(&chosen, kept[k]);
+    batch->width = typical_width(&chosen, batch->node[batch->count / 2]);
+    batch->chunk_count = (batch->count + B2C_CHUNK - 1) / B2C_CHUNK;
+    batch->chunks = B2C_NEW(builder->pool, b2c_rows, batch->chunk_count);
+    for (int c = 0; c < batch->chunk_count; c++) {
+        const int first = c * B2C_CHUNK, left = batch->count - first, column_count = chosen.table->statement->column_count;
+        b2c_column *columns = B2C_NEW(builder->pool, b2c_column, column_count);
+        batch->chunks[c] = (b2c_rows){left < B2C_CHUNK ? left : B2C_CHUNK, columns, weight + first};
+        for (int k = 0; k < column_count; k++) columns[k] = make_column(builder->pool, &chosen, kept + first, &batch->chunks[c], k);
+    }
+    b2c_release(builder->scratch, kept);
+    return batch;
+}
+
+const b2c_batch *b2c_batch_of_variants(b2c_builder *builder, const b2c_variant *variants, int count, int *row_of) {
+    return make_batch(builder, (selection){builder->graph, NULL, NULL, variants}, count, 1, row_of);
+}
+
+const b2c_batch *b2c_batch_of(b2c_builder *builder, const int *nodes, int count, int merges) {
+    const size_t bytes = (size_t)count * sizeof *nodes;
+    uint64_t key = 0;
+    merges &= count > 1;
+    for (int k = 0; k < count; k++) key = b2c_mix(key, (uint64_t)nodes[k]);
+    b2c_batch **bucket = &builder->batches[key % B2C_BATCH_BUCKETS];
+    for (const b2c_batch *batch = *bucket; batch; batch = batch->next)
+        if (batch->key == key && batch->listed_count == count && !memcmp(batch->listed, nodes, bytes))
+            if (batch->is_merged == merges || (batch->is_merged && batch->count == count)) return batch;
+    b2c_batch *batch = make_batch(builder, (selection){builder->graph, NULL, nodes, NULL}, count, merges, NULL);
+    batch->key = key;
+    batch->is_merged = merges;
+    batch->listed_count = count;
+    batch->listed = memcpy(B2C_NEW(builder->scratch, int, count), nodes, bytes);
+    batch->next = *bucket;
+    return *bucket = batch;
+}

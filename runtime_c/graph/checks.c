@@ -1,0 +1,130 @@
+/* Mistakes that show once the data are bound: gaps, clashes, and observations that cannot be. */
+#include "graph/b2c_messages.h"
+
+static B2C_NORETURN void raise_at_bind(b2c_message *message) {
+    b2c_raise(message, message->graph->pool->escape, B2C_BAD_INPUT);
+}
+
+static int is_observed(const b2c_graph *graph, int node) {
+    const b2c_cells cells = b2c_cells_of(graph, node, 0);
+    return cells.count && cells.space->known[cells.start];
+}
+
+static B2C_NORETURN void refuse_gap(const b2c_graph *graph, int node, const b2c_cells *cells, int cell) {
+    const int variable = cells->reference->variable;
+    const b2c_array *given = graph->storage[variable].given;
+    b2c_message message;
+    b2c_text *text = b2c_begin(&message, graph, &cells->reference->place);
+    b2c_say_cell(text, graph, variable, cell);
+    if (cells->space->known[cell])
+        b2c_say(text, " is data, but one statement defines the rest of its array; define this cell in the model too");
+    else
+        b2c_say(text, given ? " is NA in the data, and the model does not define it" : " is used here, but never defined");
+    b2c_show_node(&message, node);
+    if (given && !cells->space->known[cell])
+        b2c_say(text, "\n  help: give it a value, leave that row out, or give it a distribution so that it is imputed");
+    raise_at_bind(&message);
+}
+
+/* A part that the compiler split off may lie where nothing reads it, so its gap is a mistake only once it is read. */
+static int has_gap(const b2c_graph *graph, int node, const unsigned char *is_broken, int must_refuse) {
+    const b2c_statement *statement = b2c_statement_of(graph, node);
+    const int counts = B2C_LIVE | B2C_INLINED | (statement->censor.run && !is_observed(graph, node) ? B2C_CENSORING : 0);
+    for (int column = 1; column < statement->column_count; column++) {
+        const b2c_reference *reference = &statement->references[column];
+        if (!(reference->flags & counts) || reference->picked || graph->storage[reference->variable].unlisted) continue;
+        const b2c_cells cells = b2c_cells_of(graph, node, column);
+        for (int k = 0; k < cells.count; k++) {
+            const int cell = b2c_cell_at(&cells, k), definer = cells.space->logical[cell];
+            if (definer >= 0 && is_broken[definer]) return must_refuse ? has_gap(graph, definer, is_broken, 1) : 1;
+            const int exists = cells.space->known[cell] || cells.space->stochastic[cell] >= 0;
+            if (definer >= 0 || (exists && !(reference->flags & B2C_INLINED))) continue;
+            if (must_refuse) refuse_gap(graph, node, &cells, cell);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+void b2c_check_reads(const b2c_graph *graph) {
+    unsigned char *is_broken = B2C_NEW(graph->pool, unsigned char, graph->statement_of.count);
+    for (int s = 0; s < graph->program->statement_count; s++) {
+        const b2c_table *table = &graph->table[s];
+        const int is_part = table->statement->kind == B2C_LOGICAL && b2c_is_hidden(graph, table->statement->references->variable);
+        for (int node = table->first_node; node < table->first_node + table->row_count; node++)
+            is_broken[node] = (unsigned char)has_gap(graph, node, is_broken, !is_part);
+    }
+    b2c_release(graph->pool, is_broken);
+}
+
+static int is_fixed(const b2c_graph *graph, int node, int flag) {
+    for (int column = 0; column < b2c_statement_of(graph, node)->column_count; column++) {
+        const b2c_cells cells = b2c_cells_of(graph, node, column);
+        for (int k = 0; cells.reference->flags & flag && b2c_is_random(graph, cells.reference) && k < cells.count; k++)
+            if (b2c_producer(graph, b2c_cell_at(&cells, k)) >= 0) return 0;
+    }
+    return 1;
+}
+
+static B2C_NORETURN void refuse_observation(const b2c_graph *graph, int node, int cell, int is_in_range) {
+    const b2c_statement *statement = b2c_statement_of(graph, node);
+    b2c_message message;
+    b2c_text *text = b2c_begin(&message, graph, &statement->place);
+    b2c_say_cell(text, graph, statement->references->variable, cell);
+    b2c_say(text, " is %.15g, but under %s it must be ", graph->space[1].value[cell], statement->distribution->name);
+    if (!isfinite(graph->space[1].value[cell]))
+        b2c_say(text, "finite");
+    else if (is_in_range)
+        b2c_say(text, "a whole number");
+    else
+        b2c_say_range(text, graph->low[cell], graph->high[cell]);
+    b2c_show_node(&message, node);
+    if (graph->space[1].value[cell] == 0 && graph->low[cell] == 1 && statement->distribution->is_discrete)
+        b2c_say(text, "\n  help: categories are numbered from 1; add 1 to the codes");
+    raise_at_bind(&message);
+}
+
+/* Returns whether it is a fraction that the distribution accepts as a count. */
+static int check_observation(const b2c_graph *graph, int node, int cell) {
+    const b2c_distribution *distribution = b2c_statement_of(graph, node)->distribution;
+    const double x = graph->space[1].value[cell];
+    const int is_fraction = distribution->is_discrete && x != floor(x);
+    if (distribution->is_evidence) return 0;
+    if (x < graph->low[cell] || x > graph->high[cell] || !isfinite(x)) refuse_observation(graph, node, cell, 0);
+    if (is_fraction && !distribution->takes_fractions) refuse_observation(graph, node, cell, 1);
+    return is_fraction;
+}
+
+static int bound_node(b2c_graph *graph, b2c_state *state, int node) {
+    const b2c_statement *statement = b2c_statement_of(graph, node);
+    const b2c_cells cells = b2c_cells_of(graph, node, 0);
+    const int is_censored = statement->censor.run && graph->role[node] & B2C_IS_UNKNOWN;
+    int has_fraction = 0, moves = 0;
+    for (int k = 0; k < cells.count; k++) {
+        const int cell = b2c_cell_at(&cells, k);
+        graph->low[cell] = statement->support.run ? -INFINITY : statement->low;
+        graph->high[cell] = statement->support.run ? INFINITY : statement->high;
+    }
+    if (statement->support.run && !(moves = !is_fixed(graph, node, B2C_BOUNDING)))
+        b2c_run_node(graph, state, &statement->support, node);
+    if (is_censored && !(moves = !is_fixed(graph, node, B2C_CENSORING))) b2c_run_node(graph, state, &statement->censor, node);
+    if (moves && graph->role[node] & B2C_IS_UNKNOWN) graph->role[node] |= B2C_HAS_MOVING_BOUNDS, graph->has_moving_bounds = 1;
+    for (int k = 0; k < cells.count; k++)
+        if (cells.space->known[b2c_cell_at(&cells, k)]) has_fraction |= check_observation(graph, node, b2c_cell_at(&cells, k));
+    return has_fraction;
+}
+
+void b2c_fix_bounds(b2c_graph *graph, b2c_state *state) {
+    state->low = graph->low = B2C_NEW(graph->pool, double, graph->space[1].size);
+    state->high = graph->high = B2C_NEW(graph->pool, double, graph->space[1].size);
+    for (int s = 0; s < graph->program->statement_count; s++) {
+        const b2c_table *table = &graph->table[s];
+        int has_fraction = 0;
+        if (table->statement->kind != B2C_STOCHASTIC) continue;
+        for (int row = 0; row < table->row_count; row++) has_fraction |= bound_node(graph, state, table->first_node + row);
+        if (!has_fraction) continue;
+        b2c_say(&graph->notes, "line %d: ", table->statement->place.line);
+        b2c_say_name(&graph->notes, graph, table->statement->references->variable);
+        b2c_say(&graph->notes, " has counts that are not whole; they are accepted, with gamma functions for factorials\n");
+    }
+}

@@ -1,0 +1,123 @@
+#include "graph/b2c_pool.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 64, RADIX_BITS = 11, FEW_ITEMS = 48 };
+
+/* It lies just before the memory that is handed out. */
+typedef struct b2c_block {
+    struct b2c_block *previous, *next;
+    void *start;
+} b2c_block;
+
+void b2c_fail(b2c_escape *escape, b2c_status status, const char *message) {
+    if (escape->error) snprintf(escape->error->text, sizeof escape->error->text, "%s", message);
+    escape->status = status;
+    longjmp(escape->jump, 1);
+}
+
+static const char NO_MEMORY[] = "error: there is not enough memory for this model";
+
+b2c_status b2c_out_of_memory(b2c_error *error) {
+    if (error) snprintf(error->text, sizeof error->text, "%s", NO_MEMORY);
+    return B2C_NO_MEMORY;
+}
+
+void *b2c_allocate(b2c_pool *pool, size_t count, size_t size) {
+    const size_t extra = sizeof(b2c_block) + 3 * ALIGNMENT;
+    char *start = count <= (SIZE_MAX - extra) / size ? calloc(count * size + extra, 1) : NULL;
+    if (!start) b2c_fail(pool->escape, B2C_NO_MEMORY, NO_MEMORY);
+    char *memory = start + sizeof(b2c_block);
+    memory += -(uintptr_t)memory % ALIGNMENT;
+    b2c_block *block = (b2c_block *)(void *)memory - 1;
+    *block = (b2c_block){NULL, pool->blocks, start};
+    if (pool->blocks) pool->blocks->previous = block;
+    pool->blocks = block;
+    return memory;
+}
+
+void b2c_release(b2c_pool *pool, void *memory) {
+    if (!memory) return;
+    b2c_block *block = (b2c_block *)memory - 1;
+    *(block->previous ? &block->previous->next : &pool->blocks) = block->next;
+    if (block->next) block->next->previous = block->previous;
+    free(block->start);
+}
+
+void b2c_empty(b2c_pool *pool) {
+    while (pool->blocks) b2c_release(pool, pool->blocks + 1);
+}
+
+void *b2c_resize(b2c_pool *pool, void *old, size_t old_count, size_t count, size_t size) {
+    void *memory = b2c_allocate(pool, count, size);
+    if (old) memcpy(memory, old, old_count * size);
+    b2c_release(pool, old);
+    return memory;
+}
+
+void *b2c_grow(b2c_pool *pool, void *items, int *capacity, size_t size) {
+    const int old = *capacity;
+    if (old > INT_MAX / 2) b2c_fail(pool->escape, B2C_NO_MEMORY, "error: this model is too large");
+    *capacity = old ? 2 * old : 4;
+    return b2c_resize(pool, items, (size_t)old, (size_t)*capacity, size);
+}
+
+int *b2c_filled(b2c_pool *pool, size_t count, int value) {
+    int *items = B2C_NEW(pool, int, count);
+    for (size_t k = 0; k < count; k++) items[k] = value;
+    return items;
+}
+
+static void insertion_sort(int *items, int count) {
+    for (int k = 1; k < count; k++) {
+        const int item = items[k];
+        int j = k;
+        for (; j > 0 && items[j - 1] > item; j--) items[j] = items[j - 1];
+        items[j] = item;
+    }
+}
+
+static void sort(b2c_pool *pool, int *items, int count) {
+    int largest = 0, is_sorted = 1;
+    for (int k = 0; k < count; k++) {
+        is_sorted &= items[k] >= largest;
+        if (items[k] > largest) largest = items[k];
+    }
+    if (is_sorted || count <= FEW_ITEMS) {
+        insertion_sort(items, count);
+        return;
+    }
+    int *spare = B2C_NEW(pool, int, count);
+    for (int shift = 0; shift < 31 && largest >> shift; shift += RADIX_BITS) {
+        const int mask = (1 << RADIX_BITS) - 1;
+        int next[(1 << RADIX_BITS) + 1] = {0};
+        for (int k = 0; k < count; k++) next[(items[k] >> shift & mask) + 1]++;
+        for (int digit = 0; digit < mask; digit++) next[digit + 1] += next[digit];
+        for (int k = 0; k < count; k++) spare[next[items[k] >> shift & mask]++] = items[k];
+        memcpy(items, spare, (size_t)count * sizeof *items);
+    }
+    b2c_release(pool, spare);
+}
+
+void b2c_sort_distinct(b2c_pool *pool, b2c_ints *items) {
+    int kept = 0;
+    sort(pool, items->at, items->count);
+    for (int k = 0; k < items->count; k++)
+        if (!kept || items->at[kept - 1] != items->at[k]) items->at[kept++] = items->at[k];
+    items->count = kept;
+}
+
+b2c_text b2c_new_text(b2c_pool *pool, size_t capacity) { return (b2c_text){B2C_NEW(pool, char, capacity), 0, capacity}; }
+
+void b2c_say(b2c_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(text->at + text->length, text->capacity - text->length, format, arguments);
+    va_end(arguments);
+    if (length > 0) text->length += (size_t)length;
+    if (text->length >= text->capacity) text->length = text->capacity - 1;
+}

@@ -1,0 +1,109 @@
+#include "graph/b2c_steps.h"
+
+#include <string.h>
+
+enum { CALL_WORK = 20, SMALL_GAP = 16 };
+
+void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batch, const b2c_kernel *kernel,
+                   const int *owner_of) {
+    const int power = builder->graph->table[batch->statement].statement->power;
+    const double row_work = power == 3 ? 60 + 2 * pow(batch->width, 1.5) : kernel->work_per_row * batch->width;
+    for (int c = 0; kernel->run && c < batch->chunk_count; c++) {
+        b2c_step step = {kernel->run, &batch->chunks[c], batch->statement, c * B2C_CHUNK, {0, NULL, NULL}};
+        if (owner_of) {
+            int owners[B2C_CHUNK];
+            for (int row = 0; row < step.rows->count; row++) owners[row] = owner_of[batch->node[step.first_row + row]];
+            step.owners = b2c_rows_of_cells(builder->pool, owners, step.rows->count);
+        }
+        B2C_PUSH(builder->pool, *steps) = step;
+        steps->work += CALL_WORK + kernel->work + (row_work + (owner_of != NULL)) * step.rows->count;
+    }
+}
+
+int b2c_stretch(const b2c_graph *graph, const int *nodes, int count) {
+    int length = 1;
+    while (length < count && graph->statement_of.at[nodes[length]] == graph->statement_of.at[nodes[0]]) length++;
+    return length;
+}
+
+void b2c_add_factors(b2c_builder *builder, b2c_steps *steps, b2c_ints *nodes, size_t offset, int merges) {
+    b2c_sort_distinct(builder->scratch, nodes);
+    for (int done = 0, length; done < nodes->count; done += length) {
+        const b2c_kernel *kernel = b2c_kernel_at(b2c_statement_of(builder->graph, nodes->at[done]), offset);
+        length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
+        if (kernel->run) b2c_add_steps(builder, steps, b2c_batch_of(builder, nodes->at + done, length, merges), kernel, NULL);
+    }
+}
+
+void b2c_put_in_order(const b2c_graph *graph, b2c_pool *pool, b2c_ints *nodes) {
+    for (int k = 0; k < nodes->count; k++) nodes->at[k] = graph->rank[nodes->at[k]];
+    b2c_sort_distinct(pool, nodes);
+    for (int k = 0; k < nodes->count; k++) nodes->at[k] = graph->order[nodes->at[k]];
+}
+
+void b2c_add_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_ints *nodes) {
+    b2c_put_in_order(builder->graph, builder->scratch, nodes);
+    for (int done = 0, length; done < nodes->count; done += length) {
+        const b2c_statement *statement = b2c_statement_of(builder->graph, nodes->at[done]);
+        const int is_free = backward && builder->graph->role[nodes->at[done]] & B2C_IS_UNKNOWN;
+        length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
+        const b2c_batch *batch = b2c_batch_of(builder, nodes->at + done, length, 0);
+        b2c_add_steps(builder, forward, batch, is_free ? &statement->place_free : b2c_forward_kernel(statement), NULL);
+        if (backward && (is_free || statement->kind == B2C_LOGICAL))
+            b2c_add_steps(builder, backward, batch, is_free ? &statement->free_gradient : &statement->gradient, NULL);
+    }
+    for (int k = 0; backward && 2 * k + 1 < backward->count; k++) {
+        const b2c_step step = backward->at[k];
+        backward->at[k] = backward->at[backward->count - 1 - k];
+        backward->at[backward->count - 1 - k] = step;
+    }
+}
+
+double b2c_sum_terms(const b2c_steps *steps, b2c_state *state) {
+    double total = 0;
+    for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++) {
+        const double *term = state->term, *weight = step->rows->weight;
+        const int lanes = b2c_lanes(step->rows);
+        step->run(state, step->rows);
+        if (step->rows->count == 1) {
+            total += *weight * *term;
+            continue;
+        }
+        double part[B2C_LANES] = {0};
+        for (int row = 0; row < lanes; row += B2C_LANES) {
+#pragma omp simd
+            for (int k = 0; k < B2C_LANES; k++) part[k] += b2c_times(weight[row + k], term[row + k]);
+        }
+        total += ((part[0] + part[4]) + (part[2] + part[6])) + ((part[1] + part[5]) + (part[3] + part[7]));
+    }
+    return total;
+}
+
+void b2c_push_targets(const b2c_graph *graph, b2c_pool *pool, const b2c_ints *nodes, b2c_ints *cells) {
+    for (int n = 0; n < nodes->count; n++) {
+        const b2c_cells targets = b2c_cells_of(graph, nodes->at[n], 0);
+        for (int k = 0; k < targets.count; k++) B2C_PUSH(pool, *cells) = b2c_cell_at(&targets, k);
+    }
+}
+
+b2c_stretches b2c_stretches_of(b2c_builder *builder, b2c_ints *cells) {
+    b2c_stretches stretches = {0};
+    b2c_sort_distinct(builder->scratch, cells);
+    for (int k = 0; k < cells->count; k++) {
+        b2c_run *last = stretches.count ? &stretches.at[stretches.count - 1] : NULL;
+        if (last && cells->at[k] <= last->start + last->length + SMALL_GAP)
+            last->length = cells->at[k] - last->start + 1;
+        else
+            B2C_PUSH(builder->pool, stretches) = (b2c_run){cells->at[k], 1, 1};
+    }
+    return stretches;
+}
+
+void b2c_clear(double *plane, const b2c_stretches *stretches) {
+    for (const b2c_run *run = stretches->at; run != stretches->at + stretches->count; run++) {
+        if (run->length == 1)
+            plane[run->start] = 0;
+        else
+            memset(plane + run->start, 0, (size_t)run->length * sizeof *plane);
+    }
+}

@@ -1,0 +1,157 @@
+#include "graph/b2c_storage.h"
+
+#include <string.h>
+
+#include "graph/b2c_messages.h"
+
+int b2c_find_variable(const b2c_graph *graph, const char *name, size_t length) {
+    for (int v = 0; v < graph->program->symbol_count; v++) {
+        const char *other = graph->program->symbols[v].name;
+        if (!strncmp(other, name, length) && !other[length] && !b2c_is_hidden(graph, v)) return v;
+    }
+    return -1;
+}
+
+const b2c_place *b2c_first_use(const b2c_graph *graph, int variable) {
+    for (int s = 0; s < graph->program->statement_count; s++) {
+        const b2c_statement *statement = &graph->program->statements[s];
+        for (int k = 0; k < statement->column_count; k++)
+            if (statement->references[k].variable == variable) return &statement->references[k].place;
+    }
+    return NULL;
+}
+
+int64_t b2c_array_size(const b2c_array *given) {
+    double size = given->rank >= 0 && given->rank <= B2C_MAX_RANK && (given->shape || !given->rank) ? 1 : -1;
+    for (int d = 0; d < given->rank && size >= 0; d++) size = given->shape[d] < 0 ? -1 : size * (double)given->shape[d];
+    return size < 0 || size > B2C_MOST_CELLS || (size > 0 && !given->values) ? -1 : (int64_t)size;
+}
+
+int b2c_fit_shape(const b2c_array *given, int rank, int64_t *shape) {
+    int surplus = given->rank - rank, kept = 0;
+    for (int d = 0; d < given->rank; d++) {
+        if (surplus > 0 && given->shape[d] == 1)
+            surplus--;
+        else if (kept < rank)
+            shape[kept++] = given->shape[d];
+    }
+    while (kept < rank) shape[kept++] = 1;
+    return surplus == 0 || (surplus < 0 && b2c_array_size(given) == 1);
+}
+
+static void note_unused(b2c_graph *graph, const b2c_array *data, int count) {
+    const char *joint = "the model does not use these data: ";
+    for (int k = 0; k < count; k++) {
+        if (b2c_find_variable(graph, data[k].name, strlen(data[k].name)) >= 0) continue;
+        const char *near = b2c_nearest_variable(graph, data[k].name);
+        b2c_say(&graph->notes, "%s%s", joint, data[k].name);
+        if (near && !graph->storage[b2c_find_variable(graph, near, strlen(near))].given)
+            b2c_say(&graph->notes, " (did you mean %s, which has no data?)", near);
+        joint = ", ";
+    }
+    if (*joint == ',') b2c_say(&graph->notes, "\n");
+}
+
+void b2c_match_data(b2c_graph *graph, const b2c_array *data, int count) {
+    b2c_message message;
+    for (int k = 0; k < count; k++) {
+        if (!data[k].name || b2c_array_size(&data[k]) < 0) {
+            b2c_say(b2c_begin(&message, graph, NULL), "the data for %s have no valid shape, or more than %d values",
+                    data[k].name ? data[k].name : "a variable with no name", B2C_MOST_CELLS);
+            b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+        }
+        const int variable = b2c_find_variable(graph, data[k].name, strlen(data[k].name));
+        if (variable < 0) continue;
+        if (graph->storage[variable].given) {
+            b2c_say(b2c_begin(&message, graph, NULL), "the data give %s twice", data[k].name);
+            b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+        }
+        graph->storage[variable].given = &data[k];
+    }
+    note_unused(graph, data, count);
+}
+
+static B2C_NORETURN void refuse_shape(const b2c_graph *graph, int variable) {
+    const b2c_storage *storage = &graph->storage[variable];
+    const b2c_symbol *symbol = &graph->program->symbols[variable];
+    const b2c_place *place = b2c_first_use(graph, variable);
+    b2c_message message;
+    b2c_text *text = b2c_begin(&message, graph, place);
+    b2c_say(text, "%s is ", symbol->name);
+    b2c_say_shape(text, storage->given->rank, storage->given->shape);
+    b2c_say(text, " in %s, but ", storage->given->origin && *storage->given->origin ? storage->given->origin : "the data");
+    if (storage->is_declared) {
+        b2c_say(text, "it is declared as ");
+        b2c_say_shape(text, symbol->rank, storage->shape);
+    } else if (symbol->rank) {
+        b2c_say(text, "the model gives it %d subscript%s", symbol->rank, symbol->rank == 1 ? "" : "s");
+    } else {
+        b2c_say(text, "the model uses it as one number");
+    }
+    if (place) b2c_show_source(&message);
+    b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+}
+
+static void take_shape_from_data(b2c_graph *graph, int variable) {
+    b2c_storage *storage = &graph->storage[variable];
+    const b2c_symbol *symbol = &graph->program->symbols[variable];
+    int64_t shape[B2C_MAX_RANK], declared_size = 1;
+    const int fits = b2c_fit_shape(storage->given, symbol->rank, shape);
+    if (storage->is_declared) {
+        int is_same = fits;
+        for (int d = 0; d < symbol->rank; d++) declared_size *= storage->shape[d], is_same &= shape[d] == storage->shape[d];
+        const int is_flat = storage->given->rank <= 1 && b2c_array_size(storage->given) == declared_size;
+        if (!is_same && !is_flat) refuse_shape(graph, variable);
+    } else if (symbol->is_flat) {
+        storage->shape[0] = b2c_array_size(storage->given);
+    } else if (fits) {
+        memcpy(storage->shape, shape, (size_t)symbol->rank * sizeof *shape);
+    } else {
+        refuse_shape(graph, variable);
+    }
+}
+
+static int extend(b2c_graph *graph, b2c_space *space, int size) {
+    if (size > B2C_MOST_CELLS - space->size)
+        b2c_fail(graph->pool->escape, B2C_BAD_INPUT, "error: the model has more than 400000000 cells, which is the limit");
+    const size_t start = (size_t)space->size;
+    space->size += size;
+    if (space->size >= space->capacity) {
+        const size_t capacity = (size_t)space->size + start / 2 + 1;
+        space->value = b2c_resize(graph->pool, space->value, start, capacity, sizeof(double));
+        space->known = b2c_resize(graph->pool, space->known, start, capacity, 1);
+        space->logical = b2c_resize(graph->pool, space->logical, start, capacity, sizeof(int));
+        space->stochastic = b2c_resize(graph->pool, space->stochastic, start, capacity, sizeof(int));
+        space->capacity = (int)capacity;
+    }
+    for (int cell = (int)start; cell < space->size; cell++) {
+        space->value[cell] = NAN;
+        space->logical[cell] = space->stochastic[cell] = -1;
+    }
+    return (int)start;
+}
+
+void b2c_open_spaces(b2c_graph *graph) {
+    extend(graph, &graph->space[0], 1);
+    extend(graph, &graph->space[1], B2C_CONSTANTS);
+    for (int k = 0; k < B2C_CONSTANTS; k++) graph->space[1].value[k] = k, graph->space[1].known[k] = B2C_COMPUTED;
+}
+
+void b2c_place_variable(b2c_graph *graph, int variable) {
+    b2c_storage *storage = &graph->storage[variable];
+    const b2c_symbol *symbol = &graph->program->symbols[variable];
+    b2c_space *space = &graph->space[symbol->is_random];
+    if (storage->given) take_shape_from_data(graph, variable);
+    storage->size = 1;
+    for (int d = symbol->rank - 1; d >= 0; d--) {
+        graph->layout[variable].extent[d] = (int)storage->shape[d];
+        graph->layout[variable].stride[d] = storage->size;
+        storage->size *= (int)storage->shape[d];
+    }
+    storage->start = extend(graph, space, storage->size);
+    storage->is_placed = 1;
+    for (int k = 0; storage->given && k < storage->size; k++) {
+        space->value[storage->start + k] = storage->given->values[k];
+        space->known[storage->start + k] = isnan(storage->given->values[k]) ? B2C_NOT_KNOWN : B2C_GIVEN;
+    }
+}

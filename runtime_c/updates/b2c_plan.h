@@ -1,0 +1,137 @@
+/* How a bound model is updated. Everything here is made at bind, and is then read-only and shared by chains. */
+#ifndef B2C_PLAN_H
+#define B2C_PLAN_H
+
+#include "graph/b2c_reach.h"
+#include "graph/b2c_steps.h"
+
+typedef enum {
+    B2C_CONJUGATE, /* one cell, from the collected coefficients of its full conditional */
+    B2C_NORMAL,    /* a cell or a vector whose full conditional is quadratic */
+    B2C_DIRICHLET,
+    B2C_WISHART,
+    B2C_ENUMERATION,
+    B2C_ARS,
+    B2C_METROPOLIS,
+    B2C_SLICE,
+    B2C_PAIRS, /* slice sampling of two cells of a constrained vector at a time */
+    B2C_METHOD_COUNT
+} b2c_method;
+
+/* What sites must share to be updated together. */
+typedef struct {
+    int lateness; /* the sweep takes kinds in the order of these fields */
+    int statement, method, bases, size, constraint, is_discrete, is_on_log_scale;
+    int is_in_block, is_summed;
+    int colour;
+} b2c_kind;
+
+/* Cells that the sweep updates as one: usually a single cell. */
+typedef struct {
+    b2c_kind kind;
+    int first_cell; /* in the model's site_cells */
+    int fan_out;    /* how many terms it has */
+    int obstacle;   /* the statement that rules out a conjugate draw, or -1 */
+    int can_be_summed, is_forced;
+    double scale; /* of its proposals, if the user has fixed that */
+} b2c_site;
+
+/* Sites of one kind, no two of which reach the same row. */
+typedef struct {
+    b2c_kind kind;
+    const b2c_site *sites;
+    int count, states, is_bounded;
+    b2c_rows cells;
+    b2c_steps bounds, refresh, terms, backward;
+    b2c_stretches sums;                /* where its coefficients or adjoints gather */
+    b2c_ints normalisers, first_normaliser; /* for Wishart sites: the cells that hold their log determinants */
+    double work;
+} b2c_colour;
+
+/* A summed cell with all that hangs below it. Identical subtrees are one, so their work is done once. */
+typedef struct {
+    int parent_states, states; /* a root has one parent state */
+    int first_entry, first_message, first_child, child_count;
+    double copies, root_copies;
+} b2c_subtree;
+
+typedef struct {
+    int cell, subtree, parent; /* no subtree if only one value is possible; parent counts in this same list */
+    int low;
+    uint32_t possible; /* bits from low */
+} b2c_summed_cell;
+
+/* Finite discrete cells that form a forest, and the rows that read them, once for each of their values. */
+typedef struct {
+    B2C_LIST(b2c_subtree) subtrees; /* children first */
+    B2C_LIST(b2c_summed_cell) cells; /* parents first */
+    b2c_ints children, first_term, terms; /* each entry, a pair of states, is a constant plus a sum of terms */
+    b2c_doubles constants;
+    b2c_steps density, gradient; /* a step's first_row is its place among the terms */
+    int term_count, message_count;
+    double work;
+} b2c_forest;
+
+typedef struct {
+    int coordinate;
+    double origin, span; /* one bound: origin + span exp(q), with a span of 1 or -1; two: origin + span ilogit(q) */
+} b2c_bounded;
+
+/* The continuous cells that move together, in unbounded coordinates. Those that many rows share come first. */
+typedef struct {
+    int size, shared_count;
+    int *cell;
+    b2c_rows slots; /* where each coordinate is stored, counting the free plane on from the value plane */
+    B2C_LIST(b2c_bounded) half_bounded, bounded;
+    b2c_ints non_centred; /* coordinates */
+    b2c_steps forward, gradient, backward, energy, release;
+    b2c_stretches adjoints;
+    b2c_forest forest;
+    double gradient_work, energy_work;
+} b2c_block_plan;
+
+struct b2c_model {
+    b2c_pool pool;
+    b2c_graph graph;
+    int plane_size;
+    B2C_LIST(b2c_site) sites;
+    b2c_ints site_cells;
+    B2C_LIST(b2c_colour) colours;
+    b2c_block_plan block;
+    b2c_rows unknowns; /* every cell that the sampler moves */
+    b2c_ints watched;  /* the cells by which burn-in judges mixing */
+    b2c_steps refresh, density; /* of every node that the sampler needs */
+    b2c_steps trick_checks;
+    double sweep_work, outside_work;
+    int is_gibbs_only, insists_on_gradient, has_discrete;
+    size_t scratch_size;
+    int most_sites;
+    B2C_LIST(b2c_variable) variables;
+    b2c_text explanation;
+};
+
+/* What the stages of planning share. */
+typedef struct {
+    b2c_model *model;
+    b2c_builder builder;
+    b2c_reach reach;
+} b2c_planner;
+
+static inline const int *b2c_cells_of_site(const b2c_model *model, const b2c_site *site) {
+    return model->site_cells.at + site->first_cell;
+}
+
+void b2c_find_sites(b2c_planner *planner, const char *options); /* sites.c */
+void b2c_plan_block(b2c_planner *planner);                      /* block_plan.c */
+void b2c_plan_colours(b2c_planner *planner);                    /* colours.c */
+void b2c_write_explanation(b2c_model *model);                   /* explain.c */
+
+/* Sum out what can be, given the rows that the block reaches. Marks the rows that it takes over. */
+void b2c_plan_forest(b2c_planner *planner, const unsigned char *is_reached, unsigned char *is_taken); /* forest_plan.c */
+
+/* A statement's part in the full conditional of an unknown, or NULL if the compiler gave none. */
+const b2c_term *b2c_term_of(const b2c_graph *graph, int unknown_statement, int node);
+
+const char *b2c_method_name(const b2c_kind *kind);
+
+#endif

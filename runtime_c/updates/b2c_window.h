@@ -1,0 +1,24 @@
+/* A stretch of burn-in, kept so that the block can be fitted to it and its mixing judged. */
+#ifndef B2C_WINDOW_H
+#define B2C_WINDOW_H
+
+#include "updates/b2c_chain.h"
+
+typedef struct {
+    int length, thinning, stored;
+    double *states; /* every unknown, at every thinning-th iteration */
+    double *traces; /* each watched cell at every iteration */
+} b2c_window;
+
+void b2c_open_window(b2c_window *window, b2c_chain *chain, int length);
+void b2c_record(b2c_window *window, b2c_chain *chain, int iteration);
+
+/* Fit the centring and then the metric, by visiting the stored states again. */
+void b2c_fit_block(const b2c_window *window, b2c_chain *chain);
+
+double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain);
+
+void b2c_save_unknowns(const b2c_chain *chain, double *values);
+void b2c_restore_unknowns(b2c_chain *chain, const double *values);
+
+#endif

@@ -1,0 +1,189 @@
+/* Burn-in: find the posterior, tune each way of moving, and keep the one that gives most effective draws for its work.
+ * Every choice counts work and never time, so that a seed fixes the draws. */
+#include <string.h>
+
+#include "updates/b2c_chain.h"
+#include "updates/b2c_window.h"
+
+enum {
+    MILLISECOND = 3000000, /* of work, roughly */
+    LEAST_TO_TUNE_BLOCK = 400,
+    MOST_JUMPING = 30, /* coordinates */
+    MARKS = 12
+};
+static const double TARGET_ACCEPTANCE = 0.8;
+
+typedef struct {
+    b2c_chain *chain;
+    const b2c_model *model;
+    int64_t left;
+    b2c_window window;
+} burning;
+
+static int affordable(double budget, double work, int least, int most) { return (int)fmax(least, fmin(most, budget / work)); }
+
+static int take(burning *burn, int wanted) {
+    const int granted = (int)(burn->left < wanted ? burn->left : wanted);
+    burn->left -= granted;
+    return granted;
+}
+
+static double glide_work(const b2c_chain *chain) {
+    const double steps = fmin(fmax(chain->duration / chain->step, 1), chain->most_steps);
+    return 120 + 6.0 * chain->model->block.size + (steps + 0.3) * (chain->model->block.gradient_work + chain->metric.work);
+}
+
+static double jump_work(const b2c_chain *chain) { return 180 + 6.0 * chain->model->block.size + chain->model->block.energy_work + chain->metric.work; }
+
+/* Other moves are mixed in for the tails and corners that the main one serves badly, at a small share of the work. */
+static double set_mode(b2c_chain *chain, b2c_mode mode) {
+    const b2c_model *model = chain->model;
+    const b2c_block_plan *block = &model->block;
+    const double redraw = block->forest.density.work + block->forest.work + 15.0 * block->forest.cells.count;
+    const double resume = block->release.work + redraw + (mode == B2C_JUMPING ? block->energy_work : block->gradient_work);
+    chain->mode = mode;
+    if (mode == B2C_SWEEPING) return model->sweep_work + 20;
+    const double work = (mode == B2C_JUMPING ? jump_work(chain) : glide_work(chain)) + (model->outside_work ? model->outside_work + resume : 0);
+    chain->sweep_period = affordable(16 * (model->sweep_work + resume), work, 4, 100000);
+    chain->glide_period = affordable(10 * (glide_work(chain) + block->gradient_work + block->energy_work), work, 4, 100000);
+    return work * (mode == B2C_JUMPING ? 1.16 : 1.06);
+}
+
+/* Run, recording draws in the window. Returns whether the log density was still rising. */
+static int run_window(burning *burn, int iterations, int tunes_step) {
+    b2c_chain *chain = burn->chain;
+    double marks[MARKS] = {0}, halves[2] = {0, 0}, scatter = 0, log_step_sum = 0;
+    iterations = take(burn, iterations);
+    b2c_open_window(&burn->window, chain, iterations);
+    for (int k = 0; k < iterations; k++) {
+        const double accepted = chain->glides.accepted;
+        b2c_iterate(chain);
+        b2c_record(&burn->window, chain, k);
+        if ((k + 1) * MARKS / iterations > k * MARKS / iterations)
+            marks[k * MARKS / iterations] = chain->mode == B2C_SWEEPING ? b2c_log_density(chain) : chain->here.log_density;
+        if (!tunes_step) continue;
+        chain->step = fmin(1.6, chain->step * exp(2.5 / pow(k + 4, 0.75) * (chain->glides.accepted - accepted - TARGET_ACCEPTANCE)));
+        log_step_sum += 2 * k >= iterations ? log(chain->step) : 0;
+        if (k % 40 == 39 || (k == iterations - 1 && k < 39)) b2c_learn_duration(chain);
+    }
+    if (tunes_step && iterations > 1) chain->step = exp(log_step_sum / (iterations / 2));
+    for (int m = 0; m < MARKS; m++) halves[2 * m / MARKS] += marks[m] / (MARKS / 2);
+    for (int m = MARKS / 2 + 1; m < MARKS; m++) scatter += b2c_square(marks[m] - marks[m - 1]) / MARKS;
+    return iterations >= MARKS && halves[1] - halves[0] > 1 + 2 * sqrt(scatter);
+}
+
+/* The work for one effective draw of the worst watched cell. */
+static double trial(burning *burn, b2c_mode mode) {
+    const double work = set_mode(burn->chain, mode);
+    run_window(burn, affordable(3 * MILLISECOND, work, 150, 3000), 0);
+    return work * b2c_worst_autocorrelation_time(&burn->window, burn->chain);
+}
+
+/* Short runs from several starts, keeping the best: mixtures can sit in a poor mode for thousands of iterations.
+ * The user's own start gives way only to one that is better beyond doubt. */
+static void choose_start(burning *burn) {
+    b2c_chain *chain = burn->chain;
+    const b2c_model *model = burn->model;
+    const double work = 3 * model->sweep_work + model->density.work;
+    const int sweeps = affordable(MILLISECOND, work, model->has_discrete ? 15 : 6, 40);
+    const int count = affordable(20 * MILLISECOND, sweeps * work, 2, model->has_discrete ? 8 : 3);
+    double *kept = B2C_NEW(&chain->window_pool, double, model->unknowns.count), best = -INFINITY;
+    int winner = 0;
+    for (int candidate = 0; candidate < count; candidate++) {
+        double score = candidate == 0 && chain->given ? 10 + 3 * sqrt(model->unknowns.count) : 0;
+        if (candidate && b2c_find_start(chain, 0, 1) >= 0) continue;
+        for (int k = 0; k < sweeps; k++) {
+            b2c_check_cancelled(chain);
+            b2c_sweep(chain, 1);
+            score += k >= sweeps - 3 ? b2c_log_density(chain) / 3 : 0;
+        }
+        if (candidate && !(score > best)) continue;
+        best = isnan(score) ? -INFINITY : score, winner = candidate;
+        b2c_save_unknowns(chain, kept);
+    }
+    b2c_restore_unknowns(chain, kept);
+    if (winner && chain->given)
+        b2c_say(&chain->notes, "note: burn-in moved on from the given initial values to a start of much higher density\n");
+}
+
+/* Returns 0 if the gradient is no guide here. */
+static int tune_gliding(burning *burn) {
+    b2c_chain *chain = burn->chain;
+    const int least = 3 * burn->model->block.shared_count + 120;
+    chain->step = 0.5 / pow(burn->model->block.size, 0.25);
+    chain->duration = 1.5;
+    for (int round = 0, length = 25, is_last = 0; !is_last && burn->left > 2 * length; round++) {
+        b2c_fit_block(&burn->window, chain);
+        chain->most_steps = round < 2 ? 12 : round < 4 ? 48 : 256;
+        set_mode(chain, B2C_GLIDING);
+        const int is_rising = run_window(burn, length, 1);
+        const int is_poor = chain->duration / chain->step > 24 && length < 800 && length * glide_work(chain) < 300.0 * MILLISECOND;
+        is_last = round >= 30 || (!is_rising && !is_poor && length >= affordable(2 * MILLISECOND, glide_work(chain), least, 1600));
+        if (!is_rising || round % 3 == 2) length = length < 1600 ? 2 * length : length;
+        if (round >= 6 && chain->step < 2e-3) return 0;
+    }
+    b2c_fit_block(&burn->window, chain);
+    chain->most_steps = 256;
+    set_mode(chain, B2C_GLIDING);
+    run_window(burn, affordable(2 * MILLISECOND, glide_work(chain), 80, 800), 1);
+    return 1;
+}
+
+static void choose_mode(burning *burn) {
+    b2c_chain *chain = burn->chain;
+    const b2c_model *model = burn->model;
+    const b2c_block_plan *block = &model->block;
+    b2c_mode best = B2C_SWEEPING;
+    /* No block move can cost less than a couple of evaluations for each effective draw. */
+    const double floor = model->outside_work + 300 + 2 * (block->size <= MOST_JUMPING ? block->energy_work : 2 * block->gradient_work);
+    if (!model->insists_on_gradient && model->sweep_work < floor && trial(burn, B2C_SWEEPING) < floor) return;
+    if (tune_gliding(burn)) {
+        double least = trial(burn, best = B2C_GLIDING), best_tail = 0;
+        static const double tails[] = {5, 25};
+        for (int k = 0; k < 2 && block->size == block->shared_count && block->size <= MOST_JUMPING && !model->insists_on_gradient; k++) {
+            chain->tail = tails[k];
+            b2c_forget_block(chain);
+            const double cost = trial(burn, B2C_JUMPING);
+            if (cost < least) least = cost, best = B2C_JUMPING, best_tail = tails[k];
+        }
+        chain->tail = best_tail;
+        /* A short trial flatters a slow sampler, so the sweep must win clearly. */
+        if (!model->insists_on_gradient && 1.5 * model->sweep_work < least && burn->left >= 150 && 1.2 * trial(burn, B2C_SWEEPING) < least)
+            best = B2C_SWEEPING;
+    }
+    b2c_forget_block(chain);
+    set_mode(chain, best);
+}
+
+static void burn_in(b2c_chain *chain, int64_t iterations) {
+    const b2c_model *model = chain->model;
+    burning burn = {chain, model, iterations < 0 ? INT64_MAX : iterations, {0}};
+    const int has_block = model->block.size && burn.left >= LEAST_TO_TUNE_BLOCK;
+    const int brief = affordable(MILLISECOND, model->sweep_work, MARKS, 50);
+    chain->is_adapting = chain->is_cautious = 1;
+    if (burn.left >= LEAST_TO_TUNE_BLOCK) choose_start(&burn);
+    for (int round = 0; round < (has_block ? 3 : 40) && burn.left >= 4 * brief && run_window(&burn, brief, 0);) round++;
+    chain->is_cautious = 0;
+    if (has_block) run_window(&burn, 2 * brief, 0), choose_mode(&burn);
+    if (chain->mode == B2C_SWEEPING) {
+        int length = affordable(5 * MILLISECOND, model->sweep_work, 250, 1000);
+        run_window(&burn, length, 0);
+        while (run_window(&burn, length, 0) && length < 16000) length *= 2;
+    }
+    while (iterations >= 0 && take(&burn, 1)) b2c_iterate(chain);
+}
+
+b2c_status b2c_adapt(b2c_chain *chain, int64_t iterations, b2c_error *error) {
+    chain->escape.error = error;
+    chain->escape.status = B2C_OK;
+    if (!setjmp(chain->escape.jump)) {
+        if (chain->is_adapted) b2c_fail(&chain->escape, B2C_BAD_INPUT, "error: a chain adapts once, before it draws");
+        if (chain->model->unknowns.count) burn_in(chain, iterations);
+        while (chain->iterations < iterations) b2c_iterate(chain);
+    }
+    b2c_empty(&chain->scratch_pool);
+    b2c_empty(&chain->window_pool);
+    chain->is_adapting = chain->is_cautious = 0;
+    if (chain->escape.status == B2C_OK) b2c_begin_drawing(chain);
+    return chain->escape.status;
+}

@@ -1,0 +1,153 @@
+/* Gather the sites into colours, and lay out the steps of each. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "updates/b2c_plan.h"
+
+/* The work of each draw, in additions, and how many times it evaluates its terms. */
+static const struct {
+    double each_site, evaluations;
+} EFFORT[B2C_METHOD_COUNT] = {
+    [B2C_CONJUGATE] = {40, 1}, [B2C_NORMAL] = {40, 2},     [B2C_DIRICHLET] = {60, 1}, [B2C_WISHART] = {80, 1}, [B2C_ENUMERATION] = {12, 1},
+    [B2C_ARS] = {1100, 5},     [B2C_METROPOLIS] = {25, 2}, [B2C_SLICE] = {260, 7},    [B2C_PAIRS] = {260, 7},
+};
+
+static int by_kind(const void *first, const void *second) {
+    const b2c_site *a = first, *b = second;
+    int x[sizeof(b2c_kind) / sizeof(int)], y[sizeof(b2c_kind) / sizeof(int)];
+    memcpy(x, &a->kind, sizeof x);
+    memcpy(y, &b->kind, sizeof y);
+    for (size_t k = 0; k < sizeof(b2c_kind) / sizeof(int); k++)
+        if (x[k] != y[k]) return x[k] < y[k] ? -1 : 1;
+    return (a->first_cell > b->first_cell) - (a->first_cell < b->first_cell);
+}
+
+typedef struct {
+    b2c_planner *planner;
+    int *owner_of; /* by node */
+    b2c_ints cells, stored, factors, moving_bounds;
+    B2C_LIST(b2c_edge) direct; /* factors with the column that reads the site */
+} gatherer;
+
+static void push_all(b2c_pool *pool, b2c_ints *to, const b2c_ints *from) {
+    for (int k = 0; k < from->count; k++) B2C_PUSH(pool, *to) = from->at[k];
+}
+
+static void gather_site(gatherer *all, b2c_colour *colour, int number) {
+    b2c_model *model = all->planner->model;
+    const b2c_graph *graph = &model->graph;
+    b2c_reach *reach = &all->planner->reach;
+    b2c_pool *scratch = all->planner->builder.scratch;
+    const int *cells = b2c_cells_of_site(model, &colour->sites[number]);
+    b2c_find_reach(reach, cells, colour->kind.size);
+    for (int k = 0; k < colour->kind.size; k++) {
+        const int node = graph->space[1].stochastic[cells[k]];
+        const double states = floor(graph->high[cells[k]]) - ceil(graph->low[cells[k]]) + 1;
+        B2C_PUSH(scratch, all->cells) = cells[k];
+        if (graph->role[node] & B2C_HAS_MOVING_BOUNDS) B2C_PUSH(scratch, all->moving_bounds) = node;
+        colour->is_bounded |= isfinite(graph->low[cells[k]]) || isfinite(graph->high[cells[k]]) || all->moving_bounds.count;
+        if (colour->kind.method == B2C_ENUMERATION && states > colour->states) colour->states = (int)states;
+    }
+    push_all(scratch, &all->stored, &reach->stored);
+    push_all(scratch, &all->stored, &reach->beyond_cut);
+    push_all(scratch, &all->factors, &reach->factors);
+    for (int k = 0; k < reach->factors.count; k++) {
+        all->owner_of[reach->factors.at[k]] = number;
+        if (colour->kind.method == B2C_CONJUGATE)
+            B2C_PUSH(scratch, all->direct) = (b2c_edge){reach->factors.at[k], reach->column[reach->factors.at[k]]};
+    }
+    if (colour->kind.method != B2C_WISHART) return;
+    if (!number) B2C_PUSH(&model->pool, colour->first_normaliser) = 0;
+    b2c_push_targets(graph, &model->pool, &reach->stored, &colour->normalisers);
+    B2C_PUSH(&model->pool, colour->first_normaliser) = colour->normalisers.count;
+}
+
+/* Each pair of a statement and a column has its own kernel. */
+static void add_collections(gatherer *all, b2c_colour *colour) {
+    b2c_builder *builder = &all->planner->builder;
+    while (all->direct.count) {
+        const int column = all->direct.at[0].column, statement = builder->graph->statement_of.at[all->direct.at[0].node];
+        int left = all->factors.count = 0;
+        for (int k = 0; k < all->direct.count; k++) {
+            const b2c_edge edge = all->direct.at[k];
+            if (edge.column == column && builder->graph->statement_of.at[edge.node] == statement)
+                B2C_PUSH(builder->scratch, all->factors) = edge.node;
+            else
+                all->direct.at[left++] = edge;
+        }
+        all->direct.count = left;
+        b2c_sort_distinct(builder->scratch, &all->factors);
+        const b2c_kernel *kernel = &builder->graph->table[statement].statement->references[column].collect;
+        if (kernel->run) b2c_add_steps(builder, &colour->terms, b2c_batch_of(builder, all->factors.at, all->factors.count, 1), kernel, NULL);
+    }
+}
+
+static void add_terms(gatherer *all, b2c_colour *colour) {
+    b2c_builder *builder = &all->planner->builder;
+    const b2c_ints *nodes = &all->factors;
+    b2c_sort_distinct(builder->scratch, &all->factors);
+    for (int done = 0, length; done < nodes->count; done += length) {
+        const b2c_term *term = b2c_term_of(builder->graph, colour->kind.statement, nodes->at[done]);
+        const int is_own_kernel = term && colour->kind.method != B2C_PAIRS;
+        const b2c_kernel *kernel = is_own_kernel ? &term->kernel : &b2c_statement_of(builder->graph, nodes->at[done])->density;
+        length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
+        const b2c_batch *batch = b2c_batch_of(builder, nodes->at + done, length, 1);
+        b2c_add_steps(builder, &colour->terms, batch, kernel, colour->count > 1 ? all->owner_of : NULL);
+    }
+}
+
+static void estimate_work(b2c_model *model, b2c_colour *colour) {
+    const int method = colour->kind.method, size = colour->kind.size;
+    const double rounds = method == B2C_PAIRS ? size : method == B2C_ENUMERATION ? colour->states : 1;
+    double evaluations = rounds * (EFFORT[method].evaluations + (method == B2C_NORMAL ? size - 1 : 0));
+    if (method == B2C_SLICE || method == B2C_PAIRS) evaluations *= 1 + 0.25 * log(colour->count);
+    const int is_plain_normal = method == B2C_CONJUGATE && colour->kind.bases & B2C_SQUARE && !colour->is_bounded;
+    colour->work = 30 + colour->bounds.work + colour->refresh.work;
+    colour->work += evaluations * (colour->terms.work + colour->backward.work + (method == B2C_CONJUGATE ? 0 : colour->refresh.work));
+    colour->work += colour->count * (method == B2C_ENUMERATION ? rounds : size) * (is_plain_normal ? 10 : EFFORT[method].each_site);
+    model->sweep_work += colour->work;
+    if (!colour->kind.is_in_block && !colour->kind.is_summed) model->outside_work += colour->work;
+
+    const size_t padded = (size_t)colour->count + 2 * B2C_LANES, cells = (size_t)size;
+    const size_t numbers = padded * (6 + (size_t)colour->states + (method == B2C_NORMAL ? cells * (cells + 2) : 0)) + 4 * cells;
+    if (numbers > model->scratch_size) model->scratch_size = numbers;
+    if (colour->count > model->most_sites) model->most_sites = colour->count;
+}
+
+static void lay_out(gatherer *all, b2c_colour *colour) {
+    b2c_builder *builder = &all->planner->builder;
+    const int method = colour->kind.method;
+    const int uses_gradient = method == B2C_NORMAL || method == B2C_DIRICHLET || method == B2C_WISHART;
+    all->cells.count = all->stored.count = all->factors.count = all->moving_bounds.count = 0;
+    for (int k = 0; k < colour->count; k++) gather_site(all, colour, k);
+    colour->cells = b2c_rows_of_cells(builder->pool, all->cells.at, all->cells.count);
+    b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(support), 0);
+    b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(censor), 0);
+    b2c_add_forward(builder, &colour->refresh, method == B2C_NORMAL ? &colour->backward : NULL, &all->stored);
+    if (uses_gradient) {
+        b2c_add_factors(builder, &colour->terms, &all->factors, B2C_KERNEL(gradient), 1);
+        b2c_push_targets(builder->graph, builder->scratch, &all->stored, &all->cells);
+    } else if (method == B2C_CONJUGATE) {
+        add_collections(all, colour);
+    } else {
+        add_terms(all, colour);
+    }
+    colour->sums = b2c_stretches_of(builder, &all->cells);
+    estimate_work(all->planner->model, colour);
+}
+
+void b2c_plan_colours(b2c_planner *planner) {
+    b2c_model *model = planner->model;
+    const b2c_program *program = model->graph.program;
+    gatherer all = {.planner = planner, .owner_of = B2C_NEW(planner->builder.scratch, int, model->graph.statement_of.count)};
+    /* Children go first, so that from a rough start the data pull the effects before the effects pull their priors. */
+    for (int k = 0; k < model->sites.count; k++) model->sites.at[k].kind.lateness = -program->statements[model->sites.at[k].kind.statement].stage;
+    if (model->sites.count) qsort(model->sites.at, (size_t)model->sites.count, sizeof(b2c_site), by_kind);
+    for (int first = 0, end; first < model->sites.count; first = end) {
+        const b2c_site *site = &model->sites.at[first];
+        for (end = first + 1; end < model->sites.count && !memcmp(&site->kind, &model->sites.at[end].kind, sizeof site->kind);) end++;
+        b2c_colour colour = {.kind = site->kind, .sites = site, .count = end - first};
+        lay_out(&all, &colour);
+        B2C_PUSH(&model->pool, model->colours) = colour;
+    }
+}
