@@ -87,6 +87,11 @@ class Library:
     def stored_text(self) -> str:
         return "".join(map(self.text, takewhile(bool, map(self.functions.stored_line, count()))))
 
+    def stored_data(self) -> Values:
+        arrays = self.ffi.new("const b2c_array **")
+        size = self.functions.stored_data(arrays)
+        return {self.text(arrays[0][k].name): self._copy(arrays[0][k]) for k in range(size)}
+
     def stored_inits(self) -> list[Values]:
         sets: list[Values] = []
         arrays = self.ffi.new("const b2c_array **")

@@ -30,11 +30,13 @@ def to_arviz(fit: "Fit", log_likelihood: bool, replicates: bool) -> Any:
     if log_likelihood:
         names = observed_names(fit.rerun)
         shares = fit.replay(*(f"deviance({name})" for name in names))
-        groups["log_likelihood"] = {name: _observed_cells(shares[f"deviance({name})"]) / -2 for name in names}
+        terms = {name: shares[f"deviance({name})"] / -2 for name in names}
+        groups["log_likelihood"] = {name: _without(each, np.isnan(each[0, 0])) for name, each in terms.items()}
     if replicates:
         fresh = fit.replicate()
-        groups["posterior_predictive"] = {name: _observed_cells(fresh[name]) for name in fresh}
-        groups["observed_data"] = {name: _observed_cells(fresh.observed[name][None, None])[0, 0] for name in fresh}
+        data = fresh.observed
+        groups["posterior_predictive"] = {name: _without(fresh[name], np.isnan(data[name])) for name in data}
+        groups["observed_data"] = {name: _without(data[name], np.isnan(data[name])) for name in data}
 
     # Indices start at 1. An array that has lost its unobserved cells has an axis of its own.
     posterior = groups.pop("posterior")
@@ -57,7 +59,6 @@ def _from_dict(arviz: Any, groups: dict[str, Any], **labels: Any) -> Any:
     return arviz.from_dict(**groups, **labels) if is_early else arviz.from_dict(groups, **labels)
 
 
-def _observed_cells(array: Any) -> Any:
+def _without(array: Any, gaps: Any) -> Any:
     """The array as it is if it has no gaps, which ArviZ cannot sum over; otherwise its other cells in a row."""
-    gaps = np.isnan(array).all(axis=(0, 1))
-    return array[:, :, ~gaps] if gaps.any() else array
+    return array[..., ~gaps] if gaps.any() else array

@@ -65,7 +65,8 @@ def measure_criteria(run: Rerun, chains: int, iterations: range) -> Criteria:
     count = len(nodes.cells)
     starts = [row for row, (name, _) in enumerate(nodes.cells) if not row or name != nodes.cells[row - 1][0]]
     inputs = [density_inputs(run.program, name) for name in observed]
-    unknowns = [v for v in run.variables if v.unknown and any(v.name in names for names in inputs)]
+    needed = set(observed).union(*inputs)  # The missing part of a multivariate observation counts as a parent.
+    unknowns = [v for v in run.variables if v.unknown and v.name in needed]
     continuous = [v.name for v in unknowns if not v.is_discrete]
 
     cells, sums, log_total = _Moments(), _Moments(), np.full(count, -np.inf)
@@ -93,12 +94,10 @@ def measure_criteria(run: Rerun, chains: int, iterations: range) -> Criteria:
             cause = cause if discrete else "its density is zero at the posterior means"
             notes.append(f"Dhat, pD and DIC are undefined for {name}: {cause}")
 
-    # A multivariate observation puts its whole density on one of its cells.
-    counted = np.flatnonzero((means[:count] != 0) | (variances[:count] != 0))
-    names = np.array(nodes.unwrapped().names)[counted].tolist()
+    names = nodes.unwrapped().names
     values = run.data(names)
-    lppd, p_waic = log_total[counted] - math.log(cells.count), variances[counted] / 4
-    p_loo, pareto_k = _leave_one_out(kept)[:, counted]
+    lppd, p_waic = log_total - math.log(cells.count), variances[:count] / 4
+    p_loo, pareto_k = _leave_one_out(kept)
     notes += _cautions(names, p_waic, pareto_k, kept.shape[0] * kept.shape[1])
     dhat = np.append(dhat, dhat.sum())
     return Criteria([*observed, TOTAL], sums.mean, dhat, pv, names, values, lppd, p_waic, p_loo, pareto_k, notes)

@@ -194,11 +194,13 @@ class Fit:
         return run_length(self.summary(*names), len(self.iterations) * self.iterations.step, mc_error, fraction)
 
     def diagnostics(self, *names: str) -> Table:
-        """Every convergence diagnostic of these nodes, or of all, with the verdict on them."""
+        """Every convergence diagnostic of these nodes, or of all, with the acceptance rates and the verdict."""
         from bugs2c.results.diagnostics import diagnose
 
         part = self._of(names)
-        return diagnose(part.draws, part.names, [f"Verdict: {part.verdict}"])
+        reports = enumerate(self.record.reports, 1)
+        rates = [f"chain {n}, {line}" for n, report in reports for line in report.splitlines() if "% accepted" in line]
+        return diagnose(part.draws, part.names, [*rates, f"Verdict: {part.verdict}"])
 
     @property
     def has_model(self) -> bool:

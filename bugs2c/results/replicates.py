@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bugs2c.errors import mistake
 from bugs2c.results.deviance import observed_names
 from bugs2c.results.mixing import Floats, room_for
@@ -32,6 +34,7 @@ def replicate(fit: "Fit", variables: Sequence[str]) -> "Fit":
 
 
 def observed_values(run: Rerun, variables: Sequence[str]) -> dict[str, Floats]:
-    """The data of these `~` variables, with NaN in each cell that has no replicate."""
+    """The data of these `~` variables, with NaN in each cell that is not observed."""
     nodes = run.nodes([f"replicate({name})" for name in variables]).unwrapped()
-    return nodes.arrays(run.data(nodes.names))
+    arrays = nodes.arrays(run.data(nodes.names))
+    return {name: array for name, array in arrays.items() if not np.isnan(array).all()}  # not those wholly censored

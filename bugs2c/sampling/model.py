@@ -35,6 +35,7 @@ class Prepared:
     """A model bound to one run's data, with one or more sets of initial values."""
 
     model: BoundModel
+    data: Values
     inits: list[Values]
     notes: list[str]
 
@@ -130,7 +131,9 @@ class Model:
             thin=drawn.thin,
             verdict=drawn.verdict,
             record=record,
-            rerun=Repeatable(run.model, self.inputs.program, starts, seed, burnin, team.burnin, threads, progress),
+            rerun=Repeatable(
+                run.model, run.data, self.inputs.program, starts, seed, burnin, team.burnin, threads, progress
+            ),
         )
 
     def sample_prior(self, data: Any = None, monitor: str | Iterable[str] | None = None, **options: Any) -> Fit:
@@ -163,10 +166,11 @@ class Model:
     def prepare(self, data: Any, inits: Any, seed: int = 1, updates: str | None = None) -> Prepared:
         given = self.inputs.given_data(data)
         notes = [*self.notes, *self._voice.say(given.notes)]
-        model = BoundModel(self.library, self.inputs.own_data | given.values, updates, seed)
+        values = self.inputs.own_data | given.values
+        model = BoundModel(self.library, values, updates, seed)
         sets = self.inputs.given_inits(inits, model.variables if given.values else ())
         notes += self._voice.say([*model.notes(), *(note for each in sets for note in each.notes)])
-        return Prepared(model, [each.values for each in sets] or [{}], list(dict.fromkeys(notes)))
+        return Prepared(model, values, [each.values for each in sets] or [{}], list(dict.fromkeys(notes)))
 
 
 def _whole(option: str, value: Any, least: int, most: int = MOST_ITERATIONS) -> int:

@@ -24,7 +24,7 @@ def sample_prior(model: "Model", data: Any, monitor: str | Iterable[str] | None,
     found = list(relations(program.statements))
     stochastic = {relation.name for relation in found if relation.is_stochastic}
     observed = {v.name: v.shape for v in run.model.variables if v.observed and v.name in stochastic}
-    given = {name: array.values for name, array in model.inputs.given_data(data).values.items()}
+    given = {name: array.values for name, array in run.data.items()}
     blank = given | {name: np.full(shape, np.nan) for name, shape in observed.items()}
 
     computed = [relation.name for relation in relations(program.data_block) if relation.name in observed]
@@ -35,6 +35,6 @@ def sample_prior(model: "Model", data: Any, monitor: str | Iterable[str] | None,
     if monitor is None:
         monitor = [v.name for v in variables if v.is_top_level or v.name in observed]
     fit = model.sample(blank, monitor=monitor, **_DEFAULTS | options)
-    posterior = Repeatable(run.model, model.inputs.program, {0: {}}, 1, None, 0, 1, progress=False)
+    posterior = Repeatable(run.model, run.data, model.inputs.program, {0: {}}, 1, None, 0, 1, progress=False)
     fit.observed = observed_values(posterior, list(observed)) if observed else {}
     return fit

@@ -20,6 +20,7 @@ class Repeatable:
     """All that decided a run's draws. See `Rerun` for what it offers."""
 
     model: BoundModel
+    given: Values  # the data, but for any that the library stores
     read_program: Callable[[], Program]
     starts: Mapping[int, Values]  # the initial values, by chain number
     seed: int
@@ -60,13 +61,14 @@ class Repeatable:
                 yield block
 
     def data(self, monitors: Sequence[str]) -> Floats:
-        # The unknown cells are those that can be moved.
-        monitor, chain = Monitor(self.model, monitors), self._chain()
-        nodes, values = Nodes(monitor.cells, monitor.shapes), chain.read(monitor)
-        movable = {variable.name for variable in self.variables if variable.unknown}
-        moved = nodes.arrays(np.nextafter(values, np.inf))
-        chain.set({name: Array(array) for name, array in moved.items() if name in movable})
-        return np.where(chain.read(monitor) == values, values, np.nan)
+        monitor, given = Monitor(self.model, monitors), self.model.library.stored_data() | self.given
+        values = self._chain().read(monitor)  # The model may compute its observations.
+        partly_unknown = {variable.name for variable in self.variables if variable.unknown}
+        for row, (name, offset) in enumerate(monitor.cells):
+            if name in partly_unknown:
+                cells = given[name].values.ravel() if name in given else ()
+                values[row] = cells[offset] if offset < len(cells) else np.nan
+        return values
 
     def evaluate(self, monitors: Sequence[str], unknowns: Mapping[str, Floats]) -> Floats:
         chain = self._chain()

@@ -103,6 +103,7 @@ def test_a_multivariate_observation_is_left_out_whole_and_a_censored_one_counts(
     assert len(criteria.observations) == 2
     assert criteria.dic["t"]["Dbar"] == pytest.approx(-2 * stats.norm.logsf(1, fit["m[1]"]).mean())
     assert np.isnan(criteria.values[1])
+    assert [axes.get_title("left") for axes in fit.plot("predictive").axes[::2]] == ["x"]
 
 
 def test_fits_are_compared_best_first_and_only_on_the_same_data(model, fit):
@@ -138,6 +139,20 @@ def test_observations_that_the_model_computes_have_no_prior_replicates():
     model = bugs2c.compile(code="model { m ~ dunif(0, 1); zero <- 0; zero ~ dpois(m) }")
     with pytest.raises(BugsError, match="zero cannot be taken out"):
         model.sample_prior()
+
+
+def test_a_built_library_has_criteria_and_knows_which_of_its_stored_data_are_missing(tmp_path):
+    (tmp_path / "m.bug").write_text(
+        "model { p ~ dbeta(9, 1); for (i in 1:3) { r[i] ~ dbern(p) } }\nlist(r = c(1, NA, 0))"
+    )
+    fit = bugs2c.load(bugs2c.build(tmp_path / "m.bug", output=tmp_path).library).sample(draws=500, seed=1)
+    assert fit.criteria().observations == ["r[1]", "r[3]"]
+    np.testing.assert_array_equal(fit.replicate().observed["r"], [1, np.nan, 0])
+
+
+def test_the_diagnostics_give_acceptance_rates(model):
+    fit = model.sample(DATA, draws=500, chains=2, seed=1, updates="gibbs;m=metropolis")
+    assert "chain 2, m: Metropolis" in str(fit.diagnostics())
 
 
 def test_a_pickled_fit_keeps_the_criteria_that_it_had(fit):

@@ -51,8 +51,10 @@ def check(fit: Fit, names: Sequence[str]) -> Figure:
     names = names or [name for name in replicates.observed if name in replicates]
     if unobserved := [name for name in names if name not in replicates.observed]:
         raise mistake(f"{unobserved[0]} is not an observed variable")
-    if not 0 < len(names) <= canvas.MOST_PANELS:
-        raise mistake(f"name from 1 to {canvas.MOST_PANELS} observed variables")
+    if not names:
+        raise mistake("no variable has observed values to set beside its replicates")
+    if len(names) > canvas.MOST_PANELS:
+        raise mistake(f"name up to {canvas.MOST_PANELS} observed variables")
     figure, table = canvas.grid(2 * len(names), 2, 4.8, 2.9)
     for name, whole, by_cell in zip(names, table[::2], table[1::2], strict=True):
         observed = replicates.observed[name].ravel()
