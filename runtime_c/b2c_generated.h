@@ -53,7 +53,7 @@ typedef struct {
 typedef struct {
     double *value, *data; /* cells that can be random, and the shared ones that cannot */
     double *adjoint;
-    double *free, *free_adjoint, *pull, *anchor;                /* non-centred coordinates */
+    double *free, *free_adjoint, *pull, *anchor, *spread;                /* non-centred coordinates */
     double *low, *high;                                         /* where each cell may lie */
     double *inverse_square, *inverse, *linear, *square, *log, *log1m; /* coefficients of a conjugate form */
     double *term;                                               /* a result for each row of a call */

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bugs2c.algebra.expr import NAN, ONE, Expr, lift, node
+from bugs2c.algebra.expr import NAN, ONE, ZERO, Expr, lift, node
 
 TINY = 5e-324  # as a lower bound: strictly positive
 REAL, POSITIVE, NONNEGATIVE = (-math.inf, math.inf), (TINY, math.inf), (0.0, math.inf)
@@ -138,6 +138,9 @@ PRIMITIVES: dict[str, Primitive] = {
     # A product and a quotient that are 0 whenever the first operand is, even beside an infinity.
     "mul0": Primitive("b2c_times", "b2c_times", lambda a, b: a and a * b, lambda y, a, b: (b, a), cost=2),
     "div0": Primitive("b2c_over", "b2c_over", lambda a, b: a and a / b, cost=6),
+    # 1 / sqrt(x) and log(x), for their derivatives, where the second argument already has 1 / sqrt(x) and 1 / x.
+    "known_inverse_root": Primitive(partials=lambda y, x, _: (-0.5 * y * (y * y), ZERO), expansion=lambda x, y: y),
+    "known_log_slope": Primitive(partials=lambda y, x, slope: (slope, ZERO), expansion=lambda x, slope: ZERO),
     "one_for_zero": Primitive(partials=lambda y, x: (ONE,), cost=2, expansion=lambda x: x + _f("eq", x, 0)),
     **{
         name: Primitive(f"b2c_{name}", range=UNIT if name.endswith("cdf") else REAL, cost=400)

@@ -12,7 +12,7 @@ Hamiltonian Monte Carlo"). Any pull and anchor leave the posterior exact.
 from typing import NamedTuple
 
 from bugs2c.algebra.derivatives import adjoints
-from bugs2c.algebra.expr import WEIGHT, Expr, reads
+from bugs2c.algebra.expr import ONE, WEIGHT, ZERO, Expr, node, reads, walk
 from bugs2c.algebra.simplify import call, substitute
 from bugs2c.model.statements import Factor
 from bugs2c.samplers.conditional import Moves, varying_density, with_guards
@@ -34,24 +34,34 @@ def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | No
     if not any(map(moves, reads(mean, prior_precision))):
         return None
     free, precision = plane(x, "free"), prior_precision + plane(x, "pull")
-    spread = 1 / call("sqrt", precision)
-    centre = (prior_precision * mean + plane(x, "anchor")) * (spread * spread)
-    placed = centre + free * spread
+
+    def centre(spread: Expr) -> Expr:
+        return (prior_precision * mean + plane(x, "anchor")) * (spread * spread)
 
     def steers(e: Expr) -> bool:
         return e is free if e.op == "plane" else moves(e)
 
-    density = substitute(varying_density(factor, moves, moves), {x: placed}) - 0.5 * call("log", precision)
-    shares = adjoints(density + plane(x, "adjoint") * placed, WEIGHT, steers)
+    # Placing finds the spread and the log Jacobian. The backward pass reuses the one, and needs only the other's slope.
+    spread = 1 / call("sqrt", precision)
+    kept_spread = node("known_inverse_root", precision, plane(x, "spread"))
+    placed = centre(kept_spread) + free * kept_spread
+    density, own_log = varying_density(factor, moves, moves), call("log", prior_precision)
+    is_merged = own_log.op == "log" and own_log in walk([density])  # then one logarithm serves both
+    log_jacobian = 0.5 * call("log", (prior_precision if is_merged else ONE) * (spread * spread))
+    density = substitute(density, {x: placed})
+    slope_of_jacobian = -0.5 * node("known_log_slope", precision, kept_spread * kept_spread)
+    shares = adjoints(density + slope_of_jacobian + plane(x, "adjoint") * placed, WEIGHT, steers)
     outputs = [
         Output("set", share.value, x, "free_adjoint")
         if share.read is free
         else Output("add", share.value, share.read, "adjoint")
         for share in shares
     ]
+    density = substitute(density, {own_log: ZERO}) if is_merged else density
+    placing = (Output("set", centre(spread) + free * spread, x), Output("set", spread, x, "spread"), total(log_jacobian))
     return Centring(
-        Kernel("place", "from its free coordinate", (Output("set", placed, x),), is_ordered=is_ordered),
-        Kernel("release", "its free coordinate", (Output("set", (x - centre) / spread, x, "free"),), is_hot=False),
+        Kernel("place", "from its free coordinate", placing, is_ordered=is_ordered),
+        Kernel("release", "its free coordinate", (Output("set", (x - centre(spread)) / spread, x, "free"),), is_hot=False),
         Kernel(
             "free_gradient",
             "its log density and gradient in free coordinates",

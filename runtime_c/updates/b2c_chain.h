@@ -64,7 +64,9 @@ struct b2c_chain {
     b2c_metric metric;
     b2c_point here, there;
     int has_position, has_gradient, has_weight; /* which parts of `here` are up to date */
-    double *velocity, *natural, *slope, *offset;
+    double *velocity, *natural;
+    const double *constrained; /* the coordinates that `natural` was made from */
+    double *bend, *bend_centre, *bend_scale, *slope, *offset, *spare[2]; /* by bounded cell */
     double step, duration, tail, log_weight;
     int most_steps, sweep_period, glide_period, since_sweep, since_glide;
     int is_forest_stale; /* the block has moved since the summed cells were drawn */
@@ -87,6 +89,12 @@ static inline double *b2c_scales_of(b2c_chain *chain, const b2c_colour *colour) 
 }
 void b2c_learn_scale(const b2c_chain *chain, double *scale, double move);
 
+/* coordinates.c: between the block's coordinates and its cells, or their free coordinates. */
+double b2c_constrain(b2c_chain *chain, const double *q, double *x); /* returns the log Jacobian */
+void b2c_pull_back(b2c_chain *chain, double *gradient);             /* after b2c_constrain */
+void b2c_unconstrain(b2c_chain *chain, double *x);
+void b2c_fit_bend(b2c_chain *chain, int bounded_cell, double mean, double sd, double skewness);
+
 /* block.c: these two leave the chain's cells at q. */
 void b2c_place_block(b2c_chain *chain, const double *q);
 double b2c_block_density(b2c_chain *chain, const double *q, double *gradient /* or NULL */);
@@ -108,6 +116,8 @@ double b2c_squared_distance(b2c_chain *chain, const double *q); /* from the mean
 /* glide.c and jump.c: each returns its probability of acceptance. */
 double b2c_glide(b2c_chain *chain);
 double b2c_jump(b2c_chain *chain);
+double b2c_weight_here(b2c_chain *chain);     /* the log of the posterior over the independence proposal */
+double b2c_weight_proposed(b2c_chain *chain); /* the same at a fresh proposal, chain->there.q */
 void b2c_learn_duration(b2c_chain *chain);
 
 /* chain.c */

@@ -72,9 +72,10 @@ typedef struct {
     double work;
 } b2c_forest;
 
+/* With one bound a cell is origin + span exp(t), for a span of 1 or -1; with two, origin + span ilogit(t). */
 typedef struct {
-    int coordinate;
-    double origin, span; /* one bound: origin + span exp(q), with a span of 1 or -1; two: origin + span ilogit(q) */
+    b2c_rows coordinates;
+    double *origin, *span, *has_two; /* padded to whole vectors */
 } b2c_bounded;
 
 /* The continuous cells that move together, in unbounded coordinates. Those that many rows share come first. */
@@ -82,7 +83,8 @@ typedef struct {
     int size, shared_count;
     int *cell;
     b2c_rows slots; /* where each coordinate is stored, counting the free plane on from the value plane */
-    B2C_LIST(b2c_bounded) half_bounded, bounded;
+    b2c_bounded bounded;
+    b2c_ints simplices; /* for each, its length and then its coordinates */
     b2c_ints non_centred; /* coordinates */
     b2c_steps forward, gradient, backward, energy, release;
     b2c_stretches adjoints;

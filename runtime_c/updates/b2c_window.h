@@ -16,7 +16,11 @@ void b2c_record(b2c_window *window, b2c_chain *chain, int iteration);
 /* Fit the centring and then the metric, by visiting the stored states again. */
 void b2c_fit_block(const b2c_window *window, b2c_chain *chain);
 
-double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain);
+/* Iterations for one effective draw of the worst watched cell. `variances` keeps, for each, the most seen so far. */
+double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain, double (*variances)[2]);
+
+/* The same for the independence sampler, foreseen from a window of another's draws. */
+double b2c_jumping_time(const b2c_window *window, b2c_chain *chain);
 
 void b2c_save_unknowns(const b2c_chain *chain, double *values);
 void b2c_restore_unknowns(b2c_chain *chain, const double *values);

@@ -3,41 +3,16 @@
 
 #include "updates/b2c_chain.h"
 
-/* Leaves each bounded cell's derivative by its coordinate in `slope`, and that of its log Jacobian in `offset`. */
 static double place(b2c_chain *chain, const double *q) {
     const b2c_block_plan *block = &chain->model->block;
-    double log_jacobian = 0, *x = chain->natural;
-    if (block->half_bounded.count + block->bounded.count) q = memcpy(x, q, (size_t)block->size * sizeof *x);
-    for (const b2c_bounded *cell = block->half_bounded.at; cell != block->half_bounded.at + block->half_bounded.count; cell++) {
-        const int j = cell->coordinate;
-        log_jacobian += q[j];
-        chain->slope[j] = cell->span * b2c_exp(q[j]);
-        chain->offset[j] = 1;
-        x[j] = cell->origin + chain->slope[j];
-    }
-    double product = 1;
-    for (const b2c_bounded *cell = block->bounded.at; cell != block->bounded.at + block->bounded.count; cell++) {
-        const int j = cell->coordinate;
-        const double decay = b2c_exp(-fabs(q[j])), large = 1 / (1 + decay), small = decay * large;
-        log_jacobian -= fabs(q[j]);
-        if ((product *= large) < 1e-100) log_jacobian += 2 * log(product), product = 1;
-        chain->slope[j] = cell->span * small * large;
-        chain->offset[j] = q[j] > 0 ? small - large : large - small;
-        x[j] = cell->origin + cell->span * (q[j] > 0 ? large : small);
-    }
-    b2c_scatter(chain->state.value, &block->slots, 0, q);
+    const int is_plain = !block->bounded.coordinates.count && !block->simplices.count;
+    chain->state.log_density = is_plain ? 0 : b2c_constrain(chain, q, chain->natural);
+    b2c_scatter(chain->state.value, &block->slots, 0, is_plain ? q : chain->natural);
     b2c_run_steps(&block->forward, &chain->state);
-    return log_jacobian + (product < 1 ? 2 * log(product) : 0);
+    return chain->state.log_density;
 }
 
 void b2c_place_block(b2c_chain *chain, const double *q) { place(chain, q); }
-
-static void unbound(const b2c_chain *chain, const b2c_bounded *cells, int count, double *gradient) {
-    for (int k = 0; k < count; k++) {
-        const int j = cells[k].coordinate;
-        gradient[j] = gradient[j] * chain->slope[j] + chain->offset[j];
-    }
-}
 
 double b2c_block_density(b2c_chain *chain, const double *q, double *gradient) {
     const b2c_block_plan *block = &chain->model->block;
@@ -53,8 +28,7 @@ double b2c_block_density(b2c_chain *chain, const double *q, double *gradient) {
     const double *gathered = b2c_gather(state->adjoint, &block->slots, 0, gradient);
     if (gathered != gradient) memcpy(gradient, gathered, (size_t)block->size * sizeof *gradient);
     memset(gradient + block->size, 0, B2C_LANES * sizeof *gradient);
-    unbound(chain, block->half_bounded.at, block->half_bounded.count, gradient);
-    unbound(chain, block->bounded.at, block->bounded.count, gradient);
+    b2c_pull_back(chain, gradient);
     return state->log_density;
 }
 
@@ -64,10 +38,7 @@ int b2c_locate_block(b2c_chain *chain) {
     if (chain->has_position) return 1;
     b2c_run_steps(&block->release, &chain->state);
     for (int j = 0; j < block->size; j++) q[j] = chain->state.value[block->slots.column->cell[j]];
-    for (const b2c_bounded *cell = block->half_bounded.at; cell != block->half_bounded.at + block->half_bounded.count; cell++)
-        q[cell->coordinate] = log((q[cell->coordinate] - cell->origin) * cell->span);
-    for (const b2c_bounded *cell = block->bounded.at; cell != block->bounded.at + block->bounded.count; cell++)
-        q[cell->coordinate] = log((q[cell->coordinate] - cell->origin) / (cell->origin + cell->span - q[cell->coordinate]));
+    b2c_unconstrain(chain, q);
     for (int j = 0; j < block->size; j++) sum += q[j];
     return chain->has_position = isfinite(sum);
 }

@@ -4,7 +4,7 @@
 #include "updates/b2c_plan.h"
 
 enum {
-    ALWAYS_DENSE = 40, /* a block this small gets a dense metric throughout */
+    ALWAYS_DENSE = 32, /* a block this small gets a dense metric throughout */
     MOST_DENSE = 128
 };
 
@@ -24,7 +24,7 @@ static int by_fan_out(const void *first, const void *second) {
 
 /* A dense metric is for the cells that many rows share, and for as many more as cost little beside the gradient. */
 static int put_shared_first(coordinate *coordinates, int size, double gradient_work) {
-    const double affordable = fmin(MOST_DENSE, fmax(ALWAYS_DENSE, sqrt(2 * gradient_work)));
+    const double affordable = fmin(MOST_DENSE, fmax(ALWAYS_DENSE, sqrt(0.7 * gradient_work)));
     int shared = size;
     qsort(coordinates, (size_t)size, sizeof *coordinates, by_fan_out);
     if (size > affordable) {
@@ -39,20 +39,34 @@ static int put_shared_first(coordinate *coordinates, int size, double gradient_w
 static void number_coordinates(b2c_planner *planner, const coordinate *coordinates, const unsigned char *is_free) {
     b2c_model *model = planner->model;
     b2c_block_plan *block = &model->block;
-    int *slots = B2C_NEW(planner->builder.scratch, int, block->size);
+    b2c_pool *scratch = planner->builder.scratch;
+    b2c_bounded *bounded = &block->bounded;
+    b2c_ints with_bounds = {0};
+    int *slots = B2C_NEW(scratch, int, block->size), *coordinate_of = B2C_NEW(scratch, int, model->plane_size);
+    double **columns[] = {&bounded->origin, &bounded->span, &bounded->has_two};
+    for (int k = 0; k < 3; k++) *columns[k] = B2C_NEW(&model->pool, double, block->size);
     block->cell = B2C_NEW(&model->pool, int, block->size);
     for (int j = 0; j < block->size; j++) {
         const int cell = slots[j] = block->cell[j] = coordinates[j].cell;
         const double low = model->graph.low[cell], high = model->graph.high[cell];
-        if (is_free[model->graph.space[1].stochastic[cell]]) {
+        const int node = model->graph.space[1].stochastic[cell], k = with_bounds.count;
+        coordinate_of[cell] = j;
+        if (is_free[node]) {
             slots[j] += model->plane_size;
             B2C_PUSH(&model->pool, block->non_centred) = j;
-        } else if (isfinite(low) && isfinite(high)) {
-            B2C_PUSH(&model->pool, block->bounded) = (b2c_bounded){j, low, high - low};
-        } else if (isfinite(low) || isfinite(high)) {
-            B2C_PUSH(&model->pool, block->half_bounded) = (b2c_bounded){j, isfinite(low) ? low : high, isfinite(low) ? 1 : -1};
+        } else if ((isfinite(low) || isfinite(high)) && !b2c_statement_of(&model->graph, node)->distribution->constraint) {
+            B2C_PUSH(scratch, with_bounds) = j;
+            bounded->has_two[k] = isfinite(high - low);
+            bounded->origin[k] = isfinite(low) ? low : high;
+            bounded->span[k] = bounded->has_two[k] ? high - low : isfinite(low) ? 1 : -1;
         }
     }
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
+        if (!site->kind.is_in_block || site->kind.constraint != B2C_SIMPLEX) continue;
+        B2C_PUSH(&model->pool, block->simplices) = site->kind.size;
+        for (int k = 0; k < site->kind.size; k++) B2C_PUSH(&model->pool, block->simplices) = coordinate_of[b2c_cells_of_site(model, site)[k]];
+    }
+    bounded->coordinates = b2c_rows_of_cells(&model->pool, with_bounds.at, with_bounds.count);
     block->slots = b2c_rows_of_cells(&model->pool, slots, block->size);
 }
 
@@ -104,7 +118,7 @@ void b2c_plan_block(b2c_planner *planner) {
     block->energy_work = free_nodes.count ? block->gradient_work : placing + block->energy.work;
     block->shared_count = put_shared_first(coordinates.at, block->size, block->gradient_work);
     number_coordinates(planner, coordinates.at, is_free);
-    const double bounding = 25.0 * block->half_bounded.count + 50.0 * block->bounded.count;
+    const double bounding = (block->bounded.coordinates.count ? 150 : 0) + 12.0 * block->bounded.coordinates.count + 30.0 * block->simplices.count;
     block->gradient_work += bounding;
     block->energy_work += bounding;
 }

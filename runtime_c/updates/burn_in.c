@@ -18,6 +18,7 @@ typedef struct {
     const b2c_model *model;
     int64_t left;
     b2c_window window;
+    double (*variances)[2];
 } burning;
 
 static int affordable(double budget, double work, int least, int most) { return (int)fmax(least, fmin(most, budget / work)); }
@@ -76,7 +77,8 @@ static int run_window(burning *burn, int iterations, int tunes_step) {
 static double trial(burning *burn, b2c_mode mode) {
     const double work = set_mode(burn->chain, mode);
     run_window(burn, affordable(3 * MILLISECOND, work, 150, 3000), 0);
-    return work * b2c_worst_autocorrelation_time(&burn->window, burn->chain);
+    const double time = b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->variances);
+    return work * time * (1 + 20 * time / burn->window.length); /* a short trial flatters a slow sampler */
 }
 
 /* Short runs from several starts, keeping the best: mixtures can sit in a poor mode for thousands of iterations.
@@ -138,17 +140,17 @@ static void choose_mode(burning *burn) {
     const double floor = model->outside_work + 300 + 2 * (block->size <= MOST_JUMPING ? block->energy_work : 2 * block->gradient_work);
     if (!model->insists_on_gradient && model->sweep_work < floor && trial(burn, B2C_SWEEPING) < floor) return;
     if (tune_gliding(burn)) {
+        memset(burn->variances, 0, (size_t)model->watched.count * sizeof *burn->variances);
         double least = trial(burn, best = B2C_GLIDING), best_tail = 0;
-        static const double tails[] = {5, 25};
+        const double outside_time = model->outside_work ? least / set_mode(chain, B2C_GLIDING) - 1 : 0;
+        static const double tails[] = {8, 40};
         for (int k = 0; k < 2 && block->size == block->shared_count && block->size <= MOST_JUMPING && !model->insists_on_gradient; k++) {
             chain->tail = tails[k];
-            b2c_forget_block(chain);
-            const double cost = trial(burn, B2C_JUMPING);
+            const double work = set_mode(chain, B2C_JUMPING), cost = work * (b2c_jumping_time(&burn->window, chain) + outside_time);
             if (cost < least) least = cost, best = B2C_JUMPING, best_tail = tails[k];
         }
         chain->tail = best_tail;
-        /* A short trial flatters a slow sampler, so the sweep must win clearly. */
-        if (!model->insists_on_gradient && 1.5 * model->sweep_work < least && burn->left >= 150 && 1.2 * trial(burn, B2C_SWEEPING) < least)
+        if (!model->insists_on_gradient && 2 * model->sweep_work < least && burn->left >= 150 && trial(burn, B2C_SWEEPING) < least)
             best = B2C_SWEEPING;
     }
     b2c_forget_block(chain);
@@ -157,7 +159,7 @@ static void choose_mode(burning *burn) {
 
 static void burn_in(b2c_chain *chain, int64_t iterations) {
     const b2c_model *model = chain->model;
-    burning burn = {chain, model, iterations < 0 ? INT64_MAX : iterations, {0}};
+    burning burn = {chain, model, iterations < 0 ? INT64_MAX : iterations, {0}, b2c_allocate(&chain->pool, (size_t)model->watched.count, sizeof(double[2]))};
     const int has_block = model->block.size && burn.left >= LEAST_TO_TUNE_BLOCK;
     const int brief = affordable(MILLISECOND, model->sweep_work, MARKS, 50);
     chain->is_adapting = chain->is_cautious = 1;

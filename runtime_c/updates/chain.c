@@ -70,7 +70,7 @@ static void equip(b2c_chain *chain) {
     state->free_adjoint = state->adjoint + model->plane_size;
     state->low = graph->has_moving_bounds ? copy_of(chain, graph->low, 1) : graph->low;
     state->high = graph->has_moving_bounds ? copy_of(chain, graph->high, 1) : graph->high;
-    double **planes[] = {&state->pull, &state->anchor, &state->inverse_square, &state->inverse, &state->linear, &state->square, &state->log, &state->log1m};
+    double **planes[] = {&state->pull, &state->anchor, &state->spread, &state->inverse_square, &state->inverse, &state->linear, &state->square, &state->log, &state->log1m};
     for (size_t k = 0; k < sizeof planes / sizeof *planes; k++) *planes[k] = B2C_NEW(pool, double, model->plane_size);
 
     int most_envelopes = 0;
@@ -85,8 +85,9 @@ static void equip(b2c_chain *chain) {
     for (int k = 0; k < model->sites.count; k++) chain->scale[k] = model->sites.at[k].scale ? model->sites.at[k].scale : 1;
 
     double **vectors[] = {&chain->here.q,  &chain->here.gradient, &chain->here.push, &chain->there.q, &chain->there.gradient, &chain->there.push,
-                          &chain->velocity, &chain->natural,       &chain->slope,     &chain->offset,  &chain->jumped,         &chain->turned};
+                          &chain->velocity, &chain->natural,       &chain->slope, &chain->offset, &chain->bend, &chain->bend_centre, &chain->bend_scale, &chain->spare[0], &chain->spare[1],  &chain->jumped,         &chain->turned};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++) *vectors[k] = B2C_NEW(pool, double, model->block.size + 2 * B2C_LANES);
+    for (int k = 0; k < model->block.size + B2C_LANES; k++) chain->bend_scale[k] = 1;
     b2c_make_metric(chain);
     chain->terms = B2C_NEW(pool, double, forest->term_count);
     chain->weights = B2C_NEW(pool, double, forest->term_count);

@@ -217,6 +217,16 @@ static void keep(finder *find, b2c_site site, const int *cells) {
     model->has_discrete |= site.kind.is_discrete;
 }
 
+/* A Dirichlet cell whose weight is 0 stays at 0, where it has no logarithm. */
+static int reads_a_zero(const b2c_graph *graph, int node) {
+    for (int column = 1; column < b2c_statement_of(graph, node)->column_count; column++) {
+        const b2c_cells cells = b2c_cells_of(graph, node, column);
+        for (int k = 0; k < cells.count; k++)
+            if (cells.space->value[b2c_cell_at(&cells, k)] == 0 && cells.count > 1) return 1;
+    }
+    return 0;
+}
+
 /* Returns 0 if the cells are better updated one at a time. */
 static int add_vector(finder *find, int node, const int *cells, int size) {
     const b2c_reach *reach = &find->planner->reach;
@@ -230,14 +240,16 @@ static int add_vector(finder *find, int node, const int *cells, int size) {
         if (shape_of(reach, site.kind.statement) != B2C_QUADRATIC) return 0;
         site.kind.method = B2C_NORMAL;
         site.kind.is_in_block = !reach->is_cut && !site.is_forced && !model->is_gibbs_only;
-        find->planner->model->insists_on_gradient |= asked == WANTS_GRADIENT;
     } else if (constraint != B2C_TOTAL && asked != B2C_SLICE && is_whole_parameter(reach, node, size, role)) {
         site.kind.method = constraint == B2C_SIMPLEX ? B2C_DIRICHLET : B2C_WISHART;
     } else {
         site.kind.method = B2C_PAIRS;
     }
-    if (constraint && asked != NO_WISH && asked != (site.kind.method == B2C_PAIRS ? B2C_SLICE : B2C_CONJUGATE))
+    if (constraint == B2C_SIMPLEX && !site.is_forced && !model->is_gibbs_only)
+        site.kind.is_in_block = !reach->is_cut && !(reach->any_flags & B2C_ROUGH) && !reads_a_zero(find->graph, node);
+    if (constraint && asked != NO_WISH && !(asked == WANTS_GRADIENT && site.kind.is_in_block) && asked != (site.kind.method == B2C_PAIRS ? B2C_SLICE : B2C_CONJUGATE))
         refuse_wish(find, node, "its cells are tied together");
+    find->planner->model->insists_on_gradient |= asked == WANTS_GRADIENT;
     keep(find, site, cells);
     return 1;
 }

@@ -1,8 +1,9 @@
 #include "updates/b2c_window.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NUMBERS = 4000000, FEWEST_STATES = 12, MOST_STATES = 800 };
+enum { MOST_NUMBERS = 4000000, FEWEST_STATES = 12, MOST_STATES = 800, MOST_BENT = 64, PROPOSALS = 200 };
 
 void b2c_save_unknowns(const b2c_chain *chain, double *values) {
     const b2c_rows *unknowns = &chain->model->unknowns;
@@ -68,6 +69,28 @@ static void fit_centring(const b2c_window *window, b2c_chain *chain) {
     }
 }
 
+/* Skewness is taken at less than its estimate, since a needless bend curves ridges that were straight. */
+static void fit_bends(const b2c_window *window, b2c_chain *chain) {
+    const b2c_rows *coordinates = &chain->model->block.bounded.coordinates;
+    const int bent = coordinates->count < MOST_BENT ? coordinates->count : MOST_BENT;
+    double *t = B2C_NEW(&chain->scratch_pool, double, bent * window->stored);
+    int count = 0;
+    for (int k = 0; k < bent; k++) b2c_fit_bend(chain, k, 0, 1, 0);
+    for (int n = 0; n < window->stored; n++) {
+        b2c_restore_unknowns(chain, state_at(window, chain, n));
+        if (!b2c_locate_block(chain)) continue;
+        for (int k = 0; k < bent; k++) t[k * window->stored + count] = chain->here.q[coordinates->column->cell[k]];
+        count++;
+    }
+    for (int k = 0; k < bent && count >= 50; k++, t += window->stored) {
+        double mean = 0, variance = 0, third = 0;
+        for (int n = 0; n < count; n++) mean += t[n] / count;
+        for (int n = 0; n < count; n++) variance += b2c_square(t[n] - mean) / count, third += b2c_square(t[n] - mean) * (t[n] - mean) / count;
+        const double skewness = third / pow(variance, 1.5), doubt = 3 / sqrt(count);
+        if (fabs(skewness) > doubt) b2c_fit_bend(chain, k, mean, sqrt(variance), skewness * sqrt(1 - b2c_square(doubt / skewness)));
+    }
+}
+
 void b2c_fit_block(const b2c_window *window, b2c_chain *chain) {
     b2c_pool *scratch = &chain->scratch_pool;
     const size_t size = (size_t)chain->model->block.size;
@@ -75,6 +98,7 @@ void b2c_fit_block(const b2c_window *window, b2c_chain *chain) {
     double *q = B2C_NEW(scratch, double, size * (size_t)window->stored), *gradients = B2C_NEW(scratch, double, size * (size_t)window->stored);
     size_t count = 0;
     b2c_save_unknowns(chain, present);
+    if (chain->model->block.bounded.coordinates.count) fit_bends(window, chain);
     if (chain->model->block.non_centred.count) fit_centring(window, chain);
     for (int n = 0; n < window->stored; n++) {
         if (!revisit(chain, state_at(window, chain, n), chain->there.gradient)) continue;
@@ -100,7 +124,34 @@ static double autocorrelation_time(const double *x, int length, double variance)
     return time;
 }
 
-double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain) {
+static int descending(const void *a, const void *b) { return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b); }
+
+/* A trial run seldom meets the states where an independence sampler sticks, but the gradient's draws do: they are
+ * those of greatest weight. The wait at one is the reciprocal of its chance of being left. */
+double b2c_jumping_time(const b2c_window *window, b2c_chain *chain) {
+    b2c_pool *scratch = &chain->scratch_pool;
+    double *present = B2C_NEW(scratch, double, chain->model->unknowns.count), *times = B2C_NEW(scratch, double, window->stored);
+    double *weights = B2C_NEW(scratch, double, PROPOSALS), overall = 0, worst = 0;
+    const int count = window->stored, tail = count / 20 + 1, is_conditional = chain->model->outside_work > 0;
+    const int proposals = is_conditional ? 8 : PROPOSALS; /* with other cells moving, each state has its own target */
+    b2c_save_unknowns(chain, present);
+    for (int n = 0; n < count; n++) {
+        double chance = 0;
+        b2c_restore_unknowns(chain, state_at(window, chain, n));
+        const double weight = b2c_locate_block(chain) ? b2c_weight_here(chain) : INFINITY;
+        for (int k = 0; (!n || is_conditional) && k < proposals; k++) weights[k] = b2c_weight_proposed(chain);
+#pragma omp simd reduction(+ : chance)
+        for (int k = 0; k < proposals; k++) chance += weights[k] >= weight ? 1 : weights[k] < weight ? b2c_exp(weights[k] - weight) : 0;
+        overall += (times[n] = 2 / (chance / proposals + 0.5 / chain->glide_period) - 1) / count;
+    }
+    qsort(times, (size_t)count, sizeof *times, descending);
+    for (int n = 0; n < tail && n < count; n++) worst += times[n] / tail;
+    b2c_restore_unknowns(chain, present);
+    b2c_empty(scratch);
+    return count < 50 ? INFINITY : fmax(1, 0.4 * overall + 0.6 * worst);
+}
+
+double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain, double (*variances)[2]) {
     const b2c_graph *graph = &chain->model->graph;
     double worst = 1;
     if (window->length < 40) return INFINITY;
@@ -113,6 +164,9 @@ double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain
             double mean = 0, variance = 0;
             for (int k = 0; k < length; k++) mean += x[k] / length;
             for (int k = 0; k < length; k++) variance += b2c_square(x[k] - mean) / length;
+            /* A slow sampler sees only part of the posterior in a short trial. */
+            variances[w][pass] = fmax(variance, variances[w][pass]);
+            if (variance < 0.5 * variances[w][pass]) variance = 0.7 * variances[w][pass];
             if (variance > 0) worst = fmax(worst, autocorrelation_time(x, length, variance));
             for (int k = 0; k < length; k++) x[k] = fabs(x[k] - mean);
         }
