@@ -76,7 +76,9 @@ def collect(root: Expr, x: Expr) -> Form | None:
     def work_out(e: Expr) -> Form | None:
         if e.op == "log" and e.args[0].op == "select":
             test, yes, no = e.args[0].args
-            return form(node("select", test, node("log", yes), node("log", no)))
+            split = node("select", test, node("log", yes), node("log", no))
+            moving.update(dependents([split], lambda read: read is x))
+            return form(split)
         if e.op not in ("add", "sub", "neg", "mul", "mul0", "square", "div", "sqrt", "pow", "log", "select"):
             return None
         parts = [part for arg in e.args if (part := form(arg)) is not None]

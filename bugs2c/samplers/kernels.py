@@ -49,9 +49,9 @@ def compute(assignment: Assignment, is_hot: bool, is_ordered: bool) -> Kernel:
     return Kernel("compute", "its value", (_storing(assignment.value, assignment.target),), is_hot, is_ordered)
 
 
-def density(factor: Factor, is_hot: bool) -> Kernel:
+def density(factor: Factor) -> Kernel:
     whole = guarded(factor.density, factor.legal, factor.possible)
-    return Kernel("density", "its log density, with all constants", (Output("term", whole),), is_hot)
+    return Kernel("density", "its log density, with all constants", (Output("term", whole),), is_hot=False)
 
 
 def draw(factor: Factor) -> Kernel:

@@ -54,17 +54,15 @@ class _Planner:
 
     def factor(self, k: int, plan: StatementPlan, factor: Factor) -> None:
         is_unknown = bool(self.graph.unknowns >> k & 1)
-        is_summed = summing.needs_fast_density(factor, self.hops)
-        plan.offer(density=kernels.density(factor, is_summed), gradient=gradient.of_factor(factor, self.glides))
+        plan.offer(density=kernels.density(factor), gradient=gradient.of_factor(factor, self.glides))
         plan.offer(draw=kernels.draw(factor), support=kernels.support(factor))
         plan.offer(censor=kernels.censor(factor), censored=kernels.censored_density(factor))
         plan.rough = gradient.rough_reads(factor)
         plan.absorbing = summing.absorbing_reads(factor, self.hops)
-        if "gradient" in plan.kernels:
-            is_data = factor.loops and not is_unknown and not is_summed
-            plan.offer(
-                energy=conditional.term(factor, self.glides, self.can_move) if is_data else plan.kernels["density"]
-            )
+        # The energy is the density less what no unknown changes. Priors that are only evaluated now and then do without.
+        is_hot = any(map(self.hops, reads(factor.density, *factor.guards))) or ("gradient" in plan.kernels and not is_unknown)
+        is_hot &= bool(factor.loops)
+        plan.offer(energy=conditional.term(factor, self.can_move, self.can_move) if is_hot else plan.kernels["density"])
         if is_unknown and (free := centring.non_centred(factor, self.glides, plan.is_cyclic)):
             plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient)
         if is_unknown and factor.is_scalar and not factor.distribution.is_discrete:
@@ -93,7 +91,7 @@ class _Planner:
             assert isinstance(statement, Assignment | Factor)
             if isinstance(statement, Factor):
                 # The whole density serves where this term is one row, or only a fallback.
-                is_spare = is_conjugate or not statement.loops or other.kernels["density"].is_hot
+                is_spare = is_conjugate or not statement.loops
                 kernel = other.kernels["density"] if is_spare else conditional.term(statement, moves, self.can_move)
             plan.terms.append(Term(j, conditional.shape(statement, moves, j == k), kernel))
 

@@ -1,15 +1,9 @@
 """What the runtime needs to sum finite discrete cells out: it evaluates each row at each of their values."""
 
-from bugs2c.algebra.expr import ZERO, Expr, reads, walk
+from bugs2c.algebra.expr import ZERO, Expr, reads
 from bugs2c.algebra.simplify import substitute
 from bugs2c.model.statements import Factor
 from bugs2c.samplers.conditional import Moves
-
-
-def needs_fast_density(factor: Factor, is_discrete: Moves) -> bool:
-    """Whether the whole density is worth a vector loop. With log gammas in it, its constants would dominate."""
-    has_log_gamma = any(e.op == "loggam" and e.indices for e in walk([factor.density]))
-    return any(map(is_discrete, reads(factor.density))) and not has_log_gamma
 
 
 def absorbing_reads(factor: Factor, is_discrete: Moves) -> set[Expr]:

@@ -1,7 +1,10 @@
 /* Copying chosen rows of a table into chunks, with identical rows merged. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "graph/b2c_steps.h"
+
+enum { RUN_WORK = 6, MOST_ORDERS = 4 };
 
 typedef struct {
     const b2c_graph *graph;
@@ -139,6 +142,45 @@ static double typical_width(const selection *chosen, int node) {
     return widest;
 }
 
+static int by_key(const void *a, const void *b) { return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b); }
+
+/* The low half of each key counts in `kept`. */
+static double copying_work(const selection *chosen, const int *kept, const uint64_t *keys, int count, const b2c_ints *columns, int *cells) {
+    double work = 0;
+    for (int c = 0; c < columns->count; c++) {
+        for (int k = 0; k < count; k++) cells[k] = cell_at(chosen, kept[(uint32_t)keys[k]], columns->at[c]);
+        work += fmin(count, RUN_WORK * count_runs(cells, count));
+    }
+    return work;
+}
+
+/* The order of a sum is free, so sort by whichever column leaves the cells in the longest runs: for items by people,
+ * one item and all the people in turn. */
+static void arrange(b2c_pool *scratch, const selection *chosen, int count, int *kept, double *weight, int *row_of, int listed) {
+    b2c_ints columns = {0};
+    for (int column = 0; column < chosen->table->statement->column_count; column++) {
+        const b2c_reference *reference = &chosen->table->statement->references[column];
+        if (!b2c_is_random(chosen->graph, reference) || (reference->flags & (B2C_LIVE | B2C_SHARED)) != B2C_LIVE || reference->moving) continue;
+        if (!chosen->graph->space[1].known[cell_at(chosen, kept[count / 2], column)]) B2C_PUSH(scratch, columns) = column;
+    }
+    uint64_t *best = B2C_NEW(scratch, uint64_t, count), *keys = B2C_NEW(scratch, uint64_t, count);
+    int *cells = B2C_NEW(scratch, int, count);
+    for (int k = 0; k < count; k++) best[k] = (uint64_t)k;
+    double least = copying_work(chosen, kept, best, count, &columns, cells);
+    for (int c = 0; c < columns.count && c < MOST_ORDERS && least > 0.15 * count; c++) {
+        for (int k = 0; k < count; k++) keys[k] = (uint64_t)cell_at(chosen, kept[k], columns.at[c]) << 32 | (uint64_t)k;
+        qsort(keys, (size_t)count, sizeof *keys, by_key);
+        const double work = copying_work(chosen, kept, keys, count, &columns, cells);
+        if (work < least) least = work, memcpy(best, keys, (size_t)count * sizeof *keys);
+    }
+    for (int k = 0; k < count; k++) cells[k] = kept[(uint32_t)best[k]], keys[k] = b2c_to_bits(weight[(uint32_t)best[k]]);
+    for (int k = 0; k < count; k++) kept[k] = cells[k], weight[k] = b2c_from_bits(keys[k]);
+    for (int k = 0; k < count; k++) cells[(uint32_t)best[k]] = k;
+    for (int k = 0; row_of && k < listed; k++) row_of[k] = cells[row_of[k]];
+    void *used[] = {best, keys, cells, columns.at};
+    for (int k = 0; k < 4; k++) b2c_release(scratch, used[k]);
+}
+
 static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, int merges, int *row_of) {
     b2c_batch *batch = B2C_NEW(builder->pool, b2c_batch, 1);
     batch->statement = builder->graph->statement_of.at[node_at(&chosen, 0)];
@@ -147,6 +189,7 @@ static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, 
     double *weight = B2C_NEW(builder->pool, double, count + B2C_LANES);
     for (int k = 0; k < count && !merges; k++) kept[k] = k, weight[k] = 1;
     batch->count = merges ? merge(builder->scratch, &chosen, count, kept, weight, row_of) : count;
+    if (merges && batch->count >= 4 * B2C_LANES) arrange(builder->scratch, &chosen, batch->count, kept, weight, row_of, count);
     batch->node = B2C_NEW(builder->scratch, int, batch->count);
     for (int k = 0; k < batch->count; k++) batch->node[k] = node_at(&chosen, kept[k]);
     batch->width = typical_width(&chosen, batch->node[batch->count / 2]);
@@ -174,7 +217,7 @@ const b2c_batch *b2c_batch_of(b2c_builder *builder, const int *nodes, int count,
     b2c_batch **bucket = &builder->batches[key % B2C_BATCH_BUCKETS];
     for (const b2c_batch *batch = *bucket; batch; batch = batch->next)
         if (batch->key == key && batch->listed_count == count && !memcmp(batch->listed, nodes, bytes))
-            if (batch->is_merged == merges || (batch->is_merged && batch->count == count)) return batch;
+            if (batch->is_merged == merges) return batch;
     b2c_batch *batch = make_batch(builder, (selection){builder->graph, NULL, nodes, NULL}, count, merges, NULL);
     batch->key = key;
     batch->is_merged = merges;

@@ -9,6 +9,7 @@ enum {
     MILLISECOND = 3000000, /* of work, roughly */
     LEAST_TO_TUNE_BLOCK = 400,
     MOST_JUMPING = 30, /* coordinates */
+    STICKY_TIME = 10,
     MARKS = 12
 };
 static const double TARGET_ACCEPTANCE = 0.8;
@@ -19,6 +20,8 @@ typedef struct {
     int64_t left;
     b2c_window window;
     double (*variances)[2];
+    double time; /* iterations for an effective draw, in the last trial */
+    int holds_duration;
 } burning;
 
 static int affordable(double budget, double work, int least, int most) { return (int)fmax(least, fmin(most, budget / work)); }
@@ -65,7 +68,7 @@ static int run_window(burning *burn, int iterations, int tunes_step) {
         if (!tunes_step) continue;
         chain->step = fmin(1.6, chain->step * exp(2.5 / pow(k + 4, 0.75) * (chain->glides.accepted - accepted - TARGET_ACCEPTANCE)));
         log_step_sum += 2 * k >= iterations ? log(chain->step) : 0;
-        if (k % 40 == 39 || (k == iterations - 1 && k < 39)) b2c_learn_duration(chain);
+        if (!burn->holds_duration && (k % 40 == 39 || (k == iterations - 1 && k < 39))) b2c_learn_duration(chain);
     }
     if (tunes_step && iterations > 1) chain->step = exp(log_step_sum / (iterations / 2));
     for (int m = 0; m < MARKS; m++) halves[2 * m / MARKS] += marks[m] / (MARKS / 2);
@@ -76,8 +79,8 @@ static int run_window(burning *burn, int iterations, int tunes_step) {
 /* The work for one effective draw of the worst watched cell. */
 static double trial(burning *burn, b2c_mode mode) {
     const double work = set_mode(burn->chain, mode);
-    run_window(burn, affordable(3 * MILLISECOND, work, 150, 3000), 0);
-    const double time = b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->variances);
+    run_window(burn, affordable((mode == B2C_SWEEPING && burn->time > 10 ? 20 : 4) * MILLISECOND, work, 150, 5000), 0);
+    const double time = burn->time = b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->variances);
     return work * time * (1 + 20 * time / burn->window.length); /* a short trial flatters a slow sampler */
 }
 
@@ -124,34 +127,67 @@ static int tune_gliding(burning *burn) {
         if (!is_rising || round % 3 == 2) length = length < 1600 ? 2 * length : length;
         if (round >= 6 && chain->step < 2e-3) return 0;
     }
-    b2c_fit_block(&burn->window, chain);
     chain->most_steps = 256;
-    set_mode(chain, B2C_GLIDING);
-    run_window(burn, affordable(2 * MILLISECOND, glide_work(chain), 80, 800), 1);
     return 1;
+}
+
+static void refit(burning *burn) {
+    b2c_fit_block(&burn->window, burn->chain);
+    set_mode(burn->chain, B2C_GLIDING);
+    run_window(burn, affordable(2 * MILLISECOND, glide_work(burn->chain), 50, 800), 1);
+}
+
+/* Paths turn back first in the quick directions, which can hide slow ones. So while mixing is poor, try longer paths:
+ * along a slow direction, twice the length goes four times as far. Returns the cost of an effective draw. */
+static double lengthen_paths(burning *burn) {
+    b2c_chain *chain = burn->chain;
+    double cost = trial(burn, B2C_GLIDING);
+    burn->holds_duration = 1;
+    for (int round = 0; round < 4 && burn->time > 5 && chain->duration < 0.5 * chain->most_steps * chain->step && burn->left > 400; round++) {
+        const double shorter = chain->duration;
+        chain->duration *= fmin(3, sqrt(burn->time / 1.5));
+        if (burn->time > 12) refit(burn);
+        const double longer_cost = trial(burn, B2C_GLIDING);
+        if (longer_cost > 1.1 * cost) {
+            chain->duration = shorter;
+            break;
+        }
+        cost = longer_cost;
+    }
+    return cost;
+}
+
+/* Returns the least cost of an effective draw, and leaves the best tail set. */
+static double try_jumping(burning *burn) {
+    static const double tails[] = {8, 40};
+    b2c_chain *chain = burn->chain;
+    const double coupling = burn->model->outside_work ? fmax(1, burn->time / 2) : 1;
+    double least = INFINITY, best_tail = 0;
+    for (int k = 0; k < 2; k++) {
+        chain->tail = tails[k];
+        const double work = set_mode(chain, B2C_JUMPING), time = b2c_jumping_time(&burn->window, chain);
+        if (time < fmin(STICKY_TIME, chain->glide_period) && work * time * coupling < least) least = work * time * coupling, best_tail = tails[k];
+    }
+    chain->tail = best_tail;
+    return least;
 }
 
 static void choose_mode(burning *burn) {
     b2c_chain *chain = burn->chain;
     const b2c_model *model = burn->model;
     const b2c_block_plan *block = &model->block;
-    b2c_mode best = B2C_SWEEPING;
+    const int may_choose = !model->insists_on_gradient, may_jump = block->size == block->shared_count && block->size <= MOST_JUMPING;
     /* No block move can cost less than a couple of evaluations for each effective draw. */
-    const double floor = model->outside_work + 300 + 2 * (block->size <= MOST_JUMPING ? block->energy_work : 2 * block->gradient_work);
-    if (!model->insists_on_gradient && model->sweep_work < floor && trial(burn, B2C_SWEEPING) < floor) return;
+    const double floor = model->outside_work + 300 + 2 * (may_jump ? block->energy_work : 2 * block->gradient_work);
+    b2c_mode best = B2C_SWEEPING;
+    if (may_choose && model->sweep_work < floor && trial(burn, B2C_SWEEPING) < floor) return;
     if (tune_gliding(burn)) {
         memset(burn->variances, 0, (size_t)model->watched.count * sizeof *burn->variances);
-        double least = trial(burn, best = B2C_GLIDING), best_tail = 0;
-        const double outside_time = model->outside_work ? least / set_mode(chain, B2C_GLIDING) - 1 : 0;
-        static const double tails[] = {8, 40};
-        for (int k = 0; k < 2 && block->size == block->shared_count && block->size <= MOST_JUMPING && !model->insists_on_gradient; k++) {
-            chain->tail = tails[k];
-            const double work = set_mode(chain, B2C_JUMPING), cost = work * (b2c_jumping_time(&burn->window, chain) + outside_time);
-            if (cost < least) least = cost, best = B2C_JUMPING, best_tail = tails[k];
-        }
-        chain->tail = best_tail;
-        if (!model->insists_on_gradient && 2 * model->sweep_work < least && burn->left >= 150 && trial(burn, B2C_SWEEPING) < least)
-            best = B2C_SWEEPING;
+        refit(burn);
+        const double gliding = lengthen_paths(burn), jumping = may_choose && may_jump ? try_jumping(burn) : INFINITY;
+        const double least = fmin(gliding, jumping);
+        best = jumping < gliding ? B2C_JUMPING : B2C_GLIDING;
+        if (may_choose && 2 * model->sweep_work < least && burn->left >= 150 && trial(burn, B2C_SWEEPING) < least) best = B2C_SWEEPING;
     }
     b2c_forget_block(chain);
     set_mode(chain, best);
@@ -159,7 +195,7 @@ static void choose_mode(burning *burn) {
 
 static void burn_in(b2c_chain *chain, int64_t iterations) {
     const b2c_model *model = chain->model;
-    burning burn = {chain, model, iterations < 0 ? INT64_MAX : iterations, {0}, b2c_allocate(&chain->pool, (size_t)model->watched.count, sizeof(double[2]))};
+    burning burn = {chain, model, iterations < 0 ? INT64_MAX : iterations, {0}, b2c_allocate(&chain->pool, (size_t)model->watched.count, sizeof(double[2])), 1, 0};
     const int has_block = model->block.size && burn.left >= LEAST_TO_TUNE_BLOCK;
     const int brief = affordable(MILLISECOND, model->sweep_work, MARKS, 50);
     chain->is_adapting = chain->is_cautious = 1;

@@ -101,7 +101,7 @@ static void evaluate_fixed_terms(planning *plan) {
                 for (int side = 0; side < 2 && r->member[side] >= 0; side++)
                     state.value[plan->members.at[r->member[side]].cell] = plan->members.at[r->member[side]].low + (side ? b : a);
                 state.term[0] = NAN;
-                if (never_changes(plan, r, state.value)) b2c_run_node(plan->graph, &state, &b2c_statement_of(plan->graph, r->node)->density, r->node);
+                if (never_changes(plan, r, state.value)) b2c_run_node(plan->graph, &state, &b2c_statement_of(plan->graph, r->node)->energy, r->node);
                 B2C_PUSH(plan->scratch, plan->fixed) = state.term[0];
             }
     }
@@ -180,7 +180,7 @@ static void lay_out_terms(planning *plan, const int *nodes, int count, const int
     int *row_of = B2C_NEW(plan->scratch, int, variants.count);
     const b2c_batch *batch = b2c_batch_of_variants(builder, variants.at, variants.count, row_of);
     b2c_steps *lists[] = {are_summed ? &block->forest.density : &block->energy, are_summed ? &block->forest.gradient : &block->gradient};
-    const b2c_kernel *kernels[] = {are_summed ? &statement->density : &statement->energy, &statement->gradient};
+    const b2c_kernel *kernels[] = {&statement->energy, &statement->gradient};
     for (int list = 0; list < 2; list++) {
         const int earlier = lists[list]->count;
         b2c_add_steps(builder, lists[list], batch, kernels[list], NULL);
