@@ -102,7 +102,8 @@ typedef struct {
 typedef void b2c_routine(b2c_state *state, const b2c_view *views);
 b2c_routine b2c_log_determinant, b2c_log_determinant_adjoint, b2c_invert, b2c_invert_adjoint;
 b2c_routine b2c_sorted, b2c_sorted_adjoint, b2c_ordering, b2c_eigenvalues;
-b2c_routine b2c_interpolate, b2c_interpolate_adjoint, b2c_count_pieces;
+b2c_routine b2c_interpolate, b2c_interpolate_adjoint, b2c_count_pieces, b2c_map_matrix, b2c_sample_log_density;
+b2c_routine b2c_draw_sample, b2c_draw_zipf, b2c_draw_normmix;
 b2c_routine b2c_draw_cat, b2c_draw_multi, b2c_draw_dirch, b2c_draw_mnorm, b2c_draw_mt, b2c_draw_wish;
 
 /* ---- Filling a table at bind. These do not return if the model or the data are at fault ---- */

@@ -122,6 +122,12 @@ PRIMITIVES: dict[str, Primitive] = {
     "asinh": _smooth("asinh", lambda y, x: 1 / _f("sqrt", x * x + 1)),
     "acosh": _smooth("acosh", lambda y, x: 1 / _f("sqrt", x * x - 1)),
     "atanh": _smooth("atanh", lambda y, x: 1 / (1 - x * x)),
+    # The shared fraction of two discs of unit diameter. Its slope at 1 is finite, though its terms' slopes are not.
+    "disc_overlap": Primitive(
+        partials=lambda y, u: (-4 / math.pi * _f("sqrt", 1 - u * u),),
+        range=UNIT,
+        expansion=lambda u: 2 / math.pi * (_f("acos", u) - u * _f("sqrt", 1 - u * u)),
+    ),
     "floor": Primitive("floor", "floor", math.floor, cost=1, jumps=True),
     "trunc": Primitive("trunc", "trunc", math.trunc, cost=1, jumps=True),
     "max": _choice(max, "gt"),

@@ -41,7 +41,7 @@ CONTINUOUS = (
         "dt",
         (*_LOCATION, Param("k", POSITIVE)),
         "Student's t on k degrees of freedom, with centre mu and scale 1/sqrt(tau)",
-        "loggam((k + 1) / 2) - loggam(k / 2) + 0.5 * log(tau / (k * pi))"
+        "loggam((k + 1) / 2) - loggam(k / 2) + 0.5 * log(tau) - 0.5 * log(k * pi)"
         " - (k + 1) / 2 * log1p(tau / k * square(x - mu))",
         cdf="t_cdf(sqrt(tau) * (x - mu), k)",
         survival="t_cdf(sqrt(tau) * (mu - x), k)",
@@ -277,6 +277,7 @@ CONTINUOUS = (
         "normal mixture with weights p",
         "logsumexp(log(p) + logdensity.norm(x, mu, tau)) - log(sum(p))",
         cdf="sum(p * pnorm(x, mu, tau)) / sum(p)",
+        draw="draw_normmix(mu, tau, p)",
     ),
     Distribution(
         "dround",

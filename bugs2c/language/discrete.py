@@ -29,8 +29,8 @@ def _ordered(link: str, inverse: str) -> Distribution:
         f"dordered.{link}",
         (Param("mu"), Param("c", rank=1)),
         f"a category from 1, with P(x <= j) = {inverse}(c[j] - mu) for the rising cut points c",
-        f"log(ifelse(x > length(c), 1, {inverse}(c[min(x, length(c))] - mu))"
-        f" - ifelse(x > 1, {inverse}(c[max(x - 1, 1)] - mu), 0))",
+        f"log({inverse}(ifelse(x > length(c), -1, 1) * (c[min(x, length(c))] - mu))"
+        f" - ifelse(x > 1 && x <= length(c), {inverse}(c[max(x - 1, 1)] - mu), 0))",
         low="1",
         high="length(c) + 1",
         cdf=f"ifelse(x > length(c), 1, {inverse}(c[min(x, length(c))] - mu))",
@@ -69,7 +69,9 @@ DISCRETE = (
         "log(p[x]) - log(total_weight(p))",
         low="1",
         high="length(p)",
+        cdf="sum(p * ((1:length(p)) <= x)) / sum(p)",
         draw="draw_cat(p)",
+        bounded_draw="draw_cat(p * ((1:length(p)) >= low && (1:length(p)) <= high))",
     ),
     _counts(
         "dpois",
@@ -88,6 +90,8 @@ DISCRETE = (
         (Param("mu", NONNEGATIVE, 1),),
         "Poisson with mean sum(mu)",
         "xlogy(x, sum(mu)) - sum(mu) - logfact(x)",
+        cdf="ppois(x, sum(mu))",
+        quantile="qpois(u, sum(mu))",
         draw="draw_poisson(sum(mu))",
     ),
     _counts(
@@ -135,6 +139,7 @@ DISCRETE = (
         "-alpha * log(x) - log(zeta(alpha))",
         requires="alpha > 1",
         low="1",
+        draw="draw_zipf(alpha)",
     ),
     _counts(
         "dbetabin",
@@ -142,6 +147,7 @@ DISCRETE = (
         "dbin(p, n) with p from dbeta(a, b)",
         "logbeta(x + a, n - x + b) - logbeta(a, b) + logchoose(n, x)",
         high="n",
+        cdf="sum(exp(logdensity.betabin(0:n, a, b, n)) * ((0:n) <= x))",
         draw="draw_binomial(draw_beta(a, b), n)",
     ),
     _ordered("logit", "ilogit"),

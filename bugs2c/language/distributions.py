@@ -14,4 +14,10 @@ for _entry in ALL:
     for _name in (_entry.name, *_entry.aliases):
         DISTRIBUTIONS.setdefault(_name, []).append(_entry)
 
-UNSUPPORTED = ("ode", "integral", "solution", "dmstate", "mexp", "dstable", "dpolygene", "spatial.matern")
+UNSUPPORTED = (
+    *("ode", "ode.solution", "ode.block", "integral", "solution", "dmstate", "mexp"),
+    *("dstable", "dpolygene", "spatial.matern"),
+    *("dbs", "dburrX", "dburrXII", "dexp.power", "dexp.weib", "dext.exp", "dext.weib", "dflex.weib", "dgen.exp"),
+    *("dgp.weib", "dgpz", "dgumbel", "dinv.gauss", "dinv.weib", "dlin.fr", "dlogistic.exp", "dlog.logis"),
+    *("dlog.weib", "dweib.modified"),
+)

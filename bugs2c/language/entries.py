@@ -22,6 +22,7 @@ NONNEGATIVE = Domain("0 or more", "v >= 0")
 PROBABILITY = Domain("from 0 to 1", "v >= 0 && v <= 1")
 WEIGHTS = Domain("0 or more, and not all 0", "1")  # these two are tested as the density is computed
 DEFINITE = Domain("symmetric and positive definite", "1")
+FIXED = Domain("fixed by the data", "1")
 
 
 class Param(NamedTuple):
@@ -59,6 +60,7 @@ class Distribution:
     is_evidence: bool = False  # it adds its term whether or not the node is given
     adds_arguments: bool = False  # it takes any number of arguments, and its one parameter is their sum
     expansion: str = ""  # statements that stand for it; names that are not parameters or x are its own
+    predicts: str = ""  # its last argument has this distribution, whose parameters the expansion knows as field.NAME
 
     @property
     def needs(self) -> str:

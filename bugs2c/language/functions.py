@@ -25,6 +25,8 @@ def _function(signature: str, about: str, formula: str, *aliases: str) -> Functi
     return Function(name, params, about, formula, aliases)
 
 
+_MAP_ROOTS = "map_eigenvalues(C, adj, num, M)"
+
 PUBLIC = (
     _function("pow(x, y)", "x to the power y; a negative x needs a whole y", "x ^ y"),
     _function("logit(p)", "log(p / (1 - p))", "log(p) - log(1 - p)"),
@@ -52,6 +54,8 @@ PUBLIC = (
         "y at e, by straight lines between the points of a table with x rising; outside it, the end value",
         "interpolate(e, x, y)",
     ),
+    _function("min.bound(C[], adj[], num[], M[])", "the least gamma of car.proper", f"1 / min({_MAP_ROOTS})"),
+    _function("max.bound(C[], adj[], num[], M[])", "the greatest gamma of car.proper", f"1 / max({_MAP_ROOTS})"),
 )
 
 # For the tables' formulas alone.
@@ -63,6 +67,7 @@ PRIVATE = (
     _function("logsumexp(v[])", "log(sum(exp(v))) without overflow", "max(v) + log(sum(exp(v - max(v))))"),
     _function("log1p_over(h, z)", "log(1 + h z) / h", "ifelse(h == 0, z, log1p(max(h * z, -1)) / h)"),
     _function("expm1_over(h, z)", "(exp(h z) - 1) / h", "ifelse(h == 0, z, expm1(h * z) / h)"),
+    _function("map_eigenvalues(C[], adj[], num[], M[])", "those of C", "eigenvalues(map_matrix(adj, C, num, M))"),
 )
 
 ROUTINES = {
@@ -75,6 +80,11 @@ ROUTINES = {
         Routine("eigenvalues", (2,), 1, power=3),
         Routine("interpolate", (0, 1, 1), 0, sized_by=1, is_smooth=True, power=0),
         Routine("count_pieces", (1, 1, 1), 0),
+        Routine("map_matrix", (1, 1, 1, 1), 2, sized_by=2, power=2),
+        Routine("sample_log_density", (1, 1), 0),
+        Routine("draw_zipf", (0,), 0, is_noisy=True),
+        Routine("draw_normmix", (1, 1, 1), 0, is_noisy=True),
+        Routine("draw_sample", (1, 0), 1, is_noisy=True),
         Routine("draw_cat", (1,), 0, is_noisy=True),
         Routine("draw_multi", (1, 0), 1, is_noisy=True),
         Routine("draw_dirch", (1,), 1, is_noisy=True),

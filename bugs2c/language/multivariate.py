@@ -20,6 +20,21 @@ MULTIVARIATE = (
         constraint="total",
     ),
     Distribution(
+        "dsample",
+        (Param("p", WEIGHTS, 1), Param("k", NONNEGATIVE)),
+        "1 for each of k items drawn without replacement, with weights p, and 0 for the rest",
+        "sample_log_density(x, p)",
+        requires="k <= length(p)",
+        low="0",
+        high="1",
+        possible="sum(x) == k",
+        is_discrete=True,
+        draw="draw_sample(p, k)",
+        rank=1,
+        size="length(p)",
+        constraint="total",
+    ),
+    Distribution(
         "ddirch",
         (Param("alpha", WEIGHTS, 1),),
         "Dirichlet; a cell whose alpha is 0 stays at 0",
@@ -46,6 +61,8 @@ MULTIVARIATE = (
         "dmnorm.vcov",
         (_MEAN, Param("S", DEFINITE, 2)),
         "multivariate normal with mean mu and covariance matrix S",
+        "logdensity.mnorm(x, mu, inverse(S))",
+        draw="draw_mnorm(mu, inverse(S))",
         rank=1,
         expansion="x ~ dmnorm(mu, inverse(S))",
     ),
@@ -70,5 +87,18 @@ MULTIVARIATE = (
         rank=2,
         size="rows(R)",
         constraint="symmetric",
+    ),
+    Distribution(  # Huang and Wand (2013), Bayesian Analysis 8, 439-452
+        "dscaled.wishart",
+        (Param("s", POSITIVE, 1), Param("df", POSITIVE)),
+        "a precision matrix for which each standard deviation is s times a half-t on df",
+        rank=2,
+        expansion="""
+            for (i in 1:length(s)) {
+                rate[i] ~ dgamma(0.5, 1 / square(s[i]))
+                for (j in 1:length(s)) { R[i, j] <- (i == j) * 2 * df * rate[i] }
+            }
+            x ~ dwish(R[1:length(s), 1:length(s)], df + length(s) - 1)
+        """,
     ),
 )

@@ -14,7 +14,7 @@ class Slice(NamedTuple):
     """A subscript that is a range."""
 
     low: Expr
-    count: Expr
+    size: Expr
 
 
 def subscript(scope: Scope, whole: Value, picks: list[Value | Slice | None], span: Span) -> Value:
@@ -24,7 +24,7 @@ def subscript(scope: Scope, whole: Value, picks: list[Value | Slice | None], spa
     for pick, size in zip(picks, whole.shape, strict=True):
         if isinstance(pick, Value) and pick.rank > 1:
             raise mistake("a subscript must be one number or a vector", span)
-        shape += [size] if pick is None else [pick.count] if isinstance(pick, Slice) else pick.shape
+        shape += [size] if pick is None else [pick.size] if isinstance(pick, Slice) else pick.shape
 
     def at(*where: Expr) -> Expr:
         rest = iter(where)
@@ -42,7 +42,7 @@ def subscript(scope: Scope, whole: Value, picks: list[Value | Slice | None], spa
 
 
 def sequence(of: Slice) -> Value:
-    return Value((of.count,), lambda where: index_of(shifted(where, of.low - 1)))
+    return Value((of.size,), lambda where: index_of(shifted(where, of.low - 1)))
 
 
 def length(value: Value) -> Expr:
@@ -125,6 +125,13 @@ def _quadratic(scope: Scope, span: Span, v: Value, matrix: Value) -> Value:
     return scalar(scope.reduce("sum", Value(v.shape, row)))
 
 
+def _distances(scope: Scope, span: Span, east: Value, north: Value) -> Value:
+    def at(i: Expr, j: Expr) -> Expr:
+        return call("sqrt", call("square", east.at(i) - east.at(j)) + call("square", north.at(i) - north.at(j)))
+
+    return Value(scope.common_shape([east, north], span) * 2, at)
+
+
 def _total_weight(scope: Scope, span: Span, weights: Value) -> Value:
     checked = scope.elementwise(lambda p: node("select", call("ge", p, 0), p, NAN), [weights], span)
     return scalar(scope.hide(scope.reduce("sum", checked, unroll=False), "total", role="weights"))
@@ -167,5 +174,6 @@ ARRAY_FUNCTIONS = {
     "rows": ArrayFunction(lambda scope, span, value: scalar(value.shape[0]), (2,)),
     "element": ArrayFunction(lambda scope, span, value, *picks: subscript(scope, value, [*picks], span), None),
     "quadratic": ArrayFunction(_quadratic, (1, 2)),
+    "distances": ArrayFunction(_distances, (1, 1)),
     "total_weight": ArrayFunction(_total_weight, (1,)),
 }

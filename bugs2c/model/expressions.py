@@ -14,7 +14,7 @@ from bugs2c.language.entries import Distribution, Param
 from bugs2c.language.functions import FORMULA_FUNCTIONS, FUNCTIONS, LINKS, OF_ONE_NUMBER, OPERATORS, ROUTINES
 from bugs2c.model.arrays import ARRAY_FUNCTIONS, Slice, sequence, subscript
 from bugs2c.model.laws import Law
-from bugs2c.model.lookup import by_arity, find_distribution, signature, unknown_name
+from bugs2c.model.lookup import by_arity, counted, find_distribution, signature, unknown_name
 from bugs2c.model.relations import Relation
 from bugs2c.model.scope import Scope
 from bugs2c.model.statements import Variable as ModelVariable
@@ -80,8 +80,10 @@ class Lowering:
         whole = names.values.get(e.name) or self._variable(self.symbols[e.name], span, likely_rank, names)
         if not e.subscripts:
             return whole if whole.shape else scalar(whole.at())
-        picks = [s and (self.slice(s, names) if isinstance(s, Range) else self.index(s, names)) for s in e.subscripts]
-        return subscript(self.scope, whole, picks, span)
+        return subscript(self.scope, whole, [self.pick(s, names) for s in e.subscripts], span)
+
+    def pick(self, e: Expression | None, names: Names) -> Value | Slice | None:
+        return None if e is None else self.slice(e, names) if isinstance(e, Range) else self.index(e, names)
 
     def array(self, symbol: Symbol, likely_rank: int = 0) -> Array:
         if symbol.rank is None:
@@ -197,8 +199,9 @@ class Lowering:
         functions = FORMULA_FUNCTIONS if names.is_private or name == "!" else FUNCTIONS
 
         def arguments(ranks: tuple[int, ...] | None, rank: int = 0) -> list[Value]:
-            if not e.arguments and ranks is None or (ranks is not None and len(ranks) != len(e.arguments)):
-                raise mistake(f"{name} takes {len(ranks or 'x')} argument(s), not {len(e.arguments)}", span)
+            if len(e.arguments) != len(ranks) if ranks else not e.arguments:
+                needed = counted(len(ranks), "argument") if ranks else "1 or more arguments"
+                raise mistake(f"{name} takes {needed}, not {len(e.arguments)}", span)
             return [self.value(a, names, ranks[k] if ranks else rank) for k, a in enumerate(e.arguments)]
 
         if name in OPERATORS:
@@ -227,6 +230,8 @@ class Lowering:
             return self.scope.elementwise(operation, [self.value(a, names) for a in e.arguments], span)
         if name in _OF_A_NODE or name in _REPLICATES:
             return self._of_a_node(e, names)
+        if name in DISTRIBUTIONS and DISTRIBUTIONS[name][0].is_function:
+            return _fresh_draw(self.law(find_distribution(e, self.dialect), e.arguments, names, span))
         for prefix in _DISTRIBUTION_PREFIXES:
             if name.startswith(prefix) and (stem := f"d{name.removeprefix(prefix)}") in DISTRIBUTIONS:
                 distribution = find_distribution(e, "jags" if len(prefix) == 1 else self.dialect, stem, extra=1)

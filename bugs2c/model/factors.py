@@ -25,9 +25,8 @@ def _watched(value: Value, seen: list[Expr]) -> Value:
 
 
 def _narrowed(low: Expr, high: Expr, limits: Limits) -> tuple[Expr, Expr]:
-    return call("max", low, limits[0].at()) if limits[0] else low, call("min", high, limits[1].at()) if limits[
-        1
-    ] else high
+    least, most = limits
+    return call("max", low, least.at()) if least else low, call("min", high, most.at()) if most else high
 
 
 def bounded_draw(law: Law, limits: Limits) -> Value | None:
@@ -46,7 +45,9 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
     drawn = bounded_draw(law, limits if is_truncated else (None, None))
 
     seen: dict[Role, list[Expr]] = {"weights": [], "precision": []}
-    watched = {p.name: _watched(law.arguments[p.name], seen[p.role]) for p in distribution.params if p.role}
+    watched = {
+        p.name: _watched(law.arguments[p.name], seen[p.role]) for p in distribution.params if p.role and not bounds
+    }
     law = replace(law, arguments=law.arguments | watched)
     if own_role := _ROLE_OF_VALUE.get(distribution.constraint):
         x = _watched(x, seen[own_role])
@@ -63,12 +64,13 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
     if is_truncated:
         low, high = _narrowed(low, high, limits)
         if distribution.cdf or any(read.is_random and read is not target for read in reads(density)):
-            density -= law.log_probability(*limits).at()
+            normaliser = law.log_probability(*limits).at()
+            is_shared = normaliser.is_random and 0 < len(normaliser.indices) < len(scope.frame.loops)
+            density -= scope.hide(normaliser, "normaliser") if is_shared else normaliser
     possible = [settled(law.formula(distribution.possible, x=x))]
     if not distribution.rank:
-        possible += [call("ge", target, low)] * (low is not -INFINITY) + [call("le", target, high)] * (
-            high is not INFINITY
-        )
+        possible += [call("ge", target, low)] * (low is not -INFINITY)
+        possible += [call("le", target, high)] * (high is not INFINITY)
     density = settled(density)
     normalisers = {read: scope.roles[read.tag.name] for read in reads(density) if read.tag.name in scope.roles}
     roles = {e: role for role, cells in seen.items() if all(e.op == "read" for e in cells) for e in cells}
@@ -77,7 +79,7 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
         density=density,
         possible=tuple(clause for test in possible for clause in clauses(test)),
         legal=tuple(clause for test in law.legal() for clause in clauses(settled(test))),
-        draw=drawn and (drawn.routine or settled(drawn)),
+        draw=(drawn.routine or settled(drawn)) if drawn else None,
         censored_density=settled(law.log_probability(*limits)) if is_censored and distribution.cdf else ZERO,
         low=low,
         high=high,

@@ -37,6 +37,7 @@ class Law:
         tests = [self.distribution.possible]
         if not self.distribution.rank:
             tests += [f"x >= {low}"] * (low != "-inf") + [f"x <= {high}"] * (high != "inf")
+            tests += ["x == floor(x)"] * (self.distribution.is_discrete and not self.distribution.takes_fractions)
         result = self.raw_log_density(x)
         for test in tests:
             result = self.formula(f"ifelse({test}, inside, -inf)", x=x, inside=result)
@@ -68,7 +69,7 @@ class Law:
         low = self._just_below(low)
         if high is None:
             return self.formula("log(mass)", mass=self.survival(low))
-        tails = dict(f0=self.cdf(low), f1=self.cdf(high), s0=self.survival(low), s1=self.survival(high))
+        tails = {"f0": self.cdf(low), "f1": self.cdf(high), "s0": self.survival(low), "s1": self.survival(high)}
         return self.formula("log(ifelse(f0 > 0.5, s0 - s1, f1 - f0) + 0)", **tails)
 
     def draw(self) -> Value | None:

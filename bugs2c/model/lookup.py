@@ -36,6 +36,10 @@ def unknown_name(kind: str, call: Call, known: Iterable[str]) -> BugsError:
     return mistake(f"there is no {kind} called {call.name}", call.span, help=advice)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def signature(entry: Distribution | Function) -> str:
     return f"{entry.name}({', '.join(param.name + ('', '[]', '[,]')[param.rank] for param in entry.params)})"
 
@@ -65,6 +69,6 @@ def find_distribution(call: Call, dialect: Dialect | None, name: str = "", extra
             f"{name} has more than one meaning, and nothing here says which program the model was written for",
             call.span,
             note="; ".join(f"{signature(entry)} in {', '.join(entry.dialects)}" for entry in fitting),
-            help="name the dialect, for example with --dialect jags",
+            help=f"name the dialect, for example with --dialect {fitting[0].dialects[0]}",
         )
     return meant[0]

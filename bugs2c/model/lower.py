@@ -41,7 +41,7 @@ def _left_side(lowering: Lowering, target: Variable, names: Names, array: Array,
     """The cells that a relation defines. A blank subscript takes its size from the right side, which has this shape."""
     scope = lowering.scope
     subscripts = target.subscripts or (None,) * scope.variables[array.name].rank
-    picks = [s and (lowering.slice(s, names) if isinstance(s, Range) else lowering.index(s, names)) for s in subscripts]
+    picks = [lowering.pick(s, names) for s in subscripts]
     if not target.subscripts and not shape:
         picks = [scalar(ONE) for _ in picks]
     open_dimensions = [d for d, pick in enumerate(picks) if not isinstance(pick, Value) or pick.shape]
@@ -53,7 +53,7 @@ def _left_side(lowering: Lowering, target: Variable, names: Names, array: Array,
     sizes = []
     for k, d in enumerate(open_dimensions):
         pick, whole = picks[d], node("extent", tag=(array.name, d))
-        size = whole if pick is None else pick.count if isinstance(pick, Slice) else pick.shape[0]
+        size = whole if pick is None else pick.size if isinstance(pick, Slice) else pick.shape[0]
         sizes.append(scope.same_size(size, shape[k], target.span) if shape else size)
 
     def at(*where: Expr) -> Expr:
@@ -120,7 +120,7 @@ def _stochastic(lowering: Lowering, relation: Relation, statement: Stochastic, n
     }
     law = replace(law, arguments=arguments)
     ends = (bounds.low, bounds.high) if bounds else (None, None)
-    low, high = (end and scalar(scope.settle(lowering.number(end, names))) for end in ends)
+    low, high = (scalar(scope.settle(lowering.number(end, names))) if end else None for end in ends)
     limits: Limits = (low, high)
     if relation.is_data:
         if not (drawn := bounded_draw(law, limits)):
@@ -155,9 +155,10 @@ def _with_tricks(statements: list[Statement]) -> tuple[Statement, ...]:
     known, result = _known_ranges(statements), []
     for statement in statements:
         result.append(statement)
-        if isinstance(statement, Factor) and statement.distribution.trick is not None and not statement.is_truncated:
-            if any(guard.is_random and not is_certain(guard, known) for guard in statement.legal):
-                result.append(as_trick(statement))
+        if not isinstance(statement, Factor) or statement.distribution.trick is None or statement.is_truncated:
+            continue
+        if any(guard.is_random and not is_certain(guard, known) for guard in statement.legal):
+            result.append(as_trick(statement))
     return tuple(result)
 
 

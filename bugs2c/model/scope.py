@@ -58,14 +58,14 @@ class Scope:
 
     def common(self, target: Expr) -> dict[str, Any]:
         """The fields that every kind of statement has."""
-        return dict(
-            target=target,
-            loops=self.frame.loops,
-            span=self.span,
-            places=self.places,
-            sizes=tuple(dict.fromkeys(self.frame.sizes)),
-            inlined=tuple(dict.fromkeys(self.frame.inlined)),
-        )
+        return {
+            "target": target,
+            "loops": self.frame.loops,
+            "span": self.span,
+            "places": self.places,
+            "sizes": tuple(dict.fromkeys(self.frame.sizes)),
+            "inlined": tuple(dict.fromkeys(self.frame.inlined)),
+        }
 
     def open_loop(self, name: str, low: Expr, high: Expr) -> Expr:
         if len(self.frame.loops) == DEEPEST_LOOP:

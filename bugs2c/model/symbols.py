@@ -133,11 +133,11 @@ def _choose_inlining(symbols: dict[str, Symbol]) -> None:
         calls = {e.name for e in nodes if isinstance(e, Call)}
         if any(name.startswith(("replicate.", "post.", "prior.", "p.value")) for name in calls):
             return  # each reader must see the same draw
-        if size <= (LARGEST_INLINED if relation.within else LARGEST_INLINED_SCALAR):
-            if symbol.is_random or not relation.within:
-                symbol.inline, sizes[symbol.name] = relation, size
-                is_simple = calls <= set(_CHEAP) and all(parent.is_cheap or not parent.inline for parent in inner)
-                symbol.is_cheap = not relation.within or (is_simple and size <= 12)
+        is_small = size <= (LARGEST_INLINED if relation.within else LARGEST_INLINED_SCALAR)
+        if is_small and (symbol.is_random or not relation.within):
+            symbol.inline, sizes[symbol.name] = relation, size
+            is_simple = calls <= set(_CHEAP) and all(parent.is_cheap or not parent.inline for parent in inner)
+            symbol.is_cheap = not relation.within or (is_simple and size <= 12)
 
     for symbol in symbols.values():
         visit(symbol)
@@ -162,9 +162,9 @@ def resolve(relations: list[Relation], declarations: tuple[Variable, ...]) -> di
             uses = [*parts(statement.value, through_sizes=False)]
             symbol.parents |= {e.name for e in uses if isinstance(e, Variable)} - set(relation.indices)
     for declaration in [declaration for declaration in declarations if declaration.name in symbols]:
-        for use in parts(declaration):
-            if isinstance(use, Variable):
-                mention(use)
+        for part in parts(declaration):
+            if isinstance(part, Variable):
+                mention(part)
     _spread_randomness(symbols)
     _choose_inlining(symbols)
     return symbols

@@ -45,7 +45,8 @@ int b2c_within(b2c_binder *bind, int depth, double index) {
     return index <= bind->last[depth];
 }
 
-static B2C_NORETURN void refuse_index(b2c_binder *bind, const b2c_reference *reference, const double *at, int d, double index) {
+static B2C_NORETURN void refuse_index(b2c_binder *bind, const b2c_reference *reference, const double *at, int d,
+                                      double index) {
     const b2c_graph *graph = bind->graph;
     const b2c_storage *storage = &graph->storage[reference->variable];
     const int rank = graph->program->symbols[reference->variable].rank;
@@ -66,14 +67,17 @@ static B2C_NORETURN void refuse_index(b2c_binder *bind, const b2c_reference *ref
         b2c_say_name(text, graph, reference->variable);
         b2c_say(text, ", which is ");
         b2c_say_shape(text, rank, storage->shape);
-        b2c_say(text, storage->given ? " in the data" : storage->is_declared ? " as declared" : " as the model defines it");
+        b2c_say(text, storage->given         ? " in the data"
+                      : storage->is_declared ? " as declared"
+                                             : " as the model defines it");
         advice = "\n  help: check the limits of the loops against that size";
     }
     refuse(bind, &message, advice);
 }
 
 /* The last position in dimension d, checked against `limit`, or 0 for a range with nothing in it. */
-static int checked_end(b2c_binder *bind, const b2c_reference *reference, const double *at, int d, double count, int limit) {
+static int checked_end(b2c_binder *bind, const b2c_reference *reference, const double *at, int d, double count,
+                       int limit) {
     if (!is_whole(count)) refuse_index(bind, reference, at, d, at[d] + count - 1);
     if (count < 0.5) return 0;
     if (!is_whole(at[d]) || at[d] < 0.5) refuse_index(bind, reference, at, d, at[d]);
@@ -124,7 +128,8 @@ static void make_room(b2c_graph *graph, b2c_table *table) {
             entries->number = b2c_resize(graph->pool, entries->number, old, capacity, sizeof(double));
         else
             entries->cell = b2c_resize(graph->pool, entries->cell, old, capacity, sizeof(int));
-        if (moving) entries->counts = b2c_resize(graph->pool, entries->counts, old * moving, capacity * moving, sizeof(int));
+        if (moving)
+            entries->counts = b2c_resize(graph->pool, entries->counts, old * moving, capacity * moving, sizeof(int));
     }
     table->capacity = (int)capacity;
 }

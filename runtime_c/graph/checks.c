@@ -19,7 +19,8 @@ static B2C_NORETURN void refuse_gap(const b2c_graph *graph, int node, const b2c_
     if (cells->space->known[cell])
         b2c_say(text, " is data, but one statement defines the rest of its array; define this cell in the model too");
     else
-        b2c_say(text, given ? " is NA in the data, and the model does not define it" : " is used here, but never defined");
+        b2c_say(text,
+                given ? " is NA in the data, and the model does not define it" : " is used here, but never defined");
     b2c_show_node(&message, node);
     if (given && !cells->space->known[cell])
         b2c_say(text, "\n  help: give it a value, leave that row out, or give it a distribution so that it is imputed");
@@ -29,7 +30,8 @@ static B2C_NORETURN void refuse_gap(const b2c_graph *graph, int node, const b2c_
 /* A part that the compiler split off may lie where nothing reads it, so its gap is a mistake only once it is read. */
 static int has_gap(const b2c_graph *graph, int node, const unsigned char *is_broken, int must_refuse) {
     const b2c_statement *statement = b2c_statement_of(graph, node);
-    const int counts = B2C_LIVE | B2C_INLINED | (statement->censor.run && !is_observed(graph, node) ? B2C_CENSORING : 0);
+    const int counts =
+        B2C_LIVE | B2C_INLINED | (statement->censor.run && !is_observed(graph, node) ? B2C_CENSORING : 0);
     for (int column = 1; column < statement->column_count; column++) {
         const b2c_reference *reference = &statement->references[column];
         if (!(reference->flags & counts) || reference->picked || graph->storage[reference->variable].unlisted) continue;
@@ -50,7 +52,8 @@ void b2c_check_reads(const b2c_graph *graph) {
     unsigned char *is_broken = B2C_NEW(graph->pool, unsigned char, graph->statement_of.count);
     for (int s = 0; s < graph->program->statement_count; s++) {
         const b2c_table *table = &graph->table[s];
-        const int is_part = table->statement->kind == B2C_LOGICAL && b2c_is_hidden(graph, table->statement->references->variable);
+        const int is_part =
+            table->statement->kind == B2C_LOGICAL && b2c_is_hidden(graph, table->statement->references->variable);
         for (int node = table->first_node; node < table->first_node + table->row_count; node++)
             is_broken[node] = (unsigned char)has_gap(graph, node, is_broken, !is_part);
     }
@@ -107,10 +110,13 @@ static int bound_node(b2c_graph *graph, b2c_state *state, int node) {
     }
     if (statement->support.run && !(moves = !is_fixed(graph, node, B2C_BOUNDING)))
         b2c_run_node(graph, state, &statement->support, node);
-    if (is_censored && !(moves = !is_fixed(graph, node, B2C_CENSORING))) b2c_run_node(graph, state, &statement->censor, node);
-    if (moves && graph->role[node] & B2C_IS_UNKNOWN) graph->role[node] |= B2C_HAS_MOVING_BOUNDS, graph->has_moving_bounds = 1;
+    if (is_censored && !(moves = !is_fixed(graph, node, B2C_CENSORING)))
+        b2c_run_node(graph, state, &statement->censor, node);
+    if (moves && graph->role[node] & B2C_IS_UNKNOWN)
+        graph->role[node] |= B2C_HAS_MOVING_BOUNDS, graph->has_moving_bounds = 1;
     for (int k = 0; k < cells.count; k++)
-        if (cells.space->known[b2c_cell_at(&cells, k)]) has_fraction |= check_observation(graph, node, b2c_cell_at(&cells, k));
+        if (cells.space->known[b2c_cell_at(&cells, k)])
+            has_fraction |= check_observation(graph, node, b2c_cell_at(&cells, k));
     return has_fraction;
 }
 
@@ -121,10 +127,12 @@ void b2c_fix_bounds(b2c_graph *graph, b2c_state *state) {
         const b2c_table *table = &graph->table[s];
         int has_fraction = 0;
         if (table->statement->kind != B2C_STOCHASTIC) continue;
-        for (int row = 0; row < table->row_count; row++) has_fraction |= bound_node(graph, state, table->first_node + row);
+        for (int row = 0; row < table->row_count; row++)
+            has_fraction |= bound_node(graph, state, table->first_node + row);
         if (!has_fraction) continue;
         b2c_say(&graph->notes, "line %d: ", table->statement->place.line);
         b2c_say_name(&graph->notes, graph, table->statement->references->variable);
-        b2c_say(&graph->notes, " has counts that are not whole; they are accepted, with gamma functions for factorials\n");
+        b2c_say(&graph->notes,
+                " has counts that are not whole; they are accepted, with gamma functions for factorials\n");
     }
 }

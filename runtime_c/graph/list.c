@@ -24,7 +24,8 @@ static void open_tables(b2c_graph *graph) {
         storage->unlisted += !table->is_listed;
         table->column = B2C_NEW(graph->pool, b2c_entries, statement->column_count);
         for (int k = 0; k < statement->column_count; k++)
-            for (int bits = statement->references[k].moving; bits; bits >>= 1) table->column[k].moving_count += bits & 1;
+            for (int bits = statement->references[k].moving; bits; bits >>= 1)
+                table->column[k].moving_count += bits & 1;
         if (statement->column_count > graph->most_columns) graph->most_columns = statement->column_count;
     }
 }
@@ -37,7 +38,8 @@ static B2C_NORETURN void refuse_second_definition(const b2c_graph *graph, int no
     b2c_say(text, " is defined more than once");
     b2c_show_node(&message, node);
     if (graph->statement_of.at[node] == graph->statement_of.at[earlier])
-        b2c_say(text, "\n  help: a relation defines a node, and is not an assignment; give the left side each loop's index");
+        b2c_say(text,
+                "\n  help: a relation defines a node, and is not an assignment; give the left side each loop's index");
     else
         b2c_say(text, "\n  note: line %d defines it too", b2c_statement_of(graph, earlier)->place.line);
     b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
@@ -46,7 +48,8 @@ static B2C_NORETURN void refuse_second_definition(const b2c_graph *graph, int no
 static void add_nodes(b2c_graph *graph, int s, int row_count) {
     b2c_table *table = &graph->table[s];
     if (row_count > B2C_MOST_ROWS - graph->statement_of.count)
-        b2c_fail(graph->pool->escape, B2C_BAD_INPUT, "error: the model has more than 200000000 nodes, which is the limit");
+        b2c_fail(graph->pool->escape, B2C_BAD_INPUT,
+                 "error: the model has more than 200000000 nodes, which is the limit");
     table->first_node = graph->statement_of.count;
     table->row_count = row_count;
     table->is_listed = 1;

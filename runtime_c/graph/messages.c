@@ -7,8 +7,8 @@ enum { LONGEST_NAME = 63, SHOWN_BEFORE = 80, SHOWN = 160, UNLIKE = 99 };
 
 /* Columns count characters, and the text is UTF-8. */
 static const char *skip_letters(const char *text, int count) {
-    for (; count > 0 && *text; count--)
-        do text++;
+    for (; count > 0 && *text; count--) do
+            text++;
         while ((*text & 0xC0) == 0x80);
     return text;
 }
@@ -36,7 +36,8 @@ void b2c_show_source(b2c_message *message) {
     const int offset = place.column - 1 - skipped, room = letters(shown, end) - offset;
     int digits = 0;
     for (int line = place.line; line; line /= 10) digits++;
-    b2c_say(&message->text, "\n  %d | %.*s\n  %*s | %*s^", place.line, (int)(end - shown), shown, digits, "", offset, "");
+    b2c_say(&message->text, "\n  %d | %.*s\n  %*s | %*s^", place.line, (int)(end - shown), shown, digits, "", offset,
+            "");
     for (int k = 1; k < place.length && k < room; k++) b2c_say(&message->text, "^");
 }
 
@@ -59,7 +60,9 @@ void b2c_show_node(b2c_message *message, int node) {
     b2c_show_indices(message, b2c_statement_of(message->graph, node), indices, depth);
 }
 
-void b2c_raise(b2c_message *message, b2c_escape *escape, b2c_status status) { b2c_fail(escape, status, message->buffer); }
+void b2c_raise(b2c_message *message, b2c_escape *escape, b2c_status status) {
+    b2c_fail(escape, status, message->buffer);
+}
 
 void b2c_say_name(b2c_text *text, const b2c_graph *graph, int variable) {
     const char *name = graph->program->symbols[variable].name;

@@ -5,8 +5,12 @@
 #include "b2c_generated.h"
 #include "numerics/b2c_linalg.h"
 
-static int size_of(const b2c_view *view) { return view->rows > 0 && view->columns > 0 ? view->rows * view->columns : 0; }
-static int address(const b2c_view *view, int i, int j) { return view->start + i * view->row_stride + j * view->column_stride; }
+static int size_of(const b2c_view *view) {
+    return view->rows > 0 && view->columns > 0 ? view->rows * view->columns : 0;
+}
+static int address(const b2c_view *view, int i, int j) {
+    return view->start + i * view->row_stride + j * view->column_stride;
+}
 static double element(const b2c_view *view, int i) { return view->plane[address(view, i, 0)]; }
 
 static double *copy_from(const double *plane, const b2c_view *view, double *to) {
@@ -19,7 +23,8 @@ static double *copy_in(const b2c_view *view, double *to) { return copy_from(view
 
 static void copy_out(const b2c_view *view, const double *from, int is_legal) {
     for (int i = 0; i < view->rows; i++)
-        for (int j = 0; j < view->columns; j++) view->plane[address(view, i, j)] = is_legal ? from[i * view->columns + j] : NAN;
+        for (int j = 0; j < view->columns; j++)
+            view->plane[address(view, i, j)] = is_legal ? from[i * view->columns + j] : NAN;
 }
 
 static void owe(b2c_state *state, const b2c_view *view, int i, int j, double amount) {
@@ -29,7 +34,9 @@ static void owe(b2c_state *state, const b2c_view *view, int i, int j, double amo
 static int is_symmetric(const double *a, int n) {
     for (int i = 0; i < n; i++)
         for (int j = 0; j < i; j++) /* to the six digits that data files keep */
-            if (b2c_square(a[i * n + j] - a[j * n + i]) > 1e-10 * fabs(a[i * n + i] * a[j * n + j])) return 0;
+            if (b2c_square(a[i * n + j] - a[j * n + i]) >
+                1e-10 * (fabs(a[i * n + i] * a[j * n + j]) + b2c_square(a[i * n + j])))
+                return 0;
     return 1;
 }
 
@@ -74,7 +81,8 @@ static void multiply(const double *a, const double *b, int n, double *restrict p
 
 void b2c_invert_adjoint(b2c_state *state, const b2c_view *views) {
     const int n = views->rows, size = size_of(views);
-    double *inverse = copy_in(views, state->work), *owed = copy_from(state->adjoint, views, inverse + size), *half = owed + size;
+    double *inverse = copy_in(views, state->work), *owed = copy_from(state->adjoint, views, inverse + size),
+           *half = owed + size;
     multiply(inverse, owed, n, half);
     multiply(half, inverse, n, owed);
     for (int i = 0; i < n; i++)
@@ -109,7 +117,8 @@ void b2c_sorted(b2c_state *state, const b2c_view *views) {
 
 void b2c_sorted_adjoint(b2c_state *state, const b2c_view *views) {
     const double *pairs = sorted_pairs(state, &views[1]);
-    for (int i = 0; i < views->rows; i++) owe(state, &views[1], (int)pairs[2 * i + 1], 0, state->adjoint[address(views, i, 0)]);
+    for (int i = 0; i < views->rows; i++)
+        owe(state, &views[1], (int)pairs[2 * i + 1], 0, state->adjoint[address(views, i, 0)]);
 }
 
 void b2c_ordering(b2c_state *state, const b2c_view *views) {
@@ -157,6 +166,12 @@ void b2c_interpolate_adjoint(b2c_state *state, const b2c_view *views) {
     }
 }
 
+/* The area, from 0, at the far end of one link of a map of n areas; -1 if there is no such link or area. */
+static int neighbour(const b2c_view *adjacent, const b2c_view *weights, int link, int area, int n) {
+    const double other = link < adjacent->rows && link < weights->rows ? element(adjacent, link) - 1 : NAN;
+    return other >= 0 && other < n && other != area ? (int)other : -1;
+}
+
 static int root_of(double *parent, int area) {
     while ((int)parent[area] != area) area = (int)(parent[area] = parent[(int)parent[area]]);
     return area;
@@ -171,15 +186,86 @@ void b2c_count_pieces(b2c_state *state, const b2c_view *views) {
     for (int i = 0; i < n; i++) parent[i] = i, balance[i] = 0;
     for (int i = 0, link = 0; i < n && is_legal; i++)
         for (int k = 0; k < element(counts, i) && is_legal; k++, link++) {
-            const double other = link < adjacent->rows && link < weights->rows ? element(adjacent, link) - 1 : NAN;
-            if (!(is_legal = other >= 0 && other < n && other != i)) break;
-            const int j = (int)other, a = root_of(parent, i), b = root_of(parent, j);
-            const double mark = element(weights, link) * (1.5 + sin(i * (double)j + i + j)); /* the same from either end */
+            const int j = neighbour(adjacent, weights, link, i, n);
+            if (!(is_legal = j >= 0)) break;
+            const int a = root_of(parent, i), b = root_of(parent, j);
+            const double mark =
+                element(weights, link) * (1.5 + sin(i * (double)j + i + j)); /* the same from either end */
             balance[i] += mark, balance[j] -= mark;
             if (a != b) parent[a] = b, pieces--;
         }
     for (int i = 0; i < n; i++) is_legal &= fabs(balance[i]) < 1e-4;
     copy_out(views, &pieces, is_legal);
+}
+
+/* M^(-1/2) C M^(1/2) for a map given as (adj, C, num, M); NaN unless that is symmetric to three digits. */
+void b2c_map_matrix(b2c_state *state, const b2c_view *views) {
+    const b2c_view *adjacent = &views[1], *weights = &views[2], *counts = &views[3], *scales = &views[4];
+    const int n = counts->rows;
+    double *a = memset(state->work, 0, (size_t)size_of(views) * sizeof *a);
+    int is_legal = scales->rows >= n;
+    for (int i = 0, link = 0; i < n && is_legal; i++)
+        for (int k = 0; k < element(counts, i) && is_legal; k++, link++) {
+            const int j = neighbour(adjacent, weights, link, i, n);
+            if ((is_legal = j >= 0))
+                a[i * n + j] += element(weights, link) * sqrt(element(scales, j) / element(scales, i));
+        }
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < i; j++) {
+            is_legal &= fabs(a[i * n + j] - a[j * n + i]) <= 0.01 * fabs(a[i * n + j]);
+            a[i * n + j] = a[j * n + i] = (a[i * n + j] + a[j * n + i]) / 2;
+        }
+    copy_out(views, a, is_legal);
+}
+
+/* Give each item an exponential clock with its weight as the rate. The chosen ones must all ring before the first of
+ * the rest, at the time t / rest. The integral over log t is so smooth that the trapezium rule is exact to rounding. */
+void b2c_sample_log_density(b2c_state *state, const b2c_view *views) {
+    const b2c_view *chosen = &views[1], *weights = &views[2];
+    double rest = 0, count = 0, result = -INFINITY;
+    int is_legal = chosen->rows == weights->rows;
+    for (int i = 0; i < chosen->rows && is_legal; i++) {
+        is_legal = element(weights, i) >= 0 && (element(chosen, i) == 0 || element(chosen, i) == 1);
+        rest += (1 - element(chosen, i)) * element(weights, i), count += element(chosen, i);
+    }
+    const double step = 0.25 / sqrt(1 + count);
+    for (double log_t = log(40 + 4 * count); log_t > -32 && is_legal; log_t -= step) {
+        const double t = exp(log_t);
+        double term = log(step) + log_t - t;
+        for (int i = 0; i < chosen->rows; i++)
+            if (element(chosen, i)) term += log(-expm1(-b2c_over(t * element(weights, i), rest)));
+        if (term < result - 35 || term == -INFINITY) break;
+        result = fmax(result, term) + log1p(exp(-fabs(result - term)));
+    }
+    (void)state;
+    copy_out(views, &result, is_legal);
+}
+
+void b2c_draw_sample(b2c_state *state, const b2c_view *views) {
+    double *weights = copy_in(&views[1], state->work),
+           *x = memset(weights + views->rows, 0, (size_t)size_of(views) * sizeof *x);
+    int last = 0;
+    for (int k = 0; k < element(&views[2], 0) && last >= 0; k++)
+        if ((last = b2c_draw_category(state->rng, weights, views->rows)) >= 0) x[last] = 1, weights[last] = 0;
+    copy_out(views, x, last >= 0);
+}
+
+/* Devroye (1986), Non-Uniform Random Variate Generation, section X.6.1. */
+void b2c_draw_zipf(b2c_state *state, const b2c_view *views) {
+    const double power = element(&views[1], 0) - 1;
+    double x = NAN;
+    while (power > 0) {
+        x = floor(pow(b2c_uniform(state->rng), -1 / power));
+        if (!(b2c_uniform(state->rng) * x * -expm1(-power * log1p(1 / x)) > -expm1(-power * log(2)))) break;
+    }
+    copy_out(views, &x, 1);
+}
+
+void b2c_draw_normmix(b2c_state *state, const b2c_view *views) {
+    const int k = b2c_draw_category(state->rng, copy_in(&views[3], state->work), views[3].rows);
+    const int is_legal = k >= 0 && k < views[1].rows && k < views[2].rows;
+    const double x = is_legal ? element(&views[1], k) + b2c_normal(state->rng) / sqrt(element(&views[2], k)) : NAN;
+    copy_out(views, &x, 1);
 }
 
 void b2c_draw_cat(b2c_state *state, const b2c_view *views) {

@@ -79,7 +79,8 @@ static B2C_NORETURN void refuse_shape(const b2c_graph *graph, int variable) {
     b2c_text *text = b2c_begin(&message, graph, place);
     b2c_say(text, "%s is ", symbol->name);
     b2c_say_shape(text, storage->given->rank, storage->given->shape);
-    b2c_say(text, " in %s, but ", storage->given->origin && *storage->given->origin ? storage->given->origin : "the data");
+    b2c_say(text, " in %s, but ",
+            storage->given->origin && *storage->given->origin ? storage->given->origin : "the data");
     if (storage->is_declared) {
         b2c_say(text, "it is declared as ");
         b2c_say_shape(text, symbol->rank, storage->shape);
@@ -99,7 +100,8 @@ static void take_shape_from_data(b2c_graph *graph, int variable) {
     const int fits = b2c_fit_shape(storage->given, symbol->rank, shape);
     if (storage->is_declared) {
         int is_same = fits;
-        for (int d = 0; d < symbol->rank; d++) declared_size *= storage->shape[d], is_same &= shape[d] == storage->shape[d];
+        for (int d = 0; d < symbol->rank; d++)
+            declared_size *= storage->shape[d], is_same &= shape[d] == storage->shape[d];
         const int is_flat = storage->given->rank <= 1 && b2c_array_size(storage->given) == declared_size;
         if (!is_same && !is_flat) refuse_shape(graph, variable);
     } else if (symbol->is_flat) {
@@ -113,7 +115,8 @@ static void take_shape_from_data(b2c_graph *graph, int variable) {
 
 static int extend(b2c_graph *graph, b2c_space *space, int size) {
     if (size > B2C_MOST_CELLS - space->size)
-        b2c_fail(graph->pool->escape, B2C_BAD_INPUT, "error: the model has more than 400000000 cells, which is the limit");
+        b2c_fail(graph->pool->escape, B2C_BAD_INPUT,
+                 "error: the model has more than 400000000 cells, which is the limit");
     const size_t start = (size_t)space->size;
     space->size += size;
     if (space->size >= space->capacity) {
