@@ -71,7 +71,9 @@ struct b2c_chain {
     int most_steps, sweep_period, glide_period, since_sweep, since_glide;
     int is_forest_stale; /* the block has moved since the summed cells were drawn */
     double *jumped, *turned; /* for tuning the duration, by shared coordinate and then for all the others */
-    b2c_tally glides, jumps;
+    b2c_tally glides, jumps, carries;
+    int carry_period, since_carry; /* a period of 0 is never */
+    int is_centred; /* the random effects keep their own scale, since that has mixed better */
     int64_t divergences, leapfrogs;
     double *terms, *weights, *entries, *inside, *messages, *flows, *scales; /* of the summed cells */
     int *drawn_states;
@@ -118,9 +120,11 @@ double b2c_glide(b2c_chain *chain);
 double b2c_jump(b2c_chain *chain);
 double b2c_weight_here(b2c_chain *chain);     /* the log of the posterior over the independence proposal */
 double b2c_weight_proposed(b2c_chain *chain); /* the same at a fresh proposal, chain->there.q */
+void b2c_carry(b2c_chain *chain); /* carry.c */
 void b2c_learn_duration(b2c_chain *chain);
 
 /* chain.c */
+void b2c_equip_chain(b2c_chain *chain, const b2c_model *model); /* from all zeros; it must not draw */
 void b2c_check_cancelled(b2c_chain *chain); /* jumps to chain->escape if it is */
 void b2c_iterate(b2c_chain *chain);
 void b2c_begin_drawing(b2c_chain *chain);

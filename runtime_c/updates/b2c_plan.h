@@ -32,7 +32,7 @@ typedef struct {
     int first_cell; /* in the model's site_cells */
     int fan_out;    /* how many terms it has */
     int obstacle;   /* the statement that rules out a conjugate draw, or -1 */
-    int can_be_summed, is_forced;
+    int can_be_summed, is_forced, is_cut;
     double scale; /* of its proposals, if the user has fixed that */
 } b2c_site;
 
@@ -58,7 +58,7 @@ typedef struct {
 typedef struct {
     int cell, subtree, parent; /* no subtree if only one value is possible; parent counts in this same list */
     int low;
-    uint32_t possible; /* bits from low */
+    uint64_t possible; /* bits from low */
 } b2c_summed_cell;
 
 /* Finite discrete cells that form a forest, and the rows that read them, once for each of their values. */
@@ -68,6 +68,7 @@ typedef struct {
     b2c_ints children, first_term, terms; /* each entry, a pair of states, is a constant plus a sum of terms */
     b2c_doubles constants;
     b2c_steps density, gradient; /* a step's first_row is its place among the terms */
+    b2c_ints capped; /* counts that are summed only up to B2C_CONSTANTS - 1; beyond that the sweep alone moves */
     int term_count, message_count;
     double work;
 } b2c_forest;
@@ -77,6 +78,8 @@ typedef struct {
     b2c_rows coordinates;
     double *origin, *span, *has_two; /* padded to whole vectors */
 } b2c_bounded;
+
+enum { B2C_MOST_CARRIED = 12 };
 
 /* The continuous cells that move together, in unbounded coordinates. Those that many rows share come first. */
 typedef struct {
@@ -89,6 +92,8 @@ typedef struct {
     b2c_steps forward, gradient, backward, energy, release;
     b2c_stretches adjoints;
     b2c_forest forest;
+    b2c_ints pivots, carried; /* discrete cells that many rows share, and the coordinates that move with them */
+    double carry_work;
     double gradient_work, energy_work;
 } b2c_block_plan;
 

@@ -16,8 +16,13 @@ void b2c_record(b2c_window *window, b2c_chain *chain, int iteration);
 /* Fit the centring and then the metric, by visiting the stored states again. */
 void b2c_fit_block(const b2c_window *window, b2c_chain *chain);
 
-/* Iterations for one effective draw of the worst watched cell. `variances` keeps, for each, the most seen so far. */
-double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain, double (*variances)[2]);
+/* A watched cell's spread as the first trial found it, against which later trials are judged too. */
+typedef struct {
+    double centre, scale, variance[2];
+} b2c_yardstick;
+
+/* Iterations for one effective draw of the worst watched cell. */
+double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain, b2c_yardstick *yardsticks);
 
 /* The same for the independence sampler, foreseen from a window of another's draws. */
 double b2c_jumping_time(const b2c_window *window, b2c_chain *chain);

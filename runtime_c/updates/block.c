@@ -36,6 +36,8 @@ int b2c_locate_block(b2c_chain *chain) {
     const b2c_block_plan *block = &chain->model->block;
     double *q = chain->here.q, sum = 0;
     if (chain->has_position) return 1;
+    for (int k = 0; k < block->forest.capped.count; k++)
+        if (chain->state.value[block->forest.capped.at[k]] >= B2C_CONSTANTS) return 0;
     b2c_run_steps(&block->release, &chain->state);
     for (int j = 0; j < block->size; j++) q[j] = chain->state.value[block->slots.column->cell[j]];
     b2c_unconstrain(chain, q);

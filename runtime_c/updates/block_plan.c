@@ -5,11 +5,12 @@
 
 enum {
     ALWAYS_DENSE = 32, /* a block this small gets a dense metric throughout */
-    MOST_DENSE = 128
+    MOST_DENSE = 128,
+    PIVOTAL_FAN_OUT = 10
 };
 
 typedef struct {
-    int cell, fan_out;
+    int cell, fan_out, peers; /* peers: how many rows its statement has */
 } coordinate;
 
 static int by_cell(const void *first, const void *second) {
@@ -26,6 +27,8 @@ static int by_fan_out(const void *first, const void *second) {
 static int put_shared_first(coordinate *coordinates, int size, double gradient_work) {
     const double affordable = fmin(MOST_DENSE, fmax(ALWAYS_DENSE, sqrt(0.7 * gradient_work)));
     int shared = size;
+    for (int j = 0; j < size; j++) /* a long vector is not shared, even if its mean makes it reach every row */
+        if (coordinates[j].peers > affordable) coordinates[j].fan_out = 1;
     qsort(coordinates, (size_t)size, sizeof *coordinates, by_fan_out);
     if (size > affordable) {
         const int typical = coordinates[(size + (int)affordable) / 2].fan_out;
@@ -70,6 +73,19 @@ static void number_coordinates(b2c_planner *planner, const coordinate *coordinat
     block->slots = b2c_rows_of_cells(&model->pool, slots, block->size);
 }
 
+static void find_pivots(b2c_model *model) {
+    b2c_block_plan *block = &model->block;
+    if (block->forest.cells.count || block->non_centred.count) return;
+    for (int j = 0; j < block->size; j++)
+        if (model->graph.low[block->cell[j]] == -INFINITY && model->graph.high[block->cell[j]] == INFINITY) B2C_PUSH(&model->pool, block->carried) = j;
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
+        if (site->kind.method == B2C_ENUMERATION && site->fan_out >= PIVOTAL_FAN_OUT && !site->is_forced && !site->is_cut)
+            B2C_PUSH(&model->pool, block->pivots) = *b2c_cells_of_site(model, site);
+    if (!block->carried.count || block->carried.count > B2C_MOST_CARRIED || block->pivots.count > B2C_MOST_CARRIED || model->graph.has_moving_bounds)
+        block->pivots.count = 0;
+    block->carry_work = (2 * block->carried.count + 8) * block->gradient_work;
+}
+
 void b2c_plan_block(b2c_planner *planner) {
     b2c_model *model = planner->model;
     b2c_block_plan *block = &model->block;
@@ -85,7 +101,7 @@ void b2c_plan_block(b2c_planner *planner) {
         const int *cells = b2c_cells_of_site(model, site), own = graph->space[1].stochastic[*cells];
         const b2c_reach *reach = &planner->reach;
         b2c_find_reach(&planner->reach, cells, site->kind.size);
-        for (int k = 0; k < site->kind.size; k++) B2C_PUSH(scratch, coordinates) = (coordinate){cells[k], site->fan_out};
+        for (int k = 0; k < site->kind.size; k++) B2C_PUSH(scratch, coordinates) = (coordinate){cells[k], site->fan_out, graph->table[site->kind.statement].row_count};
         for (int k = 0; k < reach->stored.count; k++) is_reached[reach->stored.at[k]] = 1;
         for (int k = 0; k < reach->factors.count; k++) {
             is_reached[reach->factors.at[k]] = 1;
@@ -121,4 +137,5 @@ void b2c_plan_block(b2c_planner *planner) {
     const double bounding = (block->bounded.coordinates.count ? 150 : 0) + 12.0 * block->bounded.coordinates.count + 30.0 * block->simplices.count;
     block->gradient_work += bounding;
     block->energy_work += bounding;
+    find_pivots(model);
 }

@@ -19,7 +19,7 @@ typedef struct {
     const b2c_model *model;
     int64_t left;
     b2c_window window;
-    double (*variances)[2];
+    b2c_yardstick *yardsticks;
     double time; /* iterations for an effective draw, in the last trial */
     int holds_duration;
 } burning;
@@ -46,8 +46,10 @@ static double set_mode(b2c_chain *chain, b2c_mode mode) {
     const double redraw = block->forest.density.work + block->forest.work + 15.0 * block->forest.cells.count;
     const double resume = block->release.work + redraw + (mode == B2C_JUMPING ? block->energy_work : block->gradient_work);
     chain->mode = mode;
-    if (mode == B2C_SWEEPING) return model->sweep_work + 20;
-    const double work = (mode == B2C_JUMPING ? jump_work(chain) : glide_work(chain)) + (model->outside_work ? model->outside_work + resume : 0);
+    const double main_work = mode == B2C_SWEEPING ? model->sweep_work : mode == B2C_JUMPING ? jump_work(chain) : glide_work(chain);
+    if (chain->carry_period) chain->carry_period = affordable(block->carry_work, main_work + model->outside_work, 1, 1000);
+    if (mode == B2C_SWEEPING) return main_work + 20;
+    const double work = main_work + (model->outside_work ? model->outside_work + resume : 0);
     chain->sweep_period = affordable(16 * (model->sweep_work + resume), work, 4, 100000);
     chain->glide_period = affordable(10 * (glide_work(chain) + block->gradient_work + block->energy_work), work, 4, 100000);
     return work * (mode == B2C_JUMPING ? 1.16 : 1.06);
@@ -80,7 +82,7 @@ static int run_window(burning *burn, int iterations, int tunes_step) {
 static double trial(burning *burn, b2c_mode mode) {
     const double work = set_mode(burn->chain, mode);
     run_window(burn, affordable((mode == B2C_SWEEPING && burn->time > 10 ? 20 : 4) * MILLISECOND, work, 150, 5000), 0);
-    const double time = burn->time = b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->variances);
+    const double time = burn->time = b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->yardsticks);
     return work * time * (1 + 20 * time / burn->window.length); /* a short trial flatters a slow sampler */
 }
 
@@ -131,10 +133,10 @@ static int tune_gliding(burning *burn) {
     return 1;
 }
 
-static void refit(burning *burn) {
+static void refit(burning *burn, int least) {
     b2c_fit_block(&burn->window, burn->chain);
     set_mode(burn->chain, B2C_GLIDING);
-    run_window(burn, affordable(2 * MILLISECOND, glide_work(burn->chain), 50, 800), 1);
+    run_window(burn, affordable(2 * MILLISECOND, glide_work(burn->chain), least, 800), 1);
 }
 
 /* Paths turn back first in the quick directions, which can hide slow ones. So while mixing is poor, try longer paths:
@@ -145,15 +147,33 @@ static double lengthen_paths(burning *burn) {
     burn->holds_duration = 1;
     for (int round = 0; round < 4 && burn->time > 5 && chain->duration < 0.5 * chain->most_steps * chain->step && burn->left > 400; round++) {
         const double shorter = chain->duration;
+        const int is_too_slow_to_judge = 6 * burn->time > burn->window.length && !burn->model->outside_work && shorter < 10 * chain->step;
         chain->duration *= fmin(3, sqrt(burn->time / 1.5));
-        if (burn->time > 12) refit(burn);
+        if (burn->time > 12) refit(burn, 100);
         const double longer_cost = trial(burn, B2C_GLIDING);
-        if (longer_cost > 1.1 * cost) {
+        if (longer_cost > 1.1 * cost && !is_too_slow_to_judge) {
             chain->duration = shorter;
             break;
         }
         cost = longer_cost;
     }
+    return cost;
+}
+
+/* Non-centring misleads where one cell cannot sum up what lies beyond it, as in a second-order walk. */
+static double try_centring(burning *burn, double cost) {
+    b2c_chain *chain = burn->chain;
+    const double duration = chain->duration, step = chain->step;
+    if (!burn->model->block.non_centred.count || burn->time * duration / step < 80 || burn->left < 1000) return cost;
+    chain->is_centred = 1;
+    chain->duration = 2;
+    for (int round = 0; round < 3; round++) refit(burn, 150);
+    const double centred_cost = lengthen_paths(burn);
+    if (centred_cost < cost) return centred_cost;
+    chain->is_centred = 0;
+    chain->duration = duration;
+    chain->step = step;
+    for (int round = 0; round < 2; round++) refit(burn, 150);
     return cost;
 }
 
@@ -182,12 +202,15 @@ static void choose_mode(burning *burn) {
     b2c_mode best = B2C_SWEEPING;
     if (may_choose && model->sweep_work < floor && trial(burn, B2C_SWEEPING) < floor) return;
     if (tune_gliding(burn)) {
-        memset(burn->variances, 0, (size_t)model->watched.count * sizeof *burn->variances);
-        refit(burn);
-        const double gliding = lengthen_paths(burn), jumping = may_choose && may_jump ? try_jumping(burn) : INFINITY;
-        const double least = fmin(gliding, jumping);
+        memset(burn->yardsticks, 0, (size_t)model->watched.count * sizeof *burn->yardsticks);
+        refit(burn, 50);
+        const double gliding = try_centring(burn, lengthen_paths(burn));
+        const double jumping = may_choose && may_jump ? try_jumping(burn) : INFINITY;
+        const double least = fmin(gliding, jumping), block_time = burn->time;
         best = jumping < gliding ? B2C_JUMPING : B2C_GLIDING;
-        if (may_choose && 2 * model->sweep_work < least && burn->left >= 150 && trial(burn, B2C_SWEEPING) < least) best = B2C_SWEEPING;
+        /* A sweep that looks slow is usually slower still, so it must not displace a block that mixes well. */
+        if (may_choose && 2 * model->sweep_work < least && burn->left >= 150 && trial(burn, B2C_SWEEPING) < least)
+            best = burn->time < 3 * block_time + 6 || block_time > 10 ? B2C_SWEEPING : best;
     }
     b2c_forget_block(chain);
     set_mode(chain, best);
@@ -195,14 +218,19 @@ static void choose_mode(burning *burn) {
 
 static void burn_in(b2c_chain *chain, int64_t iterations) {
     const b2c_model *model = chain->model;
-    burning burn = {chain, model, iterations < 0 ? INT64_MAX : iterations, {0}, b2c_allocate(&chain->pool, (size_t)model->watched.count, sizeof(double[2])), 1, 0};
+    burning burn = {chain, model, iterations < 0 ? INT64_MAX : iterations, {0}, B2C_NEW(&chain->pool, b2c_yardstick, model->watched.count), 1, 0};
     const int has_block = model->block.size && burn.left >= LEAST_TO_TUNE_BLOCK;
     const int brief = affordable(MILLISECOND, model->sweep_work, MARKS, 50);
     chain->is_adapting = chain->is_cautious = 1;
     if (burn.left >= LEAST_TO_TUNE_BLOCK) choose_start(&burn);
     for (int round = 0; round < (has_block ? 3 : 40) && burn.left >= 4 * brief && run_window(&burn, brief, 0);) round++;
     chain->is_cautious = 0;
-    if (has_block) run_window(&burn, 2 * brief, 0), choose_mode(&burn);
+    if (has_block) {
+        chain->carry_period = model->block.pivots.count > 0;
+        run_window(&burn, 2 * brief, 0);
+        choose_mode(&burn);
+        if (chain->carries.accepted < 0.03 * (double)chain->carries.tried) chain->carry_period = 0;
+    }
     if (chain->mode == B2C_SWEEPING) {
         int length = affordable(5 * MILLISECOND, model->sweep_work, 250, 1000);
         run_window(&burn, length, 0);

@@ -33,19 +33,21 @@ void b2c_iterate(b2c_chain *chain) {
     b2c_check_cancelled(chain);
     if (chain->mode == B2C_JUMPING) b2c_jump(chain);
     if (chain->mode == B2C_GLIDING || (chain->mode == B2C_JUMPING && is_due(&chain->since_glide, chain->glide_period))) b2c_glide(chain);
+    chain->is_forest_stale |= chain->mode != B2C_SWEEPING && chain->has_position;
     const int is_whole = chain->mode == B2C_SWEEPING || is_due(&chain->since_sweep, chain->sweep_period) || !chain->has_position;
     if (is_whole || chain->model->outside_work) {
-        if (chain->is_forest_stale || chain->mode != B2C_SWEEPING) b2c_redraw_forest(chain, &chain->rng);
+        if (chain->is_forest_stale) b2c_redraw_forest(chain, &chain->rng);
+        chain->is_forest_stale = 0;
         b2c_sweep(chain, is_whole);
     }
-    chain->is_forest_stale = !is_whole && !chain->model->outside_work;
+    if (chain->carry_period && is_due(&chain->since_carry, chain->carry_period)) b2c_carry(chain);
     STORE(chain->iterations, chain->iterations + 1);
 }
 
 void b2c_begin_drawing(b2c_chain *chain) {
     chain->is_adapted = 1;
     chain->burn_in = chain->iterations;
-    chain->glides = chain->jumps = (b2c_tally){0, 0};
+    chain->glides = chain->jumps = chain->carries = (b2c_tally){0, 0};
     chain->divergences = chain->leapfrogs = chain->state.has_left_table = 0;
     memset(chain->tallies, 0, (size_t)chain->model->colours.count * sizeof *chain->tallies);
 }
@@ -56,8 +58,9 @@ static double *copy_of(b2c_chain *chain, const double *plane, size_t planes) {
 }
 
 /* Pages of a plane that no update touches are never given memory. */
-static void equip(b2c_chain *chain) {
-    const b2c_model *model = chain->model;
+void b2c_equip_chain(b2c_chain *chain, const b2c_model *model) {
+    chain->pool.escape = chain->scratch_pool.escape = chain->window_pool.escape = &chain->escape;
+    chain->model = model;
     const b2c_graph *graph = &model->graph;
     const b2c_forest *forest = &model->block.forest;
     b2c_state *state = &chain->state;
@@ -153,12 +156,10 @@ b2c_status b2c_start(const b2c_model *model, const b2c_array *inits, int count, 
         b2c_free_chain(chain);
         return status;
     }
-    chain->pool.escape = chain->scratch_pool.escape = chain->window_pool.escape = &chain->escape;
-    chain->model = model;
     chain->number = number;
     b2c_seed(&chain->rng, seed, 2 * (uint64_t)number + 1);
     b2c_seed(&chain->output_rng, seed, 2 * (uint64_t)number + 2);
-    equip(chain);
+    b2c_equip_chain(chain, model);
     if (count > 0) chain->given = b2c_read_inits(chain, inits, count, 1);
     int failure = b2c_find_start(chain, 1, chain->given ? 2 : START_ATTEMPTS);
     if (failure >= 0 && chain->given) failure = b2c_find_start(chain, 0, START_ATTEMPTS);

@@ -100,6 +100,7 @@ static void report_updates(b2c_chain *chain, b2c_text *text) {
         if (chain->glides.tried) b2c_say(text, ", %.0f%% accepted, %lld divergent", rate(chain->glides), (long long)chain->divergences);
         b2c_say(text, "; a whole sweep every %d iterations\n", chain->sweep_period);
     }
+    if (chain->carries.tried) b2c_say(text, "block: changes of a discrete cell that carry the coefficients along, %.0f%% accepted\n", rate(chain->carries));
     b2c_tally tally = {0, 0};
     for (int c = 0; c < model->colours.count; c++) {
         const int s = model->colours.at[c].kind.statement;

@@ -7,13 +7,13 @@
 
 #include "updates/b2c_plan.h"
 
-enum { PRUNING_PASSES = 16 };
+enum { PRUNING_PASSES = 16, MOST_PAIRS = 400, MOST_CONFIGURATIONS = 20000000 };
 
 typedef struct {
     b2c_site *site;
     int cell, low, states, first_row, row_count;
     int parent, place; /* in the forest; place is -1 until it is visited */
-    uint32_t possible;
+    uint64_t possible;
 } member;
 
 typedef struct {
@@ -32,16 +32,16 @@ typedef struct {
 } planning;
 
 static int states_of(const planning *plan, int m) { return m < 0 ? 1 : plan->members.at[m].states; }
-static uint32_t possible_for(const planning *plan, int m) { return m < 0 ? 1 : plan->members.at[m].possible; }
+static uint64_t possible_for(const planning *plan, int m) { return m < 0 ? 1 : plan->members.at[m].possible; }
 static int is_open(const planning *plan, int m) { return (possible_for(plan, m) & (possible_for(plan, m) - 1)) != 0; }
 static int other_member(const row *r, int m) { return r->member[r->member[0] == m]; }
 static int configuration(const planning *plan, const row *r, int a, int b) { return r->first + a * states_of(plan, r->member[1]) + b; }
 
 static int is_possible(const planning *plan, const row *r, int a, int b) {
-    return possible_for(plan, r->member[0]) >> a & possible_for(plan, r->member[1]) >> b & 1;
+    return (possible_for(plan, r->member[0]) >> a & possible_for(plan, r->member[1]) >> b & 1) != 0;
 }
 
-/* Returns 0, having ruled some sites out, if a row reads more than two. */
+/* Returns 0, having ruled some sites out, if a row reads more than two, or two with many values. */
 static int gather_rows(planning *plan, int *row_of_node) {
     const b2c_model *model = plan->planner->model;
     const b2c_reach *reach = &plan->planner->reach;
@@ -51,20 +51,21 @@ static int gather_rows(planning *plan, int *row_of_node) {
     for (b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
         if (!site->can_be_summed) continue;
         const int cell = *b2c_cells_of_site(model, site), low = (int)ceil(plan->graph->low[cell]), m = plan->members.count;
-        const int states = (int)floor(plan->graph->high[cell]) - low + 1;
+        const int states = (int)fmin(floor(plan->graph->high[cell]), B2C_CONSTANTS - 1) - low + 1;
         b2c_find_reach(&plan->planner->reach, &cell, 1);
-        const member added = {site, cell, low, states, plan->rows_of.count, reach->factors.count, -1, -1, (uint32_t)((1ull << states) - 1)};
+        const member added = {site, cell, low, states, plan->rows_of.count, reach->factors.count, -1, -1, UINT64_MAX >> (64 - states)};
         B2C_PUSH(plan->scratch, plan->members) = added;
         for (int k = 0; k < reach->factors.count; k++) {
             int *known = &row_of_node[reach->factors.at[k]];
             if (*known < 0) {
                 *known = plan->rows.count;
                 B2C_PUSH(plan->scratch, plan->rows) = (row){reach->factors.at[k], {m, -1}, 0};
-            } else if (plan->rows.at[*known].member[1] < 0) {
+            } else if (plan->rows.at[*known].member[1] < 0 && states * states_of(plan, plan->rows.at[*known].member[0]) <= MOST_PAIRS) {
                 plan->rows.at[*known].member[1] = m;
             } else {
                 is_clean = site->can_be_summed = 0;
-                for (int side = 0; side < 2; side++) plan->members.at[plan->rows.at[*known].member[side]].site->can_be_summed = 0;
+                for (int side = 0; side < 2 && plan->rows.at[*known].member[side] >= 0; side++)
+                    plan->members.at[plan->rows.at[*known].member[side]].site->can_be_summed = 0;
             }
             B2C_PUSH(plan->scratch, plan->rows_of) = *known;
         }
@@ -108,12 +109,12 @@ static void evaluate_fixed_terms(planning *plan) {
 }
 
 static int prune_by(planning *plan, const row *r) {
-    uint32_t supported[2] = {0, 0};
+    uint64_t supported[2] = {0, 0};
     int has_changed = 0;
     for (int a = 0; a < states_of(plan, r->member[0]); a++)
         for (int b = 0; b < states_of(plan, r->member[1]); b++)
             if (is_possible(plan, r, a, b) && plan->fixed.at[configuration(plan, r, a, b)] != -INFINITY)
-                supported[0] |= 1u << a, supported[1] |= 1u << b;
+                supported[0] |= (uint64_t)1 << a, supported[1] |= (uint64_t)1 << b;
     for (int side = 0; side < 2 && r->member[side] >= 0 && supported[side]; side++) {
         has_changed |= plan->members.at[r->member[side]].possible != supported[side];
         plan->members.at[r->member[side]].possible = supported[side];
@@ -270,7 +271,9 @@ void b2c_plan_forest(b2c_planner *planner, const unsigned char *is_reached, unsi
     int *row_of_node = b2c_filled(plan.scratch, (size_t)model->graph.statement_of.count, -1), touches_block = 0;
     do {
         while (!gather_rows(&plan, row_of_node)) continue;
-        if (!plan.members.count) return;
+        double configurations = 0;
+        for (int r = 0; r < plan.rows.count; r++) configurations += states_of(&plan, plan.rows.at[r].member[0]) * states_of(&plan, plan.rows.at[r].member[1]);
+        if (!plan.members.count || configurations > MOST_CONFIGURATIONS) return;
         evaluate_fixed_terms(&plan);
         prune(&plan);
     } while (!grow_trees(&plan));
@@ -290,6 +293,7 @@ void b2c_plan_forest(b2c_planner *planner, const unsigned char *is_reached, unsi
         const int parent = self->parent < 0 ? -1 : plan.members.at[self->parent].place;
         B2C_PUSH(&model->pool, forest->cells) = (b2c_summed_cell){self->cell, -1, parent, self->low, self->possible};
         self->site->kind.is_summed = 1;
+        if (plan.graph->high[self->cell] >= B2C_CONSTANTS) B2C_PUSH(&model->pool, forest->capped) = self->cell;
     }
     const size_t slot_count = 2 * (size_t)plan.order.count + 1;
     int *slots = b2c_filled(plan.scratch, slot_count, -1);

@@ -38,7 +38,7 @@ static void watch_turning(b2c_chain *chain, double chance, double duration) {
 }
 
 /* The squared jump grows as the square of a short duration, and stops growing as paths turn back. The duration is
- * moved to where, for the coordinates that mix worst, it grows as about the power 1.35: for a normal, a quarter turn. */
+ * moved to where, for the coordinates that mix worst, it grows as about the power 1.2: for a normal, just past a quarter turn. */
 void b2c_learn_duration(b2c_chain *chain) {
     const b2c_block_plan *block = &chain->model->block;
     const int count = block->shared_count + (block->size > block->shared_count);
@@ -50,7 +50,7 @@ void b2c_learn_duration(b2c_chain *chain) {
         total += weight;
         chain->jumped[k] = chain->turned[k] = 0;
     }
-    if (isfinite(power / total)) chain->duration *= exp(fmin(fmax(0.7 * (power / total - 1.35), -0.3), 0.4));
+    if (isfinite(power / total)) chain->duration *= exp(fmin(fmax(0.7 * (power / total - 1.2), -0.3), 0.4));
     chain->duration = fmax(0.7, fmin(chain->duration, chain->step * chain->most_steps));
 }
 

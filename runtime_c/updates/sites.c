@@ -103,7 +103,10 @@ static int is_collected(const b2c_reach *reach, b2c_site *site, int cell) {
 
 static int can_be_summed(const b2c_reach *reach, int cell) {
     const b2c_graph *graph = reach->graph;
-    if (reach->stored.count || reach->is_cut || graph->low[cell] < 0 || graph->high[cell] >= MOST_ENUMERATED) return 0;
+    if (reach->stored.count || reach->is_cut || graph->low[cell] < 0 || graph->low[cell] >= MOST_ENUMERATED) return 0;
+    /* A count with no small bound, such as an abundance, is worth summing if what is observed of it is small. */
+    for (int k = 0; graph->high[cell] >= B2C_CONSTANTS && k < reach->factors.count; k++)
+        if (graph->space[1].value[b2c_cells_of(graph, reach->factors.at[k], 0).start] >= MOST_ENUMERATED) return 0;
     for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
         const b2c_reference *reference = &b2c_statement_of(graph, graph->edges[e].node)->references[graph->edges[e].column];
         if (graph->role[graph->edges[e].node] & B2C_IS_NEEDED && (reference->moving || reference->flags & B2C_SHARED)) return 0;
@@ -174,7 +177,8 @@ static void choose_for_cell(finder *find, b2c_site *site, int cell) {
     site->kind.bases *= method == B2C_CONJUGATE;
     site->kind.is_on_log_scale = (method == B2C_METROPOLIS || method == B2C_SLICE) && !site->kind.is_discrete && low >= 0 && high == INFINITY;
     site->kind.is_in_block = allows[WANTS_GRADIENT] && !site->is_forced && !find->planner->model->is_gibbs_only;
-    site->can_be_summed = method == B2C_ENUMERATION && !site->is_forced && can_be_summed(reach, cell);
+    site->can_be_summed = site->kind.is_discrete && has_fixed_bounds && !site->is_forced && can_be_summed(reach, cell);
+    site->is_cut = reach->is_cut;
 }
 
 /* Sums made by address let sites of one colour share a row, so long as it reads just one of them at a time. */

@@ -63,7 +63,8 @@ static void fit_centring(const b2c_window *window, b2c_chain *chain) {
     }
     for (int k = 0; count >= FEWEST_STATES / 2 && k < block->non_centred.count; k++) {
         const int cell = block->cell[block->non_centred.at[k]];
-        const double pull = moments[k].xx > 0 ? fmax(0, -moments[k].x_pull / moments[k].xx) : 0;
+        const double slope = chain->is_centred ? 1e6 * count : fmax(0, -moments[k].x_pull);
+        const double pull = moments[k].xx > 0 ? slope / moments[k].xx : 0;
         chain->state.pull[cell] = pull;
         chain->state.anchor[cell] = pull > 0 ? moments[k].pull + pull * moments[k].x : 0;
     }
@@ -151,7 +152,21 @@ double b2c_jumping_time(const b2c_window *window, b2c_chain *chain) {
     return count < 50 ? INFINITY : fmax(1, 0.4 * overall + 0.6 * worst);
 }
 
-double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain, double (*variances)[2]) {
+/* A few wild draws must not decide the variance. */
+static void clip_tails(double *x, int length, b2c_yardstick *yardstick) {
+    enum { FEW = 40 };
+    double few[FEW];
+    if (!(yardstick->scale > 0)) {
+        for (int k = 0; k < FEW; k++) few[k] = x[k * length / FEW];
+        qsort(few, FEW, sizeof *few, descending);
+        yardstick->centre = few[FEW / 2];
+        yardstick->scale = 1.3 * (few[FEW / 10] - few[FEW - 1 - FEW / 10]);
+    }
+    const double low = yardstick->centre - yardstick->scale, high = yardstick->centre + yardstick->scale;
+    for (int k = 0; k < length; k++) x[k] = x[k] < low ? low : x[k] > high ? high : x[k];
+}
+
+double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain, b2c_yardstick *yardsticks) {
     const b2c_graph *graph = &chain->model->graph;
     double worst = 1;
     if (window->length < 40) return INFINITY;
@@ -160,13 +175,15 @@ double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain
         const int is_discrete = b2c_statement_of(graph, graph->space[1].stochastic[cell])->distribution->is_discrete;
         double *x = window->traces + w * length;
         for (int k = 0; !is_discrete && isfinite(graph->low[cell]) && graph->high[cell] == INFINITY && k < length; k++) x[k] = log(x[k] - graph->low[cell] + 1e-300);
+        if (!is_discrete) clip_tails(x, length, &yardsticks[w]);
         for (int pass = 0; pass < 2; pass++) { /* the value, then its distance from the mean: a tail can mix worse */
             double mean = 0, variance = 0;
             for (int k = 0; k < length; k++) mean += x[k] / length;
             for (int k = 0; k < length; k++) variance += b2c_square(x[k] - mean) / length;
             /* A slow sampler sees only part of the posterior in a short trial. */
-            variances[w][pass] = fmax(variance, variances[w][pass]);
-            if (variance < 0.5 * variances[w][pass]) variance = 0.7 * variances[w][pass];
+            double *seen = &yardsticks[w].variance[pass];
+            *seen = fmax(variance, *seen);
+            if (variance < 0.5 * *seen) variance = 0.7 * *seen;
             if (variance > 0) worst = fmax(worst, autocorrelation_time(x, length, variance));
             for (int k = 0; k < length; k++) x[k] = fabs(x[k] - mean);
         }
