@@ -38,7 +38,7 @@ def _pull_back(e: Expr, owed: Expr) -> tuple[Expr, ...]:
         case "div", (_, b):
             return owed * (1 / b), -(owed * (1 / b)) * e
         case "log", (a,):
-            return (call("div0", owed, a),)
+            return (call("div0", owed, a) if a.indices else call("mul0", owed, 1 / a),)
         case "select", (test, _, _):
             return ZERO, call("select", test, owed, 0), call("select", test, 0, owed)
     primitive = PRIMITIVES[e.op]

@@ -124,9 +124,9 @@ PRIMITIVES: dict[str, Primitive] = {
     "atanh": _smooth("atanh", lambda y, x: 1 / (1 - x * x)),
     # The shared fraction of two discs of unit diameter. Its slope at 1 is finite, though its terms' slopes are not.
     "disc_overlap": Primitive(
-        partials=lambda y, u: (-4 / math.pi * _f("sqrt", 1 - u * u),),
+        partials=lambda y, u: (-4 / math.pi * _f("sqrt", _f("max", 1 - u * u, 0)),),
         range=UNIT,
-        expansion=lambda u: 2 / math.pi * (_f("acos", u) - u * _f("sqrt", 1 - u * u)),
+        expansion=lambda u: 2 / math.pi * (_f("acos", _f("min", u, 1)) - u * _f("sqrt", _f("max", 1 - u * u, 0))),
     ),
     "floor": Primitive("floor", "floor", math.floor, cost=1, jumps=True),
     "trunc": Primitive("trunc", "trunc", math.trunc, cost=1, jumps=True),

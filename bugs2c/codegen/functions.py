@@ -111,16 +111,19 @@ class Writer:
         return self.pointers[key]
 
     def _stride(self, read: Expr, d: int) -> str:
-        return (
-            ""
-            if d == len(read.args) - 1
-            else f" * state->layout[{self.table.variable_names[read.tag.name]}].stride[{d}]"
-        )
+        if d == len(read.args) - 1:
+            return ""
+        declaration = f"const int {{name}} = state->layout[{self.table.variable_names[read.tag.name]}].stride[{d}];"
+        return " * " + self._pointer(f"stride {d}", read, f"{self._label(read)}_stride", declaration)
 
     def _address(self, read: Expr, blocks: _Blocks, with_lanes: bool = True) -> str:
         if any(at.args[0].indices if at.op == "window" else at.indices for at in read.args):
             declaration = "const int *{name} = rows->column[{column}].cell;"
             text = self._pointer("cells", read, f"{self._label(read)}_at", declaration) + "[row]"
+        elif self.has_rows and any(at.op == "window" for at in read.args):
+            text = self._pointer(
+                "cell", read, f"{self._label(read)}_at", "const int {name} = b2c_cell(rows, {column});"
+            )
         else:
             text = f"b2c_cell(rows, {self.table.columns[read]})"
         for d, at in enumerate(read.args):

@@ -58,10 +58,16 @@ def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | No
         for share in shares
     ]
     density = substitute(density, {own_log: ZERO}) if is_merged else density
-    placing = (Output("set", centre(spread) + free * spread, x), Output("set", spread, x, "spread"), total(log_jacobian))
+    placing = (
+        Output("set", centre(spread) + free * spread, x),
+        Output("set", spread, x, "spread"),
+        total(log_jacobian),
+    )
     return Centring(
         Kernel("place", "from its free coordinate", placing, is_ordered=is_ordered),
-        Kernel("release", "its free coordinate", (Output("set", (x - centre(spread)) / spread, x, "free"),), is_hot=False),
+        Kernel(
+            "release", "its free coordinate", (Output("set", (x - centre(spread)) / spread, x, "free"),), is_hot=False
+        ),
         Kernel(
             "free_gradient",
             "its log density and gradient in free coordinates",

@@ -37,8 +37,15 @@ class Kernel:
 
 
 def guarded(density: Expr, legal: tuple[Expr, ...], possible: tuple[Expr, ...]) -> Expr:
-    """NaN where a parameter is illegal, and minus infinity where the value is impossible."""
-    return call("select", all_of(legal), call("select", all_of(possible), density, -INFINITY), NAN)
+    """NaN where a parameter is illegal, and minus infinity where the value is impossible.
+
+    Tests that no row changes are made once, and their verdict added, so that the loop has no branch on them.
+    """
+    for guards, failure in ((possible, -INFINITY), (legal, NAN)):
+        once = [guard for guard in guards if density.indices and not guard.indices]
+        density = call("select", all_of(guard for guard in guards if guard not in once), density, failure)
+        density += call("select", all_of(once), 0, failure)
+    return density
 
 
 def _storing(value: Expr, target: Expr) -> Output:

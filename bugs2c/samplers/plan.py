@@ -60,7 +60,9 @@ class _Planner:
         plan.rough = gradient.rough_reads(factor)
         plan.absorbing = summing.absorbing_reads(factor, self.hops)
         # The energy is the density less what no unknown changes. Priors that are only evaluated now and then do without.
-        is_hot = any(map(self.hops, reads(factor.density, *factor.guards))) or ("gradient" in plan.kernels and not is_unknown)
+        is_hot = any(map(self.hops, reads(factor.density, *factor.guards))) or (
+            "gradient" in plan.kernels and not is_unknown
+        )
         is_hot &= bool(factor.loops)
         plan.offer(energy=conditional.term(factor, self.can_move, self.can_move) if is_hot else plan.kernels["density"])
         if is_unknown and (free := centring.non_centred(factor, self.glides, plan.is_cyclic)):

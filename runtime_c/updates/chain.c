@@ -19,7 +19,16 @@ enum { START_ATTEMPTS = 6 };
 int64_t b2c_iterations(const b2c_chain *chain) { return LOAD(chain->iterations); }
 void b2c_cancel(b2c_chain *chain) { STORE(chain->is_cancelled, 1); }
 
+void b2c_watch(b2c_chain *chain, b2c_progress progress, void *context, int64_t period) {
+    chain->watcher = (b2c_watcher){progress, context, period, chain->iterations};
+}
+
 void b2c_check_cancelled(b2c_chain *chain) {
+    b2c_watcher *watcher = &chain->watcher;
+    if (watcher->progress && chain->iterations - watcher->told >= watcher->period) {
+        watcher->told = chain->iterations;
+        if (watcher->progress(watcher->context, chain->iterations)) b2c_cancel(chain);
+    }
     if (!LOAD(chain->is_cancelled)) return;
     STORE(chain->is_cancelled, 0);
     b2c_fail(&chain->escape, B2C_CANCELLED, "the chain was cancelled");
@@ -34,7 +43,7 @@ void b2c_iterate(b2c_chain *chain) {
     if (chain->mode == B2C_JUMPING) b2c_jump(chain);
     if (chain->mode == B2C_GLIDING || (chain->mode == B2C_JUMPING && is_due(&chain->since_glide, chain->glide_period))) b2c_glide(chain);
     chain->is_forest_stale |= chain->mode != B2C_SWEEPING && chain->has_position;
-    const int is_whole = chain->mode == B2C_SWEEPING || is_due(&chain->since_sweep, chain->sweep_period) || !chain->has_position;
+    const int is_whole = chain->mode == B2C_SWEEPING || is_due(&chain->since_sweep, chain->sweep_period);
     if (is_whole || chain->model->outside_work) {
         if (chain->is_forest_stale) b2c_redraw_forest(chain, &chain->rng);
         chain->is_forest_stale = 0;
