@@ -6,13 +6,16 @@
 
 typedef struct b2c_program b2c_program; /* the generated description of one model */
 
+/* Describe the model's variable with this number, from 0, with no need of data. Returns 0 when there is none. */
+int b2c_list(const b2c_program *program, int number, b2c_name *name);
+
 /* Check the data against the model and build its tables. The seed serves only a `data { }` block that draws.
  * `options` is NULL, or choices of update separated by semicolons: "gibbs" for single-site updates alone, or
  * "NAME=KIND[:SCALE]" with KIND one of conjugate, enumeration, ars, metropolis, slice and gradient. */
 b2c_status b2c_bind(const b2c_program *program, const b2c_array *data, int count, const char *options, uint64_t seed,
                     b2c_model **model, b2c_error *error);
 
-/* Free a model, after its monitors and chains. */
+/* Free a model, after its monitors, chains and densities. */
 void b2c_free_model(b2c_model *model);
 
 /* Describe the variable with this number, from 0. Returns 0 when there is none. */
@@ -57,6 +60,10 @@ b2c_status b2c_set(b2c_chain *chain, const b2c_array *values, int count, b2c_err
 /* The iterations run so far, burn-in included. Any thread may ask. */
 int64_t b2c_iterations(const b2c_chain *chain);
 
+/* Have adapt and draw call `progress`, on their own thread, every `period` iterations; NULL stops that. It never
+ * changes the draws, and is not saved with the chain. */
+void b2c_watch(b2c_chain *chain, b2c_progress progress, void *context, int64_t period);
+
 /* Make the running or next call to adapt or draw return B2C_CANCELLED soon. Any thread may call it. */
 void b2c_cancel(b2c_chain *chain);
 
@@ -65,6 +72,38 @@ void b2c_cancel(b2c_chain *chain);
  * owns the text until the next call. */
 const char *b2c_report(b2c_chain *chain);
 
+/* Write all that a chain is, tuning and random streams included, if it fits in `room` bytes. Returns the size that it
+ * needs, or 0 if memory ran out. Ask with NULL and 0 first; the size changes as the chain moves. */
+size_t b2c_save(const b2c_chain *chain, void *bytes, size_t room);
+
+/* Make a chain that goes on exactly as the saved one would have, in this process or another. Bytes that are damaged, or
+ * from another model, other data or other options, are refused. They are not checked against forgery. */
+b2c_status b2c_restore(const b2c_model *model, const void *bytes, size_t size, b2c_chain **chain, b2c_error *error);
+
 void b2c_free_chain(b2c_chain *chain);
+
+/* The posterior as a function of unconstrained coordinates, one for each continuous unknown cell that the data bear on:
+ * the cell itself, the log of its distance from its one bound, or the logit of its place between two. A probability
+ * vector is the softmax of its coordinates. Discrete cells are summed out. A model with no such density is refused. */
+b2c_status b2c_open_density(const b2c_model *model, b2c_density **density, b2c_error *error);
+
+/* The cell of each coordinate, and their count. The density owns them. */
+int64_t b2c_coordinates(const b2c_density *density, const b2c_node **nodes);
+
+/* The log density up to a constant, or -INFINITY; `gradient` may be NULL. With `has_jacobian` it is the density of the
+ * coordinates, for a sampler; without, that of the natural values, whose maximum is their mode. Allocates nothing. */
+double b2c_evaluate(b2c_density *density, const double *point, int has_jacobian, double *gradient);
+
+/* The natural value of each coordinate's cell. */
+void b2c_to_natural(b2c_density *density, const double *point, double *values);
+
+/* The way back. NaN, or NULL for all, stands for a value from one legal start. A value that is not strictly inside its
+ * range gives a coordinate that is not finite. */
+void b2c_from_natural(b2c_density *density, const double *values, double *point);
+
+/* Write one row of a monitor's nodes at this point. Cells with no coordinate are drawn, given those with one. */
+void b2c_read_at(b2c_density *density, const double *point, const b2c_monitor *monitor, double *row);
+
+void b2c_free_density(b2c_density *density);
 
 #endif

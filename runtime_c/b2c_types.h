@@ -2,6 +2,7 @@
 #ifndef B2C_TYPES_H
 #define B2C_TYPES_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum {
@@ -27,6 +28,14 @@ typedef struct {
     const char *origin; /* the file that it came from, for messages; may be NULL */
 } b2c_array;
 
+/* A variable as the model's text has it. One that is neither stochastic nor logical is an input: data must give it. */
+typedef struct {
+    const char *name;
+    int rank;
+    int is_stochastic; /* it stands before a `~`, so data may give any of its cells */
+    int is_logical;    /* the model computes it */
+} b2c_name;
+
 /* One variable of a bound model. The pointers live as long as the model. */
 typedef struct {
     const char *name;
@@ -48,5 +57,9 @@ typedef struct {
 typedef struct b2c_model b2c_model;     /* a model bound to data: read-only, and shared between threads */
 typedef struct b2c_monitor b2c_monitor; /* a list of nodes to record: read-only, and shared between threads */
 typedef struct b2c_chain b2c_chain;     /* one chain: it belongs to one thread at a time */
+typedef struct b2c_density b2c_density; /* a log density to evaluate: it belongs to one thread at a time */
+
+/* Told how many iterations a chain has run. Returning anything but 0 cancels the call in progress. */
+typedef int (*b2c_progress)(void *context, int64_t iterations);
 
 #endif

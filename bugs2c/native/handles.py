@@ -1,4 +1,4 @@
-"""The runtime's three handles as Python objects. Each is freed with its object, and a model after its dependants."""
+"""The runtime's handles as Python objects. Each is freed with its object, and a model after its dependants."""
 
 import weakref
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bugs2c.data import Values
 from bugs2c.native.library import Library, shape_of
@@ -28,6 +28,20 @@ class Variable:
 def _free_with(owner: object, free: Callable[[Any], None], handle: Any, parent: object = None) -> None:
     # The finalizer holds the parent, which therefore outlives it even inside a reference cycle.
     weakref.finalize(owner, lambda _parent: free(handle), parent).atexit = False
+
+
+def _listed(
+    library: Library, function: Callable[..., int], handle: Any
+) -> tuple[list[tuple[str, int]], dict[str, tuple[int, ...]]]:
+    nodes = library.ffi.new("const b2c_node **")
+    cells, shapes = [], {}
+    for index in range(function(handle, nodes)):
+        node = nodes[0][index]
+        name = library.text(node.name)
+        if name not in shapes:
+            shapes[name] = shape_of(node)
+        cells.append((name, node.offset))
+    return cells, shapes
 
 
 class BoundModel:
@@ -69,28 +83,35 @@ class Monitor:
         library.call(library.functions.select, model.handle, c_names, len(names), result)
         self.handle = result[0]
         _free_with(self, library.functions.free_monitor, self.handle, model)
-
-        nodes = library.ffi.new("const b2c_node **")
-        self.cells: list[tuple[str, int]] = []
-        self.shapes: dict[str, tuple[int, ...]] = {}
-        for index in range(library.functions.nodes(self.handle, nodes)):
-            node = nodes[0][index]
-            name = library.text(node.name)
-            if name not in self.shapes:
-                self.shapes[name] = shape_of(node)
-            self.cells.append((name, node.offset))
+        self.cells, self.shapes = _listed(library, library.functions.nodes, self.handle)
 
 
 class Chain:
     """One chain. It belongs to one thread at a time, though any may call `iterations` and `cancel`."""
 
     def __init__(self, model: BoundModel, inits: Values, seed: int, number: int) -> None:
+        arrays, _alive = model.library.c_arrays(inits)
+        self._make(model, model.library.functions.start, arrays, len(inits), seed, number)
+
+    @classmethod
+    def restore(cls, model: BoundModel, saved: bytes) -> "Chain":
+        """The chain that gave these bytes. The model must be bound to the same data, with the same options."""
+        chain = cls.__new__(cls)
+        chain._make(model, model.library.functions.restore, model.library.ffi.from_buffer(saved), len(saved))
+        return chain
+
+    def _make(self, model: BoundModel, function: Callable[..., int], *arguments: object) -> None:
         self.library = library = model.library
-        arrays, _alive = library.c_arrays(inits)
         result = library.ffi.new("b2c_chain **")
-        library.call(library.functions.start, model.handle, arrays, len(inits), seed, number, result)
+        library.call(function, model.handle, *arguments, result)
         self.handle = result[0]
         _free_with(self, library.functions.free_chain, self.handle, model)
+
+    def save(self) -> bytes:
+        saved = bytearray(self.library.functions.save(self.handle, self.library.ffi.NULL, 0))
+        if not self.library.functions.save(self.handle, self.library.ffi.from_buffer(saved), len(saved)) or not saved:
+            raise MemoryError
+        return bytes(saved)
 
     def adapt(self, iterations: int | None) -> None:
         self.library.call(self.library.functions.adapt, self.handle, -1 if iterations is None else iterations)
@@ -121,3 +142,41 @@ class Chain:
 
     def report(self) -> list[str]:
         return self.library.text(self.library.functions.report(self.handle)).splitlines()
+
+
+class Density:
+    """See `b2c_open_density`. It belongs to one thread at a time. `cells` and `shapes` are as a monitor's."""
+
+    def __init__(self, model: BoundModel) -> None:
+        self.library = library = model.library
+        result = library.ffi.new("b2c_density **")
+        library.call(library.functions.open_density, model.handle, result)
+        self.handle = result[0]
+        _free_with(self, library.functions.free_density, self.handle, model)
+        self.cells, self.shapes = _listed(library, library.functions.coordinates, self.handle)
+
+    def evaluate(self, point: ArrayLike, jacobian: bool, gradient: NDArray[np.float64] | None) -> float:
+        slopes = self.library.ffi.NULL if gradient is None else self._vector(gradient)
+        return float(self.library.functions.evaluate(self.handle, self._vector(point), jacobian, slopes))
+
+    def from_natural(self, values: ArrayLike) -> NDArray[np.float64]:
+        point = np.empty(len(self.cells))
+        self.library.functions.from_natural(self.handle, self._vector(values), self._vector(point))
+        return point
+
+    def to_natural(self, point: ArrayLike) -> NDArray[np.float64]:
+        values = np.empty(len(self.cells))
+        self.library.functions.to_natural(self.handle, self._vector(point), self._vector(values))
+        return values
+
+    def read_at(self, point: ArrayLike, monitor: Monitor) -> NDArray[np.float64]:
+        row = np.empty(len(monitor.cells))
+        buffer = self.library.ffi.from_buffer("double[]", row)
+        self.library.functions.read_at(self.handle, self._vector(point), monitor.handle, buffer)
+        return row
+
+    def _vector(self, numbers: ArrayLike) -> Any:
+        vector = np.ascontiguousarray(numbers, np.float64)
+        if vector.shape != (len(self.cells),):
+            raise ValueError(f"expected {len(self.cells)} coordinates, not an array of shape {vector.shape}")
+        return self.library.ffi.from_buffer("double[]", vector)

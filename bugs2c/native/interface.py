@@ -43,6 +43,11 @@ class Function:
     def arguments(self) -> tuple[str, ...]:
         return tuple(re.split(r"[ *]", parameter)[-1] for parameter in self.parameters)
 
+    @property
+    def call(self) -> str:
+        """The runtime's function, called from a library that defines `program`."""
+        return f"b2c_{self.name}({', '.join('&program' if each == 'program' else each for each in self.arguments)})"
+
     def signature(self, prefix: str) -> str:
         lines = [f"{self.returns}{prefix}_{self.name}("]
         indent = " " * len(lines[0])

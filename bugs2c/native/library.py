@@ -6,7 +6,7 @@ from itertools import count, takewhile
 from math import prod
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import _cffi_backend
 import numpy as np
@@ -22,6 +22,15 @@ _MAGIC_NUMBERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90\x00")
 
 class Cancelled(Exception):
     """A chain stopped because it was asked to."""
+
+
+class Name(NamedTuple):
+    """A variable as the model's text has it. One that is neither stochastic nor logical must be given as data."""
+
+    name: str
+    rank: int
+    is_stochastic: bool
+    is_logical: bool
 
 
 @cache
@@ -83,6 +92,13 @@ class Library:
             for name, array in values.items()
         ]
         return self.ffi.new("b2c_array[]", fields or 1), fields
+
+    def names(self) -> list[Name]:
+        found: list[Name] = []
+        it = self.ffi.new("b2c_name *")
+        while self.functions.list(len(found), it):
+            found.append(Name(self.text(it.name), it.rank, bool(it.is_stochastic), bool(it.is_logical)))
+        return found
 
     def stored_text(self) -> str:
         return "".join(map(self.text, takewhile(bool, map(self.functions.stored_line, count()))))

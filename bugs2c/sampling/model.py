@@ -14,12 +14,13 @@ from typing import Any
 from bugs2c.data import Values
 from bugs2c.errors import mistake
 from bugs2c.native.handles import BoundModel, Monitor
-from bugs2c.native.library import Library
+from bugs2c.native.library import Library, Name
 from bugs2c.native.runtime import usable_cores
 from bugs2c.results.fit import Fit
 from bugs2c.results.mixing import room_for
 from bugs2c.results.record import Nodes, RunRecord
 from bugs2c.sampling import length
+from bugs2c.sampling.density import LogDensity
 from bugs2c.sampling.inputs import Inputs
 from bugs2c.sampling.monitors import default_monitor
 from bugs2c.sampling.notes import Notes, chain_notes, without_notes
@@ -162,6 +163,17 @@ class Model:
             team.adapt(None)
         report = "\n".join(team.chains[0].report())
         return f"{run.model.explain()}\n\nAfter {team.burnin:,} iterations of burn-in:\n{report}"
+
+    def variables(self) -> list[Name]:
+        """Every variable's name, rank and kind, with no need of data."""
+        return self.library.names()
+
+    def log_density(self, data: Any = None, *, jacobian: bool = True) -> LogDensity:
+        """The log posterior on the unconstrained scale, for an optimiser or another sampler.
+
+        jacobian: whether it is the density of the coordinates; without, its maximum is the mode of the natural values.
+        """
+        return LogDensity(self.prepare(data, []).model, jacobian)
 
     def prepare(self, data: Any, inits: Any, seed: int = 1, updates: str | None = None) -> Prepared:
         given = self.inputs.given_data(data)

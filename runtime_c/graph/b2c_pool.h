@@ -37,6 +37,10 @@ void *b2c_resize(b2c_pool *pool, void *old, size_t old_count, size_t count, size
 void b2c_release(b2c_pool *pool, void *memory);
 void b2c_empty(b2c_pool *pool);
 
+/* What a pool has handed out, oldest first: NULL gives the first, and follows the last. */
+void *b2c_next_block(const b2c_pool *pool, void *memory);
+size_t b2c_block_size(const void *memory);
+
 #define B2C_NEW(pool, type, count) ((type *)b2c_allocate(pool, (size_t)(count), sizeof(type)))
 
 /* A list is any struct with `at`, `count` and `capacity`. This makes room for one more item, and names it. */

@@ -12,6 +12,7 @@ enum { ALIGNMENT = 64, RADIX_BITS = 11, FEW_ITEMS = 48 };
 typedef struct b2c_block {
     struct b2c_block *previous, *next;
     void *start;
+    size_t size;
 } b2c_block;
 
 void b2c_fail(b2c_escape *escape, b2c_status status, const char *message) {
@@ -34,7 +35,7 @@ void *b2c_allocate(b2c_pool *pool, size_t count, size_t size) {
     char *memory = start + sizeof(b2c_block);
     memory += -(uintptr_t)memory % ALIGNMENT;
     b2c_block *block = (b2c_block *)(void *)memory - 1;
-    *block = (b2c_block){NULL, pool->blocks, start};
+    *block = (b2c_block){NULL, pool->blocks, start, count * size};
     if (pool->blocks) pool->blocks->previous = block;
     pool->blocks = block;
     return memory;
@@ -51,6 +52,14 @@ void b2c_release(b2c_pool *pool, void *memory) {
 void b2c_empty(b2c_pool *pool) {
     while (pool->blocks) b2c_release(pool, pool->blocks + 1);
 }
+
+void *b2c_next_block(const b2c_pool *pool, void *memory) {
+    b2c_block *block = memory ? ((b2c_block *)memory - 1)->previous : pool->blocks;
+    while (!memory && block && block->next) block = block->next;
+    return block ? block + 1 : NULL;
+}
+
+size_t b2c_block_size(const void *memory) { return ((const b2c_block *)memory - 1)->size; }
 
 void *b2c_resize(b2c_pool *pool, void *old, size_t old_count, size_t count, size_t size) {
     void *memory = b2c_allocate(pool, count, size);

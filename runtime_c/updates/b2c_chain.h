@@ -37,11 +37,18 @@ typedef struct {
     b2c_slice slice;
 } b2c_walker;
 
+typedef struct {
+    b2c_progress progress;
+    void *context;
+    int64_t period, told; /* the count of iterations at the last call */
+} b2c_watcher;
+
 struct b2c_chain {
     const b2c_model *model;
     b2c_pool pool;
     b2c_pool scratch_pool, window_pool; /* emptied by whoever fills them */
     b2c_escape escape;
+    b2c_watcher watcher;
     b2c_state state;
     b2c_rng rng, output_rng; /* what is monitored must not change the draws */
     int number;

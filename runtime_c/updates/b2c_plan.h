@@ -111,6 +111,7 @@ struct b2c_model {
     b2c_steps trick_checks;
     double sweep_work, outside_work;
     int is_gibbs_only, insists_on_gradient, has_discrete;
+    int is_plain; /* no coordinate of the block is non-centred */
     size_t scratch_size;
     int most_sites;
     B2C_LIST(b2c_variable) variables;

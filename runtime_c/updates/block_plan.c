@@ -114,7 +114,7 @@ void b2c_plan_block(b2c_planner *planner) {
     b2c_ints computed = {0}, factors = {0}, free_nodes = {0}, adjoints = {0};
     for (int node = 0; node < node_count; node++) {
         /* A cell is non-centred if both it and one of its parents are in the block. */
-        is_free[node] = is_free[node] == 3 && !is_taken[node] && b2c_statement_of(graph, node)->place_free.run;
+        is_free[node] = is_free[node] == 3 && !model->is_plain && !is_taken[node] && b2c_statement_of(graph, node)->place_free.run;
         if (is_free[node]) B2C_PUSH(scratch, free_nodes) = node;
         if (is_free[node] || (is_reached[node] && graph->role[node] & B2C_IS_COMPUTED))
             B2C_PUSH(scratch, computed) = node;
