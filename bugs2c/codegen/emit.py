@@ -20,7 +20,6 @@ class Function:
     name: str
     about: str
     body: Body
-    is_cold: bool
     spans: list[Span]  # of every statement that shares it
 
 
@@ -80,7 +79,7 @@ class _Emitter:
             body, effort = Writer(kernel, self.tables[k], self.model.names).write()
             if body not in self.functions:
                 self.functions[body] = Function(
-                    self.names.fresh(f"{kernel.verb}_{section.name}"), kernel.about, body, kernel.is_cold, []
+                    self.names.fresh(f"{kernel.verb}_{section.name}"), kernel.about, body, []
                 )
                 section.functions.append(self.functions[body])
             function = self.functions[body]

@@ -11,7 +11,7 @@ from bugs2c.algebra.expr import INFINITY, ONE, REDUCTIONS, WEIGHT, ZERO, Expr, i
 from bugs2c.algebra.primitives import PRIMITIVES
 from bugs2c.algebra.simplify import cost, expand, substitute
 from bugs2c.codegen.names import Identifiers
-from bugs2c.codegen.printer import Code, spell
+from bugs2c.codegen.printer import UNARY, Code, spell
 from bugs2c.codegen.tables import Table
 from bugs2c.samplers.kernels import Kernel, Output
 
@@ -185,9 +185,9 @@ class Writer:
                     self.blocks[0].lines.append("const double *weight = rows->weight;")
                 return Code("weight[row]")
             case "extent":
-                return Code(f"(double)state->layout[{self.table.variable_names[e.tag[0]]}].extent[{e.tag[1]}]", 5)
+                return Code(f"(double)state->layout[{self.table.variable_names[e.tag[0]]}].extent[{e.tag[1]}]", UNARY)
             case "lane":
-                return Code(f"(double){self._counter(e.tag, blocks)}", 5)
+                return Code(f"(double){self._counter(e.tag, blocks)}", UNARY)
         return spell(e, lambda part: self._code(part, blocks), self.is_vector and bool(e.indices))
 
     def _code(self, e: Expr, blocks: _Blocks) -> Code:
@@ -224,7 +224,8 @@ class Writer:
         steps = {at.args[2].tag: self._stride(read, d)[3:] or "1" for d, at in enumerate(read.args) if at.lanes}
         sizes = [f"(int)({self._number(count, self.blocks)})" for count in counts] + ["1"] * (2 - len(counts))
         strides = [steps.get(lane, "0") for lane in lanes] + ["0"] * (2 - len(lanes))
-        return f"    {{{', '.join([f'state->{_plane(read)}', self._address(read, self.blocks, with_lanes=False), *sizes, *strides])}}},"
+        start = [f"state->{_plane(read)}", self._address(read, self.blocks, with_lanes=False)]
+        return "    {" + ", ".join(start + sizes + strides) + "},"
 
     def _routine(self, output: Output) -> None:
         assert output.target

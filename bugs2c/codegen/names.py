@@ -2,16 +2,21 @@
 
 import re
 
-_RESERVED = frozenset(
-    ["auto", "break", "case", "char", "const", "continue", "default", "do", "double", "else", "enum", "extern", "float", "for", "goto", "if", "inline", "int", "long", "register", "restrict", "return", "short", "signed", "sizeof", "static", "struct", "switch", "typedef", "union", "unsigned", "void", "volatile", "while", "asm", "typeof", "bool", "true", "false", "class", "new", "delete", "this", "template", "linux", "unix", "errno", "math_errhandling", "isnan", "isinf", "isfinite", "isnormal", "signbit", "fpclassify", "offsetof", "NAN", "INFINITY", "NULL", "HUGE", "MAXFLOAT", "exp", "expm1", "log", "log1p", "pow", "sqrt", "fabs", "floor", "trunc", "sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "acosh", "atanh", "state", "rows", "row", "value", "data", "total", "weight", "lanes", "bind", "program"]
-)
+_TAKEN = """
+    auto break case char const continue default do double else enum extern float for goto if inline int long
+    register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while asm
+    typeof bool true false class new delete this template linux unix errno math_errhandling isnan isinf isfinite
+    isnormal signbit fpclassify offsetof NAN INFINITY NULL HUGE MAXFLOAT exp expm1 log log1p pow sqrt fabs floor
+    trunc sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh state rows row value data total weight lanes
+    bind program
+"""
 
 
 class Identifiers:
     """Hands out names that differ from one another and from anything that C or the runtime has taken."""
 
     def __init__(self) -> None:
-        self._taken = set(_RESERVED)
+        self._taken = set(_TAKEN.split())
         self._serials: dict[str, int] = {}
 
     def fresh(self, wish: str) -> str:

@@ -68,7 +68,7 @@ class Table:
             (self._indices[loop.name], self._number(loop.low), self._number(loop.high)) for loop in statement.loops
         ]
         lines = [
-            f"b2c_same_size(bind, {self._lookup(check.span)}, {self._number(check.first)}, {self._number(check.second)});"
+            f"b2c_same_size(bind, {self._lookup(check.span)}, {', '.join(map(self._number, check[:2]))});"
             for check in statement.sizes
         ]
         for e, k in list(self.columns.items())[1:]:

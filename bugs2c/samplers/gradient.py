@@ -30,6 +30,7 @@ def of_factor(factor: Factor, moves: Moves) -> Kernel | None:
 
 def of_assignment(assignment: Assignment, moves: Moves, is_ordered: bool) -> Kernel | None:
     value, target = assignment.value, assignment.target
+    outputs: tuple[Output, ...]
     if value.op == "routine":
         outputs = (Output("routine", value, target, "adjoint"),) if value.tag.is_smooth else ()
     else:

@@ -33,7 +33,6 @@ class Kernel:
     is_hot: bool = True  # worth a vector loop
     is_ordered: bool = False  # its rows may depend on one another
     is_backward: bool = False
-    is_cold: bool = False  # not worth the optimiser's time
 
 
 def guarded(density: Expr, legal: tuple[Expr, ...], possible: tuple[Expr, ...]) -> Expr:

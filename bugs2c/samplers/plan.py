@@ -59,7 +59,7 @@ class _Planner:
         plan.offer(censor=kernels.censor(factor), censored=kernels.censored_density(factor))
         plan.rough = gradient.rough_reads(factor)
         plan.absorbing = summing.absorbing_reads(factor, self.hops)
-        # The energy is the density less what no unknown changes. Priors that are only evaluated now and then do without.
+        # The energy is the density less what no unknown changes. Priors that are seldom evaluated do without.
         is_hot = any(map(self.hops, reads(factor.density, *factor.guards))) or (
             "gradient" in plan.kernels and not is_unknown
         )
@@ -67,10 +67,10 @@ class _Planner:
         plan.offer(energy=conditional.term(factor, self.can_move, self.can_move) if is_hot else plan.kernels["density"])
         if is_unknown and (free := centring.non_centred(factor, self.glides, plan.is_cyclic)):
             plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient)
-        if is_unknown and factor.is_scalar and not factor.distribution.is_discrete:
-            if own := conjugate.statistics(factor, factor.target):
-                plan.statistics[factor.target] = own
-                self.has_statistics |= 1 << k
+        is_one_real = factor.is_scalar and not factor.distribution.is_discrete
+        if is_unknown and is_one_real and (own := conjugate.statistics(factor, factor.target)):
+            plan.statistics[factor.target] = own
+            self.has_statistics |= 1 << k
 
     def statistics(self, plan: StatementPlan, factor: Factor) -> None:
         for read in reads(factor.density, *factor.guards):

@@ -30,35 +30,35 @@ class Case(NamedTuple):
 CASES = {
     "correlated coefficients": Case(
         "for (i in 1:40) { y[i] ~ dbern(p[i])  probit(p[i]) <- a + b * x[i] }  a ~ dnorm(0, 0.1)  b ~ dnorm(0, 0.1)",
-        dict(x=X + 1.5, y=X + rng.normal(size=40) > 0),
+        {"x": X + 1.5, "y": X + rng.normal(size=40) > 0},
         ["a", "b"],
         reported="independence",
     ),
     "random effects, some missing": Case(
         """for (i in 1:40) { y[i] ~ dpois(exp(u[g[i]] + b * x[i])) }  for (j in 1:8) { u[j] ~ dnorm(m, pow(s, -2)) }
            m ~ dnorm(0, 0.1)  b ~ dnorm(0, 0.1)  s ~ dunif(0, 3)""",
-        dict(x=X, g=np.arange(40) % 8 + 1, y=np.where(X > 1.2, np.nan, rng.poisson(1 + np.arange(40) % 8 / 2))),
+        {"x": X, "g": np.arange(40) % 8 + 1, "y": np.where(X > 1.2, np.nan, rng.poisson(1 + np.arange(40) % 8 / 2))},
         ["m", "b", "s", "u[3]"],
         "8 of them non-centred",
     ),
     "heavy-tailed effects through stored nodes": Case(
         """for (j in 1:10) { c[j] ~ dt(0, tau, 5)  e[j] <- c[j] - mean(c[]) }  e[11] <- 0
            for (j in 1:11) { r[j] ~ dbin(ilogit(a + e[j]), 20) }  a ~ dlogis(0, 1)  tau ~ dgamma(3, 2)""",
-        dict(r=rng.binomial(20, rng.uniform(0.2, 0.7, 11))),
+        {"r": rng.binomial(20, rng.uniform(0.2, 0.7, 11))},
         ["a", "tau", "e[2]"],
         "10 of them non-centred",
     ),
     "autoregression": Case(
         """h[1] ~ dnorm(0, 1)  for (t in 2:40) { h[t] ~ dnorm(phi * h[t - 1], tau) }
            for (t in 1:40) { y[t] ~ dnorm(0, exp(-h[t])) }  phi ~ dbeta(6, 3)  tau ~ dgamma(6, 2)""",
-        dict(y=X * np.exp(np.sin(np.arange(40) / 5))),
+        {"y": X * np.exp(np.sin(np.arange(40) / 5))},
         ["phi", "tau", "h[20]"],
         "39 of them non-centred",
     ),
     "mixture labels": Case(
         """for (i in 1:40) { z[i] ~ dcat(w[])  y[i] ~ dnorm(mu[z[i]], tau) }  w[1:3] ~ ddirch(c(2, 2, 2))
            for (k in 1:3) { mu[k] ~ dnorm(3 * k, 2) }  tau ~ dgamma(4, 4)  second <- sum(z[] == 2)""",
-        dict(y=X + 3 * rng.integers(1, 4, 40)),
+        {"y": X + 3 * rng.integers(1, 4, 40)},
         ["mu[2]", "tau", "w[1]", "second"],
         "40 discrete cells summed out",
     ),
@@ -66,7 +66,7 @@ CASES = {
         """for (i in 1:30) { z[i, 1] <- 1
              for (t in 2:5) { z[i, t] ~ dbern(phi * z[i, t - 1])  y[i, t] ~ dbern(z[i, t] * ilogit(a + b * w[t])) } }
            phi ~ dunif(0, 1)  a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  alive <- sum(z[, 4])""",
-        dict(y=np.cumprod(rng.random((30, 5)) < 0.8, axis=1) * (rng.random((30, 5)) < 0.6), w=X[:5]),
+        {"y": np.cumprod(rng.random((30, 5)) < 0.8, axis=1) * (rng.random((30, 5)) < 0.6), "w": X[:5]},
         ["phi", "a", "b", "alive"],
         "120 discrete cells summed out",
     ),
@@ -74,41 +74,46 @@ CASES = {
         """z[1] ~ dbern(0.5)  for (t in 2:40) { z[t] ~ dbern(ifelse(z[t - 1], stay, 1 - stay)) }
            for (t in 1:40) { y[t] ~ dnorm(gap * z[t] + 0.5 * step(edge), 1) }
            stay ~ dbeta(4, 2)  gap ~ dnorm(2, 2)  edge ~ dnorm(0, 1)""",
-        dict(y=X + 2 * (np.arange(40) // 8 % 2)),
+        {"y": X + 2 * (np.arange(40) // 8 % 2)},
         ["stay", "gap", "edge", "z[9]"],
         "39 discrete cells summed out",
     ),
     "abundances that can pass the summed range": Case(
         """for (i in 1:4) { N[i] ~ dpois(lambda)  for (j in 1:3) { y[i, j] ~ dbin(p, N[i]) } }
            lambda ~ dgamma(100, 2)  p ~ dbeta(20, 30)""",
-        dict(y=rng.binomial(50, 0.4, (4, 3))),
+        {"y": rng.binomial(50, 0.4, (4, 3))},
         ["lambda", "p", "N[1]"],
         "4 discrete cells summed out",
     ),
     "truncation and censoring": Case(
         """for (i in 1:20) { y[i] ~ dnorm(mu, tau) T(0, )  t[i] ~ dweib(v, exp(mu / 3)) C(limit[i], ) }
            g ~ dgamma(v, tau) T(, 3)  mu ~ dnorm(1, 2)  tau ~ dgamma(5, 5)  v ~ dlnorm(0, 4)""",
-        dict(y=abs(X[:20]), t=np.where(abs(X[20:]) < 1, abs(X[20:]), np.nan), limit=1.0 * (abs(X[20:]) >= 1), g=0.7),
+        {
+            "y": abs(X[:20]),
+            "t": np.where(abs(X[20:]) < 1, abs(X[20:]), np.nan),
+            "limit": 1.0 * (abs(X[20:]) >= 1),
+            "g": 0.7,
+        },
         ["mu", "tau", "v"],
     ),
     "matrix functions": Case(
         """S[1, 1] <- s[1]  S[2, 2] <- s[2]  S[1, 2] <- rho * sqrt(prod(s))  S[2, 1] <- S[1, 2]
            for (k in 1:2) { s[k] ~ dgamma(4, 4)  b[k] ~ dnorm(0, 1) }  rho ~ dunif(-1, 1)  m <- A %*% sort(b)
            for (i in 1:20) { y[i, ] ~ dmnorm(m, inverse(S)) }""",
-        dict(y=X.reshape(20, 2) @ [[1, 0.6], [0, 0.8]] + [-1, 1], A=[[1, 0.2], [0.1, 1]]),
+        {"y": X.reshape(20, 2) @ [[1, 0.6], [0, 0.8]] + [-1, 1], "A": [[1, 0.2], [0.1, 1]]},
         ["rho", "s[1]", "m[2]"],
     ),
     "change point": Case(
         """for (i in 1:20) { y[i] ~ dnorm(a + b * step(i - k) * (i - k) / 5, tau)  flat[i] <- 1 }
            k ~ dcat(flat[3:18])  a ~ dnorm(0, 0.1)  b ~ dnorm(0, 0.1)  tau ~ dgamma(2, 2)""",
-        dict(y=X[:20] + 0.5 * np.maximum(np.arange(20) - 8, 0)),
+        {"y": X[:20] + 0.5 * np.maximum(np.arange(20) - 8, 0)},
         ["a", "b", "k", "tau"],
         reported="carry the coefficients",
     ),
     "spatial field": Case(
         """s[1:6] ~ car.normal(adj[], w[], num[], tau)  tau ~ dgamma(3, 2)  a ~ dflat()
            for (i in 1:6) { y[i] ~ dpois(exp(a + s[i])) }""",
-        dict(adj=[2, 1, 3, 4, 2, 4, 2, 3, 5, 4], w=[1] * 10, num=[1, 3, 2, 3, 1, 0], y=[2, 5, 9, 4, 0, 3]),
+        {"adj": [2, 1, 3, 4, 2, 4, 2, 3, 5, 4], "w": [1] * 10, "num": [1, 3, 2, 3, 1, 0], "y": [2, 5, 9, 4, 0, 3]},
         ["tau", "a", "s[3]"],
         "non-centred",
     ),

@@ -51,7 +51,7 @@ def test_every_vector_loop_is_vectorised(tmp_path):
     command = ["gcc", *toolchain.own_flags, f"-I{RUNTIME}", "-fno-ipa-icf", "-fopt-info-vec", "-c", "model.c"]
     report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     done = {int(line) for line in re.findall(r"model\.c:(\d+):\d+: optimized: loop vectorized", report)}
-    loops = [m for m in re.finditer(r"#pragma omp simd.*?\n    }", code, re.DOTALL)]
+    loops = list(re.finditer(r"#pragma omp simd.*?\n    }", code, re.DOTALL))
     assert len(loops) > 14
     for loop in loops:
         first = code.count("\n", 0, loop.start()) + 1
@@ -62,4 +62,4 @@ def test_one_library_takes_any_number_of_rows(assert_moments):
     model = bugs2c.compile(code="model { for (i in 1:N) { y[i] ~ dnorm(mu, 1) }  mu ~ dflat() }")
     for rows in (1, 7, 8, 9, 512, 513, 5000):  # round the edges of vectors and of chunks
         y = np.round(np.random.default_rng(rows).normal(size=rows), 3)  # some repeat, and are merged
-        assert_moments(model.sample(dict(N=rows, y=y), draws=2000, seed=1)["mu"], y.mean(), 1 / rows)
+        assert_moments(model.sample({"N": rows, "y": y}, draws=2000, seed=1)["mu"], y.mean(), 1 / rows)

@@ -10,7 +10,7 @@ import bugs2c
 
 Y, SUCCESSES = np.array([1.2, -0.4, 2.5, 0.9, 1.7]), np.array([1, 0, 1, 1, 0, 1, 1])
 COUNTS = np.array([3, 0, 5, 2])
-DATA = dict(y=Y, s=SUCCESSES, k=COUNTS)
+DATA = {"y": Y, "s": SUCCESSES, "k": COUNTS}
 
 # Independent problems share one model, so that they share one compilation.
 SCALARS = """model {
@@ -155,7 +155,16 @@ VECTORS = """model {
 def test_draws_of_vectors_and_matrices(updates, words, assert_moments):
     v = np.random.default_rng(1).normal(size=(5, 2)) @ [[1, 0.5], [0, 1]]
     R, P, alpha = np.array([[2, 0.5], [0.5, 1]]), np.array([[1, -0.6], [-0.6, 2]]), np.array([0.5, 1, 2])
-    data = dict(alpha=alpha, kind=[1, 3, 3, 2, 3, 1], tally=[4, 0, 5], R=R, P=P, v=v, w=v + 1, zero=[0, 0])
+    data = {
+        "alpha": alpha,
+        "kind": [1, 3, 3, 2, 3, 1],
+        "tally": [4, 0, 5],
+        "R": R,
+        "P": P,
+        "v": v,
+        "w": v + 1,
+        "zero": [0, 0],
+    }
     model = bugs2c.compile(code=VECTORS, data=data)
     assert all(word in model.explain(updates=updates) for word in words)
     fit = model.sample(draws=20_000, seed=1, updates=updates)
@@ -181,5 +190,5 @@ def test_neighbours_in_a_chain_are_not_moved_at_once(assert_moments):
     covariance = np.linalg.inv(steps.T @ np.diag([1] + [4] * 11) @ steps + np.eye(12))
     contrast = np.eye(12)[5] - np.eye(12)[4]
     for updates in ("gibbs", "gibbs;x=metropolis", "gibbs;x=slice", "x=gradient"):
-        gap = model.sample(dict(y=y), monitor="gap", draws=10_000, seed=1, updates=updates)["gap"]
+        gap = model.sample({"y": y}, monitor="gap", draws=10_000, seed=1, updates=updates)["gap"]
         assert_moments(gap, contrast @ covariance @ y, contrast @ covariance @ contrast)
