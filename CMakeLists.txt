@@ -1,6 +1,51 @@
-# Builds the C runtime and its tests: cmake -B build && cmake --build build && ctest --test-dir build
+# Through add_subdirectory or FetchContent, this offers bugs2c_add_model.
+# By itself, it builds the C runtime and its tests: cmake -B build && cmake --build build && ctest --test-dir build
 cmake_minimum_required(VERSION 3.16)
 project(bugs2c_runtime C)
+
+# bugs2c_add_model(TARGET MODEL [SHARED] [PORTABLE] [DIALECT dialect] [DATA file...])
+#
+# Makes TARGET a library to link to, static unless SHARED, that follows changes to MODEL and the DATA files. Data only
+# settle the dialect and the ranks. Set BUGS2C_PROGRAM if the bugs2c command is not on the PATH.
+function(bugs2c_add_model target model)
+    cmake_parse_arguments(PARSE_ARGV 2 given "SHARED;PORTABLE" DIALECT DATA)
+    if(given_UNPARSED_ARGUMENTS)
+        message(FATAL_ERROR "bugs2c_add_model does not understand: ${given_UNPARSED_ARGUMENTS}")
+    endif()
+    find_program(BUGS2C_PROGRAM bugs2c)
+    if(NOT BUGS2C_PROGRAM)
+        message(FATAL_ERROR "The bugs2c command was not found: install it with pip, or set BUGS2C_PROGRAM")
+    endif()
+    set(folder "${CMAKE_CURRENT_BINARY_DIR}/bugs2c_models/${target}")
+    set(command "${BUGS2C_PROGRAM}" export "${model}" -o "${folder}")
+    foreach(file IN LISTS given_DATA)
+        list(APPEND command -d "${file}")
+    endforeach()
+    if(given_DIALECT)
+        list(APPEND command --dialect ${given_DIALECT})
+    endif()
+    if(given_PORTABLE)
+        list(APPEND command --portable)
+    endif()
+
+    # An export rewrites only the files that differ, so a changed model costs one compilation.
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${model}" ${given_DATA})
+    execute_process(COMMAND ${command} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" RESULT_VARIABLE failure OUTPUT_QUIET)
+    if(failure)
+        message(FATAL_ERROR "bugs2c could not export ${model}")
+    endif()
+    add_subdirectory("${folder}" "${folder}/build")
+    get_directory_property(name DIRECTORY "${folder}" DEFINITION PROJECT_NAME)
+    if(given_SHARED)
+        add_library(${target} ALIAS ${name}_shared)
+    else()
+        add_library(${target} ALIAS ${name}_static)
+    endif()
+endfunction()
+
+if(NOT CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+    return()
+endif()
 
 option(B2C_NATIVE "Use every instruction of this machine's processor" ON)
 

@@ -1,16 +1,29 @@
 """Cache entries named by their content, safe under concurrent and killed builds."""
 
 import hashlib
+import os
+import re
 import shutil
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from bugs2c.cache_dir import cache_dir
+from bugs2c.errors import mistake
 
+KINDS = ("abi", "libraries", "loaded", "models", "objects")
 _ABANDONED_AFTER_SECONDS = 24 * 3600
+_IN_USE_FOR_SECONDS = 600  # another process may be about to link or load it
+_DEFAULT_MEGABYTES = "500"
+
+
+class Entry(NamedTuple):
+    last_used: float
+    size: int
+    folder: Path
 
 
 def digest(*parts: object) -> str:
@@ -27,11 +40,18 @@ def place(kind: str, key: str) -> Path:
     return cache_dir().absolute() / kind / key
 
 
+def used(folder: Path) -> Path:
+    """Mark an entry as just used, if it exists."""
+    with suppress(OSError):
+        os.utime(folder)
+    return folder
+
+
 def entry(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
     """The folder kept under this key. A missing one is filled aside and then renamed, so it is whole or absent."""
     folder = place(kind, key)
     if folder.is_dir():
-        return folder
+        return used(folder)
     aside = _new_scratch_folder()
     try:
         fill(aside)
@@ -54,3 +74,42 @@ def _new_scratch_folder() -> Path:
             if time.time() - other.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                 shutil.rmtree(other, ignore_errors=True)
     return Path(tempfile.mkdtemp(dir=parent))
+
+
+def limit() -> int:
+    """The most bytes to keep."""
+    megabytes = os.environ.get("BUGS2C_CACHE_MB") or _DEFAULT_MEGABYTES
+    if not megabytes.isdecimal():
+        raise mistake(f"BUGS2C_CACHE_MB must be a whole number of megabytes, not {megabytes!r}")
+    return int(megabytes) * 10**6
+
+
+def entries() -> list[Entry]:
+    """Least recently used first. Nothing else that the folder holds is ever counted or removed."""
+    found = []
+    for kind in KINDS:
+        for folder in cache_dir().glob(f"{kind}/*"):
+            with suppress(OSError):
+                if re.fullmatch("[0-9a-f]{32}", folder.name):
+                    size = sum(file.stat().st_size for file in folder.iterdir())
+                    found.append(Entry(folder.stat().st_mtime, size, folder))
+    return sorted(found)
+
+
+def remove(old: Entry) -> None:
+    """Move it aside first, so that no other process sees half of it."""
+    aside = _new_scratch_folder()
+    with suppress(FileNotFoundError):
+        old.folder.rename(aside / "old")
+    shutil.rmtree(aside, ignore_errors=True)
+
+
+def trim() -> None:
+    """Remove the entries that have gone longest unused, until the rest fit the limit."""
+    kept = entries()
+    excess = sum(each.size for each in kept) - limit()
+    for old in kept:
+        if excess <= 0 or time.time() - old.last_used < _IN_USE_FOR_SECONDS:
+            return
+        remove(old)
+        excess -= old.size

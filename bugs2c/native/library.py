@@ -13,7 +13,7 @@ import numpy as np
 
 from bugs2c.data import Array, Values
 from bugs2c.errors import BugsError, mistake
-from bugs2c.native.cache import digest, entry
+from bugs2c.native.cache import digest, entry, trim
 from bugs2c.native.interface import LABEL_PATTERN, read_interface
 
 # The first bytes of an ELF, Mach-O or Windows library.
@@ -149,7 +149,12 @@ def open_library(path: Path) -> Library:
         raise mistake(f"{path} is not a library that bugs2c built", help="make one with: bugs2c build MODEL")
     if label["version"].decode() != read_interface().version:
         raise mistake(f"{path} was built by a version of bugs2c with another interface", help="build it again")
-    folder = entry("loaded", digest(content), lambda folder: (folder / "library.so").write_bytes(content))
+
+    def fill(folder: Path) -> None:
+        (folder / "library.so").write_bytes(content)
+        trim()
+
+    folder = entry("loaded", digest(content), fill)
     try:
         return open_cached(folder / "library.so", label["name"].decode())
     except OSError as error:

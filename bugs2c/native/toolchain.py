@@ -5,9 +5,11 @@ import platform
 import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from bugs2c.errors import mistake
 
 # Never -ffast-math: NaN and infinity carry meaning in a model.
 FLAGS = ("-O2", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math", "-fvisibility=hidden", "-fPIC", "-pipe")
-NATIVE_FLAGS = ("-march=native",)
+NATIVE_FLAGS = ("-mcpu=native" if platform.machine() in ("aarch64", "arm64") else "-march=native",)
 AVX512_FLAGS = ("-mprefer-vector-width=512",)
 
 _CPUINFO_FIELDS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU implementer", "CPU part")
@@ -40,13 +42,24 @@ class Toolchain:
         return self.own_flags + self.user_flags
 
 
+def _compiler() -> list[str]:
+    """The one that CC names, or else the system's, or else the one that the zig extra installs."""
+    if named := shlex.split(os.environ.get("CC", "")):
+        if not shutil.which(named[0]):
+            raise mistake(f"the C compiler {named[0]} was not found", help="correct or unset CC, which names it")
+        return named
+    if found := next(filter(shutil.which, ("cc", "gcc", "clang")), None):
+        return [found]
+    if (package := find_spec("ziglang")) and package.origin:
+        return [str(Path(package.origin).with_name("zig")), "cc", "-g0"]
+    raise mistake(
+        "no C compiler was found, and bugs2c needs one to compile a model",
+        help=f"install one, as the extra bugs2c[zig] does: {shlex.quote(sys.executable)} -m pip install ziglang",
+    )
+
+
 def find_toolchain(*, portable: bool = False) -> Toolchain:
-    command = shlex.split(os.environ.get("CC", "")) or [next(filter(shutil.which, ("cc", "gcc", "clang")), "cc")]
-    if not shutil.which(command[0]):
-        raise mistake(
-            f"the C compiler {command[0]} was not found",
-            help="install gcc or clang (on Debian and Ubuntu: apt install gcc), or name a compiler in CC",
-        )
+    command = _compiler()
     command[0] = os.path.abspath(shutil.which(command[0]) or "")  # Builds run in other folders.
     programs = [Path(found).resolve() for word in command if (found := shutil.which(word))]
     cpu = platform.machine() if portable else this_cpu()

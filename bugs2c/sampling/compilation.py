@@ -76,15 +76,21 @@ def build(
     `data` is not stored: it only settles the dialect, and the rank of names that are never subscripted.
     """
     request = read_request(path, data, dialect)
+    code, stored = translate_to_keep(request)
+    toolchain = find_toolchain(portable=portable)
+    built = build_library(request.name, code, toolchain, stored)
+    _show_compiler_output(built, toolchain)
+    return built.copy_to(Path(output))
+
+
+def translate_to_keep(request: Request) -> tuple[str, Stored]:
+    """The C of a library for the user to keep, and what it stores of the model file."""
     translation, document = request.translate(), request.document
     unread = ["a data file that the model names is missing, so the library stores no data"] if document.missing else []
     Notes().say([*request.notes, *translation.notes, *unread])
     source = document.program.source
     stored = Stored(source.text[model_start(source) : parse_model(source)[1].start], document.data, document.inits)
-    toolchain = find_toolchain(portable=portable)
-    built = build_library(request.name, translation.code, toolchain, stored)
-    _show_compiler_output(built, toolchain)
-    return built.copy_to(Path(output))
+    return translation.code, stored
 
 
 def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code: str | None = None) -> Request:

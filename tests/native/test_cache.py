@@ -85,3 +85,30 @@ def test_a_missing_compiler_is_named(monkeypatch):
     monkeypatch.setenv("CC", "no-such-cc")
     with pytest.raises(BugsError, match="no-such-cc was not found"):
         find_toolchain()
+
+
+def test_with_no_compiler_the_message_gives_the_command_that_mends_it(monkeypatch):
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr("bugs2c.native.toolchain.find_spec", lambda _name: None)
+    with pytest.raises(BugsError, match="-m pip install ziglang"):
+        find_toolchain()
+
+
+def test_the_cache_drops_what_has_gone_longest_unused_and_only_its_own(tmp_path, monkeypatch, program, shell):
+    monkeypatch.setenv("BUGS2C_CACHE", str(tmp_path))
+    monkeypatch.setenv("BUGS2C_CACHE_MB", "1")
+    (tmp_path / "models" / "mine").mkdir(parents=True)
+
+    def fetch(number):
+        return cache.entry("libraries", cache.digest(number), lambda to: (to / "file").write_bytes(bytes(400_000)))
+
+    folders = [fetch(number) for number in range(4)]
+    for age, folder in enumerate(folders):
+        os.utime(folder, (age, age))
+    fetch(0)
+    cache.trim()
+    assert [folder.exists() for folder in folders] == [True, False, False, True]
+    assert "0.8 MB of at most 1 MB" in shell(program, "cache")
+    assert "0.0 MB" in shell(program, "cache", "--clear")
+    assert (tmp_path / "models" / "mine").exists()

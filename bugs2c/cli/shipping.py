@@ -1,0 +1,40 @@
+"""`bugs2c export` and `bugs2c cache`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from bugs2c.cli import options
+from bugs2c.syntax.tree import Dialect
+
+
+@click.command()
+@options.model
+@options.data
+@options.dialect
+@click.option("-o", "--output", metavar="DIR", type=options.FOLDER, required=True, help="The project's folder.")
+@click.option("--portable", is_flag=True, help="By default build for any processor, not for the one that builds.")
+def export(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Path, portable: bool) -> None:
+    """Write a C project that builds with no Python.
+
+    With data, it has an example program that holds them, which ctest runs.
+    """
+    from bugs2c.export.project import export
+
+    click.echo(export(path, list(data), dialect, output=output, portable=portable))
+
+
+@click.command()
+@click.option("--clear", is_flag=True, help="Remove all that has been compiled.")
+def cache(clear: bool) -> None:
+    """Show where compiled code is kept, and its size."""
+    from bugs2c.cache_dir import cache_dir
+    from bugs2c.native import cache
+
+    for entry in cache.entries() if clear else ():
+        cache.remove(entry)
+    entries = cache.entries()
+    libraries = sum(entry.folder.parent.name == "libraries" for entry in entries)
+    click.echo(f"folder: {cache_dir()}\nmodels: {libraries}")
+    click.echo(f"size:   {sum(entry.size for entry in entries) / 1e6:.1f} MB of at most {cache.limit() // 10**6} MB")
