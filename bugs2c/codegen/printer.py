@@ -39,7 +39,7 @@ def spell(e: Expr, part: Callable[[Expr], Code], for_vector: bool = False) -> Co
         return Code(f" {_CONNECTIVES[e.op]} ".join(texts), LOGIC, True)
     if e.op == "select":
         test, yes, no = part(e.args[0]).as_test(), part(e.args[1]).as_number(), part(e.args[2]).as_number()
-        return Code(f"{test.bracketed(LOGIC)} ? {yes.bracketed(LOGIC)} : {no.text}", CHOICE)
+        return Code(f"{test.bracketed(COMPARISON)} ? {yes.bracketed(LOGIC)} : {no.text}", CHOICE)
     args = [part(arg).as_number() for arg in e.args]
     if e.op in _ARITHMETIC:
         symbol, binding = _ARITHMETIC[e.op]
