@@ -204,7 +204,8 @@ class Writer:
             e.op in ("read", "plane") and code.text.endswith("[row]")
         )
         must_load = self.is_vector and e.op != "num" and e in self.in_branches and (is_simple or e.op == "read")
-        if not must_load and (is_simple or not (self.uses[e] > 1 or is_outer or e in self.hints or e.op == "read")):
+        is_named = e.op == "read" or e.op.startswith("draw_")  # a test's text may be repeated, and must not draw again
+        if not must_load and (is_simple or not (self.uses[e] > 1 or is_outer or e in self.hints or is_named)):
             return code
         if e.op == "read" and not is_simple:
             name = self.names.fresh(self._label(e))
