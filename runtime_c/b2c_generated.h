@@ -86,10 +86,10 @@ B2C_INLINE double b2c_smaller(double a, double b) { return a < b || a != a ? a :
 
 /* A random index that is out of range reads a safe cell, and the result becomes NaN. */
 B2C_INLINE double b2c_if_within(double x, double offset, double count) {
-    return (offset > -0.5) & (offset < count - 0.5) ? x : NAN;
+    return ((offset > -0.5) & (offset < count - 0.5)) ? x : NAN;
 }
 B2C_INLINE int b2c_offset(double offset, double count) {
-    return (int)((offset > -0.5) & (offset < count - 0.5) ? offset + 0.5 : 0.0);
+    return (int)(((offset > -0.5) & (offset < count - 0.5)) ? offset + 0.5 : 0.0);
 }
 
 /* ---- Functions of whole arrays. View 0 is the result, and the rest are the arguments ---- */
@@ -186,7 +186,8 @@ enum {
     B2C_FIELD = 8,      /* the user wrote ~, and it is built from other unknowns */
     B2C_NOISY = 16,     /* it is logical, but it draws */
     B2C_TRICK = 32,     /* it stands in for the statement before it, if that is the zeros or ones trick */
-    B2C_UNDRAWABLE = 64 /* its draw kernel only reports its parameters */
+    B2C_UNDRAWABLE = 64, /* its draw kernel only reports its parameters */
+    B2C_DEFERS_DENSITY = 128 /* its gradient kernel leaves the density to its energy kernel */
 };
 
 typedef struct {
@@ -202,7 +203,7 @@ typedef struct {
     int term_count;
     const b2c_distribution *distribution;
     double low, high; /* the support, unless there is a kernel for it */
-    b2c_kernel compute, density, energy, gradient, draw, support, censor, censored, place_free, release, free_gradient;
+    b2c_kernel compute, density, energy, gradient, draw, support, censor, censored, place_free, release, free_gradient, jacobian;
 } b2c_statement;
 
 typedef struct {

@@ -24,6 +24,7 @@ class Centring(NamedTuple):
     place: Kernel
     release: Kernel
     gradient: Kernel
+    jacobian: Kernel
 
 
 def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | None:
@@ -41,13 +42,13 @@ def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | No
     def steers(e: Expr) -> bool:
         return e is free if e.op == "plane" else moves(e)
 
-    # Placing finds the spread and the log Jacobian. The backward pass reuses the one, and needs only the other's slope.
+    # Placing finds the spread, and the other passes reuse it. The gradient needs only the slope of the log Jacobian.
     spread = 1 / call("sqrt", precision)
     kept_spread = node("known_inverse_root", precision, plane(x, "spread"))
     placed = centre(kept_spread) + free * kept_spread
     density, own_log = varying_density(factor, moves, moves), call("log", prior_precision)
     is_merged = own_log.op == "log" and own_log in walk([density])  # then one logarithm serves both
-    log_jacobian = 0.5 * call("log", (prior_precision if is_merged else ONE) * (spread * spread))
+    log_jacobian = 0.5 * call("log", (prior_precision if is_merged else ONE) * (plane(x, "spread") * plane(x, "spread")))
     density = substitute(density, {x: placed})
     slope_of_jacobian = -0.5 * node("known_log_slope", precision, kept_spread * kept_spread)
     shares = adjoints(density + slope_of_jacobian + plane(x, "adjoint") * placed, WEIGHT, steers)
@@ -61,7 +62,6 @@ def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | No
     placing = (
         Output("set", centre(spread) + free * spread, x),
         Output("set", spread, x, "spread"),
-        total(log_jacobian),
     )
     return Centring(
         Kernel("place", "from its free coordinate", placing, is_ordered=is_ordered),
@@ -75,4 +75,5 @@ def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | No
             is_ordered=is_ordered,
             is_backward=True,
         ),
+        Kernel("jacobian", "the rest of that log density", (Output("term", log_jacobian),)),
     )

@@ -1,11 +1,13 @@
 """Reverse-mode gradients, with each statement's forward and backward passes in one loop."""
 
 from bugs2c.algebra.derivatives import adjoints, jumping_reads
-from bugs2c.algebra.expr import WEIGHT, Expr, node, reads
-from bugs2c.algebra.simplify import call
+from bugs2c.algebra.expr import WEIGHT, Expr, node, reads, walk
+from bugs2c.algebra.simplify import call, cost, expand
 from bugs2c.model.statements import Assignment, Factor
 from bugs2c.samplers.conditional import Moves, varying_density, with_guards
 from bugs2c.samplers.kernels import Kernel, Output
+
+WORTH_DEFERRING = 20  # additions for each row
 
 
 def plane(read: Expr, name: str) -> Expr:
@@ -21,10 +23,17 @@ def total(log_density: Expr) -> Output:
 
 
 def of_factor(factor: Factor, moves: Moves) -> Kernel | None:
+    """It also totals the density, unless that costs more than the gradient needs: a path wants it only at its end."""
     if not any(map(moves, reads(factor.density, *factor.guards))):
         return None
     density = varying_density(factor, moves, moves)
-    outputs = (total(with_guards(factor, density, moves)), *owed(density, WEIGHT, moves))
+    outputs = owed(density, WEIGHT, moves)
+    expanded: dict[Expr, Expr] = {}
+    needed = set(walk(expand(output.value, expanded, for_vector=True) for output in outputs))
+    extra = sum(cost(e) for e in walk([expand(density, expanded, for_vector=True)]) if e.indices and e not in needed)
+    if outputs and extra >= WORTH_DEFERRING:
+        return Kernel("gradient", "the gradient of its log density", outputs)
+    outputs = (total(with_guards(factor, density, moves)), *outputs)
     return Kernel("gradient", "its log density, less constants, and the gradient", outputs)
 
 

@@ -59,14 +59,13 @@ class _Planner:
         plan.offer(censor=kernels.censor(factor), censored=kernels.censored_density(factor))
         plan.rough = gradient.rough_reads(factor)
         plan.absorbing = summing.absorbing_reads(factor, self.hops)
-        # The energy is the density less what no unknown changes. Priors that are seldom evaluated do without.
-        is_hot = any(map(self.hops, reads(factor.density, *factor.guards))) or (
-            "gradient" in plan.kernels and not is_unknown
-        )
-        is_hot &= bool(factor.loops)
+        free = centring.non_centred(factor, self.glides, plan.is_cyclic) if is_unknown else None
+        if free:
+            plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient, jacobian=free.jacobian)
+        # The energy is the density less what no unknown changes. Where it is seldom evaluated, the density will do.
+        is_summed = any(map(self.hops, reads(factor.density, *factor.guards)))
+        is_hot = factor.loops and (is_summed or ("gradient" in plan.kernels and not free))
         plan.offer(energy=conditional.term(factor, self.can_move, self.can_move) if is_hot else plan.kernels["density"])
-        if is_unknown and (free := centring.non_centred(factor, self.glides, plan.is_cyclic)):
-            plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient)
         is_one_real = factor.is_scalar and not factor.distribution.is_discrete
         if is_unknown and is_one_real and (own := conjugate.statistics(factor, factor.target)):
             plan.statistics[factor.target] = own

@@ -149,9 +149,18 @@ static double copying_work(const selection *chosen, const int *kept, const uint6
     double work = 0;
     for (int c = 0; c < columns->count; c++) {
         for (int k = 0; k < count; k++) cells[k] = cell_at(chosen, kept[(uint32_t)keys[k]], columns->at[c]);
-        work += fmin(count, RUN_WORK * count_runs(cells, count));
+        work += fmin(1.5 * count, RUN_WORK * count_runs(cells, count));
     }
     return work;
+}
+
+static void number_within_cells(uint64_t *keys, int count) {
+    uint64_t cell = UINT64_MAX, number = 0;
+    for (int k = 0; k < count; k++) {
+        number = keys[k] >> 32 == cell ? number + 1 : 0;
+        cell = keys[k] >> 32;
+        keys[k] = number << 32 | (uint32_t)keys[k];
+    }
 }
 
 /* The order of a sum is free, so sort by whichever column leaves the cells in the longest runs: for items by people,
@@ -169,9 +178,12 @@ static void arrange(b2c_pool *scratch, const selection *chosen, int count, int *
     double least = copying_work(chosen, kept, best, count, &columns, cells);
     for (int c = 0; c < columns.count && c < MOST_ORDERS && least > 0.15 * count; c++) {
         for (int k = 0; k < count; k++) keys[k] = (uint64_t)cell_at(chosen, kept[k], columns.at[c]) << 32 | (uint64_t)k;
-        qsort(keys, (size_t)count, sizeof *keys, by_key);
-        const double work = copying_work(chosen, kept, keys, count, &columns, cells);
-        if (work < least) least = work, memcpy(best, keys, (size_t)count * sizeof *keys);
+        for (int pass = 0; pass < 2; pass++) { /* each cell's rows together; then the first of each, the second, ... */
+            if (pass) number_within_cells(keys, count);
+            qsort(keys, (size_t)count, sizeof *keys, by_key);
+            const double work = copying_work(chosen, kept, keys, count, &columns, cells);
+            if (work < least) least = work, memcpy(best, keys, (size_t)count * sizeof *keys);
+        }
     }
     for (int k = 0; k < count; k++) cells[k] = kept[(uint32_t)best[k]], keys[k] = b2c_to_bits(weight[(uint32_t)best[k]]);
     for (int k = 0; k < count; k++) kept[k] = cells[k], weight[k] = b2c_from_bits(keys[k]);

@@ -104,9 +104,11 @@ void b2c_pull_back(b2c_chain *chain, double *gradient);             /* after b2c
 void b2c_unconstrain(b2c_chain *chain, double *x);
 void b2c_fit_bend(b2c_chain *chain, int bounded_cell, double mean, double sd, double skewness);
 
-/* block.c: these two leave the chain's cells at q. */
+/* block.c: these leave the chain's cells at q. */
 void b2c_place_block(b2c_chain *chain, const double *q);
 double b2c_block_density(b2c_chain *chain, const double *q, double *gradient /* or NULL */);
+void b2c_block_gradient(b2c_chain *chain, const double *q, double *gradient);
+double b2c_finish_density(b2c_chain *chain); /* just after b2c_block_gradient: the density there */
 int b2c_locate_block(b2c_chain *chain); /* here.q from the cells; returns 0 if they are on a boundary */
 static inline void b2c_forget_block(b2c_chain *chain) { chain->has_position = chain->has_gradient = chain->has_weight = 0; }
 

@@ -90,6 +90,7 @@ typedef struct {
     b2c_ints simplices; /* for each, its length and then its coordinates */
     b2c_ints non_centred; /* coordinates */
     b2c_steps forward, gradient, backward, energy, release;
+    b2c_steps deferred; /* the terms of the density that the gradient steps leave out */
     b2c_stretches adjoints;
     b2c_forest forest;
     b2c_ints pivots, carried; /* discrete cells that many rows share, and the coordinates that move with them */

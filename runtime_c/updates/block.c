@@ -14,22 +14,34 @@ static double place(b2c_chain *chain, const double *q) {
 
 void b2c_place_block(b2c_chain *chain, const double *q) { place(chain, q); }
 
-double b2c_block_density(b2c_chain *chain, const double *q, double *gradient) {
+static void start_density(b2c_chain *chain, const double *q) {
+    place(chain, q);
+    if (chain->model->block.forest.subtrees.count) chain->state.log_density += b2c_sum_forest(chain);
+}
+
+void b2c_block_gradient(b2c_chain *chain, const double *q, double *gradient) {
     const b2c_block_plan *block = &chain->model->block;
     b2c_state *state = &chain->state;
-    state->log_density = place(chain, q);
-    if (block->forest.subtrees.count) state->log_density += b2c_sum_forest(chain);
-    if (!gradient && !block->non_centred.count) return state->log_density + b2c_sum_terms(&block->energy, state);
+    start_density(chain, q);
     b2c_clear(state->adjoint, &block->adjoints);
-    if (block->forest.subtrees.count && gradient) b2c_forest_gradient(chain);
+    if (block->forest.subtrees.count) b2c_forest_gradient(chain);
     b2c_run_steps(&block->gradient, state);
     b2c_run_steps(&block->backward, state);
-    if (!gradient) return state->log_density;
     const double *gathered = b2c_gather(state->adjoint, &block->slots, 0, gradient);
     if (gathered != gradient) memcpy(gradient, gathered, (size_t)block->size * sizeof *gradient);
     memset(gradient + block->size, 0, B2C_LANES * sizeof *gradient);
     b2c_pull_back(chain, gradient);
-    return state->log_density;
+}
+
+double b2c_finish_density(b2c_chain *chain) { return chain->state.log_density + b2c_sum_terms(&chain->model->block.deferred, &chain->state); }
+
+double b2c_block_density(b2c_chain *chain, const double *q, double *gradient) {
+    if (gradient || chain->model->block.non_centred.count) {
+        b2c_block_gradient(chain, q, gradient ? gradient : chain->velocity);
+        return b2c_finish_density(chain);
+    }
+    start_density(chain, q);
+    return chain->state.log_density + b2c_sum_terms(&chain->model->block.energy, &chain->state);
 }
 
 int b2c_locate_block(b2c_chain *chain) {

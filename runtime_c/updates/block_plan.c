@@ -124,6 +124,11 @@ void b2c_plan_block(b2c_planner *planner) {
     b2c_add_forward(builder, &block->forward, &block->backward, &computed);
     b2c_add_factors(builder, &block->gradient, &factors, B2C_KERNEL(gradient), 1);
     b2c_add_factors(builder, &block->energy, &factors, B2C_KERNEL(energy), 1);
+    b2c_ints deferring = {0};
+    for (int k = 0; k < factors.count; k++)
+        if (b2c_statement_of(graph, factors.at[k])->flags & B2C_DEFERS_DENSITY) B2C_PUSH(scratch, deferring) = factors.at[k];
+    b2c_add_factors(builder, &block->deferred, &deferring, B2C_KERNEL(energy), 1);
+    b2c_add_factors(builder, &block->deferred, &free_nodes, B2C_KERNEL(jacobian), 0);
     b2c_add_factors(builder, &block->release, &free_nodes, B2C_KERNEL(release), 0);
     b2c_push_targets(graph, scratch, &computed, &adjoints);
     for (int j = 0; j < block->size; j++) B2C_PUSH(scratch, adjoints) = coordinates.at[j].cell;
@@ -131,7 +136,7 @@ void b2c_plan_block(b2c_planner *planner) {
 
     const double placing = 60 + 2.0 * block->size + block->forward.work + block->forest.density.work + block->forest.work;
     block->gradient_work = placing + block->gradient.work + block->backward.work + block->forest.gradient.work + block->forest.work;
-    block->energy_work = free_nodes.count ? block->gradient_work : placing + block->energy.work;
+    block->energy_work = free_nodes.count ? block->gradient_work + block->deferred.work : placing + block->energy.work;
     block->shared_count = put_shared_first(coordinates.at, block->size, block->gradient_work);
     number_coordinates(planner, coordinates.at, is_free);
     const double bounding = (block->bounded.coordinates.count ? 150 : 0) + 12.0 * block->bounded.coordinates.count + 30.0 * block->simplices.count;

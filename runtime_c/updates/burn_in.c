@@ -34,7 +34,7 @@ static int take(burning *burn, int wanted) {
 
 static double glide_work(const b2c_chain *chain) {
     const double steps = fmin(fmax(chain->duration / chain->step, 1), chain->most_steps);
-    return 120 + 6.0 * chain->model->block.size + (steps + 0.3) * (chain->model->block.gradient_work + chain->metric.work);
+    return 120 + 6.0 * chain->model->block.size + chain->model->block.deferred.work + (steps + 0.3) * (chain->model->block.gradient_work + chain->metric.work);
 }
 
 static double jump_work(const b2c_chain *chain) { return 180 + 6.0 * chain->model->block.size + chain->model->block.energy_work + chain->metric.work; }
@@ -208,8 +208,9 @@ static void choose_mode(burning *burn) {
         const double jumping = may_choose && may_jump ? try_jumping(burn) : INFINITY;
         const double least = fmin(gliding, jumping), block_time = burn->time;
         best = jumping < gliding ? B2C_JUMPING : B2C_GLIDING;
+        const double margin = block->non_centred.count ? 2.5 : 1.1; /* a sweep can stick in a funnel that no trial met */
         /* A sweep that looks slow is usually slower still, so it must not displace a block that mixes well. */
-        if (may_choose && 2 * model->sweep_work < least && burn->left >= 150 && trial(burn, B2C_SWEEPING) < least)
+        if (may_choose && 1.5 * margin * model->sweep_work < least && burn->left >= 150 && margin * trial(burn, B2C_SWEEPING) < least)
             best = burn->time < 3 * block_time + 6 || block_time > 10 ? B2C_SWEEPING : best;
     }
     b2c_forget_block(chain);

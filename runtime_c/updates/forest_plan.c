@@ -187,6 +187,7 @@ static void lay_out_terms(planning *plan, const int *nodes, int count, const int
         b2c_add_steps(builder, lists[list], batch, kernels[list], NULL);
         for (int k = earlier; k < lists[list]->count; k++) lists[list]->at[k].first_row += block->forest.term_count;
     }
+    if (!are_summed && statement->flags & B2C_DEFERS_DENSITY) b2c_add_steps(builder, &block->deferred, batch, &statement->energy, NULL);
     for (int k = 0; k < variants.count; k++) plan->term[configurations.at[k]] = block->forest.term_count + row_of[k];
     if (are_summed) block->forest.term_count += (batch->count + B2C_LANES - 1) & -B2C_LANES;
 }

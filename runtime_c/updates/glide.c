@@ -22,7 +22,7 @@ static double kick_and_drift(const b2c_point *from, double *restrict velocity, d
 }
 
 static void evaluate(b2c_chain *chain, b2c_point *point) {
-    point->log_density = b2c_block_density(chain, point->q, point->gradient);
+    b2c_block_gradient(chain, point->q, point->gradient);
     b2c_apply_covariance(chain, point->gradient, point->push);
 }
 
@@ -57,21 +57,21 @@ void b2c_learn_duration(b2c_chain *chain) {
 double b2c_glide(b2c_chain *chain) {
     b2c_point *here = &chain->here, *there = &chain->there;
     if (!b2c_locate_block(chain)) return 0;
-    if (!chain->has_gradient) evaluate(chain, here), chain->has_gradient = 1;
+    if (!chain->has_gradient) evaluate(chain, here), here->log_density = b2c_finish_density(chain), chain->has_gradient = 1;
     const int lanes = b2c_lanes(&chain->model->block.slots);
     const double luck = b2c_uniform(&chain->rng), usual = chain->step * (0.85 + 0.3 * b2c_uniform(&chain->rng));
     const double step = luck < 0.03 ? usual / 4 : usual; /* now and then a short step, to get out of a stiff corner */
     const double wanted = chain->duration * (0.6 + 0.8 * b2c_uniform(&chain->rng)) / usual + b2c_uniform(&chain->rng);
     const int steps = (int)fmin(fmax(wanted, 1), chain->most_steps);
-    double error = 0, kinetic = 0;
+    double kinetic = 0;
     b2c_draw_from_metric(chain, chain->velocity);
-    for (int k = 0; k < steps && error < DIVERGENT_ERROR; k++, chain->leapfrogs++) {
+    for (int k = 0; k < steps && isfinite(kinetic); k++, chain->leapfrogs++) {
         kinetic += kick_and_drift(k ? there : here, chain->velocity, there->q, k ? step : step / 2, step, lanes);
         evaluate(chain, there);
-        error = fabs(here->log_density - there->log_density + kinetic) < INFINITY ? 0 : NAN;
     }
     kinetic += kick_and_drift(there, chain->velocity, there->q, step / 2, 0, lanes);
-    error += here->log_density - there->log_density + kinetic;
+    there->log_density = b2c_finish_density(chain);
+    const double error = isfinite(there->log_density + kinetic) ? here->log_density - there->log_density + kinetic : NAN;
     const double chance = error <= 0 ? 1 : error < DIVERGENT_ERROR ? b2c_exp(-error) : 0;
     chain->divergences += !(error < DIVERGENT_ERROR);
     chain->glides.tried++;
