@@ -26,7 +26,7 @@ static double constrain_bounded(b2c_chain *chain, double *x) {
         const double exponent = has_two[k] != 0 ? -fabs(t) : t, power = b2c_exp(exponent);
         const double large = 1 / (1 + (has_two[k] != 0 ? power : 0)), small = power * large;
         const double tilt = has_two[k] == 0 ? 1 : t > 0 ? small - large : large - small;
-        value[k] = origin[k] + span[k] * ((has_two[k] != 0) & (t > 0) ? large : small);
+        value[k] = origin[k] + span[k] * (((has_two[k] != 0) & (t > 0)) ? large : small);
         slope[k] = span[k] * small * large * rise;
         offset[k] = tilt * rise + 2 * extra * over_root * over_root * (2 - u * over_root) / growth;
         log_jacobian[k] = exponent + b2c_log(large * large * growth);

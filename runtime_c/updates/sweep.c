@@ -56,7 +56,7 @@ static void enumerate(b2c_chain *chain, const b2c_colour *colour) {
         refresh(chain, colour);
         evaluate(chain, colour, row);
         for (int k = 0; k < count; k++) {
-            row[k] = (value[cells[k]] <= high[cells[k]]) & (row[k] < INFINITY) ? row[k] : -INFINITY;
+            row[k] = ((value[cells[k]] <= high[cells[k]]) & (row[k] < INFINITY)) ? row[k] : -INFINITY;
             top[k] = row[k] > top[k] ? row[k] : top[k];
         }
     }
@@ -94,7 +94,7 @@ static void metropolis(b2c_chain *chain, const b2c_colour *colour) {
     evaluate(chain, colour, then);
 #pragma omp simd
     for (int k = 0; k < lanes; k++) {
-        const double log_ratio = (then[k] < INFINITY) & (then[k] > -INFINITY) ? then[k] - now[k] : -INFINITY;
+        const double log_ratio = ((then[k] < INFINITY) & (then[k] > -INFINITY)) ? then[k] - now[k] : -INFINITY;
         chance[k] = b2c_exp(log_ratio < 0 ? log_ratio : 0);
     }
     b2c_uniforms(&chain->rng, move, count);
