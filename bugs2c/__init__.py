@@ -11,8 +11,21 @@ if TYPE_CHECKING:
     from bugs2c.results.fit import Fit, compare
     from bugs2c.sampling.compilation import build, compile, load
     from bugs2c.sampling.model import Model
+    from bugs2c.sampling.streaming import read_run, resume
 
-__all__ = ["BugsError", "Fit", "Model", "build", "compare", "compile", "load", "read_coda", "read_data"]
+__all__ = [
+    "BugsError",
+    "Fit",
+    "Model",
+    "build",
+    "compare",
+    "compile",
+    "load",
+    "read_coda",
+    "read_data",
+    "read_run",
+    "resume",
+]
 __version__ = "0.1.0"
 
 # Imported on first use, so that a command pays only for what it needs.
@@ -25,6 +38,8 @@ _HOMES = {
     "load": "bugs2c.sampling.compilation",
     "read_coda": "bugs2c.results.coda_reading",
     "read_data": "bugs2c.data",
+    "read_run": "bugs2c.sampling.streaming",
+    "resume": "bugs2c.sampling.streaming",
 }
 
 

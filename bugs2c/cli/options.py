@@ -28,6 +28,10 @@ def _checked_updates(_context: click.Context, _option: click.Parameter, choices:
     return choices
 
 
+def _split_names(_context: click.Context, _option: click.Parameter, lists: Sequence[str]) -> list[str]:
+    return [name for names in lists for name in _UP_TO_A_COMMA.findall(names)]
+
+
 model = click.argument("path", metavar="MODEL", type=FILE)
 data = click.option("-d", "--data", type=FILE, multiple=True, help="A data file; repeat to merge several.")
 inits = click.option("-i", "--inits", type=FILE, multiple=True, help="One chain's initial values; repeat for others.")
@@ -37,8 +41,11 @@ monitor = click.option(
     "--monitor",
     metavar="NAME",
     multiple=True,
-    callback=lambda _context, _option, lists: [name for names in lists for name in _UP_TO_A_COMMA.findall(names)],
+    callback=_split_names,
     help="A variable, element, slice or deviance; repeat for others.",
+)
+moments = click.option(
+    "--moments", metavar="NAME", multiple=True, callback=_split_names, help="Keep only this node's mean and sd."
 )
 gibbs = click.option("--gibbs", is_flag=True, help="Use single-site updates alone.")
 update = click.option(

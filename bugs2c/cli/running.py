@@ -1,4 +1,4 @@
-"""`bugs2c build` and `bugs2c run`."""
+"""`bugs2c build`, `bugs2c run` and `bugs2c resume`."""
 
 import shlex
 import textwrap
@@ -40,6 +40,7 @@ def build(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Pat
 @options.inits
 @click.option("--no-inits", is_flag=True, help="Ignore the model file's own initial values.")
 @options.monitor
+@options.moments
 @click.option("--chains", metavar="N", type=POSITIVE, default=4, show_default=True)
 @click.option("--burnin", metavar="N", type=click.IntRange(min=0), help="Iterations to discard. [default: chosen]")
 @click.option("--draws", metavar="N", type=POSITIVE, help="Draws to keep per chain. [default: until converged]")
@@ -50,7 +51,7 @@ def build(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Pat
 @options.dialect
 @options.update
 @options.gibbs
-@click.option("-o", "--output", metavar="DIR", type=options.FOLDER, help="Write the draws, table and report here.")
+@click.option("-o", "--output", metavar="DIR", type=options.FOLDER, help="Stream the draws here; add table and report.")
 @click.option("--no-report", is_flag=True, help="Leave report.html out of DIR.")
 @click.option("--criteria", is_flag=True, help="Also print DIC, WAIC and LOO, which take a second run.")
 @click.option("--overwrite", is_flag=True, help="Replace the results that DIR already holds.")
@@ -72,7 +73,7 @@ def run(
     **settings: Any,
 ) -> Status:
     """Sample and print the statistics. MODEL may be a built library."""
-    from bugs2c.results.fit import CRITERIA_FILE, REPORT_FILE, check_destination
+    from bugs2c.results.fit import check_destination
 
     if inits and no_inits:
         raise click.UsageError("give --inits or --no-inits, not both")
@@ -84,30 +85,53 @@ def run(
         list(inits) if inits or no_inits else None,
         monitor,
         updates=options.joined_updates(gibbs, update),
+        output=output,
+        overwrite=overwrite,
         **settings,
     )
+    seed = ["--seed", str(fit.seed)] if settings["seed"] is None else []
+    return _conclude(fit, output, seed, no_report, criteria, verbose)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.FOLDER)
+@click.option("--draws", metavar="N", type=POSITIVE, help="Extend the run to N draws per chain in all.")
+@click.option("--threads", metavar="N", type=POSITIVE, help="[default: one per core]")
+@click.option("--no-report", is_flag=True, help="Leave report.html out of DIR.")
+@click.option("--criteria", is_flag=True, help="Also print DIC, WAIC and LOO, which take a second run.")
+@click.option("-v", "--verbose", is_flag=True, help="Show the updates chosen, and every chain's report.")
+def resume(folder: Path, draws: int | None, threads: int | None, **wishes: bool) -> Status:
+    """Finish the run that was writing to DIR, or extend it."""
+    return _conclude(bugs2c.resume(folder, draws, threads=threads), folder, [], **wishes)
+
+
+def _conclude(
+    fit: "Fit", output: Path | None, unsaid: Sequence[str], no_report: bool, criteria: bool, verbose: bool
+) -> Status:
+    """Print and write the results. `unsaid` is what the command needs added, to be repeated exactly."""
+    from bugs2c.results.fit import CRITERIA_FILE, REPORT_FILE
+
     click.echo(_account(fit, verbose), err=True)
     summary = fit.summary()
     try:
         if output:
-            fit.save(output, overwrite=overwrite)
+            fit.save(output, overwrite=True)  # Whatever it holds by now is of this run.
     finally:  # A full disk must not cost the table, nor a closed pipe the files.
         click.echo(summary)
+    if fit.moments is not None and not output:
+        click.echo(f"\n{fit.moments}")
+    if fit.record.was_interrupted:
+        if output:
+            click.echo(f"go on with: {shlex.join(['bugs2c', 'resume', str(output)])}", err=True)
+        return Status.INTERRUPTED
     if criteria:
         click.echo(f"\n{fit.criteria()}")
     if output and not no_report:
-        fit.report(output / REPORT_FILE, command=_command_for(fit))
+        fit.report(output / REPORT_FILE, command=shlex.join(["bugs2c", *click.get_current_context().obj, *unsaid]))
     if output and fit.has_criteria:
         with staged(output) as scratch:
             fit.criteria().write(scratch / CRITERIA_FILE)
-    return Status.UNCONVERGED if settings["draws"] is None and not fit.converged else Status.SUCCESS
-
-
-def _command_for(fit: "Fit") -> str:
-    """The command as it was given, with the seed if that was drawn."""
-    context = click.get_current_context()
-    seed = ["--seed", str(fit.seed)] if context.params["seed"] is None else []
-    return shlex.join(["bugs2c", *context.obj, *seed])
+    return Status.UNCONVERGED if fit.record.settings["draws"] is None and not fit.converged else Status.SUCCESS
 
 
 def _account(fit: "Fit", verbose: bool) -> str:

@@ -38,9 +38,10 @@ def gather(data: object, program: Program | None = None) -> Gathered:
 
     With the program, a file's unlabelled lists can be told apart, and text under a name that it uses is an error.
     """
-    model = ModelNames(program) if program else None
     items = data if isinstance(data, list | tuple) else [] if data is None else [data]
     readings = [_read(item) for item in items]
+    is_plain = all(isinstance(read, Reading) and not read.skipped for read in readings)
+    model = ModelNames(program) if program and not is_plain else None  # It would slow each of many small fits.
     return _checked(merge(read if isinstance(read, Reading) else _data_of(read, model) for read in readings), model)
 
 

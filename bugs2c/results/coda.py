@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from bugs2c.results.mixing import Floats
+from bugs2c.storage.mapped import node_groups
+
+_LINES_AT_ONCE = 1 << 15
 
 
 def write_index(path: Path, names: Sequence[str], length: int) -> None:
@@ -15,8 +18,11 @@ def write_index(path: Path, names: Sequence[str], length: int) -> None:
 
 def write_chain(path: Path, draws: Floats, iterations: range) -> None:
     """Write one chain's (draw, node) array."""
-    layout = b"".join(b"%d\t%%.10g\n" % iteration for iteration in iterations)  # One format call serves a node.
+    spans = [slice(first, first + _LINES_AT_ONCE) for first in range(0, len(iterations), _LINES_AT_ONCE)]
+    layouts = [b"".join(b"%d\t%%.10g\n" % n for n in iterations[span]) for span in spans]  # a format call for each
     with path.open("wb") as file:
-        for values in draws.T:
-            lines = layout % tuple(values.tolist())
-            file.write(lines if np.isfinite(values).all() else lines.replace(b"nan", b"NaN").replace(b"inf", b"Inf"))
+        for values in (values for _, group in node_groups(draws[None]) for values in group[0].T):
+            is_finite = np.isfinite(values).all()
+            for span, layout in zip(spans, layouts, strict=True):
+                lines = layout % tuple(values[span].tolist())
+                file.write(lines if is_finite else lines.replace(b"nan", b"NaN").replace(b"inf", b"Inf"))

@@ -1,7 +1,7 @@
 """The draws of a run, by node name, and all that can be asked of them. Each analysis is imported when it is used."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from bugs2c.results.criteria import Criteria
 
 CRITERIA_FILE, REPORT_FILE = "criteria.json", "report.html"
-_RESULT_FILE = re.compile(rf"CODAindex\.txt|CODAchain\d+\.txt|summary\.csv|{CRITERIA_FILE}|{REPORT_FILE}")
+RUN_FOLDER = "bugs2c-run"
+_RESULT_FILE = re.compile(rf"CODAindex\.txt|CODAchain\d+\.txt|(summary|moments)\.csv|{CRITERIA_FILE}|{REPORT_FILE}")
 _SHOWN_NODES = 40
 
 
@@ -59,9 +60,22 @@ class Fit:
         self._ess = verdict.target if verdict else 400
         self._rerun = rerun
         self._criteria: Criteria | None = None
+        self.moments: Table | None = None  # of the nodes that kept only those
+        self._extend: Callable[..., Fit] | None = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_rerun": None}  # A loaded library cannot be pickled.
+    def tie(self, rerun: Rerun, extend: "Callable[..., Fit]") -> None:
+        """Give the fit the means to repeat its run, and to go on with it."""
+        self._rerun, self._extend = rerun, extend
+
+    def extend(self, draws: int, **means: Any) -> "Fit":
+        """A fit of so many draws per chain in all, the same as if the run had never stopped.
+
+        It takes `threads`, `progress` and `executor`, as `sample` does.
+        """
+        if self._extend is None:
+            way_out = "ask the fit that `sample` returned, or use bugs2c.resume on a run's folder"
+            raise mistake("only a whole run can be extended", help=way_out)
+        return self._extend(self, draws, **means)
 
     @property
     def seed(self) -> int | None:
@@ -210,7 +224,7 @@ class Fit:
     @property
     def rerun(self) -> Rerun:
         if self._rerun is None:
-            note = "it was read from files, unpickled, or made from other draws"
+            note = "it was read from files, or made from other draws"
             raise mistake("this fit has no model behind it", note=note, help="ask the fit that `sample` returned")
         return self._rerun
 
@@ -267,15 +281,17 @@ class Fit:
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write CODAindex.txt, a CODAchainN.txt for each chain, summary.csv, and the criteria if they are known."""
         folder = Path(folder)
-        check_destination(folder, overwrite, "overwrite=True")
+        check_destination(folder, overwrite, "overwrite=True", runs_too=False)
         with staged(folder) as scratch:
             coda.write_index(scratch / "CODAindex.txt", self.names, len(self.iterations))
             for number, draws in enumerate(self.draws, 1):
                 coda.write_chain(scratch / f"CODAchain{number}.txt", draws, self.iterations)
             self.summary().write_csv(scratch / "summary.csv")
+            if self.moments is not None:
+                self.moments.write_csv(scratch / "moments.csv")
             if self._criteria:
                 self._criteria.write(scratch / CRITERIA_FILE)
-            for path in _results_in(folder):  # An earlier run may have had more chains.
+            for path in results_in(folder):  # An earlier run may have had more chains.
                 path.unlink()
 
 
@@ -286,12 +302,15 @@ def compare(fits: "Mapping[str, Fit | Criteria]") -> Table:
     return compare_criteria({name: fit.criteria() if isinstance(fit, Fit) else fit for name, fit in fits.items()})
 
 
-def _results_in(folder: Path) -> list[Path]:
+def results_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if _RESULT_FILE.fullmatch(path.name))
 
 
-def check_destination(folder: Path, overwrite: bool, option: str) -> None:
+def check_destination(folder: Path, overwrite: bool, option: str, *, runs_too: bool = True) -> None:
     """Refuse a folder that cannot be written, or that holds results unless they may be replaced."""
     with staged(folder):
-        if not overwrite and (found := _results_in(folder)):
+        if not overwrite and (found := results_in(folder)):
             raise mistake(f"{found[0]} already exists", help=f"choose another folder, or replace it with {option}")
+        if not overwrite and runs_too and (folder / RUN_FOLDER).exists():
+            way_out = f"go on with `bugs2c resume {folder}`, choose another folder, or replace it with {option}"
+            raise mistake(f"{folder / RUN_FOLDER} already exists", help=way_out)

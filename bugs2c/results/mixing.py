@@ -5,18 +5,23 @@ Every run computes these, so they use NumPy alone: importing arviz-stats takes l
 """
 
 import math
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bugs2c.errors import mistake
+from bugs2c.storage.mapped import node_groups
 
 Floats = NDArray[np.float64]
 
 FEWEST_DRAWS = 8
+_SURE_TO_FIT = 64 << 20
 _BLOCK_VALUES = 1 << 16  # Nodes are worked on in blocks that fit the processor's cache.
 
 
@@ -30,21 +35,30 @@ class Mixing:
 
 
 def room_for(chains: int, draws: int, nodes: int) -> Floats:
-    try:
-        return np.empty((chains, draws, nodes))
-    except (MemoryError, ValueError):
-        size = f"{8 * chains * draws * nodes / 1e9:,.1f} GB"
-        cause = f"{chains} chains of {draws:,} draws of {nodes:,} nodes need {size} of memory"
-        raise mistake(cause, help="monitor fewer nodes, or keep fewer draws by thinning") from None
+    size = 8 * chains * draws * nodes
+    with suppress(MemoryError, ValueError):
+        if size < _SURE_TO_FIT or size < _usable_memory():  # The system promises more than it has, and kills later.
+            return np.empty((chains, draws, nodes))
+    cause = f"{chains} chains of {draws:,} draws of {nodes:,} nodes need {size / 1e9:,.1f} GB of memory"
+    raise mistake(cause, help="give the run an output folder, monitor fewer nodes or only their moments, or thin")
+
+
+def _usable_memory() -> int:
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    with suppress(OSError, IndexError):
+        limits.append(1024 * int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0]))
+    with suppress(OSError, ValueError):  # a container's own limit
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
 
 
 def node_blocks(draws: Floats) -> Iterator[tuple[slice, Floats]]:
     """Contiguous (node, chain, draw) copies of a (chain, draw, node) array, a few nodes at a time."""
-    chains, length, nodes = draws.shape
-    width = max(1, _BLOCK_VALUES // max(1, chains * length))
-    for first in range(0, nodes, width):
-        block = slice(first, first + width)
-        yield block, np.ascontiguousarray(draws[:, :, block].transpose(2, 0, 1))
+    width = max(1, _BLOCK_VALUES // max(1, draws.shape[0] * draws.shape[1]))
+    for offset, group in node_groups(draws):
+        for first in range(0, group.shape[2], width):
+            values = np.ascontiguousarray(group[:, :, first : first + width].transpose(2, 0, 1))
+            yield slice(offset + first, offset + first + len(values)), values
 
 
 def measure_mixing(values: Floats) -> Mixing:

@@ -20,6 +20,7 @@ class RunRecord:
     reports: tuple[str, ...] = ()  # what happened in each chain
     settings: Mapping[str, object] = field(default_factory=dict)  # the other arguments that decided the draws
     seconds: float = 0.0
+    was_interrupted: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ import numpy as np
 
 from bugs2c.results.mixing import FEWEST_DRAWS, Floats, measure_mixing, node_blocks
 from bugs2c.results.nodes import first_few
+from bugs2c.storage.mapped import take_draws
 
 RHAT_LIMIT = 1.01
 _NODES_NAMED = 5
+_NODES_AT_ONCE = 512
 _ADVICE = {
     "stuck": "A chain is stuck in {}: try other initial values, or another update for it.",
     "drifting": "The chains are still drifting in {}: use a longer burn-in, and check that the posterior is proper.",
@@ -69,7 +71,7 @@ class Verdict:
         """What to do about the worst nodes, a sentence for each kind of trouble."""
         troubles: dict[str, list[int]] = {}
         for node in self.failing[:_NODES_NAMED]:
-            troubles.setdefault(_trouble(_spaced(self.draws[:, :, node], self.target)), []).append(node)
+            troubles.setdefault(_trouble(spaced(self.draws, self.target, [node])[:, :, 0]), []).append(node)
         sentences = []
         for trouble, nodes in troubles.items():
             factor = math.ceil(max(2, self.target / self.ess[nodes].min()))
@@ -100,16 +102,19 @@ def _trouble(chains: Floats) -> str:
     return "drifting" if ((settled > 250) & (settled > 4 * alone.bulk_ess)).any() else "slow"
 
 
-def _spaced(draws: Floats, ess: float) -> Floats:
+def spaced(draws: Floats, ess: float, nodes: slice | list[int]) -> Floats:
+    """The draws by which these nodes are judged."""
     chains, length = draws.shape[:2]
-    judged = judged_draws(ess, chains)
-    return draws[:, np.arange(judged) * length // judged] if length > judged else draws
+    judged = min(judged_draws(ess, chains), length)
+    return take_draws(draws, np.arange(judged) * length // max(judged, 1), nodes)
 
 
 def judge(draws: Floats, names: Sequence[str], ess: float) -> Verdict:
     """Judge a (chain, draw, node) array."""
     rhat, size = np.empty((2, len(names)))
-    for block, values in node_blocks(_spaced(draws, ess)):
-        mixing = measure_mixing(values)
-        rhat[block], size[block] = mixing.rhat, np.fmin(mixing.bulk_ess, mixing.mean_ess)
+    for first in range(0, len(names), _NODES_AT_ONCE):
+        group = slice(first, first + _NODES_AT_ONCE)
+        for block, values in node_blocks(spaced(draws, ess, group)):
+            mixing = measure_mixing(values)
+            rhat[group][block], size[group][block] = mixing.rhat, np.fmin(mixing.bulk_ess, mixing.mean_ess)
     return Verdict(names, rhat, size, ess, draws.shape[1] >= FEWEST_DRAWS, draws)

@@ -5,8 +5,9 @@ import os
 import shutil
 import sys
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, get_args
 
 from bugs2c.data import Document, Values, document_from_text, gather, read_document
@@ -14,14 +15,15 @@ from bugs2c.errors import Source, mistake
 from bugs2c.native.builder import Build, Stored, build_library
 from bugs2c.native.cache import digest, entry
 from bugs2c.native.interface import c_name
-from bugs2c.native.library import is_library, open_cached, open_library
+from bugs2c.native.library import Library, is_library, open_cached, open_library
 from bugs2c.native.toolchain import Toolchain, find_toolchain
 from bugs2c.resources import PACKAGE, RUNTIME, TEMPLATES
 from bugs2c.sampling.inputs import Inputs
+from bugs2c.sampling.lazy import Lazy
 from bugs2c.sampling.model import Model
 from bugs2c.sampling.notes import Notes
 from bugs2c.syntax import model_start, parse_model
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import Dialect, Program
 
 if TYPE_CHECKING:
     from bugs2c.compiler import Translation
@@ -58,9 +60,29 @@ def compile(
 
 def load(path: FilePath) -> Model:
     """Load a library that `build` wrote. It needs no compiler."""
-    library = open_library(Path(path))
-    program = cache(lambda: parse_model(Source(library.name, library.stored_text()))[0])
-    return Model(library, Inputs(program, own_inits=library.stored_inits()))
+    library = portable_library(Path(path))
+    program = Lazy(partial(_stored_program, library))
+    return Model(library, Inputs(program, own_inits=library().stored_inits(), file=os.path.abspath(path)))
+
+
+def portable_library(path: Path) -> Lazy[Library]:
+    """A built library that pickles as its content."""
+    library = open_library(path)
+    return Lazy(partial(_library_from, path.name, library.path.read_bytes()), library)
+
+
+def _library_from(name: str, content: bytes) -> Library:
+    with TemporaryDirectory() as folder:
+        Path(folder, name).write_bytes(content)
+        return open_library(Path(folder, name))
+
+
+def _stored_program(library: Lazy[Library]) -> Program:
+    return program_in(Source(library().name, library().stored_text()))
+
+
+def program_in(source: Source) -> Program:
+    return parse_model(source)[0]
 
 
 def build(
@@ -109,24 +131,44 @@ def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code
     return Request(name, document, given.values, dialect, (*document.notes, *given.notes))
 
 
+@dataclass(frozen=True)
+class _Blueprint:
+    """What a process on any machine needs to build the library for itself."""
+
+    name: str
+    source: Source
+    program: Lazy[Program]
+    dialect: Dialect | None
+    ranks: dict[str, int]
+
+    def library(self) -> Library:
+        built, _ = _cached_build(self, find_toolchain())
+        return open_cached(built.library, built.name)
+
+
 def compile_request(request: Request) -> Model:
-    toolchain = find_toolchain()
-    built, notes = _cached_build(request, toolchain)
+    toolchain, document = find_toolchain(), request.document
+    source = document.program.source
+    program = Lazy(partial(program_in, source), document.program)
+    blueprint = _Blueprint(request.name, source, program, request.dialect, request.ranks)
+    built, notes = _cached_build(blueprint, toolchain)
     _show_compiler_output(built, toolchain)
-    document = request.document
-    inputs = Inputs(lambda: document.program, document.data, document.inits, document.missing, request.data)
-    return Model(open_cached(built.library, built.name), inputs, [*request.notes, *notes])
+    file = os.path.abspath(source.name)
+    inputs = Inputs(program, document.data, document.inits, document.missing, request.data, file)
+    return Model(Lazy(blueprint.library, open_cached(built.library, built.name)), inputs, [*request.notes, *notes])
 
 
-def _cached_build(request: Request, toolchain: Toolchain) -> tuple[Build, list[str]]:
+def _cached_build(request: _Blueprint, toolchain: Toolchain) -> tuple[Build, list[str]]:
     """Remember which library a request led to, so that asking again needs no translation."""
 
     def fill(folder: Path) -> None:
-        translation = request.translate()
+        from bugs2c.compiler import translate
+
+        translation = translate(request.program(), request.dialect, request.ranks)
         built = build_library(request.name, translation.code, toolchain, Stored())
         (folder / "model.json").write_text(json.dumps({"library": built.folder.name, "notes": translation.notes}))
 
-    source = request.document.program.source
+    source = request.source
     key = digest(_own_digest(), toolchain, request.name, source.name, source.text, request.dialect, request.ranks)
     folder = entry("models", key, fill)
     record = json.loads((folder / "model.json").read_text())

@@ -24,6 +24,7 @@ class Inputs:
     own_inits: Sequence[Values] = ()
     missing: BugsError | None = None  # why the data that the model file names could not be read
     data: Values = field(default_factory=dict)  # given to `compile`
+    file: str = ""  # the model or library that was read
 
     def given_data(self, data: Any) -> Gathered:
         if not is_left_out(data):

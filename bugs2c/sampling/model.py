@@ -1,54 +1,58 @@
 """A compiled model, and a run of it from data to Fit."""
 
-import numbers
 import os
-import sys
-import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle, islice
+from pathlib import Path
 from typing import Any
 
 from bugs2c.data import Values
 from bugs2c.errors import mistake
-from bugs2c.native.handles import BoundModel, Monitor
+from bugs2c.native.handles import BoundModel
 from bugs2c.native.library import Library, Name
 from bugs2c.native.runtime import usable_cores
 from bugs2c.results.fit import Fit
-from bugs2c.results.mixing import room_for
-from bugs2c.results.record import Nodes, RunRecord
-from bugs2c.sampling import length
 from bugs2c.sampling.density import LogDensity
 from bugs2c.sampling.inputs import Inputs
-from bugs2c.sampling.monitors import default_monitor
-from bugs2c.sampling.notes import Notes, chain_notes, without_notes
-from bugs2c.sampling.rerun import Repeatable
+from bugs2c.sampling.lazy import Lazy
+from bugs2c.sampling.monitors import Selection, with_monitors
+from bugs2c.sampling.notes import Notes, chain_notes
+from bugs2c.sampling.run import Job, Means, Run
+from bugs2c.sampling.settings import Settings, checked_settings, shows_progress
 from bugs2c.sampling.team import Team
-
-MOST_CHAINS = 9999
-MOST_ITERATIONS = 10**15
 
 
 @dataclass(frozen=True)
 class Prepared:
     """A model bound to one run's data, with one or more sets of initial values."""
 
-    model: BoundModel
+    bind: Lazy[BoundModel]
     data: Values
     inits: list[Values]
     notes: list[str]
 
+    @property
+    def model(self) -> BoundModel:
+        return self.bind()
+
+
+def bind(library: Lazy[Library], data: Values, updates: str | None, seed: int) -> BoundModel:
+    return BoundModel(library(), data, updates, seed)
+
 
 class Model:
-    """What `compile` and `load` return. It takes data of any size, and may be shared between threads."""
+    """What `compile` and `load` return. It takes data of any size, may be shared between threads, and pickles."""
 
-    def __init__(self, library: Library, inputs: Inputs, notes: Iterable[str] = ()) -> None:
-        self.library = library
+    def __init__(self, library: Lazy[Library], inputs: Inputs, notes: Iterable[str] = ()) -> None:
+        self._library = library
         self.inputs = inputs
         self._voice = Notes()
         self.notes = tuple(self._voice.say(notes))
+
+    @property
+    def library(self) -> Library:
+        return self._library()
 
     @property
     def name(self) -> str:
@@ -70,10 +74,14 @@ class Model:
         seed: int | None = None,
         threads: int | None = None,
         progress: bool | None = None,
+        executor: Any = None,
         *,
         updates: str | None = None,
+        moments: str | Iterable[str] | None = None,
+        output: str | os.PathLike[str] | None = None,
+        overwrite: bool = False,
     ) -> Fit:
-        """Draw from the posterior.
+        """Draw from the posterior. After Ctrl-C, it returns what was drawn.
 
         data: a mapping, a data frame, a path, or a list of these to merge.
         inits: one such value for all chains, or a list with one per chain, reused in turn; `[]` for none.
@@ -83,59 +91,42 @@ class Model:
         seed: fixes the draws at any number of `threads`; left out, one is drawn and reported.
         progress: whether to show a bar; left out, on a terminal.
         updates: "gibbs", or choices such as "tau=slice;alpha=metropolis:0.5".
+        executor: a `concurrent.futures.Executor` or a Dask client, to run the chains elsewhere.
+        moments: nodes that keep only a running mean and sd, for `fit.moments`.
+        output: a folder to stream the draws to, from which `resume` can go on; `overwrite` replaces what it holds.
         """
-        chains, thin = _whole("chains", chains, 1, MOST_CHAINS), _whole("thin", thin, 1)
-        burnin = None if burnin is None else _whole("burnin", burnin, 0)
-        draws = None if draws is None else _whole("draws", draws, 1, MOST_ITERATIONS // thin)
-        threads = usable_cores() if threads is None else _whole("threads", threads, 1)
-        if not (isinstance(ess, numbers.Real) and 0 < float(ess) <= MOST_ITERATIONS):
-            raise mistake(f"ess must be a positive number, not {ess!r}")
-        voice = Notes()
-        if seed is None:
-            seed = int.from_bytes(os.urandom(4)) >> 1
-            voice.say([f"the seed is {seed}"])
-        seed = _whole("seed", seed, 0, 2**64 - 1)
-
-        run = self.prepare(data, inits, seed, updates)
-        recorder, names, notes = _select(run.model, monitor, chains, draws)
-        if len(run.inits) > chains:
-            notes.append(f"there are {len(run.inits)} sets of initial values; the run uses the first {chains}")
-        notes = voice.say(notes)
-        if draws is None:
-            draw = partial(length.draw_until_converged, cap=length.draw_cap(run.model.variables, ess, chains))
-        else:
-            draw = partial(length.draw_fixed, draws=room_for(chains, draws, len(names)))
-        starts = dict(enumerate(islice(cycle(run.inits), chains)))
-        progress = _on_terminal() if progress is None else progress
-        began = time.perf_counter()
-        with Team(min(threads, chains), progress=progress) as team:
-            team.start(run.model, starts, seed)
-            team.adapt(burnin)
-            drawn = draw(team, recorder, names, thin, ess)
-
-        reports = [chain.report() for chain in team.chains]
-        notes += voice.say(chain_notes(reports) + _length_notes(drawn, thin, is_automatic=draws is None))
-        record = RunRecord(
-            seed,
-            (*run.notes, *notes),
-            run.model.explain(),
-            tuple(map(without_notes, reports)),
-            {"chains": chains, "burnin": burnin, "draws": draws, "ess": ess, "thin": thin, "updates": updates},
-            time.perf_counter() - began,
+        means = Means.checked(threads, progress, executor)
+        length: dict[str, Any] = {"burnin": burnin, "draws": draws, "ess": ess, "thin": thin}
+        settings = checked_settings(
+            monitor=monitor, moments=moments, chains=chains, seed=seed, updates=updates, **length
         )
-        first = team.burnin + drawn.iterations - (drawn.draws.shape[1] - 1) * drawn.thin
-        return Fit(
-            drawn.draws,
-            names,
-            shapes=recorder.shapes,
-            first_iteration=first,
-            thin=drawn.thin,
-            verdict=drawn.verdict,
-            record=record,
-            rerun=Repeatable(
-                run.model, run.data, self.inputs.program, starts, seed, burnin, team.burnin, threads, progress
-            ),
-        )
+        job, selection = self.plan(data, inits, settings)
+        if output is None:
+            return Run(job, selection, means).complete()
+        from bugs2c.sampling.streaming import stream
+
+        return stream(job, selection, means, Path(output), overwrite, [self.inputs.file])
+
+    def sample_many(
+        self,
+        datasets: Iterable[Any],
+        executor: Any = None,
+        *,
+        inits: Any = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+        **options: Any,
+    ) -> list[Fit | Exception]:
+        """A fit for each data set, in order, or the error that it met. The options are those of `sample`, but `output`.
+
+        Each fit has a seed of its own, made from `seed` and its place, with which `sample` gives the same draws.
+        """
+        from bugs2c.sampling.many import sample_many
+
+        if isinstance(datasets, Mapping | str | os.PathLike) or hasattr(datasets, "columns"):
+            raise mistake("sample_many takes a list of data sets", help="for one data set, use sample")
+        means = Means.checked(threads, progress, executor)
+        return sample_many(self, list(datasets), inits, checked_settings(**options), means)
 
     def sample_prior(self, data: Any = None, monitor: str | Iterable[str] | None = None, **options: Any) -> Fit:
         """Draw from the prior, with the observations taken out of the data. The options are those of `sample`.
@@ -158,7 +149,7 @@ class Model:
         run = self.prepare(data, [], updates=updates)
         if not tune:
             return run.model.explain()
-        with Team(1, progress=_on_terminal()) as team:
+        with Team(1, progress=shows_progress(None)) as team:
             team.start(run.model, dict(enumerate(run.inits)), seed=1)
             team.adapt(None)
         report = "\n".join(team.chains[0].report())
@@ -175,48 +166,23 @@ class Model:
         """
         return LogDensity(self.prepare(data, []).model, jacobian)
 
-    def prepare(self, data: Any, inits: Any, seed: int = 1, updates: str | None = None) -> Prepared:
+    def prepare(
+        self, data: Any, inits: Any, seed: int = 1, updates: str | None = None, voice: Notes | None = None
+    ) -> Prepared:
+        voice = voice or self._voice
         given = self.inputs.given_data(data)
-        notes = [*self.notes, *self._voice.say(given.notes)]
+        notes = [*self.notes, *voice.say(given.notes)]
         values = self.inputs.own_data | given.values
-        model = BoundModel(self.library, values, updates, seed)
-        sets = self.inputs.given_inits(inits, model.variables if given.values else ())
-        notes += self._voice.say([*model.notes(), *(note for each in sets for note in each.notes)])
+        model = Lazy(partial(bind, self._library, values, updates, seed))
+        sets = self.inputs.given_inits(inits, model().variables if given.values else ())
+        notes += voice.say([*model().notes(), *(note for each in sets for note in each.notes)])
         return Prepared(model, values, [each.values for each in sets] or [{}], list(dict.fromkeys(notes)))
 
-
-def _whole(option: str, value: Any, least: int, most: int = MOST_ITERATIONS) -> int:
-    with suppress(TypeError):
-        if least <= value <= most and value == int(value):
-            return int(value)
-    raise mistake(f"{option} must be a whole number from {least} to {most:,}, not {value!r}")
-
-
-def _on_terminal() -> bool:
-    return sys.stderr is not None and sys.stderr.isatty()
-
-
-def _select(
-    model: BoundModel, monitor: str | Iterable[str] | None, chains: int, draws: int | None
-) -> tuple[Monitor, list[str], list[str]]:
-    """The monitor, its nodes' names, and notes."""
-    wanted = [monitor] if isinstance(monitor, str) else [] if monitor is None else list(monitor)
-    left_out: list[str] = []
-    if not wanted:
-        wanted, left_out = default_monitor(model.variables, chains, draws)
-    recorder = Monitor(model, ["".join(name.split()) for name in wanted])
-    if not recorder.cells:
-        raise mistake("there is nothing to monitor", help="name a node that the model defines")
-    names = Nodes(recorder.cells, recorder.shapes).names
-    return recorder, names, [f"too large to be monitored unless asked for: {', '.join(left_out)}"] if left_out else []
-
-
-def _length_notes(drawn: length.Drawn, thin: int, *, is_automatic: bool) -> list[str]:
-    notes = []
-    if drawn.thin != thin:
-        notes.append(f"the run was long, so one draw in {drawn.thin:,} is kept")
-    if not drawn.verdict.converged:
-        if is_automatic:
-            notes.append(f"the run stopped at its cap, after {drawn.iterations:,} iterations of each chain")
-        notes.append(str(drawn.verdict))
-    return notes
+    def plan(self, data: Any, inits: Any, settings: Settings, voice: Notes | None = None) -> tuple[Job, Selection]:
+        run = self.prepare(data, inits, settings.seed, settings.updates, voice)
+        settings, notes = with_monitors(settings, run.model.variables)
+        selection = Selection.of(run.model, settings)
+        if len(run.inits) > settings.chains:
+            notes.append(f"there are {len(run.inits)} sets of initial values; the run uses the first {settings.chains}")
+        notes = [*run.notes, *(voice or Notes()).say(notes)]
+        return Job(run.bind, self.inputs.program, run.data, run.inits, settings, tuple(notes)), selection

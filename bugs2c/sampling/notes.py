@@ -9,14 +9,15 @@ _PREFIX = "note: "
 class Notes:
     """Says each remark once."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_silent: bool = False) -> None:
+        self._is_silent = is_silent
         self._said: set[str] = set()
 
     def say(self, remarks: Iterable[str]) -> list[str]:
         """Print the new remarks. Returns all of them, without repeats."""
         texts = list(dict.fromkeys(remark.removeprefix(_PREFIX) for remark in remarks if remark.strip()))
         for text in texts:
-            if text not in self._said:
+            if text not in self._said and not self._is_silent:
                 self._said.add(text)
                 print(_PREFIX + text, file=sys.stderr)
         return texts

@@ -35,6 +35,6 @@ def sample_prior(model: "Model", data: Any, monitor: str | Iterable[str] | None,
     if monitor is None:
         monitor = [v.name for v in variables if v.is_top_level or v.name in observed]
     fit = model.sample(blank, monitor=monitor, **_DEFAULTS | options)
-    posterior = Repeatable(run.model, run.data, model.inputs.program, {0: {}}, 1, None, 0, 1, progress=False)
+    posterior = Repeatable(run.bind, run.data, model.inputs.program, {0: {}}, 1, None, 0, 1, progress=False)
     fit.observed = observed_values(posterior, list(observed)) if observed else {}
     return fit

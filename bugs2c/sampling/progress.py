@@ -1,20 +1,28 @@
 """The progress bar. It is set up on its first showing, so that a short run never pays for importing rich."""
 
+import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+_PAUSE_SECONDS = 0.15
+
 
 class ProgressBar:
-    def __init__(self) -> None:
+    def __init__(self, unit: str = "iterations") -> None:
+        self._unit = unit
+        self._due = time.perf_counter() + _PAUSE_SECONDS
         self._display: Progress | None = None
         self._stage = ""
 
     def show(self, stage: str, done: int, total: int | None) -> None:
         """Show the iterations done in this stage; with no total there is no estimate of the time left."""
+        if time.perf_counter() < self._due:
+            return
+        self._due = time.perf_counter() + _PAUSE_SECONDS
         if self._display is None:
-            self._display = _new_display()
+            self._display = _new_display(self._unit)
             self._display.start()
         display = self._display
         if stage != self._stage:  # A new task, since each stage has its own speed.
@@ -29,7 +37,7 @@ class ProgressBar:
             self._display.stop()
 
 
-def _new_display() -> "Progress":
+def _new_display(unit: str) -> "Progress":
     from rich import progress
     from rich.console import Console
 
@@ -37,7 +45,7 @@ def _new_display() -> "Progress":
         progress.TextColumn("{task.description}"),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
-        progress.TextColumn("{task.completed:,} iterations"),
+        progress.TextColumn("{task.completed:,} " + unit),
         progress.TimeElapsedColumn(),
         progress.TextColumn("left:"),
         progress.TimeRemainingColumn(),

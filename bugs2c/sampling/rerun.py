@@ -19,7 +19,7 @@ _BLOCK_BYTES = 16 << 20
 class Repeatable:
     """All that decided a run's draws. See `Rerun` for what it offers."""
 
-    model: BoundModel
+    bind: Callable[[], BoundModel]
     given: Values  # the data, but for any that the library stores
     read_program: Callable[[], Program]
     starts: Mapping[int, Values]  # the initial values, by chain number
@@ -28,6 +28,10 @@ class Repeatable:
     iterations_before: int  # the burn-in as the fit's iterations count it
     threads: int
     progress: bool
+
+    @property
+    def model(self) -> BoundModel:
+        return self.bind()
 
     @property
     def program(self) -> Program:

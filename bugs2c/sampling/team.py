@@ -1,5 +1,6 @@
 """A run's chains on their threads. The calling thread only watches, so it sees Ctrl-C and draws the progress bar."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
@@ -7,61 +8,101 @@ from typing import Self
 
 from bugs2c.data import Values
 from bugs2c.native.handles import BoundModel, Chain, Monitor
+from bugs2c.native.library import Cancelled
 from bugs2c.results.mixing import Floats
 from bugs2c.sampling.progress import ProgressBar
 
-_WATCH_SECONDS = 0.2
+WATCH_SECONDS = 0.2
+_ROUND_SECONDS = 0.25
 
 
 class Team:
-    """Use in a `with` block: leaving it early, by an error or Ctrl-C, stops every chain."""
+    """Use in a `with` block: leaving it early, by an error or Ctrl-C, stops every chain.
+
+    With no threads, the chains take turns on the calling thread, and only `cancel` from another stops them.
+    """
 
     def __init__(self, threads: int, *, progress: bool) -> None:
         self.chains: list[Chain] = []
         self.burnin = 0  # the iterations before the first draw, of the chain that took most
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="bugs2c")
+        self.round_length = 1.0  # iterations that are worth asking for at once, yet little to lose
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="bugs2c") if threads else None
         self._bar = ProgressBar() if progress else None
         self._baseline = 0
+        self._is_cancelled = False
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
-        for chain in self.chains:
-            chain.cancel()
+    def __exit__(self, error: object, *_: object) -> None:
+        if self._pool and error:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+            self.cancel()
         if self._bar:
             self._bar.close()
-        self._pool.shutdown()
+        if self._pool:
+            self._pool.shutdown()
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        for chain in self.chains:
+            chain.cancel()
 
     def start(self, model: BoundModel, starts: Mapping[int, Values], seed: int) -> None:
         """Make a chain for each chain number, from its initial values."""
         jobs = [partial(Chain, model, values, seed, number) for number, values in starts.items()]
-        futures = [self._pool.submit(job) for job in jobs]
-        for future in futures:  # In order, so that the error shown does not depend on the threads.
-            while wait([future], _WATCH_SECONDS).not_done:
-                self._show("starting", None)
-            self.chains.append(future.result())
+        if self._pool:
+            for future in [self._pool.submit(job) for job in jobs]:  # In order, so that threads never choose the error.
+                while wait([future], WATCH_SECONDS).not_done:
+                    self._show("starting", None)
+                self.chains.append(future.result())
+        else:
+            self.chains = [job() for job in jobs]
         self._baseline = self._iterations()
 
+    def restore(self, model: BoundModel, states: Sequence[bytes], iterations: int) -> None:
+        """Take up saved chains that have each run so many iterations since burn-in."""
+        self.chains = [Chain.restore(model, state) for state in states]
+        self._baseline = self._iterations() - iterations * len(states)
+
+    def states(self) -> list[bytes]:
+        return [chain.save() for chain in self.chains]
+
+    def keepsake(self) -> Callable[[], list[bytes]]:
+        """Gives the chains' states later, at no cost now."""
+        chains = self.chains
+        return lambda: [chain.save() for chain in chains]
+
+    def reports(self) -> list[list[str]]:
+        return [chain.report() for chain in self.chains]
+
     def adapt(self, burnin: int | None) -> None:
-        self._run("burn-in", burnin, [partial(chain.adapt, burnin) for chain in self.chains])
+        seconds = self._run("burn-in", burnin, [partial(chain.adapt, burnin) for chain in self.chains])
         self.burnin = max(chain.iterations() for chain in self.chains) if burnin is None else burnin
+        self.round_length = self.burnin * _ROUND_SECONDS / seconds
         self._baseline = self._iterations()
 
     def draw(self, monitor: Monitor, rows: Floats, thin: int, planned: int) -> None:
-        """Fill a (chain, draw, node) array. `planned` is a chain's iterations since burn-in once that is done."""
+        """Fill a (chain, draw, node) array. `planned` is a chain's iterations since burn-in once the run gets there."""
         jobs = [partial(chain.draw, monitor, own, thin) for chain, own in zip(self.chains, rows, strict=True)]
-        self._run("sampling", planned, jobs)
+        self.round_length = rows.shape[1] * thin * _ROUND_SECONDS / self._run("sampling", planned, jobs)
 
-    def _run(self, stage: str, planned: int | None, jobs: Sequence[Callable[[], None]]) -> None:
-        pending = {self._pool.submit(job) for job in jobs}
-        while pending:
-            done, pending = wait(pending, _WATCH_SECONDS, FIRST_EXCEPTION)
-            for future in done:
-                future.result()
-            if pending:
+    def _run(self, stage: str, planned: int | None, jobs: Sequence[Callable[[], None]]) -> float:
+        """Returns the seconds taken."""
+        began = time.perf_counter()
+        if self._is_cancelled:
+            raise Cancelled
+        if self._pool:
+            pending = {self._pool.submit(job) for job in jobs}
+            while pending:
+                done, pending = wait(pending, WATCH_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
                 self._show(stage, planned)
+        else:
+            for job in jobs:
+                job()
+        return max(time.perf_counter() - began, 1e-6)
 
     def _show(self, stage: str, planned: int | None) -> None:
         if self._bar:

@@ -9,22 +9,21 @@ from scipy.signal import lfilter
 from bugs2c.sampling import length
 from bugs2c.sampling.monitors import default_monitor
 from bugs2c.sampling.notes import Notes, chain_notes
-
-
-class Replay:
-    """A team whose chains play back a (chain, iteration, node) array."""
-
-    def __init__(self, series):
-        self.chains, self.done = series, 0
-
-    def draw(self, _monitor, rows, thin, planned):
-        rows[:] = self.chains[:, self.done + thin - 1 : planned : thin]
-        self.done = planned
+from bugs2c.storage.memory import MemoryStore, Progress
 
 
 def run(series, ess, cap, thin=1):
-    names = [f"x[{node + 1}]" for node in range(series.shape[2])]
-    return length.draw_until_converged(Replay(series), None, names, thin, ess, cap)
+    """Play back a (chain, iteration, node) array as a run."""
+    chains, _, nodes = series.shape
+    store = MemoryStore(Progress(None, thin), np.empty((chains, 0, nodes)), None)
+
+    def advance(count):
+        now = store.progress
+        store.reserve(now.kept + count)
+        store.append(series[:, now.iterations + now.thin - 1 :: now.thin][:, :count], None)
+
+    verdict = length.draw_until_converged(store, advance, [f"x[{node + 1}]" for node in range(nodes)], ess, cap * thin)
+    return SimpleNamespace(**vars(store.progress) | {"draws": store.draws, "verdict": verdict})
 
 
 def correlated(rho, iterations, seed):

@@ -1,0 +1,40 @@
+"""Running moments, for nodes that are too many to keep every draw of."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bugs2c.results.mixing import Floats
+from bugs2c.results.table import Column, Table
+
+# A run's sums are a (4, chain, node) array. Deviations from the first draw keep the digits of a large mean's spread.
+COUNT, FIRST, DEVIATIONS, SQUARES = range(4)
+
+
+def no_sums(chains: int, nodes: int) -> Floats:
+    return np.zeros((4, chains, nodes))
+
+
+def with_draws(sums: Floats, draws: Floats) -> Floats:
+    """The sums with (chain, draw, node) draws added one by one, so that how a run is split never changes a digit."""
+    if not sums.size:
+        return sums
+    first = sums[FIRST] if sums[COUNT, 0, 0] else np.where(np.isfinite(draws[:, 0]), draws[:, 0], 0)
+    with np.errstate(all="ignore"):
+        terms = np.empty((2, *draws.shape))
+        np.square(np.subtract(draws, first[:, None], out=terms[0]), out=terms[1])
+        terms[:, :, 0] += sums[DEVIATIONS:]
+        totals = np.cumsum(terms, axis=2, out=terms)[:, :, -1]
+    return np.stack([sums[COUNT] + draws.shape[1], first, *totals])
+
+
+def moments_table(sums: Floats, names: Sequence[str]) -> Table:
+    """The sd is BUGS's, divided by N. R-hat is Gelman and Rubin's (1992), of whole chains."""
+    with np.errstate(all="ignore"):
+        count = sums[COUNT, 0]
+        shifts = sums[DEVIATIONS] / count
+        means, within = sums[FIRST] + shifts, (sums[SQUARES] / count - shifts**2).clip(min=0).mean(axis=0)
+        between, chains = means.var(axis=0), len(means)
+        rhat = np.sqrt((count - 1) / count * (1 + between * chains / (chains - 1) / within))
+        mean, sd = means.mean(axis=0), np.sqrt(within + between)
+    return Table(names, {"mean": Column("mean", mean), "sd": Column("sd", sd), "rhat": Column("R-hat", rhat, ".3f")})

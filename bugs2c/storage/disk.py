@@ -1,0 +1,108 @@
+"""The store that streams draws to a run's folder, with checkpoints. What the last one does not count is void."""
+
+import json
+import mmap
+import os
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bugs2c.errors import mistake
+from bugs2c.results.fit import RUN_FOLDER
+from bugs2c.results.mixing import Floats
+from bugs2c.storage.folder import reading, sync, writing_to
+from bugs2c.storage.mapped import DrawsFile, slabs
+from bugs2c.storage.memory import MemoryStore, Progress, every_other
+
+_CHECKPOINT = "checkpoint.npz"
+_PAUSE_SECONDS = 0.2  # between checkpoints, at least
+_PAUSE_FACTOR = 20  # times what the last one took
+
+
+class DiskStore(MemoryStore):
+    def __init__(self, folder: Path, progress: Progress, chains: int, nodes: int, sums: Floats) -> None:
+        super().__init__(progress, np.empty((chains, 0, nodes)), sums)
+        self.folder = folder
+        self._chains, self._nodes = chains, nodes
+        self._beginning = progress, sums
+        self._checkpoint = folder / RUN_FOLDER / _CHECKPOINT
+        self._due = 0.0
+
+    @property
+    def draws(self) -> Floats:
+        if not self.progress.kept:
+            return self._array
+        path = self._path(self.progress)
+        with reading(path), path.open("rb") as file:
+            mapped = DrawsFile(file.fileno(), self._size(self.progress.kept), access=mmap.ACCESS_READ)
+        mapped.folder = str(path.parent.absolute()) if os.access(path.parent, os.W_OK) else ""
+        return np.ndarray((self.progress.kept, self._chains, self._nodes), "<f8", mapped).transpose(1, 0, 2)
+
+    def reserve(self, total: int) -> None:
+        needed, free = self._size(total - self.progress.kept), shutil.disk_usage(self.folder).free
+        if needed > free:
+            cause = f"the draws need {needed / 1e9:,.1f} GB, and {self.folder} has {free / 1e9:,.1f} GB free"
+            raise mistake(cause, help="monitor fewer nodes, keep only their moments, or keep fewer draws by thinning")
+
+    def next_rows(self, count: int) -> Floats:
+        return np.empty((self._chains, count, self._nodes))
+
+    def _write(self, rows: Floats) -> None:
+        with writing_to(self.folder), self._path(self.progress).open("ab") as file:
+            file.truncate(self._size(self.progress.kept))  # A run that died may have written past its checkpoint.
+            file.write(_bytes_of(rows))
+
+    def halve(self) -> None:
+        halved = self.progress.halved()
+        with writing_to(self.folder), self._path(halved).open("wb") as file:
+            for slab in slabs(every_other(self.draws)):
+                file.write(_bytes_of(slab))
+        self.progress = halved
+
+    def checkpoint(self, states: Callable[[], list[bytes]], *, always: bool = False) -> None:
+        began = time.perf_counter()
+        if began < self._due and not always:
+            return
+        arrays: dict[str, Any] = {f"chain{n}": np.frombuffer(state, np.uint8) for n, state in enumerate(states(), 1)}
+        aside, current = self._checkpoint.with_name("unfinished.npz"), self._path(self.progress)
+        with writing_to(self.folder):
+            np.savez(aside, progress=json.dumps(asdict(self.progress)), sums=self.sums, **arrays)
+            sync(aside)
+            if self.progress.kept:
+                sync(current)
+            aside.replace(self._checkpoint)
+            sync(aside.parent)
+            for path in set(aside.parent.glob("draws-*.f64")) - {current}:
+                path.unlink()
+        now = time.perf_counter()
+        self._due = now + max(_PAUSE_SECONDS, _PAUSE_FACTOR * (now - began)) if self.progress.kept else 0
+
+    def fall_back(self) -> None:
+        self.load(with_states=False)
+
+    def load(self, *, with_states: bool = True) -> list[bytes]:
+        """Go to the last checkpoint, and return its chains' states: none if burn-in never ended."""
+        if not self._checkpoint.exists():
+            self.progress, self.sums = self._beginning
+            return []
+        with reading(self._checkpoint), np.load(self._checkpoint) as saved:
+            fields = json.loads(str(saved["progress"]))
+            self.progress, self.sums = Progress(**fields | {"watched": tuple(fields["watched"])}), saved["sums"]
+            states = [saved[f"chain{n + 1}"].tobytes() for n in range(self._chains)] if with_states else []
+        _ = self.draws  # refuses a file that holds less than the checkpoint counts
+        return states
+
+    def _path(self, progress: Progress) -> Path:
+        return self._checkpoint.with_name(f"draws-{progress.thin}.f64")
+
+    def _size(self, draws: int) -> int:
+        return 8 * draws * self._chains * self._nodes
+
+
+def _bytes_of(rows: Floats) -> memoryview:
+    return np.ascontiguousarray(rows.transpose(1, 0, 2), "<f8").data

@@ -1,0 +1,141 @@
+"""A run's folder: what the run began with, which never changes. docs/large-runs.md describes the format."""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from bugs2c.data import Array, Values
+from bugs2c.errors import Source, mistake
+from bugs2c.results.fit import RUN_FOLDER, check_destination, results_in
+
+FORMAT = 1
+_MANIFEST, _INPUTS, LIBRARY = "run.json", "inputs.npz", "library.so"
+
+
+@dataclass(frozen=True)
+class Beginning:
+    source: Source
+    data: Values
+    inits: Sequence[Values]
+    facts: Mapping[str, Any]  # as JSON holds them
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        way_out = f"once there is room, go on with: bugs2c resume {folder}" if (folder / RUN_FOLDER).is_dir() else ""
+        raise mistake(f"cannot write to {folder}: {error.strerror}", help=way_out) from None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise mistake(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, EOFError, BadZipFile):
+        raise mistake(f"{path} is damaged", help="start the run again") from None
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder. The system lifts the lock however this process ends."""
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise mistake(f"another run is writing to {folder}", help="wait for it, or stop it") from None
+        for abandoned in folder.glob(".bugs2c-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def begin(folder: Path, beginning: Beginning, library: Path, files: Iterable[str], overwrite: bool) -> None:
+    """Make the run's folder, whole or not at all. `files` are those whose change is to be noticed."""
+    check_destination(folder, overwrite, "overwrite=True")
+    sets = [beginning.data, *beginning.inits]
+    manifest = {
+        "format": FORMAT,
+        **beginning.facts,
+        "model": vars(beginning.source),
+        "files": {os.path.abspath(name): _fingerprint(name) for name in files if os.path.isfile(name)},
+        "inputs": [{name: array.origin for name, array in values.items()} for values in sets],
+    }
+    arrays: dict[str, Any] = {f"{n}/{name}": a.values for n, values in enumerate(sets) for name, a in values.items()}
+    aside, replaced = folder / ".bugs2c-new", folder / ".bugs2c-old"
+    with writing_to(folder):
+        aside.mkdir()
+        try:
+            (aside / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+            np.savez(aside / _INPUTS, **arrays)
+            shutil.copyfile(library, aside / LIBRARY)
+            for path in aside.iterdir():
+                sync(path)
+            for path in results_in(folder):
+                path.unlink()
+            if (folder / RUN_FOLDER).exists():
+                (folder / RUN_FOLDER).rename(replaced)
+            aside.rename(folder / RUN_FOLDER)
+        finally:
+            shutil.rmtree(aside, ignore_errors=True)
+            shutil.rmtree(replaced, ignore_errors=True)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / RUN_FOLDER / _MANIFEST
+    if not path.is_file():
+        note = "a run that was stopped before its chains had started leaves nothing"
+        raise mistake(f"{folder} holds no run", note=note, help="start one with: bugs2c run MODEL -o DIR")
+    with reading(path):
+        manifest: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        if manifest["format"] != FORMAT:
+            raise mistake(f"{path} has format {manifest['format']}, and this version of bugs2c reads format {FORMAT}")
+    return manifest
+
+
+def check_unchanged(folder: Path, manifest: Mapping[str, Any]) -> None:
+    """A file that has gone is no matter: the folder has its own copy of all that was read."""
+    for name, fingerprint in manifest["files"].items():
+        if os.path.isfile(name) and _fingerprint(name) != fingerprint:
+            way_out = "start a new run; or, to go on with what this one read, put the file back or move it away"
+            raise mistake(f"{name} has changed since the run in {folder} began", help=way_out)
+
+
+def read_beginning(folder: Path, manifest: Mapping[str, Any]) -> Beginning:
+    path = folder / RUN_FOLDER / _INPUTS
+    with reading(path), np.load(path) as arrays:
+        data, *inits = (
+            {name: Array(arrays[f"{number}/{name}"], origin) for name, origin in origins.items()}
+            for number, origins in enumerate(manifest["inputs"])
+        )
+        return Beginning(Source(**manifest["model"]), data, inits, manifest)
+
+
+def _fingerprint(name: str) -> str:
+    with open(name, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,77 @@
+"""Reading draws that are mapped from a file, without ever holding more than a slab of them."""
+
+import mmap
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+SLAB_VALUES = 1 << 20
+_SCATTERED_DRAWS = 8  # Touching one draw can map megabytes around it.
+
+
+class DrawsFile(mmap.mmap):
+    folder: str  # a place with room for a scratch copy, or "" for the system's
+
+
+def file_behind(draws: Any) -> DrawsFile | None:
+    while isinstance(draws, np.ndarray):
+        draws = draws.base
+    return draws if isinstance(draws, DrawsFile) else None
+
+
+def release(draws: Floats) -> None:
+    """Give back the pages that reading has brought in."""
+    if (file := file_behind(draws)) is not None:
+        file.madvise(mmap.MADV_DONTNEED)
+
+
+def slabs(draws: Floats) -> Iterator[Floats]:
+    """A (chain, draw, node) array, a few draws at a time."""
+    chains, length, nodes = draws.shape
+    step = max(1, SLAB_VALUES // max(chains * nodes, abs(draws.strides[1]) // draws.itemsize, 1))
+    for first in range(0, length, step):
+        yield draws[:, first : first + step]
+        release(draws)
+
+
+def take_draws(draws: Floats, positions: NDArray[np.intp], nodes: slice | list[int]) -> Floats:
+    if file_behind(draws) is None:
+        return draws[:, :, nodes][:, positions] if len(positions) < draws.shape[1] else draws[:, :, nodes]
+    taken = np.empty((len(draws), len(positions), draws[:, :0, nodes].shape[2]))
+    for first in range(0, len(positions), _SCATTERED_DRAWS):
+        few = slice(first, first + _SCATTERED_DRAWS)
+        rows = positions[few]
+        taken[:, few] = draws[:, rows, nodes] if isinstance(nodes, slice) else draws[:, rows[:, None], nodes]
+        release(draws)
+    return taken
+
+
+def node_groups(draws: Floats) -> Iterator[tuple[int, Floats]]:
+    """Parts of a (chain, draw, node) array that hold whole nodes and fit in memory, each with its first node.
+
+    A file is transposed through a scratch copy, since reading it once for each part would cost the square of its size.
+    """
+    file = file_behind(draws)
+    if file is None or not draws.size:
+        yield 0, draws
+        return
+    chains, length, nodes = draws.shape
+    width = max(1, SLAB_VALUES // (chains * length))
+    with TemporaryFile(dir=file.folder or None) as scratch:
+        spans = []
+        for slab in slabs(draws):
+            spans.append((scratch.tell(), slab.shape[1]))
+            scratch.write(np.ascontiguousarray(slab.transpose(2, 0, 1)).data)
+        for first in range(0, nodes, width):
+            group, filled = np.empty((min(width, nodes - first), chains, length)), 0
+            for offset, count in spans:
+                scratch.seek(offset + 8 * first * chains * count)
+                piece = np.frombuffer(scratch.read(8 * len(group) * chains * count))
+                group[:, :, filled : filled + count] = piece.reshape(-1, chains, count)
+                filled += count
+            yield first, group.transpose(1, 2, 0)
