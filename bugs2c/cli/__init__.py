@@ -10,13 +10,14 @@ from bugs2c import __version__
 from bugs2c.cli.analysis import compare, diagnose, plot, stats
 from bugs2c.cli.inspection import check, explain, graph
 from bugs2c.cli.running import build, resume, run
+from bugs2c.cli.scripting import script
 from bugs2c.cli.shipping import cache, export
 from bugs2c.cli.status import Status
 from bugs2c.errors import BugsError
 
 
 @click.group(
-    commands=[build, run, resume, check, explain, graph, stats, diagnose, plot, compare, export, cache],
+    commands=[build, run, resume, script, check, explain, graph, stats, diagnose, plot, compare, export, cache],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="bugs2c %(version)s")

@@ -1,0 +1,69 @@
+"""`bugs2c script`, and the same under the calling conventions of OpenBUGS and JAGS."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from bugs2c import __version__
+from bugs2c.cli import options
+from bugs2c.cli.status import Status
+
+
+@click.command()
+@click.argument("path", metavar="[FILE]", type=options.FILE, required=False)
+@click.option("--seed", metavar="N", type=click.IntRange(0, 2**64 - 1), help="Use this in place of the script's seed.")
+@click.option("--allow-system", is_flag=True, help="Let a JAGS script run shell commands.")
+@click.option("--stand-in", type=click.Choice(["openbugs", "jags"]), hidden=True)
+def script(path: Path | None, seed: int | None, allow_system: bool, stand_in: str | None) -> Status:
+    """Run a classic BUGS, WinBUGS, OpenBUGS or JAGS script.
+
+    With no FILE, commands come from standard input or a prompt.
+    """
+    from bugs2c.data.files import read_source
+    from bugs2c.scripts import jags, winbugs
+    from bugs2c.scripts.desk import Desk
+    from bugs2c.scripts.interpreter import Interpreter
+    from bugs2c.scripts.session import Session
+
+    if stand_in == "jags":  # runjags takes the fourth word for the version of JAGS.
+        click.echo(f"Welcome to JAGS {jags.VERSION} scripts, run by bugs2c {__version__}")
+    language = {"jags": jags.JAGS, "openbugs": winbugs.OPENBUGS, None: None}[stand_in]
+    is_interactive = path is None and sys.stdin.isatty()
+    interpreter = Interpreter(Session(Desk(path), seed, allow_system), language, is_interactive=is_interactive)
+    if path:
+        interpreter.run(str(path), read_source(path).text.split("\n"))
+    else:
+        interpreter.run("<input>", _typed() if is_interactive else _piped())
+    has_failed = interpreter.was_stopped if stand_in or is_interactive else interpreter.failures
+    return Status.MISTAKE if has_failed else Status.SUCCESS
+
+
+def _piped() -> Iterator[str]:
+    from bugs2c.syntax.text import plain_source
+
+    for line in sys.stdin.buffer:
+        yield from plain_source("", line.decode(errors="surrogateescape")).text.removesuffix("\n").split("\n")
+
+
+def _typed() -> Iterator[str]:
+    with suppress(ImportError):
+        import readline  # noqa: F401  It gives `input` its editing and history.
+    with suppress(EOFError):
+        while True:
+            yield input("bugs2c> ")
+
+
+def jags_main() -> int:
+    from bugs2c.cli import main
+
+    return main(["script", "--stand-in=jags", *sys.argv[1:]])
+
+
+def openbugs_main() -> int:
+    """On Windows, R2OpenBUGS calls it as `PROGRAM /PAR script.txt /HEADLESS`."""
+    from bugs2c.cli import main
+
+    return main(["script", "--stand-in=openbugs", *(w for w in sys.argv[1:] if w.upper() not in ("/PAR", "/HEADLESS"))])

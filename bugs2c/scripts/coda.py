@@ -1,0 +1,41 @@
+"""CODA files as each program lays them out. Their nodes may have been recorded at different iterations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bugs2c.results.fit import Fit
+from bugs2c.scripts.desk import Desk
+from bugs2c.writing import staged
+
+DIGITS = 6
+
+
+@dataclass(frozen=True)
+class Layout:
+    index: str  # what follows the stem in each file's name
+    chain: str
+    gap: str
+    line_end: str = "\n"
+    first_chain: int = 1
+
+
+def write_coda(desk: Desk, fits: Sequence[Fit], stem: str, layout: Layout, digits: int = DIGITS) -> None:
+    gap, end, index = layout.gap, layout.line_end, desk.path(stem + layout.index)
+    prefix = index.name.removesuffix(layout.index)
+    entries, written = [], 0
+    for fit in fits:
+        for name in fit.names:
+            entries.append(f"{name}{gap}{written + 1}{gap}{written + len(fit.iterations)}{end}")
+            written += len(fit.iterations)
+    forms = ["".join(f"{step}{gap}%.{digits}g{end}" for step in fit.iterations).encode() for fit in fits]
+    with staged(index.parent) as scratch:
+        (scratch / index.name).write_bytes("".join(entries).encode())
+        for chain in range(len(fits[0].draws)):
+            with (scratch / (prefix + layout.chain.format(chain + layout.first_chain))).open("wb") as file:
+                for fit, form in zip(fits, forms, strict=True):
+                    for values in fit.draws[chain].T:
+                        lines = form % tuple(values.tolist())
+                        is_finite = np.isfinite(values).all()
+                        file.write(lines if is_finite else lines.replace(b"nan", b"NaN").replace(b"inf", b"Inf"))

@@ -1,0 +1,69 @@
+"""DIC from a recorder's running means, so that a script's run need not be repeated."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bugs2c.errors import mistake
+from bugs2c.results.criteria import Criteria
+from bugs2c.results.deviance import measure_criteria, observed_names
+from bugs2c.results.mixing import Floats
+from bugs2c.results.structure import density_inputs
+from bugs2c.sampling.rerun import Repeatable
+from bugs2c.scripts.recorders import Cell, Kind, Recorder
+from bugs2c.scripts.run import Run
+
+_SHARE = "deviance("
+
+
+@dataclass(frozen=True)
+class _AtMeans(Repeatable):
+    """A run whose only draw is the posterior mean of each node, which is all that Dbar and Dhat need."""
+
+    means: dict[Cell, float] = field(default_factory=dict)
+
+    def blocks(self, monitors: Sequence[str], iterations: range) -> Iterator[Floats]:
+        yield np.array([[[self.means[cell] for cell in self.nodes(monitors).cells]]])
+
+
+def _at_means(run: Run, recorder: Recorder | None = None) -> _AtMeans:
+    if recorder and not recorder.count:
+        raise mistake("there are no draws of the deviance yet", help="update the model after setting the monitor")
+    means = dict(zip(recorder.cells, recorder.means.mean(axis=0).tolist(), strict=True)) if recorder else {}
+    program, start = run.request.document.program, run.starts[0]
+    return _AtMeans(
+        lambda: run.model, run.data, lambda: program, {0: start.inits}, start.seed, None, 0, 1, False, means=means
+    )
+
+
+def record_deviance(run: Run, kind: Kind, thin: int = 1) -> None:
+    """Record each observation's share of the deviance, and the unknowns that it reads."""
+    observed = observed_names(_at_means(run))
+    needed = set(observed).union(*(density_inputs(run.request.document.program, name) for name in observed))
+    parents = [v.name for v in run.model.variables if v.unknown and v.name in needed and not v.is_discrete]
+    run.record(kind, [f"{_SHARE}{name})" for name in observed] + parents * (kind != "deviance"), thin)
+
+
+def measure_dic(run: Run) -> Criteria:
+    """Only its Dbar and Dhat have a meaning."""
+    if not (recorders := run.of_kind("dic")):
+        raise mistake("the DIC monitor is not set", help="set it, and then update the model")
+    return measure_criteria(_at_means(run, recorders[0]), 1, range(1))
+
+
+def shares(recorder: Recorder) -> list[int]:
+    """The columns that hold the observations' shares of the deviance."""
+    return [column for column, (name, _) in enumerate(recorder.cells) if name.startswith(_SHARE)]
+
+
+def pointwise_pd(run: Run, recorder: Recorder) -> Floats:
+    """Each observation's Dbar less its Dhat or, where Dhat is undefined, the variance of its log likelihood."""
+    source, columns = _at_means(run, recorder), shares(recorder)
+    criteria = measure_criteria(source, 1, range(1))
+    undefined = {f"{_SHARE}{name})" for name in criteria.variables if np.isnan(criteria.dic[name]["Dhat"])}
+    monitors = [request for request in recorder.requests if request.startswith(_SHARE)]
+    parents, means = run.nodes(recorder.requests[len(monitors) :]), recorder.means.mean(axis=0)
+    plug_in = means[columns] - source.evaluate(monitors, parents.arrays(means[len(columns) :]))
+    lacks_dhat = [recorder.cells[column][0] in undefined for column in columns]
+    return np.where(lacks_dhat, recorder.pooled_variance[columns] / 4, plug_in)

@@ -1,0 +1,108 @@
+"""A script's monitors. Each starts when it is set, with its own thinning."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from math import gcd
+from typing import Literal
+
+import numpy as np
+
+from bugs2c.results.fit import Fit
+from bugs2c.results.mixing import Floats
+from bugs2c.results.nodes import Shape
+from bugs2c.results.record import Nodes
+
+Cell = tuple[str, int]
+Kind = Literal["trace", "summary", "rank", "mean", "variance", "dic", "deviance", "pD", "popt", "pD trace"]
+
+_SAMPLED_KINDS = ("summary", "rank")
+_SAMPLE_VALUES = 4_000_000
+_FEWEST_SAMPLED = 500  # draws per chain
+
+
+@dataclass(eq=False)
+class Recorder:
+    """A trace keeps every draw. The other kinds keep running moments and, for quantiles, a sample of bounded size."""
+
+    kind: Kind
+    requests: list[str]  # as the runtime takes them
+    cells: list[Cell]
+    shapes: Mapping[str, Shape]
+    first: int  # the iteration of the first draw
+    thin: int
+    count: int = 0
+    spacing: int = 1  # one draw in so many is kept
+    kept: list[Floats] = field(default_factory=list)  # (chain, draw, node) arrays
+    sums: list[Floats] = field(default_factory=list)  # by chain and node: an origin, and the two sums about it
+
+    @property
+    def due(self) -> int:
+        return self.first + self.count * self.thin
+
+    @property
+    def means(self) -> Floats:
+        """By chain and node."""
+        origin, total, _ = self.sums
+        return origin + total / self.count
+
+    @property
+    def variances(self) -> Floats:
+        """By chain and node, dividing by the count."""
+        _, total, squares = self.sums
+        return np.asarray(np.maximum(0, squares / self.count - (total / self.count) ** 2))
+
+    @property
+    def pooled_variance(self) -> Floats:
+        return np.asarray(self.variances.mean(axis=0) + self.means.var(axis=0))
+
+    def add(self, block: Floats) -> None:
+        if self.kind != "trace":
+            self._add_moments(block)
+        if self.kind in ("trace", "pD trace", *_SAMPLED_KINDS):
+            self.kept.append(np.ascontiguousarray(block[:, -self.count % self.spacing :: self.spacing]))
+        self.count += block.shape[1]
+        room = max(2 * _FEWEST_SAMPLED, _SAMPLE_VALUES // (len(block) * len(self.cells)))
+        while self.kind in _SAMPLED_KINDS and self.count > room * self.spacing:
+            self.kept, self.spacing = [self._draws()[:, ::2].copy()], 2 * self.spacing
+
+    def _add_moments(self, block: Floats) -> None:
+        if not self.sums:
+            self.sums = [np.nan_to_num(block[:, 0], posinf=0, neginf=0), *np.zeros((2, *block[:, 0].shape))]
+        shifted = block - self.sums[0][:, None]
+        self.sums[1] += shifted.sum(axis=1)
+        self.sums[2] += np.einsum("cdn,cdn->cn", shifted, shifted)
+
+    def _draws(self) -> Floats:
+        if len(self.kept) > 1:
+            self.kept = [np.concatenate(self.kept, axis=1)]
+        return self.kept[0]
+
+    def columns(self, wanted: Collection[Cell] | None) -> list[int]:
+        return [column for column, cell in enumerate(self.cells) if wanted is None or cell in wanted]
+
+    def names(self, columns: Iterable[int]) -> list[str]:
+        return Nodes([self.cells[column] for column in columns], self.shapes).names
+
+    def fit(self, columns: list[int]) -> Fit:
+        draws = self._draws() if columns == list(range(len(self.cells))) else self._draws()[:, :, columns]
+        thin = self.thin * self.spacing
+        return Fit(draws, self.names(columns), shapes=self.shapes, first_iteration=self.first, thin=thin)
+
+    def drop(self, columns: Collection[int]) -> None:
+        left = sorted(set(range(len(self.cells))) - set(columns))
+        self.cells = [self.cells[column] for column in left]
+        self.kept, self.sums = ([array[..., left] for array in arrays] for arrays in (self.kept, self.sums))
+
+
+def stretches(recorders: list[Recorder], now: int, end: int, longest: int) -> Iterator[range]:
+    """Evenly spaced runs of iterations, up to `end`, that hold every one at which some recorder is due."""
+    if not recorders:
+        return
+    start = min(recorder.due for recorder in recorders)
+    step = gcd(*(figure for recorder in recorders for figure in (recorder.thin, recorder.due - start)))
+    wanted = range(start, end + 1, step)
+    alone = int(start - now != step)  # The way to the first is then of another length than the steps after it.
+    if alone and wanted:
+        yield wanted[:1]
+    for first in range(alone, len(wanted), longest):
+        yield wanted[first : first + longest]

@@ -1,0 +1,120 @@
+"""The tables and pictures of WinBUGS and OpenBUGS. The tables' tabs and headings are what R's front ends read."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from bugs2c.data.values import number_text
+from bugs2c.results.criteria import TOTAL
+from bugs2c.results.diagnostics import batch_error
+from bugs2c.results.fit import Fit
+from bugs2c.results.summary import QUANTILES, quantiles_of_sorted
+from bugs2c.scripts.dic import measure_dic
+from bugs2c.scripts.session import Session
+from bugs2c.writing import staged
+
+_POINTS = "val2.5pc\tmedian\tval97.5pc"
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def alphabetical(fits: list[Fit]) -> list[Fit]:
+    def place(fit: Fit) -> tuple[str, list[int]]:
+        variable, _, subscripts = fit.names[0].partition("[")
+        return variable, [int(index) for index in re.findall(r"\d+", subscripts)]
+
+    return sorted(fits, key=place)
+
+
+def _show(session: Session, title: str, heading: str, rows: Iterable[str]) -> None:
+    session.desk.say("\n".join([title, heading, *rows, ""]))  # A reader needs a line of another kind to follow.
+
+
+def _figures(session: Session, values: Iterable[float]) -> str:
+    return "\t".join(number_text(float(f"{value:.{session.digits}g}")) for value in values)
+
+
+def _points(fit: Fit) -> list[list[float]]:
+    ordered = np.sort(fit.draws.reshape(-1, len(fit.names)).T)
+    return list(quantiles_of_sorted(ordered, QUANTILES).tolist())
+
+
+def node_statistics(session: Session, node: str, *, heading: str) -> None:
+    fits, rows = alphabetical(session.traces(node)), []
+    for fit in fits:
+        columns, sample = fit.summary().columns, len(fit.draws) * len(fit.iterations)
+        errors = batch_error(fit.draws.transpose(2, 0, 1)) if sample > 1 else columns["mc_error"]
+        points = [columns[key] for key in ("q2.5", "median", "q97.5")]
+        figures = np.column_stack([columns["mean"], columns["sd"], errors, *points])
+        for name, row in zip(fit.names, figures.tolist(), strict=True):
+            rows.append(f"\t{name}\t{_figures(session, row)}\t{fit.iterations[0]}\t{sample}")
+    _show(session, "Node statistics", heading, rows)
+    session.judge(fits)
+
+
+def summary_statistics(session: Session, node: str) -> None:
+    rows = []
+    for recorder, columns in sorted(session.run.drawn("summary", node), key=lambda found: found[0].cells[0]):
+        fit, means, sds = recorder.fit(columns), recorder.means.mean(axis=0), np.sqrt(recorder.pooled_variance)
+        for name, column, points in zip(fit.names, columns, _points(fit), strict=True):
+            figures = _figures(session, [means[column], sds[column], *points])
+            rows.append(f"\t{name}\t{figures}\t{len(fit.draws) * recorder.count}")
+    _show(session, "Summary statistics", f"\t\tmean\tsd\t{_POINTS}\tsample", rows)
+
+
+def summary_means(session: Session, node: str) -> None:
+    rows = []
+    for recorder, columns in session.run.drawn("summary", node):
+        means = zip(recorder.names(columns), recorder.means.mean(axis=0)[columns], strict=True)
+        rows += [f"\t{name}\t{_figures(session, [mean])}" for name, mean in means]
+    _show(session, "Summary means", "\t\tmean", rows)
+
+
+def rank_statistics(session: Session, node: str) -> None:
+    rows = []
+    for recorder, columns in session.run.drawn("rank", node):
+        ranks = recorder.fit(recorder.columns(None)).ranks()
+        points = _points(ranks)
+        rows += [f"\t{ranks.names[column]}\t{_figures(session, points[column])}\t" for column in columns]
+    _show(session, "Rank statistics", f"\t\t{_POINTS}\t\t", rows)
+
+
+def dic_statistics(session: Session, *, title: str, order: Sequence[str]) -> None:
+    criteria = measure_dic(session.run)
+    table = criteria.dic
+    if np.isnan(table[TOTAL]["DIC"]):  # With no table, R's front ends turn to the variance of the deviance.
+        session.desk.say("\n".join(note for note in criteria.notes if "DIC" in note))
+        return
+    rows = [[name.replace(TOTAL, "total"), *(f"{table[name][key]:.3f}" for key in order), ""] for name in table]
+    _show(session, title, "\t".join(["", *order, ""]), map("\t".join, rows))
+
+
+def plot_traces(session: Session, node: str, file: str = "", *, kind: str) -> None:
+    for fit in session.traces(node):
+        _save_picture(session, fit, kind, file)
+
+
+def plot_ranks(session: Session, node: str, file: str = "") -> None:
+    for recorder, _ in session.run.drawn("rank", node):
+        _save_picture(session, recorder.fit(recorder.columns(None)), "ranks", file)
+
+
+def _save_picture(session: Session, fit: Fit, kind: str, file: str) -> None:
+    """A picture for each monitor, named after the kind of plot, or after the file, and then the variable."""
+    from bugs2c.results.plots.canvas import MOST_PANELS
+
+    if kind == "bgr" and len(fit.draws) < 2:
+        session.desk.note("the BGR plot needs two chains or more")
+        return
+    if len(fit.names) > MOST_PANELS:
+        session.desk.note(f"a plot has room for {MOST_PANELS} nodes, so it ends at {fit.names[MOST_PANELS - 1]}")
+        fit = fit.select(*fit.names[:MOST_PANELS])
+    ((variable, shape),) = fit.index.shapes.items()
+    is_from_first = fit.names[0] == f"{variable}[{','.join('1' * len(shape))}]"
+    label = variable if is_from_first else re.sub(r"[^\w.]+", "_", fit.names[0]).rstrip("_")
+    wanted = session.desk.path(file or kind)
+    suffix = wanted.suffix if wanted.suffix.lower() in _PICTURE_SUFFIXES else ".png"
+    name = f"{wanted.stem}-{label}{suffix}"
+    with staged(wanted.parent) as scratch:
+        fit.plot(kind).savefig(scratch / name)
+    session.desk.say(f"{wanted.parent / name} written")

@@ -1,0 +1,158 @@
+"""A compiled model and its chains, as a script drives them."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bugs2c.data import Values
+from bugs2c.errors import mistake
+from bugs2c.native.handles import Monitor
+from bugs2c.native.runtime import usable_cores
+from bugs2c.results.mixing import Floats, room_for
+from bugs2c.results.record import Nodes
+from bugs2c.sampling.compilation import Request, compile_request
+from bugs2c.sampling.notes import chain_notes
+from bugs2c.sampling.team import Team
+from bugs2c.scripts.recorders import Cell, Kind, Recorder, stretches
+
+_BLOCK_VALUES = 1 << 21
+EVERY = "*"
+
+
+@dataclass
+class Start:
+    inits: Values
+    seed: int
+
+
+class Run:
+    """Iterations are numbered as the script's own program would: the tuning before the first update is not counted."""
+
+    def __init__(self, request: Request, chains: int, seed: int, note: Callable[..., None]) -> None:
+        self.request, self.seed, self._note = request, seed, note
+        prepared = compile_request(request).prepare(None, None, seed)
+        self.model, self.data = prepared.model, prepared.data
+        self.starts = [Start(prepared.inits[chain % len(prepared.inits)], seed) for chain in range(chains)]
+        self.recorders: list[Recorder] = []
+        self.iteration = 0
+        self.is_tuned = False
+        self._team: Team | None = None
+        self._nothing = Monitor(self.model, [])
+
+    def close(self) -> None:
+        if self._team:
+            self._team.cancel()
+            self._team.__exit__(None)
+        self._team = None
+
+    def set_inits(self, chain: int, values: Values) -> None:
+        if self.is_tuned:
+            self.start().chains[chain].set(values)
+        else:
+            self.close()
+            self.starts[chain].inits = self.starts[chain].inits | values
+
+    def set_seed(self, chain: int, seed: int) -> None:
+        if self.is_tuned:
+            self._note("a seed has no effect once the chains have been updated")
+        else:
+            self.close()
+            self.starts[chain].seed = seed
+
+    def start(self, saved: Sequence[bytes] = ()) -> Team:
+        """The chains, made when they are first needed."""
+        if self._team is None:
+            self._team = team = Team(min(usable_cores(), len(self.starts)), progress=False)
+            try:
+                team.restore(self.model, saved, 0)
+                for number, start in enumerate([] if saved else self.starts):
+                    team.start(self.model, {number: start.inits}, start.seed)
+            except BaseException:
+                self.close()
+                raise
+        return self._team
+
+    def update(self, iterations: int, stride: int = 1) -> None:
+        """Run `iterations`, each of which is `stride` of the chains' own."""
+        team, end = self.start(), self.iteration + iterations
+        if iterations and not self.is_tuned:
+            team.adapt(None)
+            self.is_tuned = True
+        monitor = Monitor(self.model, [request for each in self.recorders for request in each.requests])
+        place = {cell: column for column, cell in enumerate(monitor.cells)}
+        columns = [[place[cell] for cell in each.cells] for each in self.recorders]
+        chains, width = len(self.starts), len(place)
+        room_for(chains, 1, sum(iterations // each.thin * len(each.cells) for each in self.of_kind("trace")))
+        for stretch in stretches(self.recorders, self.iteration, end, _BLOCK_VALUES // (chains * width + 1) + 1):
+            block = np.empty((chains, len(stretch), width))
+            team.draw(monitor, block, (stretch.start - self.iteration) * stride, 0)
+            self.iteration = stretch[-1]
+            for recorder, own in zip(self.recorders, columns, strict=True):
+                if recorder.due <= self.iteration:
+                    rows = slice(stretch.index(recorder.due), None, recorder.thin // stretch.step)
+                    recorder.add(block[:, rows][:, :, own])
+        if self.iteration < end:
+            team.draw(self._nothing, np.empty((chains, 1, 0)), (end - self.iteration) * stride, 0)
+            self.iteration = end
+        self._note(*chain_notes(team.reports()))
+
+    def nodes(self, requests: Sequence[str]) -> Nodes:
+        monitor = Monitor(self.model, requests)
+        return Nodes(monitor.cells, monitor.shapes)
+
+    def of_kind(self, kind: Kind) -> list[Recorder]:
+        return [recorder for recorder in self.recorders if recorder.kind == kind]
+
+    def record(self, kind: Kind, requests: Sequence[str], thin: int = 1) -> None:
+        """Record, from the next iteration, those of these nodes that no recorder of this kind has."""
+        requests = ["".join(request.split()) for request in requests]
+        nodes = self.nodes(requests)
+        taken = {cell for recorder in self.of_kind(kind) for cell in recorder.cells}
+        if cells := [cell for cell in nodes.cells if cell not in taken]:
+            self.recorders.append(Recorder(kind, requests, cells, nodes.shapes, self.iteration + 1, thin))
+
+    def find(self, kind: Kind, name: str) -> list[tuple[Recorder, list[int]]]:
+        """The recorders that hold any of the named nodes, each with their columns in it."""
+        wanted = None if name == EVERY else set(self.nodes(["".join(name.split())]).cells)
+        return [(recorder, columns) for recorder in self.of_kind(kind) if (columns := recorder.columns(wanted))]
+
+    def drawn(self, kind: Kind, name: str) -> list[tuple[Recorder, list[int]]]:
+        """The same, for those that have draws. It is a mistake if none has."""
+        found = self.find(kind, name)
+        if filled := [(recorder, columns) for recorder, columns in found if recorder.count]:
+            return filled
+        what = "any node" if name == EVERY else name
+        if found:
+            raise mistake(f"there are no draws of {what} yet", help="update the model after setting the monitor")
+        raise mistake(f"no {kind} monitor is set for {what}", help="set one, and then update the model")
+
+    def clear(self, kind: Kind, name: str = EVERY) -> None:
+        for recorder, columns in self.find(kind, name):
+            recorder.drop(columns)
+        self.recorders = [recorder for recorder in self.recorders if recorder.cells]
+
+    def read(self, chain: int, requests: Sequence[str]) -> Floats:
+        return self.start().chains[chain].read(Monitor(self.model, requests))
+
+    def unknowns(self) -> Nodes:
+        """The cells that initial values can give."""
+        variables = [variable for variable in self.model.variables if variable.unknown]
+        cells: list[Cell] = []
+        for variable in variables:
+            own = self.nodes([variable.name]).cells
+            if len(own) > variable.unknown:  # Some are observed or logical.
+                own = self.nodes([f"replicate({variable.name})"]).unwrapped().cells or own
+            given = self._given(variable.name)
+            cells += [cell for cell in own if cell[1] not in given]
+        return Nodes(cells, {variable.name: variable.shape for variable in variables})
+
+    def _given(self, name: str) -> Collection[int]:
+        return set(np.flatnonzero(~np.isnan(self.data[name].values)).tolist()) if name in self.data else ()
+
+    def state(self, chain: int) -> dict[str, Floats]:
+        """One chain's unknowns as they stand, with NaN in the other cells."""
+        unknowns = self.unknowns()
+        requests = list(unknowns.shapes)
+        values = dict(zip(self.nodes(requests).cells, self.read(chain, requests).tolist(), strict=True))
+        return unknowns.arrays(np.array([values[cell] for cell in unknowns.cells]))
