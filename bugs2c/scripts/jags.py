@@ -181,10 +181,10 @@ def _write_pooled(session: Session, recorders: list[Recorder], stem: str) -> Non
         columns = shares(recorder)
         figures = recorder.means.mean(axis=0)[columns]
         if recorder.kind != "deviance":
-            session.desk.note(
-                "pD is Dbar - Dhat, as in BUGS, and popt is 2 pD; JAGS estimates both from pairs of chains"
-            )
-            figures = pointwise_pd(session.run, recorder) * (2 if recorder.kind == "popt" else 1)
+            session.desk.note("pD and popt come from Dbar - Dhat, as in BUGS; JAGS estimates them from pairs of chains")
+            figures = pointwise_pd(session.run, recorder)
+        if recorder.kind == "popt":  # By the approximation of Plummer (2008), Biostatistics 9.
+            figures = np.where(figures < 1, 2 * figures / (1 - figures), np.inf)
         if recorder.kind == "pD trace":
             fit = recorder.fit(columns)
             deviance = fit.draws.sum(axis=2, keepdims=True).mean(axis=0, keepdims=True)
