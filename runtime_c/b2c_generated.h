@@ -53,10 +53,10 @@ typedef struct {
 typedef struct {
     double *value, *data; /* cells that can be random, and the shared ones that cannot */
     double *adjoint;
-    double *free, *free_adjoint, *pull, *anchor, *spread;                /* non-centred coordinates */
-    double *low, *high;                                         /* where each cell may lie */
+    double *free, *free_adjoint, *pull, *anchor, *spread;             /* non-centred coordinates */
+    double *low, *high;                                               /* where each cell may lie */
     double *inverse_square, *inverse, *linear, *square, *log, *log1m; /* coefficients of a conjugate form */
-    double *term;                                               /* a result for each row of a call */
+    double *term;                                                     /* a result for each row of a call */
     double *buffers, *work;
     double log_density, parameter[B2C_MAX_PARAMETERS];
     const b2c_layout *layout; /* by variable */
@@ -180,13 +180,13 @@ typedef struct {
 enum { B2C_DECLARATION, B2C_LOGICAL, B2C_STOCHASTIC };
 
 enum {
-    B2C_CYCLIC = 1,     /* its rows may depend on one another */
-    B2C_AT_BIND = 2,    /* it is in a data block */
-    B2C_CUT = 4,        /* no likelihood passes up through it */
-    B2C_FIELD = 8,      /* the user wrote ~, and it is built from other unknowns */
-    B2C_NOISY = 16,     /* it is logical, but it draws */
-    B2C_TRICK = 32,     /* it stands in for the statement before it, if that is the zeros or ones trick */
-    B2C_UNDRAWABLE = 64, /* its draw kernel only reports its parameters */
+    B2C_CYCLIC = 1,          /* its rows may depend on one another */
+    B2C_AT_BIND = 2,         /* it is in a data block */
+    B2C_CUT = 4,             /* no likelihood passes up through it */
+    B2C_FIELD = 8,           /* the user wrote ~, and it is built from other unknowns */
+    B2C_NOISY = 16,          /* it is logical, but it draws */
+    B2C_TRICK = 32,          /* it stands in for the statement before it, if that is the zeros or ones trick */
+    B2C_UNDRAWABLE = 64,     /* its draw kernel only reports its parameters */
     B2C_DEFERS_DENSITY = 128 /* its gradient kernel leaves the density to its energy kernel */
 };
 
@@ -203,7 +203,8 @@ typedef struct {
     int term_count;
     const b2c_distribution *distribution;
     double low, high; /* the support, unless there is a kernel for it */
-    b2c_kernel compute, density, energy, gradient, draw, support, censor, censored, place_free, release, free_gradient, jacobian;
+    b2c_kernel compute, density, energy, gradient, draw, support, censor, censored, place_free, release, free_gradient,
+        jacobian;
 } b2c_statement;
 
 typedef struct {

@@ -154,7 +154,9 @@ class _Emitter:
             field=assignment and assignment.is_field,
             noisy=assignment and assignment.is_noisy,
             trick=factor and factor.is_trick,
-            defers_density="gradient" in plan.kernels and factor and plan.kernels["gradient"].outputs[0].action != "total",
+            defers_density="gradient" in plan.kernels
+            and factor
+            and plan.kernels["gradient"].outputs[0].action != "total",
             undrawable=factor and factor.draw is None,
         )
         section.fields = _present(

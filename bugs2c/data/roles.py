@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from bugs2c.data.values import Reading, Role, Section
+from bugs2c.errors import mistake
 from bugs2c.syntax import walk
 from bugs2c.syntax.tree import Conditional, Logical, Loop, Node, Program, Statement, Stochastic, Variable
 
@@ -52,6 +53,9 @@ class ModelNames:
             pending += children
         return below & self._stochastic == {name}
 
+    def is_parameter(self, name: str) -> bool:
+        return name in self._stochastic and not self.is_outcome(name)
+
     def _visit(self, statements: Sequence[Statement], indices: frozenset[str]) -> None:
         for statement in statements:
             if isinstance(statement, Loop):
@@ -90,6 +94,13 @@ def assign_roles(sections: Sequence[Section], model: ModelNames) -> list[tuple[R
         # An outcome that the data already give can only be here as a start for its missing cells.
         outcome = next((name for name in section.content.values if name not in observed and model.is_outcome(name)), "")
         if not role and outcome:
+            if observed and (parameter := next(filter(model.is_parameter, section.content.values), None)):
+                raise mistake(
+                    "this list could be data or initial values",
+                    section.span,
+                    note=f"it gives {parameter}, which looks like a parameter, and {outcome}, which could be observed",
+                    help="put a line above it that says `data` or `inits`",
+                )
             role = "data", f"it gives {outcome}, on which nothing stochastic depends"
             observed.update(section.content.values)
         roles.append(role or ("inits", "it gives nothing that must be data"))

@@ -31,6 +31,7 @@ CONTINUOUS = (
         "log(x) is dnorm(mu, tau)",
         "logdensity.norm(log(x), mu, tau) - log(x)",
         low="0",
+        possible="x > 0",
         cdf="phi(sqrt(tau) * (log(x) - mu))",
         survival="phi(sqrt(tau) * (mu - log(x)))",
         quantile="exp(mu + probit(u) / sqrt(tau))",

@@ -15,6 +15,7 @@ _SITES = (Param("east", rank=1), Param("north", rank=1))
 _LAST_LINKS = "last[1] <- num[1]  for (i in 2:length(num)) { last[i] <- last[i - 1] + num[i] }"
 _EACH_LINK = "for (k in last[i] - num[i] + 1:last[i])"
 _FREEDOM = "(length(num) - count_pieces(adj, w, num))"
+_IS_MAP = "log(count_pieces(adj, w, num) > 0)"
 
 
 def _scaled(cell: str, precision: str) -> str:
@@ -33,9 +34,10 @@ def _intrinsic(pair: str, power: str, unit: str) -> str:
             {_EACH_LINK} {{ pair[k] ~ dloglik(-tau * w[k] * {pair.format("free[i] - free[adj[k]]")}) }}
             for (k in 1:1 - linked[i]) {{ island[i] ~ dloglik(0.5 * log({unit}) - 0.5 * {unit} * square(free[i])) }}
         }}
+        size <- same_size(length(x), length(num))
         areas <- sum(linked[1:length(num)])
         centre <- inprod(linked[1:length(num)], free[1:length(num)]) / areas
-        scale ~ dloglik({power} * ({_FREEDOM} + 1) * log(tau) - 0.5 * {unit} * areas * square(centre))
+        scale ~ dloglik({_IS_MAP} + {power} * ({_FREEDOM} + 1) * log(tau) - 0.5 * {unit} * areas * square(centre))
     """
 
 
@@ -56,6 +58,7 @@ _SEVERAL_INTRINSIC = f"""
             }}
         }}
     }}
+    size <- same_size(length(x), rows(omega) * length(num))
     areas <- sum(linked[1:length(num)])
     for (j in 1:rows(omega)) {{
         centre[j] <- inprod(linked[1:length(num)], free[j, 1:length(num)]) / areas
@@ -67,6 +70,7 @@ _SEVERAL_INTRINSIC = f"""
 # The determinant is a product over the eigenvalues of the map, which bind computes once.
 _PROPER = f"""
     {_LAST_LINKS}
+    size <- same_size(length(x), length(num))
     root[1:length(num)] <- map_eigenvalues(C, adj, num, M)
     for (i in 1:length(num)) {{
         x[i] ~ dnorm(mu[i], tau / M[i])
@@ -93,6 +97,7 @@ def _walk(n: str, step: str) -> str:
     return f"""
         for (i in 1:{n}) {{ free[i] ~ dflat()  x[i] <- free[i] - centre }}
         for (i in 2:{n}) {{ pair[i] ~ dloglik(-0.5 * tau / {step} * square(free[i] - free[i - 1])) }}
+        size <- same_size(length(x), {n})
         centre <- mean(free[1:{n}])
         scale ~ dloglik(0.5 * ({n} - 1) * log(tau) - 0.5 * {n} * square(centre))
     """
@@ -198,6 +203,6 @@ SPATIAL = (
         "spatial.disc",
         (Param("a", POSITIVE),),
         "a correlation that is the overlap of discs of diameter a",
-        "disc_overlap(min({d} / {of}a, 1))",
+        "disc_overlap({d} / {of}a)",
     ),
 )

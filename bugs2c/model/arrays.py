@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bugs2c.algebra.expr import NAN, ONE, ZERO, Expr, node, num
 from bugs2c.algebra.simplify import call
 from bugs2c.errors import Span, mistake
+from bugs2c.model.lookup import counted
 from bugs2c.model.scope import Scope
 from bugs2c.model.values import Value, index_of, position, scalar, shifted
 
@@ -19,7 +20,7 @@ class Slice(NamedTuple):
 
 def subscript(scope: Scope, whole: Value, picks: list[Value | Slice | None], span: Span) -> Value:
     if len(picks) != whole.rank:
-        raise mistake(f"this has {whole.rank} dimension(s), but {len(picks)} subscript(s)", span)
+        raise mistake(f"this has {counted(whole.rank, 'dimension')}, but {counted(len(picks), 'subscript')}", span)
     shape: list[Expr] = []
     for pick, size in zip(picks, whole.shape, strict=True):
         if isinstance(pick, Value) and pick.rank > 1:
@@ -174,6 +175,7 @@ ARRAY_FUNCTIONS = {
     "rows": ArrayFunction(lambda scope, span, value: scalar(value.shape[0]), (2,)),
     "element": ArrayFunction(lambda scope, span, value, *picks: subscript(scope, value, [*picks], span), None),
     "quadratic": ArrayFunction(_quadratic, (1, 2)),
+    "same_size": ArrayFunction(lambda scope, span, a, b: scalar(scope.same_size(a.at(), b.at(), span)), (0, 0)),
     "distances": ArrayFunction(_distances, (1, 1)),
     "total_weight": ArrayFunction(_total_weight, (1,)),
 }

@@ -139,12 +139,12 @@ def has_expansion(call: Call) -> bool:
 
 def expand(
     use: Stochastic, loops: list[Loop], serial: int, program: Program, dialect: Dialect | None
-) -> tuple[Distribution, tuple[Statement, ...]]:
-    """The entry that a statement inside these loops means, and the statements that stand for it."""
+) -> tuple[Statement, ...]:
+    """The statements that stand for one that is inside these loops."""
     call = use.distribution
     if use.bounds:
         raise mistake(f"{call.name} cannot be bounded", use.bounds.span)
     entry = _meaning(call, program, dialect)
     entry, of_field = _prediction(call, program) if entry.predicts else (entry, {})
     expansion = _Expansion(use, _arguments(entry, call) | of_field, loops, serial)
-    return entry, tuple(map(expansion.statement, parse_statements(entry.expansion)))
+    return tuple(map(expansion.statement, parse_statements(entry.expansion)))

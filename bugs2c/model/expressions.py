@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from bugs2c.algebra.expr import ONE, Array, Expr, node, num, reads, total, walk
+from bugs2c.algebra.expr import ONE, Array, Expr, num, reads, total, walk
 from bugs2c.algebra.primitives import PRIMITIVES
 from bugs2c.algebra.simplify import call
 from bugs2c.errors import Span, mistake
@@ -18,11 +18,12 @@ from bugs2c.model.lookup import by_arity, counted, find_distribution, signature,
 from bugs2c.model.relations import Relation
 from bugs2c.model.scope import Scope
 from bugs2c.model.statements import Variable as ModelVariable
-from bugs2c.model.symbols import Symbol, parts
+from bugs2c.model.symbols import Symbol, parts, refuse_as_index
 from bugs2c.model.values import Value, is_fixed, scalar
 from bugs2c.syntax import parse_expression
 from bugs2c.syntax.tree import Call, Dialect, Expression, Logical, Loop, Number, Range, Stochastic, Variable
 
+LONGEST_RANGE, DEEPEST_REDRAW = 400_000_000, 20
 _CONSTANTS = {"pi": scalar(num(math.pi)), "inf": scalar(num(math.inf)), "nan": scalar(num(math.nan))}
 _DISTRIBUTION_PREFIXES = ("logdensity.", "cdf.", "pdf.", "dev.", "d", "p", "q")
 _OF_A_NODE = {"cumulative": "cdf.", "density": "pdf.", "deviance": "dev."}
@@ -66,7 +67,10 @@ class Lowering:
 
     def slice(self, e: Range, names: Names) -> Slice:
         low, high = self.limits(e, names)
-        return Slice(low, high - (low - 1))
+        size = high - (low - 1)
+        if size.op == "num" and size.tag > LONGEST_RANGE:
+            raise mistake(f"this range has more than {LONGEST_RANGE} numbers, which is the limit", names.use or e.span)
+        return Slice(low, size)
 
     def value(self, e: Expression, names: Names, likely_rank: int = 0) -> Value:
         """likely_rank settles the rank of a name that the text and the data leave open."""
@@ -83,6 +87,8 @@ class Lowering:
         return subscript(self.scope, whole, [self.pick(s, names) for s in e.subscripts], span)
 
     def pick(self, e: Expression | None, names: Names) -> Value | Slice | None:
+        if isinstance(e, Variable) and e.name not in names.values:
+            refuse_as_index(self.symbols[e.name], e)
         return None if e is None else self.slice(e, names) if isinstance(e, Range) else self.index(e, names)
 
     def array(self, symbol: Symbol, likely_rank: int = 0) -> Array:
@@ -119,7 +125,10 @@ class Lowering:
         def at(*where: Expr) -> Expr:
             read = self.scope.read(array, where, span)
             if names.redraws is not None and symbol.is_random:
+                if names.redraws.get(read) is read:
+                    raise mistake(f"{symbol.name} cannot be redrawn, since it is its own ancestor", span)
                 if read not in names.redraws:
+                    names.redraws[read] = read
                     names.redraws[read] = self._redraw(symbol, where, span, names)
                 return names.redraws[read]
             if inlined := self._inline(symbol, read):
@@ -128,7 +137,7 @@ class Lowering:
                 return call(LINKS[symbol.link], self.scope.read(self.predictor(symbol), where, span))
             return read
 
-        return Value(tuple(node("extent", tag=(symbol.name, d)) for d in range(symbol.rank or 0)), at)
+        return Value(tuple(self.scope.extent(symbol.name, d) for d in range(symbol.rank or 0)), at)
 
     def _row_names(self, relation: Relation, where: tuple[Expr, ...], **settings: dict[Expr, Expr] | None) -> Names:
         """The loop indices at which a relation defines the cell at these positions."""
@@ -209,6 +218,8 @@ class Lowering:
             return self.scope.elementwise(operation, arguments(None), span)
         if name in OF_ONE_NUMBER:
             return self.scope.elementwise(partial(call, OF_ONE_NUMBER[name]), arguments((likely_rank,)), span)
+        if names.use and name in ("max", "min") and len(e.arguments) == 2:  # a formula may be given arrays for numbers
+            return self.scope.elementwise(partial(call, name), arguments(None), span)
         if name in ARRAY_FUNCTIONS and (ARRAY_FUNCTIONS[name].about or names.is_private):
             is_of_one_array = len(e.arguments) == 1 and name != "c"
             return ARRAY_FUNCTIONS[name].lower(
@@ -233,7 +244,9 @@ class Lowering:
         if name in DISTRIBUTIONS and DISTRIBUTIONS[name][0].is_function:
             return _fresh_draw(self.law(find_distribution(e, self.dialect), e.arguments, names, span))
         for prefix in _DISTRIBUTION_PREFIXES:
-            if name.startswith(prefix) and (stem := f"d{name.removeprefix(prefix)}") in DISTRIBUTIONS:
+            stem = name.removeprefix(prefix)
+            stem = stem if "." in prefix and f"d{stem}" not in DISTRIBUTIONS else f"d{stem}"
+            if name.startswith(prefix) and stem in DISTRIBUTIONS:
                 distribution = find_distribution(e, "jags" if len(prefix) == 1 else self.dialect, stem, extra=1)
                 x = self.value(e.arguments[0], names, distribution.rank)
                 law = self.law(distribution, e.arguments[1:], names, span)
@@ -267,6 +280,8 @@ class Lowering:
     def _redraw(self, symbol: Symbol, where: tuple[Expr, ...], span: Span, names: Names) -> Expr:
         if not is_fixed(*where):
             raise mistake(f"{symbol.name} cannot be redrawn through a slice or a random index", span)
+        if sum(read is drawn for read, drawn in (names.redraws or {}).items()) > DEEPEST_REDRAW:
+            raise mistake(f"{symbol.name} cannot be redrawn through a recursion, or a chain this long", span)
         relation = self._defining(symbol, where, span)
         if isinstance(relation.statement, Logical):
             value = self.logical(relation.statement, self._row_names(relation, where, redraws=names.redraws))

@@ -30,10 +30,13 @@ def _narrowed(low: Expr, high: Expr, limits: Limits) -> tuple[Expr, Expr]:
 
 
 def bounded_draw(law: Law, limits: Limits) -> Value | None:
+    """NaN for illegal parameters, which a routine checks for itself."""
     if limits == (None, None):
-        return law.draw()
-    support = law.formula(law.distribution.low).at(), law.formula(law.distribution.high).at()
-    return law.draw_between(*map(scalar, _narrowed(*support, limits)))
+        drawn = law.draw()
+    else:
+        support = law.formula(law.distribution.low).at(), law.formula(law.distribution.high).at()
+        drawn = law.draw_between(*map(scalar, _narrowed(*support, limits)))
+    return law.if_legal(drawn) if drawn and not drawn.routine else drawn
 
 
 def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None, limits: Limits) -> Factor:
@@ -54,7 +57,7 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
 
     def settled(value: Value | Expr) -> Expr:
         def is_over_x(e: Expr) -> bool:
-            return bool(distribution.rank) and any(read.tag == target.tag for read in reads(e))
+            return any(read.tag == target.tag if distribution.rank else read is target for read in reads(e))
 
         return scope.settle(value.at() if isinstance(value, Value) else value, stays=is_over_x, moves_data=False)
 

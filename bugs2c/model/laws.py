@@ -28,8 +28,18 @@ class Law:
         domains = [self.formula(param.domain.test, v=self.arguments[param.name]) for param in scalars]
         return [*domains, self.formula(self.distribution.requires)]
 
+    def if_legal(self, value: Value) -> Value:
+        for legal in self.legal():
+            value = self.formula("ifelse(is_legal, inside, nan)", is_legal=legal, inside=value)
+        return value
+
     def raw_log_density(self, x: Value) -> Value:
         return self.formula(self._entry("log_density"), x=x)
+
+    def _as_index(self, x: Value) -> Value:
+        """A category picks from a parameter, so it must stay in range even where the result is thrown away."""
+        is_category = self.distribution.low == "1" and any(param.rank for param in self.distribution.params)
+        return self.formula(f"min(max(floor(x), 1), {self.distribution.high})", x=x) if is_category else x
 
     def log_density(self, x: Value) -> Value:
         """With its guards: NaN for illegal parameters, and minus infinity outside the support."""
@@ -38,17 +48,16 @@ class Law:
         if not self.distribution.rank:
             tests += [f"x >= {low}"] * (low != "-inf") + [f"x <= {high}"] * (high != "inf")
             tests += ["x == floor(x)"] * (self.distribution.is_discrete and not self.distribution.takes_fractions)
-        result = self.raw_log_density(x)
+        result = self.raw_log_density(self._as_index(x))
         for test in tests:
             result = self.formula(f"ifelse({test}, inside, -inf)", x=x, inside=result)
-        for legal in self.legal():
-            result = self.formula("ifelse(is_legal, inside, nan)", is_legal=legal, inside=result)
-        return result
+        return self.if_legal(result)
 
     def _tail(self, x: Value, text: str, below: int) -> Value:
         x = self.formula("floor(x)", x=x) if self.distribution.is_discrete else x
         low, high = self.distribution.low, self.distribution.high
-        return self.formula(f"ifelse(x < {low}, {below}, ifelse(x >= {high}, {1 - below}, {text}))", x=x)
+        inside = self.formula(text, x=self._as_index(x))
+        return self.formula(f"ifelse(x < {low}, {below}, ifelse(x >= {high}, {1 - below}, inside))", x=x, inside=inside)
 
     def cdf(self, x: Value) -> Value:
         return self._tail(x, self._entry("cdf"), 0)

@@ -49,11 +49,13 @@ def by_arity(call: Call, entries: Sequence[Entry], extra: int = 0) -> list[Entry
     given = len(call.arguments) - extra
     fitting = [e for e in entries if len(e.params) == given or (getattr(e, "adds_arguments", False) and given > 0)]
     if not fitting:
+        is_missing_tilde = call.name in DISTRIBUTIONS and any(len(e.params) == len(call.arguments) for e in entries)
         counts = " or ".join(str(n + extra) for n in sorted({len(entry.params) for entry in entries}))
         raise mistake(
             f"{call.name} takes {counts} argument{'' if counts == '1' else 's'}, not {len(call.arguments)}",
             call.span,
             note="; ".join(f"{signature(entry)}: {entry.about}" for entry in entries),
+            help="to give a node a distribution, write ~" if is_missing_tilde else "",
         )
     return fitting
 

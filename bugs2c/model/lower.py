@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from bugs2c.algebra.expr import ONE, Array, Expr, node
+from bugs2c.algebra.expr import ONE, Array, Expr
 from bugs2c.algebra.primitives import REAL
 from bugs2c.algebra.ranges import Interval, interval
 from bugs2c.algebra.simplify import call, is_certain
@@ -11,7 +11,7 @@ from bugs2c.errors import mistake
 from bugs2c.model.arrays import Slice
 from bugs2c.model.expressions import Lowering, Names
 from bugs2c.model.factors import Limits, as_trick, bounded_draw, factor
-from bugs2c.model.lookup import find_distribution
+from bugs2c.model.lookup import counted, find_distribution
 from bugs2c.model.relations import Relation, relations
 from bugs2c.model.scope import Scope
 from bugs2c.model.statements import Assignment, Factor, Model, Statement
@@ -47,12 +47,12 @@ def _left_side(lowering: Lowering, target: Variable, names: Names, array: Array,
     open_dimensions = [d for d, pick in enumerate(picks) if not isinstance(pick, Value) or pick.shape]
     if shape and open_dimensions and len(shape) != len(open_dimensions):
         raise mistake(
-            f"{target.span.text} has {len(open_dimensions)} dimension(s), but the right side has {len(shape)}",
+            f"{target.span.text} has {counted(len(open_dimensions), 'dimension')}, but the right side has {len(shape)}",
             target.span,
         )
     sizes = []
     for k, d in enumerate(open_dimensions):
-        pick, whole = picks[d], node("extent", tag=(array.name, d))
+        pick, whole = picks[d], scope.extent(array.name, d)
         size = whole if pick is None else pick.size if isinstance(pick, Slice) else pick.shape[0]
         sizes.append(scope.same_size(size, shape[k], target.span) if shape else size)
 
@@ -173,6 +173,7 @@ def lower(program: Program, dialect: Dialect | None, ranks: Mapping[str, int]) -
             sizes = tuple(scope.settle(lowering.number(size, Names())) for size in declaration.subscripts if size)
             target = scope.read(lowering.array(symbols[declaration.name]), sizes, declaration.span)
             scope.statements.append(Statement(**scope.common(target)))
+            scope.declared |= {(declaration.name, d): size for d, size in enumerate(sizes) if size.op == "num"}
     for relation in flat:
         statement, symbol = relation.statement, symbols[relation.target.name]
         array = lowering.array(symbol)

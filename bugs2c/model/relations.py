@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from bugs2c.errors import Span, mistake
-from bugs2c.language.entries import Distribution
 from bugs2c.model.expansion import expand, has_expansion
 from bugs2c.syntax import walk
-from bugs2c.syntax.tree import Conditional, Dialect, Logical, Loop, Program, Statement, Stochastic, Variable
+from bugs2c.syntax.tree import Call, Conditional, Dialect, Logical, Loop, Program, Statement, Stochastic, Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,11 +15,7 @@ class Relation:
     statement: Logical | Stochastic
     within: tuple[Loop | Conditional, ...]
     is_data: bool
-    part_of: Distribution | None = None  # the distribution whose expansion made it
-
-    @property
-    def is_expanded(self) -> bool:
-        return self.part_of is not None
+    is_expanded: bool = False
 
     @property
     def target(self) -> Variable:
@@ -31,17 +26,30 @@ class Relation:
         return [loop.index for loop in self.within if isinstance(loop, Loop)]
 
 
+def _refuse_foreign_if(statement: Conditional, dialect: Dialect | None) -> None:
+    calls = {node.name for node in walk(statement.condition) if isinstance(node, Call)}
+    if dialect in ("jags", "classic") or calls & {"<", "<=", ">", ">=", "==", "!=", "&&", "||", "!"}:
+        raise mistake(
+            "BUGS has no `if` like R's: a model states relations, and runs no steps",
+            statement.condition.span,
+            note="MultiBUGS alone has `if (k) { }`, for a whole number k that the data fix",
+            help="choose between values with `y <- ifelse(condition, a, b)`",
+        )
+
+
 def relations(program: Program, dialect: Dialect | None) -> list[Relation]:
     serials = count(1)
 
     def flatten(statements: tuple[Statement, ...], outer: Relation) -> Iterator[Relation]:
         for statement in statements:
+            if isinstance(statement, Conditional):
+                _refuse_foreign_if(statement, dialect)
             if isinstance(statement, Loop | Conditional):
                 yield from flatten(statement.body, replace(outer, within=(*outer.within, statement)))
             elif isinstance(statement, Stochastic) and has_expansion(statement.distribution):
                 loops = [loop for loop in outer.within if isinstance(loop, Loop)]
-                entry, body = expand(statement, loops, next(serials), program, dialect)
-                yield from flatten(body, replace(outer, part_of=entry))
+                body = expand(statement, loops, next(serials), program, dialect)
+                yield from flatten(body, replace(outer, is_expanded=True))
             else:
                 yield replace(outer, statement=statement)
 

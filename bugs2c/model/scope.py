@@ -23,6 +23,7 @@ from bugs2c.algebra.expr import (
 from bugs2c.algebra.simplify import call, is_costly, rebuild, substitute
 from bugs2c.errors import Span, mistake
 from bugs2c.language.entries import Role, Routine
+from bugs2c.model.lookup import counted
 from bugs2c.model.statements import Assignment, Loop, SameSize, Statement, Variable
 from bugs2c.model.values import Value, is_fixed, moving, scalar
 
@@ -45,6 +46,7 @@ class Scope:
         self.variables: dict[str, Variable] = {}
         self.statements: list[Statement] = []
         self.roles: dict[str, Role] = {}  # of the hidden nodes that are normalisers
+        self.declared: dict[tuple[str, int], Expr] = {}  # sizes that `var` gives as numbers
         self.span = span
         self.places: dict[Expr | str, Span] = {}
         self.frame = Frame()
@@ -87,6 +89,9 @@ class Scope:
         yield
         self.frame = outer
 
+    def extent(self, name: str, dimension: int) -> Expr:
+        return self.declared.get((name, dimension)) or node("extent", tag=(name, dimension))
+
     def read(self, array: Array, positions: tuple[Expr, ...], span: Span) -> Expr:
         found = node("read", *positions, tag=array)
         self.places.setdefault(found, span)
@@ -114,7 +119,7 @@ class Scope:
         shape, *others = [value.shape for value in values if value.shape] or [()]
         for other in others:
             if len(other) != len(shape):
-                raise mistake(f"an array of {len(shape)} dimension(s) meets one of {len(other)} here", span)
+                raise mistake(f"an array of {counted(len(shape), 'dimension')} meets one of {len(other)} here", span)
             shape = tuple(self.same_size(a, b, span) for a, b in zip(shape, other, strict=True))
         return shape
 
@@ -198,12 +203,13 @@ class Scope:
         if len(picks) > MOST_PICKS:
             raise mistake(f"this has more than {MOST_PICKS} random indices inside one function of arrays", self.span)
         checks = self.frame if keep else Frame()
-        needed = [*checks.inlined, *(size for check in checks.sizes for size in check[:2]), value]
-        loops = self._loops_of(keep.union(*(e.indices for e in needed), [EVERY_ROW] * is_noisy))
-        row = tuple(node("index", tag=loop.name) - (loop.low - 1) for loop in loops)
-        candidates = tuple(Loop(f"#c{k}", ONE, pick.args[1]) for k, pick in enumerate(picks))
+        candidates = tuple(Loop(f"#c{len(self.frame.loops) + k}", ONE, pick.args[1]) for k, pick in enumerate(picks))
         choices = tuple(node("index", tag=loop.name) for loop in candidates)
         value = substitute(value, {pick: k + (pick.args[0] - 1) for pick, k in zip(picks, choices, strict=True)})
+        needed = [*checks.inlined, *(size for check in checks.sizes for size in check[:2]), value]
+        needed += [loop.high for loop in candidates]
+        loops = self._loops_of(keep.union(*(e.indices for e in needed), [EVERY_ROW] * is_noisy))
+        row = tuple(node("index", tag=loop.name) - (loop.low - 1) for loop in loops)
         key = (value, loops, candidates, tuple(flags.items()), len(self.statements) * is_noisy)
         if key not in self._hidden:
             with self._inner_frame():

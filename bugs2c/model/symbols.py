@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from bugs2c.errors import mistake
+from bugs2c.language.distributions import DISTRIBUTIONS
+from bugs2c.model.lookup import counted
 from bugs2c.model.relations import Relation
 from bugs2c.syntax.tree import Call, Conditional, Expression, Logical, Loop, Range, Stochastic, Variable
 
@@ -28,6 +30,19 @@ class Symbol:
     @property
     def is_logical(self) -> bool:
         return bool(self.definitions) and all(isinstance(d.statement, Logical) for d in self.definitions)
+
+
+def refuse_as_index(symbol: Symbol, use: Variable) -> None:
+    """Stop at a random index that would silently lose some of its values."""
+    for relation in symbol.definitions:
+        if not isinstance(relation.statement, Stochastic) or len(symbol.definitions) > 1 or relation.is_data:
+            return
+        name = relation.statement.distribution.name
+        if name == "dbern":
+            raise mistake(f"{use.name} can be 0, but indices start at 1", use.span, help=f"write {use.span.text} + 1")
+        if any(not (entry.is_discrete or entry.is_function) for entry in DISTRIBUTIONS.get(name, [])):
+            advice = f"give it dcat, or write round({use.span.text})"
+            raise mistake(f"an index must be a whole number, but {use.name} has {name}", use.span, help=advice)
 
 
 def parts(root: Expression, through_sizes: bool = True) -> Iterator[Expression]:
@@ -77,7 +92,7 @@ def _note_rank(symbol: Symbol, use: Variable) -> None:
     elif symbol.rank != len(use.subscripts):
         other = symbol.first_use.span
         raise mistake(
-            f"{use.name} has {len(use.subscripts)} subscript(s) here, but {symbol.rank} elsewhere",
+            f"{use.name} has {counted(len(use.subscripts), 'subscript')} here, but {symbol.rank} elsewhere",
             use.span,
             note=f"line {other.line} has {other.text}",
         )
@@ -131,6 +146,8 @@ def _choose_inlining(symbols: dict[str, Symbol]) -> None:
         inner = [symbols[e.name] for e in nodes if isinstance(e, Variable) and e.name in symbol.parents]
         size = len(nodes) + sum(sizes.get(parent.name, 0) for parent in inner)
         calls = {e.name for e in nodes if isinstance(e, Call)}
+        if calls & {"length", "dim"} and not relation.within:
+            return  # it may be the size of a node that reads it
         if any(name.startswith(("replicate.", "post.", "prior.", "p.value")) for name in calls):
             return  # each reader must see the same draw
         is_small = size <= (LARGEST_INLINED if relation.within else LARGEST_INLINED_SCALAR)

@@ -48,7 +48,9 @@ def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | No
     placed = centre(kept_spread) + free * kept_spread
     density, own_log = varying_density(factor, moves, moves), call("log", prior_precision)
     is_merged = own_log.op == "log" and own_log in walk([density])  # then one logarithm serves both
-    log_jacobian = 0.5 * call("log", (prior_precision if is_merged else ONE) * (plane(x, "spread") * plane(x, "spread")))
+    log_jacobian = 0.5 * call(
+        "log", (prior_precision if is_merged else ONE) * (plane(x, "spread") * plane(x, "spread"))
+    )
     density = substitute(density, {x: placed})
     slope_of_jacobian = -0.5 * node("known_log_slope", precision, kept_spread * kept_spread)
     shares = adjoints(density + slope_of_jacobian + plane(x, "adjoint") * placed, WEIGHT, steers)

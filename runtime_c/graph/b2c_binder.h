@@ -4,6 +4,8 @@
 
 #include "graph/b2c_graph.h"
 
+enum { B2C_RECENT = 4 };
+
 typedef enum { B2C_MEASURE, B2C_LIST_ROWS, B2C_LOCATE } b2c_purpose;
 
 struct b2c_binder {
@@ -17,6 +19,11 @@ struct b2c_binder {
         int variable, cell;
         b2c_place place;
     } wait;
+    struct { /* the last few values that it looked up, one of which may be to blame for a bad index */
+        const b2c_reference *reference;
+        int cell;
+    } recent[B2C_RECENT];
+    unsigned lookups;
     jmp_buf pause;
 };
 

@@ -16,7 +16,7 @@ enum {
 typedef struct {
     int size, capacity;
     double *value;
-    unsigned char *known;     /* one of the three below */
+    unsigned char *known;      /* one of the three below */
     int *logical, *stochastic; /* the node that defines each cell in that way, or -1 */
 } b2c_space;
 
@@ -64,7 +64,7 @@ typedef struct {
     b2c_space space[2];
     b2c_storage *storage; /* by variable */
     b2c_layout *layout;
-    b2c_table *table;     /* by statement */
+    b2c_table *table;      /* by statement */
     b2c_ints statement_of; /* by node, as are the next two */
     unsigned char *role;
     int *rank;  /* its place in `order` */
@@ -126,10 +126,10 @@ static inline int b2c_cell_at(const b2c_cells *cells, int k) { return k ? b2c_sl
 /* ---- The stages of bind, in order ---- */
 
 void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count); /* list.c */
-void b2c_compute_constants(b2c_graph *graph, b2c_state *state);                          /* constants.c */
-void b2c_check_reads(const b2c_graph *graph);                                            /* checks.c */
-void b2c_assign_roles(b2c_graph *graph);                                                 /* roles.c */
-void b2c_fix_bounds(b2c_graph *graph, b2c_state *state);                                 /* checks.c */
+void b2c_compute_constants(b2c_graph *graph, b2c_state *state);                           /* constants.c */
+void b2c_check_reads(const b2c_graph *graph);                                             /* checks.c */
+void b2c_assign_roles(b2c_graph *graph);                                                  /* roles.c */
+void b2c_fix_bounds(b2c_graph *graph, b2c_state *state);                                  /* checks.c */
 
 /* Point a state at the graph's own cells, with scratch space that fits its tables so far. */
 void b2c_equip(const b2c_graph *graph, b2c_pool *pool, b2c_state *state);

@@ -44,15 +44,15 @@ size_t b2c_block_size(const void *memory);
 #define B2C_NEW(pool, type, count) ((type *)b2c_allocate(pool, (size_t)(count), sizeof(type)))
 
 /* A list is any struct with `at`, `count` and `capacity`. This makes room for one more item, and names it. */
-#define B2C_LIST(type) \
-    struct {           \
-        type *at;      \
-        int count, capacity; \
+#define B2C_LIST(type)                                                                                                 \
+    struct {                                                                                                           \
+        type *at;                                                                                                      \
+        int count, capacity;                                                                                           \
     }
-#define B2C_PUSH(pool, list)                                                                                        \
-    (*((list).count == (list).capacity                                                                              \
-           ? (void)((list).at = b2c_grow(pool, (list).at, &(list).capacity, sizeof *(list).at))                     \
-           : (void)0,                                                                                               \
+#define B2C_PUSH(pool, list)                                                                                           \
+    (*((list).count == (list).capacity                                                                                 \
+           ? (void)((list).at = b2c_grow(pool, (list).at, &(list).capacity, sizeof *(list).at))                        \
+           : (void)0,                                                                                                  \
        &(list).at[(list).count++]))
 void *b2c_grow(b2c_pool *pool, void *items, int *capacity, size_t size);
 

@@ -4,7 +4,9 @@
 
 #include "graph/b2c_graph.h"
 
-enum { B2C_INDIRECT = -1 }; /* in place of a column: the row sees the cells through several, or through a logical node */
+enum {
+    B2C_INDIRECT = -1
+}; /* in place of a column: the row sees the cells through several, or through a logical node */
 
 typedef struct {
     const b2c_graph *graph;

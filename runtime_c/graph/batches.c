@@ -13,7 +13,9 @@ typedef struct {
     const b2c_variant *variants; /* or these */
 } selection;
 
-static int node_at(const selection *chosen, int k) { return chosen->nodes ? chosen->nodes[k] : chosen->variants[k].node; }
+static int node_at(const selection *chosen, int k) {
+    return chosen->nodes ? chosen->nodes[k] : chosen->variants[k].node;
+}
 
 static int cell_at(const selection *chosen, int k, int column) {
     const int cell = chosen->table->column[column].cell[node_at(chosen, k) - chosen->table->first_node];
@@ -100,12 +102,14 @@ b2c_rows b2c_rows_of_cells(b2c_pool *pool, const int *cells, int count) {
 static b2c_column make_column(b2c_pool *pool, const selection *chosen, const int *kept, const b2c_rows *rows, int k) {
     const b2c_reference *reference = &chosen->table->statement->references[k];
     const b2c_entries *entries = &chosen->table->column[k];
-    const int count = rows->count, lanes = b2c_lanes(rows), first = node_at(chosen, kept[0]) - chosen->table->first_node;
+    const int count = rows->count, lanes = b2c_lanes(rows),
+              first = node_at(chosen, kept[0]) - chosen->table->first_node;
     b2c_column column = {.is_data = !b2c_is_random(chosen->graph, reference)};
     if (reference->variable == B2C_NUMBER) {
         double *numbers = B2C_NEW(pool, double, lanes);
         for (int row = 0; row < lanes; row++)
-            numbers[row] = entries->number[node_at(chosen, kept[row < count ? row : count - 1]) - chosen->table->first_node];
+            numbers[row] =
+                entries->number[node_at(chosen, kept[row < count ? row : count - 1]) - chosen->table->first_node];
         column.fixed = numbers;
         return column;
     }
@@ -136,16 +140,20 @@ static double typical_width(const selection *chosen, int node) {
     int widest = 1;
     for (int column = 0; column < chosen->table->statement->column_count; column++) {
         const b2c_cells cells = b2c_cells_of(chosen->graph, node, column);
-        if (cells.reference->flags & B2C_LIVE && cells.reference->moving != cells.reference->picked && cells.count > widest)
+        if (cells.reference->flags & B2C_LIVE && cells.reference->moving != cells.reference->picked &&
+            cells.count > widest)
             widest = cells.count;
     }
     return widest;
 }
 
-static int by_key(const void *a, const void *b) { return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b); }
+static int by_key(const void *a, const void *b) {
+    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+}
 
 /* The low half of each key counts in `kept`. */
-static double copying_work(const selection *chosen, const int *kept, const uint64_t *keys, int count, const b2c_ints *columns, int *cells) {
+static double copying_work(const selection *chosen, const int *kept, const uint64_t *keys, int count,
+                           const b2c_ints *columns, int *cells) {
     double work = 0;
     for (int c = 0; c < columns->count; c++) {
         for (int k = 0; k < count; k++) cells[k] = cell_at(chosen, kept[(uint32_t)keys[k]], columns->at[c]);
@@ -165,12 +173,16 @@ static void number_within_cells(uint64_t *keys, int count) {
 
 /* The order of a sum is free, so sort by whichever column leaves the cells in the longest runs: for items by people,
  * one item and all the people in turn. */
-static void arrange(b2c_pool *scratch, const selection *chosen, int count, int *kept, double *weight, int *row_of, int listed) {
+static void arrange(b2c_pool *scratch, const selection *chosen, int count, int *kept, double *weight, int *row_of,
+                    int listed) {
     b2c_ints columns = {0};
     for (int column = 0; column < chosen->table->statement->column_count; column++) {
         const b2c_reference *reference = &chosen->table->statement->references[column];
-        if (!b2c_is_random(chosen->graph, reference) || (reference->flags & (B2C_LIVE | B2C_SHARED)) != B2C_LIVE || reference->moving) continue;
-        if (!chosen->graph->space[1].known[cell_at(chosen, kept[count / 2], column)]) B2C_PUSH(scratch, columns) = column;
+        if (!b2c_is_random(chosen->graph, reference) || (reference->flags & (B2C_LIVE | B2C_SHARED)) != B2C_LIVE ||
+            reference->moving)
+            continue;
+        if (!chosen->graph->space[1].known[cell_at(chosen, kept[count / 2], column)])
+            B2C_PUSH(scratch, columns) = column;
     }
     uint64_t *best = B2C_NEW(scratch, uint64_t, count), *keys = B2C_NEW(scratch, uint64_t, count);
     int *cells = B2C_NEW(scratch, int, count);
@@ -185,7 +197,8 @@ static void arrange(b2c_pool *scratch, const selection *chosen, int count, int *
             if (work < least) least = work, memcpy(best, keys, (size_t)count * sizeof *keys);
         }
     }
-    for (int k = 0; k < count; k++) cells[k] = kept[(uint32_t)best[k]], keys[k] = b2c_to_bits(weight[(uint32_t)best[k]]);
+    for (int k = 0; k < count; k++)
+        cells[k] = kept[(uint32_t)best[k]], keys[k] = b2c_to_bits(weight[(uint32_t)best[k]]);
     for (int k = 0; k < count; k++) kept[k] = cells[k], weight[k] = b2c_from_bits(keys[k]);
     for (int k = 0; k < count; k++) cells[(uint32_t)best[k]] = k;
     for (int k = 0; row_of && k < listed; k++) row_of[k] = cells[row_of[k]];
@@ -201,17 +214,20 @@ static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, 
     double *weight = B2C_NEW(builder->pool, double, count + B2C_LANES);
     for (int k = 0; k < count && !merges; k++) kept[k] = k, weight[k] = 1;
     batch->count = merges ? merge(builder->scratch, &chosen, count, kept, weight, row_of) : count;
-    if (merges && batch->count >= 4 * B2C_LANES) arrange(builder->scratch, &chosen, batch->count, kept, weight, row_of, count);
+    if (merges && batch->count >= 4 * B2C_LANES)
+        arrange(builder->scratch, &chosen, batch->count, kept, weight, row_of, count);
     batch->node = B2C_NEW(builder->scratch, int, batch->count);
     for (int k = 0; k < batch->count; k++) batch->node[k] = node_at(&chosen, kept[k]);
     batch->width = typical_width(&chosen, batch->node[batch->count / 2]);
     batch->chunk_count = (batch->count + B2C_CHUNK - 1) / B2C_CHUNK;
     batch->chunks = B2C_NEW(builder->pool, b2c_rows, batch->chunk_count);
     for (int c = 0; c < batch->chunk_count; c++) {
-        const int first = c * B2C_CHUNK, left = batch->count - first, column_count = chosen.table->statement->column_count;
+        const int first = c * B2C_CHUNK, left = batch->count - first,
+                  column_count = chosen.table->statement->column_count;
         b2c_column *columns = B2C_NEW(builder->pool, b2c_column, column_count);
         batch->chunks[c] = (b2c_rows){left < B2C_CHUNK ? left : B2C_CHUNK, columns, weight + first};
-        for (int k = 0; k < column_count; k++) columns[k] = make_column(builder->pool, &chosen, kept + first, &batch->chunks[c], k);
+        for (int k = 0; k < column_count; k++)
+            columns[k] = make_column(builder->pool, &chosen, kept + first, &batch->chunks[c], k);
     }
     b2c_release(builder->scratch, kept);
     return batch;

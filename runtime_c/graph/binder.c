@@ -45,6 +45,20 @@ int b2c_within(b2c_binder *bind, int depth, double index) {
     return index <= bind->last[depth];
 }
 
+/* Name the latest cell of data that was looked up for a subscript of this reference, if the index is its value. */
+static void blame_data(const b2c_binder *bind, b2c_text *text, b2c_place whole, double index) {
+    for (unsigned back = 1; back <= B2C_RECENT && back <= bind->lookups; back++) {
+        const b2c_reference *reference = bind->recent[(bind->lookups - back) % B2C_RECENT].reference;
+        const int cell = bind->recent[(bind->lookups - back) % B2C_RECENT].cell,
+                  offset = reference->place.column - whole.column;
+        if (reference->place.line != whole.line || offset <= 0 || offset >= whole.length) continue;
+        if (bind->graph->space[b2c_is_random(bind->graph, reference)].value[cell] != index) continue;
+        b2c_say(text, "\n  note: the index comes from ");
+        b2c_say_cell(text, bind->graph, reference->variable, cell);
+        return;
+    }
+}
+
 static B2C_NORETURN void refuse_index(b2c_binder *bind, const b2c_reference *reference, const double *at, int d,
                                       double index) {
     const b2c_graph *graph = bind->graph;
@@ -72,7 +86,10 @@ static B2C_NORETURN void refuse_index(b2c_binder *bind, const b2c_reference *ref
                                              : " as the model defines it");
         advice = "\n  help: check the limits of the loops against that size";
     }
-    refuse(bind, &message, advice);
+    b2c_show_indices(&message, statement_of(bind), bind->index, bind->depth);
+    blame_data(bind, text, reference->place, index);
+    b2c_say(text, "%s", advice);
+    b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
 }
 
 /* The last position in dimension d, checked against `limit`, or 0 for a range with nothing in it. */
@@ -165,7 +182,7 @@ void b2c_same_size(b2c_binder *bind, int entry, double first, double second) {
         b2c_say(text, "one number is needed here, but there are %.15g", first);
     else
         b2c_say(text, "the sizes %.15g and %.15g should be equal here", first, second);
-    refuse(bind, &message, second == 1 ? "\n  help: a subscript may be missing" : "");
+    refuse(bind, &message, second == 1 ? "\n  help: a subscript or a loop may be missing" : "");
 }
 
 double b2c_known(b2c_binder *bind, int entry, const double *at) {
@@ -173,6 +190,8 @@ double b2c_known(b2c_binder *bind, int entry, const double *at) {
     const int cell = address(bind, reference, at, NULL);
     const b2c_space *space = &bind->graph->space[b2c_is_random(bind->graph, reference)];
     if (!space->known[cell]) wait_for(bind, reference->variable, cell, reference->place);
+    bind->recent[bind->lookups % B2C_RECENT].reference = reference;
+    bind->recent[bind->lookups++ % B2C_RECENT].cell = cell;
     return space->value[cell];
 }
 

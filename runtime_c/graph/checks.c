@@ -61,10 +61,13 @@ void b2c_check_reads(const b2c_graph *graph) {
 }
 
 static int is_fixed(const b2c_graph *graph, int node, int flag) {
-    for (int column = 0; column < b2c_statement_of(graph, node)->column_count; column++) {
+    for (int column = 1; column < b2c_statement_of(graph, node)->column_count; column++) {
         const b2c_cells cells = b2c_cells_of(graph, node, column);
-        for (int k = 0; cells.reference->flags & flag && b2c_is_random(graph, cells.reference) && k < cells.count; k++)
-            if (b2c_producer(graph, b2c_cell_at(&cells, k)) >= 0) return 0;
+        for (int k = 0; cells.reference->flags & flag && b2c_is_random(graph, cells.reference) && k < cells.count;
+             k++) {
+            const int parent = b2c_producer(graph, b2c_cell_at(&cells, k));
+            if (parent >= 0 && parent != node) return 0;
+        }
     }
     return 1;
 }
@@ -98,6 +101,35 @@ static int check_observation(const b2c_graph *graph, int node, int cell) {
     return is_fraction;
 }
 
+static B2C_NORETURN void refuse_empty_range(const b2c_graph *graph, int node, int cell) {
+    b2c_message message;
+    b2c_text *text = b2c_begin(&message, graph, &b2c_statement_of(graph, node)->place);
+    b2c_say_target(text, graph, node);
+    b2c_say(text, " can have no value: it must be at least %.15g and at most %.15g", graph->low[cell],
+            graph->high[cell]);
+    b2c_show_node(&message, node);
+    raise_at_bind(&message);
+}
+
+/* No start is sought for a node with nothing below it, so a trial draw is the only test of its fixed parameters. */
+static void try_drawing(const b2c_graph *graph, b2c_state *state, int node) {
+    const b2c_statement *statement = b2c_statement_of(graph, node);
+    const b2c_distribution *distribution = statement->distribution;
+    const b2c_cells cells = b2c_cells_of(graph, node, 0);
+    b2c_run_node(graph, state, &statement->draw, node);
+    const int is_legal = !isnan(state->value[cells.start]);
+    for (int k = 0; k < cells.count; k++) state->value[b2c_cell_at(&cells, k)] = NAN;
+    if (is_legal) return;
+    b2c_message message;
+    b2c_say(b2c_begin(&message, graph, &statement->place), "%s has illegal parameters", distribution->name);
+    b2c_show_node(&message, node);
+    for (int k = 0; k < B2C_MAX_PARAMETERS && distribution->parameters[k]; k++)
+        b2c_say(&message.text, "%s%s = %.15g", k ? ", " : "\n  note: here ", distribution->parameters[k],
+                state->parameter[k]);
+    if (*distribution->needs) b2c_say(&message.text, "\n  note: %s needs %s", distribution->name, distribution->needs);
+    raise_at_bind(&message);
+}
+
 static int bound_node(b2c_graph *graph, b2c_state *state, int node) {
     const b2c_statement *statement = b2c_statement_of(graph, node);
     const b2c_cells cells = b2c_cells_of(graph, node, 0);
@@ -114,6 +146,10 @@ static int bound_node(b2c_graph *graph, b2c_state *state, int node) {
         b2c_run_node(graph, state, &statement->censor, node);
     if (moves && graph->role[node] & B2C_IS_UNKNOWN)
         graph->role[node] |= B2C_HAS_MOVING_BOUNDS, graph->has_moving_bounds = 1;
+    if (graph->role[node] & B2C_IS_UNKNOWN && graph->low[cells.start] > graph->high[cells.start])
+        refuse_empty_range(graph, node, cells.start);
+    if ((graph->role[node] & (B2C_IS_UNKNOWN | B2C_IS_NEEDED)) == B2C_IS_UNKNOWN && is_fixed(graph, node, B2C_LIVE))
+        try_drawing(graph, state, node);
     for (int k = 0; k < cells.count; k++)
         if (cells.space->known[b2c_cell_at(&cells, k)])
             has_fraction |= check_observation(graph, node, b2c_cell_at(&cells, k));

@@ -26,7 +26,7 @@ void b2c_equip(const b2c_graph *graph, b2c_pool *pool, b2c_state *state) {
     state->value = graph->space[1].value;
     state->data = graph->space[0].value;
     state->layout = graph->layout;
-    state->buffers = B2C_NEW(pool, double, (size_t)graph->program->buffer_count * B2C_BUFFER);
+    state->buffers = B2C_NEW(pool, double, (size_t)graph->program->buffer_count *B2C_BUFFER);
     state->work = B2C_NEW(pool, double, 4 * (size_t)graph->widest + 8);
     state->term = B2C_NEW(pool, double, B2C_BUFFER + column_room); /* b2c_run_node keeps its columns after the terms */
 }
@@ -38,8 +38,9 @@ void b2c_run_node(const b2c_graph *graph, b2c_state *state, const b2c_kernel *ke
     b2c_column *columns = (b2c_column *)(void *)(state->term + B2C_BUFFER);
     for (int k = 0; k < table->statement->column_count; k++) {
         const b2c_entries *entries = &table->column[k];
-        columns[k] = (b2c_column){entries->cell ? entries->cell + row : NULL, entries->number ? entries->number + row : NULL,
-                                  NULL, 0, !b2c_is_random(graph, &table->statement->references[k])};
+        columns[k] =
+            (b2c_column){entries->cell ? entries->cell + row : NULL, entries->number ? entries->number + row : NULL,
+                         NULL, 0, !b2c_is_random(graph, &table->statement->references[k])};
     }
     kernel->run(state, &(b2c_rows){1, columns, weight});
 }
@@ -83,7 +84,8 @@ void b2c_compute_constants(b2c_graph *graph, b2c_state *state) {
     B2C_LIST(visit) stack = {0};
     b2c_equip(graph, graph->pool, state);
     for (int root = 0; root < graph->statement_of.count; root++) {
-        if (status[root] != UNSEEN || b2c_statement_of(graph, root)->kind != B2C_LOGICAL || is_computed(graph, root)) continue;
+        if (status[root] != UNSEEN || b2c_statement_of(graph, root)->kind != B2C_LOGICAL || is_computed(graph, root))
+            continue;
         B2C_PUSH(graph->pool, stack) = (visit){root, 0, 0};
         while (stack.count) {
             visit *at = &stack.at[stack.count - 1];

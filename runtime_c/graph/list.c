@@ -101,6 +101,16 @@ static int one_round(b2c_graph *graph, int guesses_extents) {
     return progress;
 }
 
+static int is_loop_index(const b2c_program *program, const char *name) {
+    for (int s = 0; s < program->statement_count; s++)
+        for (const char *index = program->statements[s].loops; index && *index; index += strspn(index, " ")) {
+            const size_t length = strcspn(index, " ");
+            if (!strncmp(index, name, length) && !name[length]) return 1;
+            index += length;
+        }
+    return 0;
+}
+
 static void suggest_name(b2c_text *text, const b2c_graph *graph, const char *name, const b2c_array *data, int count) {
     const char *near = b2c_nearest_variable(graph, name);
     if (near && !has_source(graph, b2c_find_variable(graph, near, strlen(near)))) near = NULL;
@@ -109,6 +119,8 @@ static void suggest_name(b2c_text *text, const b2c_graph *graph, const char *nam
             near = data[k].name;
     if (!strcmp(name, "pi"))
         b2c_say(text, "\n  help: BUGS has no constant pi; add pi <- 3.141592653589793");
+    else if (is_loop_index(graph->program, name))
+        b2c_say(text, "\n  help: a loop's index exists only inside that loop's braces");
     else if (near)
         b2c_say(text, "\n  help: did you mean %s?", near);
     else
@@ -145,13 +157,14 @@ static B2C_NORETURN void refuse_to_wait(b2c_graph *graph, const b2c_array *data,
         b2c_say_name(text, graph, worst.wait.variable);
     static const char *const causes[] = {
         " has a size that depends on itself",
-        " depends on an unknown, but a loop's limit, a range or an index on the left must be fixed by the data",
+        " depends on an unknown, but the data must fix loops, ranges, `if` and indices on the left",
         " is needed as a limit or an index, but it is NA or not defined",
         " is neither defined in the model nor given in the data",
     };
     b2c_say(text, "%s", causes[most - 1]);
     b2c_show_indices(&message, &graph->program->statements[worst.statement], worst.index, most == 4 ? 0 : worst.depth);
     if (most == 1) b2c_say(text, "\n  help: write out its ranges, such as 1:N");
+    if (most == 2) b2c_say(text, "\n  help: use fixed limits, and switch terms on or off with step() or ifelse()");
     if (most == 4) suggest_name(text, graph, graph->program->symbols[worst.wait.variable].name, data, count);
     b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
 }

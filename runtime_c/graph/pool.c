@@ -120,7 +120,9 @@ void b2c_sort_distinct(b2c_pool *pool, b2c_ints *items) {
     items->count = kept;
 }
 
-b2c_text b2c_new_text(b2c_pool *pool, size_t capacity) { return (b2c_text){B2C_NEW(pool, char, capacity), 0, capacity}; }
+b2c_text b2c_new_text(b2c_pool *pool, size_t capacity) {
+    return (b2c_text){B2C_NEW(pool, char, capacity), 0, capacity};
+}
 
 void b2c_say(b2c_text *text, const char *format, ...) {
     va_list arguments;

@@ -2,7 +2,8 @@
 
 b2c_reach b2c_new_reach(const b2c_graph *graph, b2c_pool *pool) {
     const int count = graph->statement_of.count;
-    return (b2c_reach){.graph = graph, .pool = pool, .column = B2C_NEW(pool, int, count), .seen = B2C_NEW(pool, int, count)};
+    return (b2c_reach){
+        .graph = graph, .pool = pool, .column = B2C_NEW(pool, int, count), .seen = B2C_NEW(pool, int, count)};
 }
 
 void b2c_find_ancestors(b2c_reach *reach, int node, int flags) {
@@ -14,7 +15,8 @@ void b2c_find_ancestors(b2c_reach *reach, int node, int flags) {
         const int child = reach->stack.at[--reach->stack.count];
         for (int column = 1; column < b2c_statement_of(graph, child)->column_count; column++) {
             const b2c_cells cells = b2c_cells_of(graph, child, column);
-            for (int k = 0; cells.reference->flags & flags && b2c_is_random(graph, cells.reference) && k < cells.count; k++) {
+            for (int k = 0; cells.reference->flags & flags && b2c_is_random(graph, cells.reference) && k < cells.count;
+                 k++) {
                 const int cell = b2c_cell_at(&cells, k), parent = b2c_producer(graph, cell);
                 if (parent < 0 || parent == node) continue;
                 if (graph->role[parent] & B2C_IS_UNKNOWN)
@@ -88,5 +90,6 @@ void b2c_find_reach(b2c_reach *reach, const int *cells, int count) {
     follow_all(reach, &reach->stored, 0);
     follow_all(reach, &reach->beyond_cut, 1);
     const int is_one_node = graph->space[1].stochastic[cells[count - 1]] == own;
-    if (graph->has_cycle && is_one_node && b2c_statement_of(graph, own)->flags & B2C_CYCLIC) silence_mutual_parents(reach, own);
+    if (graph->has_cycle && is_one_node && b2c_statement_of(graph, own)->flags & B2C_CYCLIC)
+        silence_mutual_parents(reach, own);
 }

@@ -47,7 +47,8 @@ static int stochastic_role(b2c_graph *graph, int node) {
     for (int k = 0; k < cells.count; k++) known += cells.space->known[b2c_cell_at(&cells, k)] != 0;
     if (!cells.count) return B2C_IS_CONSTANT;
     if (known == cells.count) return B2C_IS_OBSERVED | B2C_IS_NEEDED;
-    if (known && distribution->constraint) refuse_node(graph, node, "is partly observed, which this distribution cannot be", "");
+    if (known && distribution->constraint)
+        refuse_node(graph, node, "is partly observed, which this distribution cannot be", "");
     if (distribution->is_function) return B2C_IS_COMPUTED;
     const int is_evidence = known || b2c_statement_of(graph, node)->censor.run;
     return B2C_IS_UNKNOWN | (is_evidence || b2c_statement_of(graph, node)->flags & B2C_UNDRAWABLE ? B2C_IS_NEEDED : 0);
@@ -75,7 +76,8 @@ static void scan_edges(b2c_graph *graph, int fills) {
             const b2c_reference *reference = &statement->references[column];
             const int is_own = column == 0 && graph->role[node] & B2C_IS_UNKNOWN;
             const int matters = reference->flags & B2C_LIVE || (column && !(graph->role[node] & B2C_IS_OBSERVED));
-            if (!b2c_is_random(graph, reference) || !(is_own || matters) || (!column && !is_own && statement->distribution))
+            if (!b2c_is_random(graph, reference) || !(is_own || matters) ||
+                (!column && !is_own && statement->distribution))
                 continue;
             const b2c_cells cells = b2c_cells_of(graph, node, column);
             for (int k = 0; k < cells.count; k++) {
@@ -96,7 +98,8 @@ static void link_cells(b2c_graph *graph) {
     scan_edges(graph, 0);
     for (int cell = 0; cell < size; cell++) {
         if (graph->first_edge[cell + 2] > INT_MAX - graph->first_edge[cell + 1])
-            b2c_fail(graph->pool->escape, B2C_BAD_INPUT, "error: the model has more than 2^31 links, which is the limit");
+            b2c_fail(graph->pool->escape, B2C_BAD_INPUT,
+                     "error: the model has more than 2^31 links, which is the limit");
         graph->first_edge[cell + 2] += graph->first_edge[cell + 1];
     }
     graph->edges = B2C_NEW(graph->pool, b2c_edge, graph->first_edge[size + 1]);
@@ -109,7 +112,9 @@ typedef struct {
     b2c_ints ready;
 } sorter;
 
-static int stage_of(const b2c_graph *graph, int node) { return graph->program->statements[graph->statement_of.at[node]].stage; }
+static int stage_of(const b2c_graph *graph, int node) {
+    return graph->program->statements[graph->statement_of.at[node]].stage;
+}
 
 /* Adds `change` to the wait of each of the node's children. */
 static void tell_children(sorter *sort, int node, int change) {
@@ -120,7 +125,8 @@ static void tell_children(sorter *sort, int node, int change) {
         for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
             const int child = graph->edges[e].node;
             if ((child == node && graph->role[node] & B2C_IS_UNKNOWN) || sort->waiting[child] < 0) continue;
-            if (stage_of(graph, child) == stage_of(graph, node) && change < 0 && sort->level[child] <= sort->level[node])
+            if (stage_of(graph, child) == stage_of(graph, node) && change < 0 &&
+                sort->level[child] <= sort->level[node])
                 sort->level[child] = sort->level[node] + 1;
             if (!(sort->waiting[child] += change)) B2C_PUSH(graph->pool, sort->ready) = child;
         }

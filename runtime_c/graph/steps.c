@@ -31,7 +31,8 @@ void b2c_add_factors(b2c_builder *builder, b2c_steps *steps, b2c_ints *nodes, si
     for (int done = 0, length; done < nodes->count; done += length) {
         const b2c_kernel *kernel = b2c_kernel_at(b2c_statement_of(builder->graph, nodes->at[done]), offset);
         length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
-        if (kernel->run) b2c_add_steps(builder, steps, b2c_batch_of(builder, nodes->at + done, length, merges), kernel, NULL);
+        if (kernel->run)
+            b2c_add_steps(builder, steps, b2c_batch_of(builder, nodes->at + done, length, merges), kernel, NULL);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "graph/b2c_storage.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "graph/b2c_messages.h"
@@ -39,10 +40,36 @@ int b2c_fit_shape(const b2c_array *given, int rank, int64_t *shape) {
     return surplus == 0 || (surplus < 0 && b2c_array_size(given) == 1);
 }
 
+static int is_same_but_for_style(const char *a, const char *b) {
+    for (; *a && *b; a++, b++)
+        if (tolower((unsigned char)*a) != tolower((unsigned char)*b) && !(strchr("._", *a) && strchr("._", *b)))
+            return 0;
+    return *a == *b;
+}
+
+/* Data for Y would leave the model's y unobserved, and the run would quietly ignore them. */
+static void refuse_near_miss(const b2c_graph *graph, const char *unused) {
+    for (int s = 0; s < graph->program->statement_count; s++) {
+        const b2c_reference *target = graph->program->statements[s].references;
+        const char *name = graph->program->symbols[target->variable].name;
+        if (graph->program->statements[s].kind != B2C_STOCHASTIC || graph->storage[target->variable].given ||
+            !is_same_but_for_style(name, unused))
+            continue;
+        b2c_message message;
+        b2c_say(b2c_begin(&message, graph, &target->place),
+                "%s has no data, but the data have %s, which the model does not use", name, unused);
+        b2c_show_source(&message);
+        b2c_say(&message.text, "\n  help: spell the two alike; or, if %s is not observed, take %s out of the data",
+                name, unused);
+        b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+    }
+}
+
 static void note_unused(b2c_graph *graph, const b2c_array *data, int count) {
     const char *joint = "the model does not use these data: ";
     for (int k = 0; k < count; k++) {
         if (b2c_find_variable(graph, data[k].name, strlen(data[k].name)) >= 0) continue;
+        refuse_near_miss(graph, data[k].name);
         const char *near = b2c_nearest_variable(graph, data[k].name);
         b2c_say(&graph->notes, "%s%s", joint, data[k].name);
         if (near && !graph->storage[b2c_find_variable(graph, near, strlen(near))].given)

@@ -94,8 +94,8 @@ static double gamma_cdf_large_shape(double x, double shape, double upper) {
 
 /* For a tiny shape and x < 2, where the lower tail is so near 1 that subtracting it would lose the upper. */
 static double gamma_upper_tiny_shape(double x, double shape) {
-    static const double loggam_near_one[] = {0, -0.5772156649015329, 0.8224670334241132, -0.40068563438653143,
-                                             0.27058080842778454, -0.207385551028674};
+    static const double loggam_near_one[] = {
+        0, -0.5772156649015329, 0.8224670334241132, -0.40068563438653143, 0.27058080842778454, -0.207385551028674};
     double log_leading = shape * log(x) - polynomial(loggam_near_one, 6, shape), term = 1, sum = 0;
     for (int n = 1; n < 25; n++) {
         term *= -x / n;
@@ -118,7 +118,8 @@ double b2c_gamma_cdf(double x, double shape, double upper) {
     }
     double b = x + 1 - shape;
     fraction f = {b, b, 0};
-    for (int n = 1; leading > 0 && n < MOST_TERMS && extend_fraction(&f, n * (shape - n), b + 2 * n); n++) {}
+    for (int n = 1; leading > 0 && n < MOST_TERMS && extend_fraction(&f, n * (shape - n), b + 2 * n); n++) {
+    }
     return as_tail(leading * shape / f.value, 1, upper);
 }
 

@@ -57,7 +57,8 @@ static double draw_distance(b2c_rng *rng, double log_density(double, const kerne
                             double low, double high) {
     b2c_ars ars;
     double d = b2c_ars_begin(&ars, rng, 0, 0, scale, low, high);
-    while (b2c_ars_next(&ars, rng, log_density(d, &k), &d) == 0) {}
+    while (b2c_ars_next(&ars, rng, log_density(d, &k), &d) == 0) {
+    }
     return d; /* 0, the mode, if the density is too narrow for doubles to resolve */
 }
 
@@ -97,8 +98,8 @@ double b2c_draw_beta_between(b2c_rng *rng, double a, double b, double low, doubl
     const double below_one = 1 - DBL_EPSILON / 2;
     double centre = clamp(clamp(a / (a + b), DBL_MIN, below_one), low, high);
     double from = logit_distance(fmax(low, 0), centre), to = logit_distance(fmin(high, 1), centre);
-    double odds_against = centre > 0.5 ? beta_odds(rng, b, a, 1 - centre, -to, -from)
-                                       : 1 / beta_odds(rng, a, b, centre, from, to);
+    double odds_against =
+        centre > 0.5 ? beta_odds(rng, b, a, 1 - centre, -to, -from) : 1 / beta_odds(rng, a, b, centre, from, to);
     double x = odds_against < 1 ? 1 - odds_against / (1 + odds_against) : 1 / (1 + odds_against);
     return clamp(clamp(x, B2C_SMALLEST_DRAW, below_one), low, high);
 }

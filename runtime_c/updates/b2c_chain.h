@@ -62,9 +62,9 @@ struct b2c_chain {
     double *scale, *scratch;
     b2c_walker *walkers;
     b2c_ars *envelopes;
-    b2c_tally *tallies;     /* by colour */
-    int64_t *illegal;       /* by statement */
-    int strayed_trick;      /* 1 + the statement of a trick whose parameter has left its range, or 0 */
+    b2c_tally *tallies; /* by colour */
+    int64_t *illegal;   /* by statement */
+    int strayed_trick;  /* 1 + the statement of a trick whose parameter has left its range, or 0 */
 
     /* The block. */
     b2c_mode mode;
@@ -76,11 +76,11 @@ struct b2c_chain {
     double *bend, *bend_centre, *bend_scale, *slope, *offset, *spare[2]; /* by bounded cell */
     double step, duration, tail, log_weight;
     int most_steps, sweep_period, glide_period, since_sweep, since_glide;
-    int is_forest_stale; /* the block has moved since the summed cells were drawn */
+    int is_forest_stale;     /* the block has moved since the summed cells were drawn */
     double *jumped, *turned; /* for tuning the duration, by shared coordinate and then for all the others */
     b2c_tally glides, jumps, carries;
     int carry_period, since_carry; /* a period of 0 is never */
-    int is_centred; /* the random effects keep their own scale, since that has mixed better */
+    int is_centred;                /* the random effects keep their own scale, since that has mixed better */
     int64_t divergences, leapfrogs;
     double *terms, *weights, *entries, *inside, *messages, *flows, *scales; /* of the summed cells */
     int *drawn_states;
@@ -109,8 +109,10 @@ void b2c_place_block(b2c_chain *chain, const double *q);
 double b2c_block_density(b2c_chain *chain, const double *q, double *gradient /* or NULL */);
 void b2c_block_gradient(b2c_chain *chain, const double *q, double *gradient);
 double b2c_finish_density(b2c_chain *chain); /* just after b2c_block_gradient: the density there */
-int b2c_locate_block(b2c_chain *chain); /* here.q from the cells; returns 0 if they are on a boundary */
-static inline void b2c_forget_block(b2c_chain *chain) { chain->has_position = chain->has_gradient = chain->has_weight = 0; }
+int b2c_locate_block(b2c_chain *chain);      /* here.q from the cells; returns 0 if they are on a boundary */
+static inline void b2c_forget_block(b2c_chain *chain) {
+    chain->has_position = chain->has_gradient = chain->has_weight = 0;
+}
 
 /* forest.c */
 double b2c_sum_forest(b2c_chain *chain);
@@ -121,7 +123,7 @@ void b2c_redraw_forest(b2c_chain *chain, b2c_rng *rng);
 void b2c_make_metric(b2c_chain *chain);
 void b2c_fit_metric(b2c_chain *chain, b2c_pool *scratch, double *q, double *gradient, int count);
 void b2c_apply_covariance(b2c_chain *chain, const double *gradient, double *result);
-double b2c_draw_from_metric(b2c_chain *chain, double *result); /* returns the squared length of the normals used */
+double b2c_draw_from_metric(b2c_chain *chain, double *result);  /* returns the squared length of the normals used */
 double b2c_squared_distance(b2c_chain *chain, const double *q); /* from the mean, when all coordinates are shared */
 
 /* glide.c and jump.c: each returns its probability of acceptance. */
@@ -129,12 +131,12 @@ double b2c_glide(b2c_chain *chain);
 double b2c_jump(b2c_chain *chain);
 double b2c_weight_here(b2c_chain *chain);     /* the log of the posterior over the independence proposal */
 double b2c_weight_proposed(b2c_chain *chain); /* the same at a fresh proposal, chain->there.q */
-void b2c_carry(b2c_chain *chain); /* carry.c */
+void b2c_carry(b2c_chain *chain);             /* carry.c */
 void b2c_learn_duration(b2c_chain *chain);
 
 /* chain.c */
 void b2c_equip_chain(b2c_chain *chain, const b2c_model *model); /* from all zeros; it must not draw */
-void b2c_check_cancelled(b2c_chain *chain); /* jumps to chain->escape if it is */
+void b2c_check_cancelled(b2c_chain *chain);                     /* jumps to chain->escape if it is */
 void b2c_iterate(b2c_chain *chain);
 void b2c_begin_drawing(b2c_chain *chain);
 double b2c_log_density(b2c_chain *chain);

@@ -43,7 +43,7 @@ typedef struct {
     int count, states, is_bounded;
     b2c_rows cells;
     b2c_steps bounds, refresh, terms, backward;
-    b2c_stretches sums;                /* where its coefficients or adjoints gather */
+    b2c_stretches sums;                     /* where its coefficients or adjoints gather */
     b2c_ints normalisers, first_normaliser; /* for Wishart sites: the cells that hold their log determinants */
     double work;
 } b2c_colour;
@@ -63,8 +63,8 @@ typedef struct {
 
 /* Finite discrete cells that form a forest, and the rows that read them, once for each of their values. */
 typedef struct {
-    B2C_LIST(b2c_subtree) subtrees; /* children first */
-    B2C_LIST(b2c_summed_cell) cells; /* parents first */
+    B2C_LIST(b2c_subtree) subtrees;       /* children first */
+    B2C_LIST(b2c_summed_cell) cells;      /* parents first */
     b2c_ints children, first_term, terms; /* each entry, a pair of states, is a constant plus a sum of terms */
     b2c_doubles constants;
     b2c_steps density, gradient; /* a step's first_row is its place among the terms */
@@ -87,7 +87,7 @@ typedef struct {
     int *cell;
     b2c_rows slots; /* where each coordinate is stored, counting the free plane on from the value plane */
     b2c_bounded bounded;
-    b2c_ints simplices; /* for each, its length and then its coordinates */
+    b2c_ints simplices;   /* for each, its length and then its coordinates */
     b2c_ints non_centred; /* coordinates */
     b2c_steps forward, gradient, backward, energy, release;
     b2c_steps deferred; /* the terms of the density that the gradient steps leave out */
@@ -106,8 +106,8 @@ struct b2c_model {
     b2c_ints site_cells;
     B2C_LIST(b2c_colour) colours;
     b2c_block_plan block;
-    b2c_rows unknowns; /* every cell that the sampler moves */
-    b2c_ints watched;  /* the cells by which burn-in judges mixing */
+    b2c_rows unknowns;          /* every cell that the sampler moves */
+    b2c_ints watched;           /* the cells by which burn-in judges mixing */
     b2c_steps refresh, density; /* of every node that the sampler needs */
     b2c_steps trick_checks;
     double sweep_work, outside_work;
@@ -136,7 +136,8 @@ void b2c_plan_colours(b2c_planner *planner);                    /* colours.c */
 void b2c_write_explanation(b2c_model *model);                   /* explain.c */
 
 /* Sum out what can be, given the rows that the block reaches. Marks the rows that it takes over. */
-void b2c_plan_forest(b2c_planner *planner, const unsigned char *is_reached, unsigned char *is_taken); /* forest_plan.c */
+void b2c_plan_forest(b2c_planner *planner, const unsigned char *is_reached,
+                     unsigned char *is_taken); /* forest_plan.c */
 
 /* A statement's part in the full conditional of an unknown, or NULL if the compiler gave none. */
 const b2c_term *b2c_term_of(const b2c_graph *graph, int unknown_statement, int node);

@@ -33,7 +33,9 @@ void b2c_block_gradient(b2c_chain *chain, const double *q, double *gradient) {
     b2c_pull_back(chain, gradient);
 }
 
-double b2c_finish_density(b2c_chain *chain) { return chain->state.log_density + b2c_sum_terms(&chain->model->block.deferred, &chain->state); }
+double b2c_finish_density(b2c_chain *chain) {
+    return chain->state.log_density + b2c_sum_terms(&chain->model->block.deferred, &chain->state);
+}
 
 double b2c_block_density(b2c_chain *chain, const double *q, double *gradient) {
     if (gradient || chain->model->block.non_centred.count) {

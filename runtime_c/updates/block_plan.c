@@ -57,7 +57,8 @@ static void number_coordinates(b2c_planner *planner, const coordinate *coordinat
         if (is_free[node]) {
             slots[j] += model->plane_size;
             B2C_PUSH(&model->pool, block->non_centred) = j;
-        } else if ((isfinite(low) || isfinite(high)) && !b2c_statement_of(&model->graph, node)->distribution->constraint) {
+        } else if ((isfinite(low) || isfinite(high)) &&
+                   !b2c_statement_of(&model->graph, node)->distribution->constraint) {
             B2C_PUSH(scratch, with_bounds) = j;
             bounded->has_two[k] = isfinite(high - low);
             bounded->origin[k] = isfinite(low) ? low : high;
@@ -67,7 +68,8 @@ static void number_coordinates(b2c_planner *planner, const coordinate *coordinat
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
         if (!site->kind.is_in_block || site->kind.constraint != B2C_SIMPLEX) continue;
         B2C_PUSH(&model->pool, block->simplices) = site->kind.size;
-        for (int k = 0; k < site->kind.size; k++) B2C_PUSH(&model->pool, block->simplices) = coordinate_of[b2c_cells_of_site(model, site)[k]];
+        for (int k = 0; k < site->kind.size; k++)
+            B2C_PUSH(&model->pool, block->simplices) = coordinate_of[b2c_cells_of_site(model, site)[k]];
     }
     bounded->coordinates = b2c_rows_of_cells(&model->pool, with_bounds.at, with_bounds.count);
     block->slots = b2c_rows_of_cells(&model->pool, slots, block->size);
@@ -77,11 +79,14 @@ static void find_pivots(b2c_model *model) {
     b2c_block_plan *block = &model->block;
     if (block->forest.cells.count || block->non_centred.count) return;
     for (int j = 0; j < block->size; j++)
-        if (model->graph.low[block->cell[j]] == -INFINITY && model->graph.high[block->cell[j]] == INFINITY) B2C_PUSH(&model->pool, block->carried) = j;
+        if (model->graph.low[block->cell[j]] == -INFINITY && model->graph.high[block->cell[j]] == INFINITY)
+            B2C_PUSH(&model->pool, block->carried) = j;
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
-        if (site->kind.method == B2C_ENUMERATION && site->fan_out >= PIVOTAL_FAN_OUT && !site->is_forced && !site->is_cut)
+        if (site->kind.method == B2C_ENUMERATION && site->fan_out >= PIVOTAL_FAN_OUT && !site->is_forced &&
+            !site->is_cut)
             B2C_PUSH(&model->pool, block->pivots) = *b2c_cells_of_site(model, site);
-    if (!block->carried.count || block->carried.count > B2C_MOST_CARRIED || block->pivots.count > B2C_MOST_CARRIED || model->graph.has_moving_bounds)
+    if (!block->carried.count || block->carried.count > B2C_MOST_CARRIED || block->pivots.count > B2C_MOST_CARRIED ||
+        model->graph.has_moving_bounds)
         block->pivots.count = 0;
     block->carry_work = (2 * block->carried.count + 8) * block->gradient_work;
 }
@@ -94,14 +99,17 @@ void b2c_plan_block(b2c_planner *planner) {
     const b2c_graph *graph = &model->graph;
     const int node_count = graph->statement_of.count;
     B2C_LIST(coordinate) coordinates = {0};
-    unsigned char *is_reached = B2C_NEW(scratch, unsigned char, node_count), *is_taken = B2C_NEW(scratch, unsigned char, node_count);
+    unsigned char *is_reached = B2C_NEW(scratch, unsigned char, node_count),
+                  *is_taken = B2C_NEW(scratch, unsigned char, node_count);
     unsigned char *is_free = B2C_NEW(scratch, unsigned char, node_count);
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
         if (!site->kind.is_in_block) continue;
         const int *cells = b2c_cells_of_site(model, site), own = graph->space[1].stochastic[*cells];
         const b2c_reach *reach = &planner->reach;
         b2c_find_reach(&planner->reach, cells, site->kind.size);
-        for (int k = 0; k < site->kind.size; k++) B2C_PUSH(scratch, coordinates) = (coordinate){cells[k], site->fan_out, graph->table[site->kind.statement].row_count};
+        for (int k = 0; k < site->kind.size; k++)
+            B2C_PUSH(scratch, coordinates) =
+                (coordinate){cells[k], site->fan_out, graph->table[site->kind.statement].row_count};
         for (int k = 0; k < reach->stored.count; k++) is_reached[reach->stored.at[k]] = 1;
         for (int k = 0; k < reach->factors.count; k++) {
             is_reached[reach->factors.at[k]] = 1;
@@ -114,7 +122,8 @@ void b2c_plan_block(b2c_planner *planner) {
     b2c_ints computed = {0}, factors = {0}, free_nodes = {0}, adjoints = {0};
     for (int node = 0; node < node_count; node++) {
         /* A cell is non-centred if both it and one of its parents are in the block. */
-        is_free[node] = is_free[node] == 3 && !model->is_plain && !is_taken[node] && b2c_statement_of(graph, node)->place_free.run;
+        is_free[node] =
+            is_free[node] == 3 && !model->is_plain && !is_taken[node] && b2c_statement_of(graph, node)->place_free.run;
         if (is_free[node]) B2C_PUSH(scratch, free_nodes) = node;
         if (is_free[node] || (is_reached[node] && graph->role[node] & B2C_IS_COMPUTED))
             B2C_PUSH(scratch, computed) = node;
@@ -126,7 +135,8 @@ void b2c_plan_block(b2c_planner *planner) {
     b2c_add_factors(builder, &block->energy, &factors, B2C_KERNEL(energy), 1);
     b2c_ints deferring = {0};
     for (int k = 0; k < factors.count; k++)
-        if (b2c_statement_of(graph, factors.at[k])->flags & B2C_DEFERS_DENSITY) B2C_PUSH(scratch, deferring) = factors.at[k];
+        if (b2c_statement_of(graph, factors.at[k])->flags & B2C_DEFERS_DENSITY)
+            B2C_PUSH(scratch, deferring) = factors.at[k];
     b2c_add_factors(builder, &block->deferred, &deferring, B2C_KERNEL(energy), 1);
     b2c_add_factors(builder, &block->deferred, &free_nodes, B2C_KERNEL(jacobian), 0);
     b2c_add_factors(builder, &block->release, &free_nodes, B2C_KERNEL(release), 0);
@@ -134,12 +144,15 @@ void b2c_plan_block(b2c_planner *planner) {
     for (int j = 0; j < block->size; j++) B2C_PUSH(scratch, adjoints) = coordinates.at[j].cell;
     block->adjoints = b2c_stretches_of(builder, &adjoints);
 
-    const double placing = 60 + 2.0 * block->size + block->forward.work + block->forest.density.work + block->forest.work;
-    block->gradient_work = placing + block->gradient.work + block->backward.work + block->forest.gradient.work + block->forest.work;
+    const double placing =
+        60 + 2.0 * block->size + block->forward.work + block->forest.density.work + block->forest.work;
+    block->gradient_work =
+        placing + block->gradient.work + block->backward.work + block->forest.gradient.work + block->forest.work;
     block->energy_work = free_nodes.count ? block->gradient_work + block->deferred.work : placing + block->energy.work;
     block->shared_count = put_shared_first(coordinates.at, block->size, block->gradient_work);
     number_coordinates(planner, coordinates.at, is_free);
-    const double bounding = (block->bounded.coordinates.count ? 150 : 0) + 12.0 * block->bounded.coordinates.count + 30.0 * block->simplices.count;
+    const double bounding = (block->bounded.coordinates.count ? 150 : 0) + 12.0 * block->bounded.coordinates.count +
+                            30.0 * block->simplices.count;
     block->gradient_work += bounding;
     block->energy_work += bounding;
     find_pivots(model);

@@ -24,7 +24,9 @@ typedef struct {
     int holds_duration;
 } burning;
 
-static int affordable(double budget, double work, int least, int most) { return (int)fmax(least, fmin(most, budget / work)); }
+static int affordable(double budget, double work, int least, int most) {
+    return (int)fmax(least, fmin(most, budget / work));
+}
 
 static int take(burning *burn, int wanted) {
     const int granted = (int)(burn->left < wanted ? burn->left : wanted);
@@ -34,24 +36,32 @@ static int take(burning *burn, int wanted) {
 
 static double glide_work(const b2c_chain *chain) {
     const double steps = fmin(fmax(chain->duration / chain->step, 1), chain->most_steps);
-    return 120 + 6.0 * chain->model->block.size + chain->model->block.deferred.work + (steps + 0.3) * (chain->model->block.gradient_work + chain->metric.work);
+    return 120 + 6.0 * chain->model->block.size + chain->model->block.deferred.work +
+           (steps + 0.3) * (chain->model->block.gradient_work + chain->metric.work);
 }
 
-static double jump_work(const b2c_chain *chain) { return 180 + 6.0 * chain->model->block.size + chain->model->block.energy_work + chain->metric.work; }
+static double jump_work(const b2c_chain *chain) {
+    return 180 + 6.0 * chain->model->block.size + chain->model->block.energy_work + chain->metric.work;
+}
 
 /* Other moves are mixed in for the tails and corners that the main one serves badly, at a small share of the work. */
 static double set_mode(b2c_chain *chain, b2c_mode mode) {
     const b2c_model *model = chain->model;
     const b2c_block_plan *block = &model->block;
     const double redraw = block->forest.density.work + block->forest.work + 15.0 * block->forest.cells.count;
-    const double resume = block->release.work + redraw + (mode == B2C_JUMPING ? block->energy_work : block->gradient_work);
+    const double resume =
+        block->release.work + redraw + (mode == B2C_JUMPING ? block->energy_work : block->gradient_work);
     chain->mode = mode;
-    const double main_work = mode == B2C_SWEEPING ? model->sweep_work : mode == B2C_JUMPING ? jump_work(chain) : glide_work(chain);
-    if (chain->carry_period) chain->carry_period = affordable(block->carry_work, main_work + model->outside_work, 1, 1000);
+    const double main_work = mode == B2C_SWEEPING  ? model->sweep_work
+                             : mode == B2C_JUMPING ? jump_work(chain)
+                                                   : glide_work(chain);
+    if (chain->carry_period)
+        chain->carry_period = affordable(block->carry_work, main_work + model->outside_work, 1, 1000);
     if (mode == B2C_SWEEPING) return main_work + 20;
     const double work = main_work + (model->outside_work ? model->outside_work + resume : 0);
     chain->sweep_period = affordable(16 * (model->sweep_work + resume), work, 4, 100000);
-    chain->glide_period = affordable(10 * (glide_work(chain) + block->gradient_work + block->energy_work), work, 4, 100000);
+    chain->glide_period =
+        affordable(10 * (glide_work(chain) + block->gradient_work + block->energy_work), work, 4, 100000);
     return work * (mode == B2C_JUMPING ? 1.16 : 1.06);
 }
 
@@ -66,9 +76,11 @@ static int run_window(burning *burn, int iterations, int tunes_step) {
         b2c_iterate(chain);
         b2c_record(&burn->window, chain, k);
         if ((k + 1) * MARKS / iterations > k * MARKS / iterations)
-            marks[k * MARKS / iterations] = chain->mode == B2C_SWEEPING ? b2c_log_density(chain) : chain->here.log_density;
+            marks[k * MARKS / iterations] =
+                chain->mode == B2C_SWEEPING ? b2c_log_density(chain) : chain->here.log_density;
         if (!tunes_step) continue;
-        chain->step = fmin(1.6, chain->step * exp(2.5 / pow(k + 4, 0.75) * (chain->glides.accepted - accepted - TARGET_ACCEPTANCE)));
+        chain->step = fmin(
+            1.6, chain->step * exp(2.5 / pow(k + 4, 0.75) * (chain->glides.accepted - accepted - TARGET_ACCEPTANCE)));
         log_step_sum += 2 * k >= iterations ? log(chain->step) : 0;
         if (!burn->holds_duration && (k % 40 == 39 || (k == iterations - 1 && k < 39))) b2c_learn_duration(chain);
     }
@@ -110,7 +122,8 @@ static void choose_start(burning *burn) {
     }
     b2c_restore_unknowns(chain, kept);
     if (winner && chain->given)
-        b2c_say(&chain->notes, "note: burn-in moved on from the given initial values to a start of much higher density\n");
+        b2c_say(&chain->notes,
+                "note: burn-in moved on from the given initial values to a start of much higher density\n");
 }
 
 /* Returns 0 if the gradient is no guide here. */
@@ -124,8 +137,10 @@ static int tune_gliding(burning *burn) {
         chain->most_steps = round < 2 ? 12 : round < 4 ? 48 : 256;
         set_mode(chain, B2C_GLIDING);
         const int is_rising = run_window(burn, length, 1);
-        const int is_poor = chain->duration / chain->step > 24 && length < 800 && length * glide_work(chain) < 300.0 * MILLISECOND;
-        is_last = round >= 30 || (!is_rising && !is_poor && length >= affordable(2 * MILLISECOND, glide_work(chain), least, 1600));
+        const int is_poor =
+            chain->duration / chain->step > 24 && length < 800 && length * glide_work(chain) < 300.0 * MILLISECOND;
+        is_last = round >= 30 ||
+                  (!is_rising && !is_poor && length >= affordable(2 * MILLISECOND, glide_work(chain), least, 1600));
         if (!is_rising || round % 3 == 2) length = length < 1600 ? 2 * length : length;
         if (round >= 6 && chain->step < 2e-3) return 0;
     }
@@ -145,9 +160,12 @@ static double lengthen_paths(burning *burn) {
     b2c_chain *chain = burn->chain;
     double cost = trial(burn, B2C_GLIDING);
     burn->holds_duration = 1;
-    for (int round = 0; round < 4 && burn->time > 5 && chain->duration < 0.5 * chain->most_steps * chain->step && burn->left > 400; round++) {
+    for (int round = 0;
+         round < 4 && burn->time > 5 && chain->duration < 0.5 * chain->most_steps * chain->step && burn->left > 400;
+         round++) {
         const double shorter = chain->duration;
-        const int is_too_slow_to_judge = 6 * burn->time > burn->window.length && !burn->model->outside_work && shorter < 10 * chain->step;
+        const int is_too_slow_to_judge =
+            6 * burn->time > burn->window.length && !burn->model->outside_work && shorter < 10 * chain->step;
         chain->duration *= fmin(3, sqrt(burn->time / 1.5));
         if (burn->time > 12) refit(burn, 100);
         const double longer_cost = trial(burn, B2C_GLIDING);
@@ -186,7 +204,8 @@ static double try_jumping(burning *burn) {
     for (int k = 0; k < 2; k++) {
         chain->tail = tails[k];
         const double work = set_mode(chain, B2C_JUMPING), time = b2c_jumping_time(&burn->window, chain);
-        if (time < fmin(STICKY_TIME, chain->glide_period) && work * time * coupling < least) least = work * time * coupling, best_tail = tails[k];
+        if (time < fmin(STICKY_TIME, chain->glide_period) && work * time * coupling < least)
+            least = work * time * coupling, best_tail = tails[k];
     }
     chain->tail = best_tail;
     return least;
@@ -196,7 +215,8 @@ static void choose_mode(burning *burn) {
     b2c_chain *chain = burn->chain;
     const b2c_model *model = burn->model;
     const b2c_block_plan *block = &model->block;
-    const int may_choose = !model->insists_on_gradient, may_jump = block->size == block->shared_count && block->size <= MOST_JUMPING;
+    const int may_choose = !model->insists_on_gradient,
+              may_jump = block->size == block->shared_count && block->size <= MOST_JUMPING;
     /* No block move can cost less than a couple of evaluations for each effective draw. */
     const double floor = model->outside_work + 300 + 2 * (may_jump ? block->energy_work : 2 * block->gradient_work);
     b2c_mode best = B2C_SWEEPING;
@@ -208,9 +228,11 @@ static void choose_mode(burning *burn) {
         const double jumping = may_choose && may_jump ? try_jumping(burn) : INFINITY;
         const double least = fmin(gliding, jumping), block_time = burn->time;
         best = jumping < gliding ? B2C_JUMPING : B2C_GLIDING;
-        const double margin = block->non_centred.count ? 2.5 : 1.1; /* a sweep can stick in a funnel that no trial met */
+        const double margin =
+            block->non_centred.count ? 2.5 : 1.1; /* a sweep can stick in a funnel that no trial met */
         /* A sweep that looks slow is usually slower still, so it must not displace a block that mixes well. */
-        if (may_choose && 1.5 * margin * model->sweep_work < least && burn->left >= 150 && margin * trial(burn, B2C_SWEEPING) < least)
+        if (may_choose && 1.5 * margin * model->sweep_work < least && burn->left >= 150 &&
+            margin * trial(burn, B2C_SWEEPING) < least)
             best = burn->time < 3 * block_time + 6 || block_time > 10 ? B2C_SWEEPING : best;
     }
     b2c_forget_block(chain);
@@ -219,7 +241,13 @@ static void choose_mode(burning *burn) {
 
 static void burn_in(b2c_chain *chain, int64_t iterations) {
     const b2c_model *model = chain->model;
-    burning burn = {chain, model, iterations < 0 ? INT64_MAX : iterations, {0}, B2C_NEW(&chain->pool, b2c_yardstick, model->watched.count), 1, 0};
+    burning burn = {chain,
+                    model,
+                    iterations < 0 ? INT64_MAX : iterations,
+                    {0},
+                    B2C_NEW(&chain->pool, b2c_yardstick, model->watched.count),
+                    1,
+                    0};
     const int has_block = model->block.size && burn.left >= LEAST_TO_TUNE_BLOCK;
     const int brief = affordable(MILLISECOND, model->sweep_work, MARKS, 50);
     chain->is_adapting = chain->is_cautious = 1;

@@ -54,7 +54,8 @@ static void set_pivot(b2c_chain *chain, int cell, double value) {
 void b2c_carry(b2c_chain *chain) {
     const b2c_block_plan *block = &chain->model->block;
     const int cell = block->pivots.at[(int)(b2c_uniform(&chain->rng) * block->pivots.count)], n = block->carried.count;
-    const double low = ceil(chain->state.low[cell]), high = floor(chain->state.high[cell]), old = chain->state.value[cell];
+    const double low = ceil(chain->state.low[cell]), high = floor(chain->state.high[cell]),
+                 old = chain->state.value[cell];
     const double luck = b2c_uniform(&chain->rng), any = low + floor((high - low) * b2c_uniform(&chain->rng));
     const double proposed = high - low < 2 || luck < 0.2 ? any + (any >= old) : luck < 0.6 ? old - 1 : old + 1;
     double *here = chain->here.q, *there = chain->there.q, z[B2C_MOST_CARRIED], log_ratio = -INFINITY;

@@ -41,7 +41,8 @@ static int is_due(int *waited, int period) { return ++*waited >= period && !(*wa
 void b2c_iterate(b2c_chain *chain) {
     b2c_check_cancelled(chain);
     if (chain->mode == B2C_JUMPING) b2c_jump(chain);
-    if (chain->mode == B2C_GLIDING || (chain->mode == B2C_JUMPING && is_due(&chain->since_glide, chain->glide_period))) b2c_glide(chain);
+    if (chain->mode == B2C_GLIDING || (chain->mode == B2C_JUMPING && is_due(&chain->since_glide, chain->glide_period)))
+        b2c_glide(chain);
     chain->is_forest_stale |= chain->mode != B2C_SWEEPING && chain->has_position;
     const int is_whole = chain->mode == B2C_SWEEPING || is_due(&chain->since_sweep, chain->sweep_period);
     if (is_whole || chain->model->outside_work) {
@@ -62,7 +63,7 @@ void b2c_begin_drawing(b2c_chain *chain) {
 }
 
 static double *copy_of(b2c_chain *chain, const double *plane, size_t planes) {
-    double *copy = B2C_NEW(&chain->pool, double, planes * (size_t)chain->model->plane_size);
+    double *copy = B2C_NEW(&chain->pool, double, planes *(size_t)chain->model->plane_size);
     return memcpy(copy, plane, (size_t)chain->model->graph.space[1].size * sizeof *plane);
 }
 
@@ -82,23 +83,30 @@ void b2c_equip_chain(b2c_chain *chain, const b2c_model *model) {
     state->free_adjoint = state->adjoint + model->plane_size;
     state->low = graph->has_moving_bounds ? copy_of(chain, graph->low, 1) : graph->low;
     state->high = graph->has_moving_bounds ? copy_of(chain, graph->high, 1) : graph->high;
-    double **planes[] = {&state->pull, &state->anchor, &state->spread, &state->inverse_square, &state->inverse, &state->linear, &state->square, &state->log, &state->log1m};
+    double **planes[] = {&state->pull,   &state->anchor, &state->spread, &state->inverse_square, &state->inverse,
+                         &state->linear, &state->square, &state->log,    &state->log1m};
     for (size_t k = 0; k < sizeof planes / sizeof *planes; k++) *planes[k] = B2C_NEW(pool, double, model->plane_size);
 
     int most_envelopes = 0;
     for (int c = 0; c < model->colours.count; c++)
-        if (model->colours.at[c].kind.method == B2C_ARS && model->colours.at[c].count > most_envelopes) most_envelopes = model->colours.at[c].count;
+        if (model->colours.at[c].kind.method == B2C_ARS && model->colours.at[c].count > most_envelopes)
+            most_envelopes = model->colours.at[c].count;
     chain->envelopes = B2C_NEW(pool, b2c_ars, most_envelopes);
     chain->walkers = B2C_NEW(pool, b2c_walker, model->most_sites);
     chain->scratch = B2C_NEW(pool, double, model->scratch_size);
     chain->tallies = B2C_NEW(pool, b2c_tally, model->colours.count);
     chain->illegal = B2C_NEW(pool, int64_t, graph->program->statement_count);
     chain->scale = B2C_NEW(pool, double, model->sites.count);
-    for (int k = 0; k < model->sites.count; k++) chain->scale[k] = model->sites.at[k].scale ? model->sites.at[k].scale : 1;
+    for (int k = 0; k < model->sites.count; k++)
+        chain->scale[k] = model->sites.at[k].scale ? model->sites.at[k].scale : 1;
 
-    double **vectors[] = {&chain->here.q,  &chain->here.gradient, &chain->here.push, &chain->there.q, &chain->there.gradient, &chain->there.push,
-                          &chain->velocity, &chain->natural,       &chain->slope, &chain->offset, &chain->bend, &chain->bend_centre, &chain->bend_scale, &chain->spare[0], &chain->spare[1],  &chain->jumped,         &chain->turned};
-    for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++) *vectors[k] = B2C_NEW(pool, double, model->block.size + 2 * B2C_LANES);
+    double **vectors[] = {&chain->here.q,         &chain->here.gradient, &chain->here.push, &chain->there.q,
+                          &chain->there.gradient, &chain->there.push,    &chain->velocity,  &chain->natural,
+                          &chain->slope,          &chain->offset,        &chain->bend,      &chain->bend_centre,
+                          &chain->bend_scale,     &chain->spare[0],      &chain->spare[1],  &chain->jumped,
+                          &chain->turned};
+    for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
+        *vectors[k] = B2C_NEW(pool, double, model->block.size + 2 * B2C_LANES);
     for (int k = 0; k < model->block.size + B2C_LANES; k++) chain->bend_scale[k] = 1;
     b2c_make_metric(chain);
     chain->terms = B2C_NEW(pool, double, forest->term_count);
@@ -125,8 +133,9 @@ static B2C_NORETURN void refuse_start(b2c_chain *chain, int node) {
     b2c_message message;
     b2c_text *text = b2c_begin(&message, graph, &statement->place);
     if (b2c_is_hidden(graph, cells.reference->variable)) {
-        b2c_say(text, "this distribution's arguments are not legal: a precision must be above 0, and a map must list each "
-                      "pair of neighbours from both sides, with one weight");
+        b2c_say(text,
+                "this distribution's arguments are not legal: a precision must be above 0, and a map must list each "
+                "pair of neighbours from both sides, with one weight");
         b2c_show_source(&message);
         b2c_raise(&message, &chain->escape, B2C_NO_START);
     }
@@ -135,9 +144,12 @@ static B2C_NORETURN void refuse_start(b2c_chain *chain, int node) {
     if (cells.count == 1 && graph->role[node] & B2C_IS_OBSERVED) b2c_say(text, " = %.15g", x);
     b2c_show_node(&message, node);
     for (int k = 0; k < B2C_MAX_PARAMETERS && distribution->parameters[k]; k++)
-        b2c_say(text, "%s%s = %.6g", k ? ", " : "\n  note: the last try had ", distribution->parameters[k], chain->state.parameter[k]);
-    if (is_illegal && *distribution->needs) b2c_say(text, "\n  note: %s needs %s", distribution->name, distribution->needs);
-    if (is_illegal) b2c_say(text, "\n  help: look for a log or a root of a negative number, 0/0, or a random index out of range");
+        b2c_say(text, "%s%s = %.6g", k ? ", " : "\n  note: the last try had ", distribution->parameters[k],
+                chain->state.parameter[k]);
+    if (is_illegal && *distribution->needs)
+        b2c_say(text, "\n  note: %s needs %s", distribution->name, distribution->needs);
+    if (is_illegal)
+        b2c_say(text, "\n  help: look for a log or a root of a negative number, 0/0, or a random index out of range");
     b2c_raise(&message, &chain->escape, B2C_NO_START);
 }
 
@@ -146,16 +158,19 @@ static void note_repairs(b2c_chain *chain) {
     for (int k = 0; k < chain->model->unknowns.count; k++) {
         const int cell = chain->model->unknowns.column->cell[k];
         const b2c_statement *statement = b2c_statement_of(graph, graph->space[1].stochastic[cell]);
-        if (isnan(chain->given[cell]) || fabs(chain->state.value[cell] - chain->given[cell]) <= (statement->distribution->constraint ? 0.01 : 0)) continue;
-        b2c_say(&chain->notes, "note: the initial values conflict with the data or with one another, so some were changed, such as ");
+        if (isnan(chain->given[cell]) ||
+            fabs(chain->state.value[cell] - chain->given[cell]) <= (statement->distribution->constraint ? 0.01 : 0))
+            continue;
+        b2c_say(&chain->notes,
+                "note: the initial values conflict with the data or with one another, so some were changed, such as ");
         b2c_say_cell(&chain->notes, graph, statement->references->variable, cell);
         b2c_say(&chain->notes, "\n");
         return;
     }
 }
 
-b2c_status b2c_start(const b2c_model *model, const b2c_array *inits, int count, uint64_t seed, int number, b2c_chain **result,
-                     b2c_error *error) {
+b2c_status b2c_start(const b2c_model *model, const b2c_array *inits, int count, uint64_t seed, int number,
+                     b2c_chain **result, b2c_error *error) {
     b2c_chain *const chain = calloc(1, sizeof *chain);
     *result = NULL;
     if (!chain) return b2c_out_of_memory(error);

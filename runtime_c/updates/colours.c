@@ -8,8 +8,9 @@
 static const struct {
     double each_site, evaluations;
 } EFFORT[B2C_METHOD_COUNT] = {
-    [B2C_CONJUGATE] = {40, 1}, [B2C_NORMAL] = {40, 2},     [B2C_DIRICHLET] = {60, 1}, [B2C_WISHART] = {80, 1}, [B2C_ENUMERATION] = {12, 1},
-    [B2C_ARS] = {1100, 5},     [B2C_METROPOLIS] = {25, 2}, [B2C_SLICE] = {260, 7},    [B2C_PAIRS] = {260, 7},
+    [B2C_CONJUGATE] = {40, 1},  [B2C_NORMAL] = {40, 2},      [B2C_DIRICHLET] = {60, 1},
+    [B2C_WISHART] = {80, 1},    [B2C_ENUMERATION] = {12, 1}, [B2C_ARS] = {1100, 5},
+    [B2C_METROPOLIS] = {25, 2}, [B2C_SLICE] = {260, 7},      [B2C_PAIRS] = {260, 7},
 };
 
 static int by_kind(const void *first, const void *second) {
@@ -45,7 +46,8 @@ static void gather_site(gatherer *all, b2c_colour *colour, int number) {
         const double states = floor(graph->high[cells[k]]) - ceil(graph->low[cells[k]]) + 1;
         B2C_PUSH(scratch, all->cells) = cells[k];
         if (graph->role[node] & B2C_HAS_MOVING_BOUNDS) B2C_PUSH(scratch, all->moving_bounds) = node;
-        colour->is_bounded |= isfinite(graph->low[cells[k]]) || isfinite(graph->high[cells[k]]) || all->moving_bounds.count;
+        colour->is_bounded |=
+            isfinite(graph->low[cells[k]]) || isfinite(graph->high[cells[k]]) || all->moving_bounds.count;
         if (colour->kind.method == B2C_ENUMERATION && states > colour->states) colour->states = (int)states;
     }
     push_all(scratch, &all->stored, &reach->stored);
@@ -66,7 +68,8 @@ static void gather_site(gatherer *all, b2c_colour *colour, int number) {
 static void add_collections(gatherer *all, b2c_colour *colour) {
     b2c_builder *builder = &all->planner->builder;
     while (all->direct.count) {
-        const int column = all->direct.at[0].column, statement = builder->graph->statement_of.at[all->direct.at[0].node];
+        const int column = all->direct.at[0].column,
+                  statement = builder->graph->statement_of.at[all->direct.at[0].node];
         int left = all->factors.count = 0;
         for (int k = 0; k < all->direct.count; k++) {
             const b2c_edge edge = all->direct.at[k];
@@ -78,7 +81,9 @@ static void add_collections(gatherer *all, b2c_colour *colour) {
         all->direct.count = left;
         b2c_sort_distinct(builder->scratch, &all->factors);
         const b2c_kernel *kernel = &builder->graph->table[statement].statement->references[column].collect;
-        if (kernel->run) b2c_add_steps(builder, &colour->terms, b2c_batch_of(builder, all->factors.at, all->factors.count, 1), kernel, NULL);
+        if (kernel->run)
+            b2c_add_steps(builder, &colour->terms, b2c_batch_of(builder, all->factors.at, all->factors.count, 1),
+                          kernel, NULL);
     }
 }
 
@@ -89,7 +94,8 @@ static void add_terms(gatherer *all, b2c_colour *colour) {
     for (int done = 0, length; done < nodes->count; done += length) {
         const b2c_term *term = b2c_term_of(builder->graph, colour->kind.statement, nodes->at[done]);
         const int is_own_kernel = term && colour->kind.method != B2C_PAIRS;
-        const b2c_kernel *kernel = is_own_kernel ? &term->kernel : &b2c_statement_of(builder->graph, nodes->at[done])->density;
+        const b2c_kernel *kernel =
+            is_own_kernel ? &term->kernel : &b2c_statement_of(builder->graph, nodes->at[done])->density;
         length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
         const b2c_batch *batch = b2c_batch_of(builder, nodes->at + done, length, 1);
         b2c_add_steps(builder, &colour->terms, batch, kernel, colour->count > 1 ? all->owner_of : NULL);
@@ -103,13 +109,16 @@ static void estimate_work(b2c_model *model, b2c_colour *colour) {
     if (method == B2C_SLICE || method == B2C_PAIRS) evaluations *= 1 + 0.25 * log(colour->count);
     const int is_plain_normal = method == B2C_CONJUGATE && colour->kind.bases & B2C_SQUARE && !colour->is_bounded;
     colour->work = 30 + colour->bounds.work + colour->refresh.work;
-    colour->work += evaluations * (colour->terms.work + colour->backward.work + (method == B2C_CONJUGATE ? 0 : colour->refresh.work));
-    colour->work += colour->count * (method == B2C_ENUMERATION ? rounds : size) * (is_plain_normal ? 10 : EFFORT[method].each_site);
+    colour->work += evaluations *
+                    (colour->terms.work + colour->backward.work + (method == B2C_CONJUGATE ? 0 : colour->refresh.work));
+    colour->work +=
+        colour->count * (method == B2C_ENUMERATION ? rounds : size) * (is_plain_normal ? 10 : EFFORT[method].each_site);
     model->sweep_work += colour->work;
     if (!colour->kind.is_in_block && !colour->kind.is_summed) model->outside_work += colour->work;
 
     const size_t padded = (size_t)colour->count + 2 * B2C_LANES, cells = (size_t)size;
-    const size_t numbers = padded * (6 + (size_t)colour->states + (method == B2C_NORMAL ? cells * (cells + 2) : 0)) + 4 * cells;
+    const size_t numbers =
+        padded * (6 + (size_t)colour->states + (method == B2C_NORMAL ? cells * (cells + 2) : 0)) + 4 * cells;
     if (numbers > model->scratch_size) model->scratch_size = numbers;
     if (colour->count > model->most_sites) model->most_sites = colour->count;
 }
@@ -139,13 +148,17 @@ static void lay_out(gatherer *all, b2c_colour *colour) {
 void b2c_plan_colours(b2c_planner *planner) {
     b2c_model *model = planner->model;
     const b2c_program *program = model->graph.program;
-    gatherer all = {.planner = planner, .owner_of = B2C_NEW(planner->builder.scratch, int, model->graph.statement_of.count)};
+    gatherer all = {.planner = planner,
+                    .owner_of = B2C_NEW(planner->builder.scratch, int, model->graph.statement_of.count)};
     /* Children go first, so that from a rough start the data pull the effects before the effects pull their priors. */
-    for (int k = 0; k < model->sites.count; k++) model->sites.at[k].kind.lateness = -program->statements[model->sites.at[k].kind.statement].stage;
+    for (int k = 0; k < model->sites.count; k++)
+        model->sites.at[k].kind.lateness = -program->statements[model->sites.at[k].kind.statement].stage;
     if (model->sites.count) qsort(model->sites.at, (size_t)model->sites.count, sizeof(b2c_site), by_kind);
     for (int first = 0, end; first < model->sites.count; first = end) {
         const b2c_site *site = &model->sites.at[first];
-        for (end = first + 1; end < model->sites.count && !memcmp(&site->kind, &model->sites.at[end].kind, sizeof site->kind);) end++;
+        for (end = first + 1;
+             end < model->sites.count && !memcmp(&site->kind, &model->sites.at[end].kind, sizeof site->kind);)
+            end++;
         b2c_colour colour = {.kind = site->kind, .sites = site, .count = end - first};
         lay_out(&all, &colour);
         B2C_PUSH(&model->pool, model->colours) = colour;

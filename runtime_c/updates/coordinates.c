@@ -18,11 +18,14 @@ static double constrain_bounded(b2c_chain *chain, double *x) {
     const double *q = b2c_gather(x, &cells->coordinates, 0, chain->spare[0]);
     const double *bend = chain->bend, *centre = chain->bend_centre, *scale = chain->bend_scale;
     const double *origin = cells->origin, *span = cells->span, *has_two = cells->has_two;
-    double *value = chain->spare[1], *slope = chain->slope, *offset = chain->offset, *log_jacobian = chain->spare[0], sum = 0;
+    double *value = chain->spare[1], *slope = chain->slope, *offset = chain->offset, *log_jacobian = chain->spare[0],
+           sum = 0;
 #pragma omp simd
     for (int k = 0; k < lanes; k++) {
-        const double u = q[k], root = sqrt(u * u + 1), p = 0.5 * (root + u), over_root = 1 / root, extra = bend[k] * p * p;
-        const double t = centre[k] + scale[k] * (u + extra), growth = 1 + 2 * extra * over_root, rise = scale[k] * growth;
+        const double u = q[k], root = sqrt(u * u + 1), p = 0.5 * (root + u), over_root = 1 / root,
+                     extra = bend[k] * p * p;
+        const double t = centre[k] + scale[k] * (u + extra), growth = 1 + 2 * extra * over_root,
+                     rise = scale[k] * growth;
         const double exponent = has_two[k] != 0 ? -fabs(t) : t, power = b2c_exp(exponent);
         const double large = 1 / (1 + (has_two[k] != 0 ? power : 0)), small = power * large;
         const double tilt = has_two[k] == 0 ? 1 : t > 0 ? small - large : large - small;
@@ -63,7 +66,8 @@ void b2c_pull_back(b2c_chain *chain, double *gradient) {
     }
     for (const int *at = block->simplices.at; at != block->simplices.at + block->simplices.count; at += 1 + *at) {
         double total = 0, sum = 0;
-        for (int k = 1; k <= *at; k++) total += gradient[at[k]] = gradient[at[k]] * x[at[k]] + 1, sum += chain->constrained[at[k]];
+        for (int k = 1; k <= *at; k++)
+            total += gradient[at[k]] = gradient[at[k]] * x[at[k]] + 1, sum += chain->constrained[at[k]];
         for (int k = 1; k <= *at; k++) gradient[at[k]] -= x[at[k]] * total + sum / *at;
     }
 }
@@ -84,7 +88,8 @@ void b2c_unconstrain(b2c_chain *chain, double *x) {
     for (int k = 0; k < cells->coordinates.count; k++) {
         double *cell = &x[cells->coordinates.column->cell[k]];
         const double rest = cells->has_two[k] ? cells->origin[k] + cells->span[k] - *cell : cells->span[k];
-        *cell = unbend((log((*cell - cells->origin[k]) / rest) - chain->bend_centre[k]) / chain->bend_scale[k], chain->bend[k]);
+        *cell = unbend((log((*cell - cells->origin[k]) / rest) - chain->bend_centre[k]) / chain->bend_scale[k],
+                       chain->bend[k]);
     }
     for (const int *at = block->simplices.at; at != block->simplices.at + block->simplices.count; at += 1 + *at) {
         double shift = b2c_normal(&chain->rng) / sqrt(*at);
@@ -97,7 +102,8 @@ void b2c_unconstrain(b2c_chain *chain, double *x) {
 static void bent_moments(double bend, double *moments) {
     double raw[3] = {0, 0, 0};
     for (int k = -GRID; k <= GRID; k++) {
-        const double u = 0.3 * k, y = u + bend * b2c_square(positive_part(u)), mass = 0.3 * exp(-0.5 * u * u - B2C_LOG_SQRT_2PI);
+        const double u = 0.3 * k, y = u + bend * b2c_square(positive_part(u)),
+                     mass = 0.3 * exp(-0.5 * u * u - B2C_LOG_SQRT_2PI);
         raw[0] += mass * y, raw[1] += mass * y * y, raw[2] += mass * y * y * y;
     }
     moments[0] = raw[0];

@@ -23,7 +23,8 @@ static double slice_collected(b2c_chain *chain, const double *c, double x, doubl
     const double start = is_log ? log(x) : x;
     b2c_slice slice;
     if (is_log) low = log(fmax(low, B2C_SMALLEST_DRAW)), high = log(high);
-    double t = b2c_slice_begin(&slice, &chain->rng, start, collected_density(c, start, is_log), 1.4 * *scale, low, high, 0);
+    double t =
+        b2c_slice_begin(&slice, &chain->rng, start, collected_density(c, start, is_log), 1.4 * *scale, low, high, 0);
     while (!b2c_slice_next(&slice, &chain->rng, collected_density(c, t, is_log), &t)) continue;
     b2c_learn_scale(chain, scale, t - start);
     return is_log ? exp(t) : t;
@@ -34,10 +35,12 @@ static double draw_known_form(b2c_rng *rng, int bases, const double *c, double l
         const double variance = -0.5 / c[3];
         return b2c_draw_normal_between(rng, c[2] * variance, sqrt(variance), low, high);
     }
-    if (!(bases & ~(B2C_LOG | B2C_LOG1M)) && low >= 0 && high <= 1) return b2c_draw_beta_between(rng, c[LOG] + 1, c[LOG1M] + 1, low, high);
+    if (!(bases & ~(B2C_LOG | B2C_LOG1M)) && low >= 0 && high <= 1)
+        return b2c_draw_beta_between(rng, c[LOG] + 1, c[LOG1M] + 1, low, high);
     for (int b = 0; b < POWER_COUNT; b++) { /* x to this power has a gamma distribution */
         if ((bases & ~B2C_LOG) != 1 << b || low < 0) continue;
-        const double power = POWERS[b], from = raised(power > 0 ? low : high, power), to = raised(power > 0 ? high : low, power);
+        const double power = POWERS[b], from = raised(power > 0 ? low : high, power),
+                     to = raised(power > 0 ? high : low, power);
         return raised(b2c_draw_gamma_between(rng, (c[LOG] + 1) / power, -c[b], from, to), 1 / power);
     }
     return NAN;
@@ -60,7 +63,8 @@ static void draw_normals(b2c_chain *chain, const b2c_colour *colour) {
 
 void b2c_draw_conjugate(b2c_chain *chain, const b2c_colour *colour) {
     b2c_state *state = &chain->state;
-    double *const planes[BASIS_COUNT] = {state->inverse_square, state->inverse, state->linear, state->square, state->log, state->log1m};
+    double *const planes[BASIS_COUNT] = {state->inverse_square, state->inverse, state->linear,
+                                         state->square,         state->log,     state->log1m};
     const int bases = colour->kind.bases;
     for (int b = 0; b < BASIS_COUNT; b++)
         if (bases >> b & 1) b2c_clear(planes[b], &colour->sums);
@@ -74,7 +78,9 @@ void b2c_draw_conjugate(b2c_chain *chain, const b2c_colour *colour) {
         double c[BASIS_COUNT];
         for (int b = 0; b < BASIS_COUNT; b++) c[b] = bases >> b & 1 ? planes[b][cell] : 0;
         double x = draw_known_form(&chain->rng, bases, c, state->low[cell], state->high[cell]);
-        if (!isfinite(x)) x = slice_collected(chain, c, state->value[cell], state->low[cell], state->high[cell], b2c_scales_of(chain, colour) + k);
+        if (!isfinite(x))
+            x = slice_collected(chain, c, state->value[cell], state->low[cell], state->high[cell],
+                                b2c_scales_of(chain, colour) + k);
         state->value[cell] = x;
     }
 }
@@ -97,15 +103,19 @@ void b2c_draw_normal(b2c_chain *chain, const b2c_colour *colour) {
         b2c_run_steps(&colour->refresh, state);
         find_gradient(chain, colour);
         for (int k = 0; k < total; k++)
-            precision[(size_t)k * (size_t)n + (size_t)axis] = (slope[k] - state->adjoint[cells[k]]) / (1 + fabs(start[k - k % n + axis]));
+            precision[(size_t)k * (size_t)n + (size_t)axis] =
+                (slope[k] - state->adjoint[cells[k]]) / (1 + fabs(start[k - k % n + axis]));
         for (int k = axis; k < total; k += n) state->value[cells[k]] = start[k];
     }
     for (int first = 0; first < total; first += n) {
         if (n == 1) {
-            const double c[BASIS_COUNT] = {0, 0, slope[first] + precision[first] * start[first], -0.5 * precision[first], 0, 0};
+            const double c[BASIS_COUNT] = {
+                0, 0, slope[first] + precision[first] * start[first], -0.5 * precision[first], 0, 0};
             const double low = state->low[cells[first]], high = state->high[cells[first]];
             const double x = draw_known_form(&chain->rng, B2C_LINEAR | B2C_SQUARE, c, low, high);
-            state->value[cells[first]] = isfinite(x) ? x : slice_collected(chain, c, start[first], low, high, b2c_scales_of(chain, colour) + first);
+            state->value[cells[first]] =
+                isfinite(x) ? x
+                            : slice_collected(chain, c, start[first], low, high, b2c_scales_of(chain, colour) + first);
         } else if (b2c_draw_canonical_normal(&chain->rng, precision + (size_t)first * (size_t)n, slope + first, n)) {
             for (int k = first; k < first + n; k++) state->value[cells[k]] += slope[k];
         }
@@ -123,14 +133,16 @@ void b2c_draw_constrained(b2c_chain *chain, const b2c_colour *colour) {
         int is_drawn = 1;
         if (colour->kind.method == B2C_DIRICHLET) {
             for (int k = 0; k < size; k++)
-                statistic[k] = state->value[cells[k]] ? fmax(state->value[cells[k]] * state->adjoint[cells[k]] + 1, 1e-12) : 0;
+                statistic[k] =
+                    state->value[cells[k]] ? fmax(state->value[cells[k]] * state->adjoint[cells[k]] + 1, 1e-12) : 0;
             b2c_draw_dirichlet(&chain->rng, statistic, size, x);
             for (int k = 0; k < size; k++) is_drawn &= !isnan(x[k]), x[k] = x[k] ? fmax(x[k], 1e-200) : 0;
         } else {
             double freedom = n + 1;
             for (int k = colour->first_normaliser.at[site]; k < colour->first_normaliser.at[site + 1]; k++)
                 freedom += 2 * state->adjoint[colour->normalisers.at[k]];
-            for (int k = 0; k < size; k++) statistic[k] = -state->adjoint[cells[k]] - state->adjoint[cells[k % n * n + k / n]];
+            for (int k = 0; k < size; k++)
+                statistic[k] = -state->adjoint[cells[k]] - state->adjoint[cells[k % n * n + k / n]];
             is_drawn = b2c_draw_wishart(&chain->rng, statistic, freedom, n, x, x + size);
         }
         for (int k = 0; is_drawn && k < size; k++) state->value[cells[k]] = x[k];

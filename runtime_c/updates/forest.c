@@ -28,7 +28,8 @@ static double find_entries(b2c_chain *chain, const b2c_forest *forest) {
     }
     const int lanes = whole_vectors(forest->constants.count);
 #pragma omp simd
-    for (int e = 0; e < lanes; e++) entries[e] = entries[e] <= 0 ? b2c_exp(entries[e]) : 0; /* NaN: an illegal parameter */
+    for (int e = 0; e < lanes; e++)
+        entries[e] = entries[e] <= 0 ? b2c_exp(entries[e]) : 0; /* NaN: an illegal parameter */
     return log_scale;
 }
 
@@ -42,7 +43,8 @@ double b2c_sum_forest(b2c_chain *chain) {
         const int states = tree->states, size = tree->parent_states * states;
         double *entries = chain->entries + tree->first_entry, *inside = chain->inside + tree->first_message, scale = 0;
         for (int c = 0; c < tree->child_count; c++) {
-            const double *message = chain->messages + forest->subtrees.at[forest->children.at[tree->first_child + c]].first_message;
+            const double *message =
+                chain->messages + forest->subtrees.at[forest->children.at[tree->first_child + c]].first_message;
             double sum = 0;
             for (int first = 0; first < size; first += states)
                 for (int b = 0; b < states; b++) sum += entries[first + b] *= message[b];
@@ -54,7 +56,8 @@ double b2c_sum_forest(b2c_chain *chain) {
             for (int b = 0; b < states; b++) sum += entries[a * states + b];
             scale += inside[a] = sum;
         }
-        for (int a = 0; tree->parent_states > 1 && a < tree->parent_states; a++) chain->messages[tree->first_message + a] = inside[a] / scale;
+        for (int a = 0; tree->parent_states > 1 && a < tree->parent_states; a++)
+            chain->messages[tree->first_message + a] = inside[a] / scale;
         scales[t] = scale;
     }
 #pragma omp simd
@@ -74,12 +77,14 @@ void b2c_forest_gradient(b2c_chain *chain) {
     for (int t = forest->subtrees.count - 1; t >= 0; t--) {
         const b2c_subtree *tree = &forest->subtrees.at[t];
         for (int a = 0, e = tree->first_entry; a < tree->parent_states; a++) {
-            const double share = b2c_over(chain->flows[tree->first_message + a] + tree->root_copies, chain->inside[tree->first_message + a]);
+            const double share = b2c_over(chain->flows[tree->first_message + a] + tree->root_copies,
+                                          chain->inside[tree->first_message + a]);
             for (int b = 0; b < tree->states; b++, e++) {
                 const double weight = share * chain->entries[e];
                 for (int k = first_term[e]; k < first_term[e + 1]; k++) weights[terms[k]] += weight;
                 for (int c = 0; c < tree->child_count; c++)
-                    chain->flows[forest->subtrees.at[forest->children.at[tree->first_child + c]].first_message + b] += weight;
+                    chain->flows[forest->subtrees.at[forest->children.at[tree->first_child + c]].first_message + b] +=
+                        weight;
             }
         }
     }

@@ -5,7 +5,8 @@
 enum { DIVERGENT_ERROR = 1000 };
 
 /* Speeds up by `time` along the push, then moves for `drift`. Returns the gain in kinetic energy. */
-static double kick_and_drift(const b2c_point *from, double *restrict velocity, double *to, double time, double drift, int lanes) {
+static double kick_and_drift(const b2c_point *from, double *restrict velocity, double *to, double time, double drift,
+                             int lanes) {
     double gain[B2C_LANES] = {0};
     const double *q = from->q, *gradient = from->gradient, *push = from->push;
     for (int first = 0; first < lanes; first += B2C_LANES) {
@@ -57,7 +58,8 @@ void b2c_learn_duration(b2c_chain *chain) {
 double b2c_glide(b2c_chain *chain) {
     b2c_point *here = &chain->here, *there = &chain->there;
     if (!b2c_locate_block(chain)) return 0;
-    if (!chain->has_gradient) evaluate(chain, here), here->log_density = b2c_finish_density(chain), chain->has_gradient = 1;
+    if (!chain->has_gradient)
+        evaluate(chain, here), here->log_density = b2c_finish_density(chain), chain->has_gradient = 1;
     const int lanes = b2c_lanes(&chain->model->block.slots);
     const double luck = b2c_uniform(&chain->rng), usual = chain->step * (0.85 + 0.3 * b2c_uniform(&chain->rng));
     const double step = luck < 0.03 ? usual / 4 : usual; /* now and then a short step, to get out of a stiff corner */
@@ -71,7 +73,8 @@ double b2c_glide(b2c_chain *chain) {
     }
     kinetic += kick_and_drift(there, chain->velocity, there->q, step / 2, 0, lanes);
     there->log_density = b2c_finish_density(chain);
-    const double error = isfinite(there->log_density + kinetic) ? here->log_density - there->log_density + kinetic : NAN;
+    const double error =
+        isfinite(there->log_density + kinetic) ? here->log_density - there->log_density + kinetic : NAN;
     const double chance = error <= 0 ? 1 : error < DIVERGENT_ERROR ? b2c_exp(-error) : 0;
     chain->divergences += !(error < DIVERGENT_ERROR);
     chain->glides.tried++;

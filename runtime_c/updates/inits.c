@@ -60,7 +60,8 @@ static void read_one(b2c_chain *chain, const b2c_array *init, int variable, doub
         b2c_raise(&message, &chain->escape, B2C_BAD_INPUT);
     }
     for (int64_t k = 0; k < size; k++) {
-        const int cell = cell_of(graph, variable, shape, k), node = symbol->is_random && cell >= 0 ? b2c_producer(graph, cell) : -1;
+        const int cell = cell_of(graph, variable, shape, k),
+                  node = symbol->is_random && cell >= 0 ? b2c_producer(graph, cell) : -1;
         if (isnan(init->values[k])) continue;
         if (node >= 0 && graph->role[node] & B2C_IS_UNKNOWN) {
             if (is_start) check_support(chain, init, cell, init->values[k]);
@@ -70,7 +71,9 @@ static void read_one(b2c_chain *chain, const b2c_array *init, int variable, doub
         }
     }
     if (ignored && is_start)
-        b2c_say(&chain->notes, "note: initial values for cells of %s that are observed, logical or undefined are not used\n", symbol->name);
+        b2c_say(&chain->notes,
+                "note: initial values for cells of %s that are observed, logical or undefined are not used\n",
+                symbol->name);
 }
 
 double *b2c_read_inits(b2c_chain *chain, const b2c_array *inits, int count, int is_start) {

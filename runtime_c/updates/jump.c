@@ -4,10 +4,13 @@
 /* The posterior over the proposal, up to a constant. */
 static double log_weight(b2c_chain *chain, const double *q, double squared_distance) {
     const double tail = chain->tail;
-    return b2c_block_density(chain, q, NULL) + 0.5 * (tail + chain->model->block.size) * log(1 + squared_distance / tail);
+    return b2c_block_density(chain, q, NULL) +
+           0.5 * (tail + chain->model->block.size) * log(1 + squared_distance / tail);
 }
 
-double b2c_weight_here(b2c_chain *chain) { return log_weight(chain, chain->here.q, b2c_squared_distance(chain, chain->here.q)); }
+double b2c_weight_here(b2c_chain *chain) {
+    return log_weight(chain, chain->here.q, b2c_squared_distance(chain, chain->here.q));
+}
 
 double b2c_weight_proposed(b2c_chain *chain) {
     double *proposal = chain->there.q;

@@ -29,7 +29,8 @@ static void combine_rows(const double *rows, int count, int stride, const double
         for (int k = 0; k < count; k += 2) {
             const double *row = rows + k * stride + first, a = x[k], b = k + 1 < count ? x[k + 1] : 0;
 #pragma omp simd
-            for (int lane = 0; lane < B2C_LANES; lane++) even[lane] += a * row[lane], odd[lane] += b * row[stride + lane];
+            for (int lane = 0; lane < B2C_LANES; lane++)
+                even[lane] += a * row[lane], odd[lane] += b * row[stride + lane];
         }
 #pragma omp simd
         for (int lane = 0; lane < B2C_LANES; lane++) result[first + lane] = even[lane] + odd[lane];
@@ -49,14 +50,15 @@ void b2c_make_metric(b2c_chain *chain) {
     metric->mean = B2C_NEW(&chain->pool, double, block->size);
     metric->variance = B2C_NEW(&chain->pool, double, block->size);
     if (coupling_work > 0 && coupling_work < 0.25 * block->gradient_work)
-        metric->coupling = B2C_NEW(&chain->pool, double, (size_t)shared * (size_t)others);
+        metric->coupling = B2C_NEW(&chain->pool, double, (size_t)shared *(size_t)others);
     metric->work = 30 + 0.2 * shared * stride + 1.5 * block->size + (metric->coupling ? coupling_work : 0);
     for (int j = 0; j < block->size; j++) metric->spread[j] = metric->variance[j] = 1;
     for (int j = 0; j < shared; j++) metric->covariance[j * stride + j] = metric->factor[j * stride + j] = 1;
 }
 
 static void add_coupled(const b2c_metric *metric, int shared, int others, double *x) {
-    for (int k = 0; metric->coupling && k < shared; k++) add_multiple(x + shared, x[k], metric->coupling + (size_t)k * (size_t)others, others);
+    for (int k = 0; metric->coupling && k < shared; k++)
+        add_multiple(x + shared, x[k], metric->coupling + (size_t)k * (size_t)others, others);
 }
 
 void b2c_apply_covariance(b2c_chain *chain, const double *gradient, double *result) {
@@ -128,14 +130,16 @@ static void fit_spreads(b2c_pool *scratch, sample q, sample g, double *spread) {
     mean_products(q, q, of_q);
     mean_products(g, g, of_g);
     for (int j = 0; j < q.size; j++) {
-        const double variance = of_q[j] > 0 && of_g[j] > 0 ? sqrt(of_q[j] / of_g[j]) : of_g[j] > 0 ? 1 / of_g[j] : of_q[j];
+        const double variance = of_q[j] > 0 && of_g[j] > 0 ? sqrt(of_q[j] / of_g[j])
+                                : of_g[j] > 0              ? 1 / of_g[j]
+                                                           : of_q[j];
         if (variance > 0 && isfinite(variance)) spread[j] = sqrt(variance);
     }
 }
 
 /* The covariance of the first `shared` columns, each times its unit to this power, with a ridge. */
 static double *covariance_of(b2c_pool *scratch, sample of, int shared, const double *unit, double power, double ridge) {
-    double *matrix = B2C_NEW(scratch, double, shared * shared), *x = B2C_NEW(scratch, double, shared);
+    double *matrix = B2C_NEW(scratch, double, shared *shared), *x = B2C_NEW(scratch, double, shared);
     for (int n = 0; n < of.count; n++) {
         for (int k = 0; k < shared; k++) x[k] = power > 0 ? row_of(of, n)[k] * unit[k] : row_of(of, n)[k] / unit[k];
         for (int k = 0; k < shared; k++) add_multiple(matrix + k * shared, x[k] / of.count, x, shared);
@@ -162,11 +166,13 @@ static void fit_coupling(b2c_pool *scratch, b2c_metric *metric, sample q, sample
             add_multiple(on_g + (size_t)k * (size_t)others, z[k] / q.count, row_of(g, n) + shared, others);
         }
     }
-    double *qq = B2C_NEW(scratch, double, q.size), *qg = B2C_NEW(scratch, double, q.size), *gg = B2C_NEW(scratch, double, q.size);
+    double *qq = B2C_NEW(scratch, double, q.size), *qg = B2C_NEW(scratch, double, q.size),
+           *gg = B2C_NEW(scratch, double, q.size);
     mean_products(q, q, qq), mean_products(q, g, qg), mean_products(g, g, gg);
     for (int i = 0, j = shared; i < others; i++, j++) {
         double explained = 0;
-        for (size_t k = (size_t)i; k < cells; k += (size_t)others) qq[j] -= on_q[k] * on_q[k], qg[j] -= on_q[k] * on_g[k], gg[j] -= on_g[k] * on_g[k];
+        for (size_t k = (size_t)i; k < cells; k += (size_t)others)
+            qq[j] -= on_q[k] * on_q[k], qg[j] -= on_q[k] * on_g[k], gg[j] -= on_g[k] * on_g[k];
         const double curvature = -qg[j] / qq[j], unexplained = gg[j] / (curvature * curvature) - qq[j];
         for (int k = 0; k < shared; k++) {
             const size_t at = (size_t)k * (size_t)others + (size_t)i;
@@ -175,7 +181,8 @@ static void fit_coupling(b2c_pool *scratch, b2c_metric *metric, sample q, sample
         const double trust = 1 - 2 * shared * fmax(unexplained, 0) / (q.count - shared) / explained;
         if (!(curvature > 0 && trust > 0)) continue;
         b2c_solve_upper(factor, shared, z);
-        for (int k = 0; k < shared; k++) metric->coupling[(size_t)k * (size_t)others + (size_t)i] = trust * z[k] / metric->spread[k];
+        for (int k = 0; k < shared; k++)
+            metric->coupling[(size_t)k * (size_t)others + (size_t)i] = trust * z[k] / metric->spread[k];
     }
     for (int n = 0; n < q.count; n++)
         for (int k = 0; k < shared; k++) {
@@ -187,33 +194,40 @@ static void fit_coupling(b2c_pool *scratch, b2c_metric *metric, sample q, sample
 }
 
 static double *product(b2c_pool *scratch, const double *a, int is_transposed, const double *b, int n) {
-    double *result = B2C_NEW(scratch, double, n * n);
+    double *result = B2C_NEW(scratch, double, n *n);
     for (int i = 0; i < n; i++)
-        for (int k = 0; k < n; k++) add_multiple(result + i * n, is_transposed ? a[k * n + i] : a[i * n + k], b + k * n, n);
+        for (int k = 0; k < n; k++)
+            add_multiple(result + i * n, is_transposed ? a[k * n + i] : a[i * n + k], b + k * n, n);
     return result;
 }
 
 /* With the draws' covariance L L' and the gradients' F, the geometric mean is L (L' F L)^(-1/2) L'. */
 static void fit_dense(b2c_pool *scratch, b2c_metric *metric, sample q, sample g, int n) {
     const double ridge = q.count > 2 * n + 5 ? 1e-9 : 0.05;
-    double *l = covariance_of(scratch, q, n, metric->spread, -1, ridge), *f = covariance_of(scratch, g, n, metric->spread, 1, ridge);
-    double *values = B2C_NEW(scratch, double, 2 * n), *vectors = B2C_NEW(scratch, double, n * n), *root = B2C_NEW(scratch, double, n * n);
+    double *l = covariance_of(scratch, q, n, metric->spread, -1, ridge),
+           *f = covariance_of(scratch, g, n, metric->spread, 1, ridge);
+    double *values = B2C_NEW(scratch, double, 2 * n), *vectors = B2C_NEW(scratch, double, n *n),
+           *root = B2C_NEW(scratch, double, n *n);
     if (!b2c_cholesky(l, n)) return;
     b2c_symmetric_eigen(product(scratch, l, 1, product(scratch, f, 0, l, n), n), n, values, vectors, values + n);
     for (int k = 0; k < n; k++)
-        for (int j = 0; j < n; j++) root[k * n + j] = dot(l + j * n, vectors + k * n, n) * metric->spread[j] / sqrt(sqrt(values[k]));
+        for (int j = 0; j < n; j++)
+            root[k * n + j] = dot(l + j * n, vectors + k * n, n) * metric->spread[j] / sqrt(sqrt(values[k]));
     double *covariance = product(scratch, root, 1, root, n);
     memcpy(l, covariance, (size_t)(n * n) * sizeof *l);
     if (!b2c_cholesky(l, n)) return;
     for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++) metric->covariance[i * metric->stride + j] = covariance[i * n + j], metric->factor[i * metric->stride + j] = l[j * n + i];
+        for (int j = 0; j < n; j++)
+            metric->covariance[i * metric->stride + j] = covariance[i * n + j],
+                                                    metric->factor[i * metric->stride + j] = l[j * n + i];
 }
 
 void b2c_fit_metric(b2c_chain *chain, b2c_pool *scratch, double *draws, double *gradients, int count) {
     const int size = chain->model->block.size, shared = chain->model->block.shared_count;
     const sample q = {draws, count, size}, g = {gradients, count, size};
     b2c_metric *metric = &chain->metric;
-    double *mean_gradient = B2C_NEW(scratch, double, size), *correction = B2C_NEW(scratch, double, size + metric->stride);
+    double *mean_gradient = B2C_NEW(scratch, double, size),
+           *correction = B2C_NEW(scratch, double, size + metric->stride);
     centre(q, metric->mean);
     centre(g, mean_gradient);
     mean_products(q, q, metric->variance);

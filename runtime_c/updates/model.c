@@ -9,7 +9,8 @@ enum { MOST_WATCHED = 48, WATCHED_AT_LARGE = 8 };
 static void choose_watched(b2c_planner *planner) {
     b2c_model *model = planner->model;
     b2c_ints fan_outs = {0};
-    for (int k = 0; k < model->sites.count; k++) B2C_PUSH(planner->builder.scratch, fan_outs) = model->sites.at[k].fan_out;
+    for (int k = 0; k < model->sites.count; k++)
+        B2C_PUSH(planner->builder.scratch, fan_outs) = model->sites.at[k].fan_out;
     b2c_sort_distinct(planner->builder.scratch, &fan_outs);
     for (int level = fan_outs.count - 1; level >= 0 && model->watched.count < MOST_WATCHED; level--) {
         int count = 0;
@@ -18,8 +19,10 @@ static void choose_watched(b2c_planner *planner) {
                 const b2c_site *site = &model->sites.at[k];
                 if (site->fan_out != fan_outs.at[level] || site->kind.is_summed) continue;
                 if (!pass) count++;
-                if (pass && seen++ % (count > MOST_WATCHED - model->watched.count ? count / WATCHED_AT_LARGE + 1 : 1) == 0)
-                    for (int c = 0; c < site->kind.size && c < 4; c++) B2C_PUSH(&model->pool, model->watched) = b2c_cells_of_site(model, site)[c];
+                if (pass &&
+                    seen++ % (count > MOST_WATCHED - model->watched.count ? count / WATCHED_AT_LARGE + 1 : 1) == 0)
+                    for (int c = 0; c < site->kind.size && c < 4; c++)
+                        B2C_PUSH(&model->pool, model->watched) = b2c_cells_of_site(model, site)[c];
             }
     }
 }
@@ -39,7 +42,8 @@ static void plan_whole(b2c_planner *planner) {
     for (const b2c_step *step = model->density.at; step != model->density.at + model->density.count; step++) {
         if (!(graph->table[step->statement].statement->flags & B2C_TRICK)) continue;
         B2C_PUSH(&model->pool, model->trick_checks) = *step;
-        model->trick_checks.at[model->trick_checks.count - 1].run = graph->program->statements[step->statement].density.run;
+        model->trick_checks.at[model->trick_checks.count - 1].run =
+            graph->program->statements[step->statement].density.run;
     }
     b2c_push_targets(graph, builder->scratch, &unknown, &cells);
     int kept = 0;
@@ -68,7 +72,8 @@ static void describe_variables(b2c_planner *planner) {
             variable.unknown += is_unknown || is_field;
             variable.logical += node >= 0 && !is_unknown && !is_field;
             variable.is_top_level |= is_unknown && !has_unknown_parent[node];
-            variable.is_discrete |= space->stochastic[cell] >= 0 && b2c_statement_of(graph, space->stochastic[cell])->distribution->is_discrete;
+            variable.is_discrete |= space->stochastic[cell] >= 0 &&
+                                    b2c_statement_of(graph, space->stochastic[cell])->distribution->is_discrete;
         }
         B2C_PUSH(&model->pool, model->variables) = variable;
     }
@@ -89,7 +94,8 @@ static void bind(binding *work, b2c_model *model, const b2c_array *data, int cou
     b2c_check_reads(graph);
     b2c_assign_roles(graph);
     b2c_fix_bounds(graph, &state);
-    if (state.has_left_table) b2c_say(&graph->notes, "interp.lin was asked outside its table, and gave the value at the nearer end\n");
+    if (state.has_left_table)
+        b2c_say(&graph->notes, "interp.lin was asked outside its table, and gave the value at the nearer end\n");
     for (int v = 0; v < graph->program->symbol_count; v++) graph->storage[v].given = NULL;
     model->plane_size = (graph->space[1].size + 2 * B2C_LANES) & -B2C_LANES;
 

@@ -55,17 +55,20 @@ static int has_quantity(const b2c_graph *graph, const b2c_space *space, int cell
     return node >= 0 && deviance_kernel(graph, node) && b2c_cells_of(graph, node, 0).start == cell;
 }
 
-static void read_subscripts(const selector *select, const char *text, int rank, const int64_t *shape, long *from, long *to) {
+static void read_subscripts(const selector *select, const char *text, int rank, const int64_t *shape, long *from,
+                            long *to) {
     for (int d = 0; d < rank; d++) from[d] = 1, to[d] = (long)shape[d];
     for (int d = 0; *text; d++) {
         char *end = (char *)text + 1;
         if (*text == ']' && d == (rank ? rank : 1) && !*end) return;
-        if (*text != (d ? ',' : '[') || d >= rank) refuse(select, "its subscripts do not match the variable's dimensions", NULL);
+        if (*text != (d ? ',' : '[') || d >= rank)
+            refuse(select, "its subscripts do not match the variable's dimensions", NULL);
         end += strspn(end, " ");
         if (*end != ',' && *end != ']') {
             from[d] = to[d] = strtol(end, &end, 10);
             if (*end == ':') to[d] = strtol(end + 1, &end, 10);
-            if (from[d] < 1 || to[d] > shape[d] || from[d] > to[d]) refuse(select, "it lies outside the variable", NULL);
+            if (from[d] < 1 || to[d] > shape[d] || from[d] > to[d])
+                refuse(select, "it lies outside the variable", NULL);
         }
         if (!*(text = end + strspn(end, " "))) refuse(select, "a ] is missing", NULL);
     }
@@ -80,7 +83,8 @@ static void add_variable(selector *select, int variable, quantity what, const ch
     for (int d = 0; d < rank; d++) count *= to[d] - from[d] + 1;
     for (long k = 0; k < count; k++) {
         long rest = k, offset = 0;
-        for (int d = rank - 1; d >= 0; rest /= to[d] - from[d] + 1, d--) offset += (from[d] - 1 + rest % (to[d] - from[d] + 1)) * graph->layout[variable].stride[d];
+        for (int d = rank - 1; d >= 0; rest /= to[d] - from[d] + 1, d--)
+            offset += (from[d] - 1 + rest % (to[d] - from[d] + 1)) * graph->layout[variable].stride[d];
         const int cell = storage->start + (int)offset;
         if (!has_quantity(graph, &graph->space[is_random], cell, what)) continue;
         found++;
@@ -100,7 +104,8 @@ static void add_request(selector *select, const char *request) {
     for (int k = SHARE_OF_DEVIANCE; k <= REPLICATE; k++)
         if (!strncmp(request, wrappers[k], strlen(wrappers[k]))) what = (quantity)k;
     const char *name = request + strlen(wrappers[what]);
-    const size_t length = strcspn(name, what == VALUE ? "[" : ")"), label_length = (size_t)(name - request) + length + (name[length] == ')');
+    const size_t length = strcspn(name, what == VALUE ? "[" : ")"),
+                 label_length = (size_t)(name - request) + length + (name[length] == ')');
     const int variable = b2c_find_variable(select->graph, name, length);
     char *label = memcpy(B2C_NEW(&monitor->pool, char, label_length + 1), request, label_length);
     if (variable >= 0 && select->graph->storage[variable].is_placed) {
@@ -134,7 +139,8 @@ static void plan_monitor(selector *select, const b2c_model *model) {
         if (item >= 0) B2C_PUSH(scratch, barren) = node;
         for (int column = 1; column < b2c_statement_of(graph, node)->column_count; column++) {
             const b2c_cells parents = b2c_cells_of(graph, node, column);
-            for (int k = 0; b2c_is_random(graph, parents.reference) && k < parents.count; k++) B2C_PUSH(scratch, cells) = b2c_cell_at(&parents, k);
+            for (int k = 0; b2c_is_random(graph, parents.reference) && k < parents.count; k++)
+                B2C_PUSH(scratch, cells) = b2c_cell_at(&parents, k);
         }
     }
     for (int k = 0; k < model->block.forest.cells.count; k++)
@@ -142,13 +148,15 @@ static void plan_monitor(selector *select, const b2c_model *model) {
     b2c_add_forward(builder, &monitor->forward, NULL, &barren);
     for (int node = 0; select->wants_deviance && node < graph->statement_of.count; node++) {
         const b2c_kernel *kernel = deviance_kernel(graph, node);
-        if (kernel) B2C_PUSH(scratch, *(kernel == &b2c_statement_of(graph, node)->density ? &observed : &censored)) = node;
+        if (kernel)
+            B2C_PUSH(scratch, *(kernel == &b2c_statement_of(graph, node)->density ? &observed : &censored)) = node;
     }
     b2c_add_factors(builder, &monitor->deviance, &observed, B2C_KERNEL(density), 1);
     b2c_add_factors(builder, &monitor->deviance, &censored, B2C_KERNEL(censored), 1);
 }
 
-b2c_status b2c_select(const b2c_model *model, const char *const *names, int count, b2c_monitor **result, b2c_error *error) {
+b2c_status b2c_select(const b2c_model *model, const char *const *names, int count, b2c_monitor **result,
+                      b2c_error *error) {
     b2c_monitor *const monitor = calloc(1, sizeof *monitor);
     *result = NULL;
     if (!monitor) return b2c_out_of_memory(error);
@@ -160,7 +168,8 @@ b2c_status b2c_select(const b2c_model *model, const char *const *names, int coun
     }
     monitor->pool.escape = monitor->scratch.escape = &monitor->escape;
     selector select = {.monitor = monitor, .graph = &model->graph};
-    for (int k = 0; k < 2; k++) select.is_chosen[k] = B2C_NEW(&monitor->scratch, unsigned char, model->graph.space[k].size);
+    for (int k = 0; k < 2; k++)
+        select.is_chosen[k] = B2C_NEW(&monitor->scratch, unsigned char, model->graph.space[k].size);
     for (int k = 0; k < count; k++) add_request(&select, names[k] ? names[k] : "");
     plan_monitor(&select, model);
     b2c_empty(&monitor->scratch);
@@ -213,7 +222,8 @@ void b2c_read(b2c_chain *chain, const b2c_monitor *monitor, double *row) {
             b2c_run_node(graph, state, deviance_kernel(graph, node), node);
             *row++ = -2 * state->term[0];
         } else {
-            *row++ = at->what == DEVIANCE ? -2 * b2c_sum_terms(&monitor->deviance, state) : replicate(chain, at->cell, &drawn_node);
+            *row++ = at->what == DEVIANCE ? -2 * b2c_sum_terms(&monitor->deviance, state)
+                                          : replicate(chain, at->cell, &drawn_node);
         }
     }
     state->rng = &chain->rng;
@@ -230,7 +240,8 @@ static void check_tricks(b2c_chain *chain) {
 }
 
 static void draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, int64_t thin, double *rows) {
-    if (thin < 1 || draws < 0) b2c_fail(&chain->escape, B2C_BAD_INPUT, "error: draws must be 0 or more, and thin 1 or more");
+    if (thin < 1 || draws < 0)
+        b2c_fail(&chain->escape, B2C_BAD_INPUT, "error: draws must be 0 or more, and thin 1 or more");
     if (!chain->is_adapted) b2c_begin_drawing(chain);
     for (int64_t k = 0; k < draws; k++) {
         for (int64_t t = 0; t < thin; t++) b2c_iterate(chain);
@@ -240,7 +251,8 @@ static void draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, in
     }
 }
 
-b2c_status b2c_draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, int64_t thin, double *rows, b2c_error *error) {
+b2c_status b2c_draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, int64_t thin, double *rows,
+                    b2c_error *error) {
     chain->escape.error = error;
     if (setjmp(chain->escape.jump)) return chain->escape.status;
     draw(chain, monitor, draws, thin, rows);

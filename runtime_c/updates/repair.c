@@ -77,7 +77,8 @@ static int choose_cell(search *at, int node) {
 /* Some fixed number that the failing row reads, such as a bound or a count. */
 static double hint_from(search *at, int node) {
     b2c_rng *rng = &at->chain->rng;
-    const b2c_cells cells = b2c_cells_of(at->graph, node, (int)(b2c_uniform(rng) * b2c_statement_of(at->graph, node)->column_count));
+    const b2c_cells cells =
+        b2c_cells_of(at->graph, node, (int)(b2c_uniform(rng) * b2c_statement_of(at->graph, node)->column_count));
     return cells.count ? cells.space->value[b2c_cell_at(&cells, (int)(b2c_uniform(rng) * cells.count))] : NAN;
 }
 
@@ -126,7 +127,8 @@ static void try_to_mend(search *at, int node, int cell) {
     moved->count = 0;
     for (int k = 0; k < own.count; k++) at->saved[k] = value[B2C_PUSH(at->pool, *moved) = b2c_cell_at(&own, k)];
     b2c_find_reach(&at->reach, moved->at, moved->count);
-    for (int k = 0; k < at->reach.beyond_cut.count; k++) B2C_PUSH(at->pool, at->reach.stored) = at->reach.beyond_cut.at[k];
+    for (int k = 0; k < at->reach.beyond_cut.count; k++)
+        B2C_PUSH(at->pool, at->reach.stored) = at->reach.beyond_cut.at[k];
     b2c_put_in_order(graph, at->pool, &at->reach.stored);
     const double before = penalty(at, 0), x = value[cell];
     for (int candidate = 0; candidate < CANDIDATES; candidate++) {
@@ -140,14 +142,16 @@ static void try_to_mend(search *at, int node, int cell) {
 
 static int list_all_failing(search *at) {
     for (int node = 0; node < at->graph->statement_of.count; node++)
-        if (at->graph->role[node] & B2C_IS_NEEDED && at->graph->role[node] & (B2C_IS_OBSERVED | B2C_IS_UNKNOWN)) list_if_failing(at, node);
+        if (at->graph->role[node] & B2C_IS_NEEDED && at->graph->role[node] & (B2C_IS_OBSERVED | B2C_IS_UNKNOWN))
+            list_if_failing(at, node);
     return at->failing.count;
 }
 
 int b2c_repair(b2c_chain *chain, b2c_pool *pool, int uses_given) {
     const b2c_graph *graph = &chain->model->graph;
     const int count = graph->statement_of.count;
-    search at = {.chain = chain, .graph = graph, .pool = pool, .reach = b2c_new_reach(graph, pool), .uses_given = uses_given};
+    search at = {
+        .chain = chain, .graph = graph, .pool = pool, .reach = b2c_new_reach(graph, pool), .uses_given = uses_given};
     at.is_listed = B2C_NEW(pool, unsigned char, count);
     at.failures = B2C_NEW(pool, int, count);
     at.spare = B2C_NEW(pool, double, 3 * (size_t)graph->widest + 3);
@@ -163,7 +167,8 @@ int b2c_repair(b2c_chain *chain, b2c_pool *pool, int uses_given) {
         if (cell < 0 || at.effort > BASE_EFFORT + (double)EFFORT_PER_NODE * count) {
             int worst = node;
             for (int j = 0; cell >= 0 && j < at.failing.count; j++)
-                if (at.failures[at.failing.at[j]] > at.failures[worst] && fails(&at, at.failing.at[j])) worst = at.failing.at[j];
+                if (at.failures[at.failing.at[j]] > at.failures[worst] && fails(&at, at.failing.at[j]))
+                    worst = at.failing.at[j];
             return worst;
         }
         try_to_mend(&at, node, cell);

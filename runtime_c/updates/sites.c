@@ -9,6 +9,7 @@ enum {
     MOST_ENUMERATED = 32,
     MOST_CATEGORIES = 4096, /* categories have no order for a slice to follow */
     MANY_SITES = 9,         /* a slice or ARS waits for its slowest site, and Metropolis does not */
+    WORTH_AN_ENVELOPE = 50, /* terms: with fewer, building it costs more than the evaluations that it saves */
     SHARED_COLOURS = 64,
     WANTS_GRADIENT = B2C_METHOD_COUNT,
     NO_WISH
@@ -66,14 +67,16 @@ const b2c_term *b2c_term_of(const b2c_graph *graph, int unknown_statement, int n
     for (int low = 0, high = unknown->term_count; low < high;) {
         const int middle = (low + high) / 2;
         if (unknown->terms[middle].statement == wanted) return &unknown->terms[middle];
-        *(unknown->terms[middle].statement < wanted ? &low : &high) = middle + (unknown->terms[middle].statement < wanted);
+        *(unknown->terms[middle].statement < wanted ? &low : &high) =
+            middle + (unknown->terms[middle].statement < wanted);
     }
     return NULL;
 }
 
 static int worst_shape(const b2c_reach *reach, int statement, const b2c_ints *nodes) {
     int shape = B2C_QUADRATIC;
-    for (int k = 0; k < nodes->count && shape != B2C_OTHER; k += b2c_stretch(reach->graph, nodes->at + k, nodes->count - k)) {
+    for (int k = 0; k < nodes->count && shape != B2C_OTHER;
+         k += b2c_stretch(reach->graph, nodes->at + k, nodes->count - k)) {
         const b2c_term *term = b2c_term_of(reach->graph, statement, nodes->at[k]);
         shape = !term ? B2C_OTHER : term->shape > shape ? term->shape : shape;
     }
@@ -81,7 +84,9 @@ static int worst_shape(const b2c_reach *reach, int statement, const b2c_ints *no
 }
 
 static int shape_of(const b2c_reach *reach, int statement) {
-    return worst_shape(reach, statement, &reach->stored) != B2C_QUADRATIC ? B2C_OTHER : worst_shape(reach, statement, &reach->factors);
+    return worst_shape(reach, statement, &reach->stored) != B2C_QUADRATIC
+               ? B2C_OTHER
+               : worst_shape(reach, statement, &reach->factors);
 }
 
 /* Whether every term is a sum of powers and logs that make sense over the cell's whole range. */
@@ -91,7 +96,8 @@ static int is_collected(const b2c_reach *reach, b2c_site *site, int cell) {
     const int barred = (graph->low[cell] < 0 ? needs_positive : 0) | (graph->high[cell] > 1 ? B2C_LOG1M : 0);
     for (int k = 0; k < reach->factors.count; k++) {
         const int node = reach->factors.at[k], column = reach->column[node];
-        const b2c_reference *reference = column == B2C_INDIRECT ? NULL : &b2c_statement_of(graph, node)->references[column];
+        const b2c_reference *reference =
+            column == B2C_INDIRECT ? NULL : &b2c_statement_of(graph, node)->references[column];
         if (!reference || !(reference->flags & B2C_COLLECTED) || reference->bases & barred) {
             site->obstacle = graph->statement_of.at[node];
             return 0;
@@ -108,8 +114,10 @@ static int can_be_summed(const b2c_reach *reach, int cell) {
     for (int k = 0; graph->high[cell] >= B2C_CONSTANTS && k < reach->factors.count; k++)
         if (graph->space[1].value[b2c_cells_of(graph, reach->factors.at[k], 0).start] >= MOST_ENUMERATED) return 0;
     for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
-        const b2c_reference *reference = &b2c_statement_of(graph, graph->edges[e].node)->references[graph->edges[e].column];
-        if (graph->role[graph->edges[e].node] & B2C_IS_NEEDED && (reference->moving || reference->flags & B2C_SHARED)) return 0;
+        const b2c_reference *reference =
+            &b2c_statement_of(graph, graph->edges[e].node)->references[graph->edges[e].column];
+        if (graph->role[graph->edges[e].node] & B2C_IS_NEEDED && (reference->moving || reference->flags & B2C_SHARED))
+            return 0;
     }
     return 1;
 }
@@ -125,7 +133,8 @@ static int is_whole_parameter(const b2c_reach *reach, int own, int size, int rol
         for (int k = 0; k < cells.count; k++) {
             const int cell = b2c_cell_at(&cells, k);
             covered += b2c_producer(graph, cell) == own;
-            if (b2c_producer(graph, cell) != own && !(cells.space->known[cell] && cells.space->value[cell] == 0)) return 0;
+            if (b2c_producer(graph, cell) != own && !(cells.space->known[cell] && cells.space->value[cell] == 0))
+                return 0;
         }
         if (covered != size) return 0;
     }
@@ -160,14 +169,16 @@ static void choose_for_cell(finder *find, b2c_site *site, int cell) {
 
     int method = allows[B2C_CONJUGATE] ? B2C_CONJUGATE : allows[B2C_NORMAL] ? B2C_NORMAL : B2C_SLICE;
     if (allows[B2C_ENUMERATION] && (states <= MOST_ENUMERATED || low == 1)) method = B2C_ENUMERATION;
-    if (method == B2C_SLICE && allows[B2C_ARS] && !find->has_many) method = B2C_ARS;
+    if (method == B2C_SLICE && allows[B2C_ARS] && !find->has_many && site->fan_out >= WORTH_AN_ENVELOPE)
+        method = B2C_ARS;
     if (method == B2C_SLICE && allows[WANTS_GRADIENT] && find->has_many) method = B2C_METROPOLIS;
     if (asked.method != NO_WISH && !(asked.method == B2C_CONJUGATE && method == B2C_NORMAL)) {
         if (!allows[asked.method])
-            refuse_wish(find, node, asked.method == B2C_CONJUGATE     ? "its full conditional has no known form"
-                                    : asked.method == B2C_ENUMERATION ? "it does not have a short list of values"
-                                    : asked.method == B2C_ARS         ? "it is not provably log-concave"
-                                                                      : "it is not continuous, or not smooth");
+            refuse_wish(find, node,
+                        asked.method == B2C_CONJUGATE     ? "its full conditional has no known form"
+                        : asked.method == B2C_ENUMERATION ? "it does not have a short list of values"
+                        : asked.method == B2C_ARS         ? "it is not provably log-concave"
+                                                          : "it is not continuous, or not smooth");
         if (asked.method != WANTS_GRADIENT) method = asked.method;
         find->planner->model->insists_on_gradient |= asked.method == WANTS_GRADIENT;
     }
@@ -175,7 +186,8 @@ static void choose_for_cell(finder *find, b2c_site *site, int cell) {
     site->scale = asked.scale;
     site->kind.method = method;
     site->kind.bases *= method == B2C_CONJUGATE;
-    site->kind.is_on_log_scale = (method == B2C_METROPOLIS || method == B2C_SLICE) && !site->kind.is_discrete && low >= 0 && high == INFINITY;
+    site->kind.is_on_log_scale =
+        (method == B2C_METROPOLIS || method == B2C_SLICE) && !site->kind.is_discrete && low >= 0 && high == INFINITY;
     site->kind.is_in_block = allows[WANTS_GRADIENT] && !site->is_forced && !find->planner->model->is_gibbs_only;
     site->can_be_summed = site->kind.is_discrete && has_fixed_bounds && !site->is_forced && can_be_summed(reach, cell);
     site->is_cut = reach->is_cut;
@@ -189,7 +201,8 @@ static int lowest_free_colour(finder *find, int sums_by_address) {
     for (int pass = 0; pass < 2; pass++) {
         for (int list = 0; list < 3; list++)
             for (int k = 0; k < lists[list]->count; k++) {
-                const int node = lists[list]->at[k], column = list == 0 && sums_by_address ? reach->column[node] : B2C_INDIRECT;
+                const int node = lists[list]->at[k],
+                          column = list == 0 && sums_by_address ? reach->column[node] : B2C_INDIRECT;
                 claim *held = &find->claims[node];
                 if (held->owner != find->owner) *held = (claim){0, find->owner, column};
                 if (held->column != column) held->column = B2C_INDIRECT;
@@ -204,7 +217,8 @@ static int lowest_free_colour(finder *find, int sums_by_address) {
 }
 
 static b2c_site new_site(finder *find, int statement, const int *cells, int size) {
-    const b2c_distribution *distribution = b2c_statement_of(find->graph, find->graph->space[1].stochastic[*cells])->distribution;
+    const b2c_distribution *distribution =
+        b2c_statement_of(find->graph, find->graph->space[1].stochastic[*cells])->distribution;
     b2c_find_reach(&find->planner->reach, cells, size);
     b2c_site site = {.fan_out = find->planner->reach.factors.count, .obstacle = -1};
     site.kind = (b2c_kind){.statement = statement, .size = size, .constraint = distribution->constraint};
@@ -251,7 +265,8 @@ static int add_vector(finder *find, int node, const int *cells, int size) {
     }
     if (constraint == B2C_SIMPLEX && !site.is_forced && !model->is_gibbs_only)
         site.kind.is_in_block = !reach->is_cut && !(reach->any_flags & B2C_ROUGH) && !reads_a_zero(find->graph, node);
-    if (constraint && asked != NO_WISH && !(asked == WANTS_GRADIENT && site.kind.is_in_block) && asked != (site.kind.method == B2C_PAIRS ? B2C_SLICE : B2C_CONJUGATE))
+    if (constraint && asked != NO_WISH && !(asked == WANTS_GRADIENT && site.kind.is_in_block) &&
+        asked != (site.kind.method == B2C_PAIRS ? B2C_SLICE : B2C_CONJUGATE))
         refuse_wish(find, node, "its cells are tied together");
     find->planner->model->insists_on_gradient |= asked == WANTS_GRADIENT;
     keep(find, site, cells);
@@ -262,7 +277,8 @@ static void add_unknown(finder *find, int node, b2c_ints *cells, const unsigned 
     const b2c_cells targets = b2c_cells_of(find->graph, node, 0);
     cells->count = 0;
     for (int k = 0; k < targets.count; k++)
-        if (!targets.space->known[b2c_cell_at(&targets, k)]) B2C_PUSH(find->planner->builder.scratch, *cells) = b2c_cell_at(&targets, k);
+        if (!targets.space->known[b2c_cell_at(&targets, k)])
+            B2C_PUSH(find->planner->builder.scratch, *cells) = b2c_cell_at(&targets, k);
     const int is_vector = cells->count > 1 || b2c_statement_of(find->graph, node)->distribution->constraint;
     if (is_vector && add_vector(find, node, cells->at, cells->count)) return;
     for (int k = 0; k < cells->count; k++) {
@@ -285,7 +301,8 @@ static void add_sum(finder *find, int node, b2c_ints *cells, unsigned char *is_t
     site.kind.method = B2C_PAIRS;
     site.kind.constraint = B2C_TOTAL;
     for (int k = 0; k < cells->count; k++) {
-        if (b2c_statement_of(graph, graph->space[1].stochastic[cells->at[k]])->distribution->is_discrete != site.kind.is_discrete)
+        if (b2c_statement_of(graph, graph->space[1].stochastic[cells->at[k]])->distribution->is_discrete !=
+            site.kind.is_discrete)
             refuse_wish(find, node, "the terms of a sum must be all discrete or all continuous");
         is_tied[cells->at[k]] = !site.kind.is_discrete;
     }
@@ -308,7 +325,8 @@ void b2c_find_sites(b2c_planner *planner, const char *options) {
     for (int pass = 0; pass < 2; pass++)
         for (int s = 0; s < graph->program->statement_count; s++) {
             const b2c_table *table = &graph->table[s];
-            const int first = table->first_node, end = first + table->row_count, unknown = B2C_IS_UNKNOWN | B2C_IS_NEEDED;
+            const int first = table->first_node, end = first + table->row_count,
+                      unknown = B2C_IS_UNKNOWN | B2C_IS_NEEDED;
             if (table->statement->kind != B2C_STOCHASTIC) continue;
             int count = 0;
             for (int node = first; node < end; node++) count += (graph->role[node] & unknown) == unknown;

@@ -20,8 +20,13 @@ static double modest_value(b2c_rng *rng, double low, double high) {
 /* `first` is a draw from the prior, and `least` and `most` bound several more. */
 static double tamed(b2c_chain *chain, int cell, double first, double least, double most, int is_discrete) {
     const double low = isnan(chain->state.low[cell]) ? -INFINITY : chain->state.low[cell];
-    const double high = chain->state.high[cell] > low ? chain->state.high[cell] : chain->state.high[cell] == low ? low : INFINITY;
-    if (is_discrete) return first >= low && first <= high ? first : fmin(floor(high), fmax(ceil(low), floor(modest_value(&chain->rng, low, high) + 0.5)));
+    const double high = chain->state.high[cell] > low    ? chain->state.high[cell]
+                        : chain->state.high[cell] == low ? low
+                                                         : INFINITY;
+    if (is_discrete)
+        return first >= low && first <= high
+                   ? first
+                   : fmin(floor(high), fmax(ceil(low), floor(modest_value(&chain->rng, low, high) + 0.5)));
     const double modest = modest_value(&chain->rng, low, high), spread = most - least;
     const int is_wide = spread > VAGUE_SPREAD && modest > least - spread && modest < most + spread;
     const int spans_magnitudes = least >= low && most - low > 1e4 * (least - low);
@@ -43,7 +48,8 @@ void b2c_draw_tamed(b2c_chain *chain, int node, double *spare) {
     const int trials = statement->flags & B2C_UNDRAWABLE ? 0 : is_discrete ? 1 : TRIALS;
     double *value = chain->state.value, *least = spare, *most = least + cells.count, *mean = most + cells.count;
     b2c_update_bounds(chain, node);
-    for (int k = 0; k < cells.count; k++) least[k] = INFINITY, most[k] = -INFINITY, mean[k] = 0, value[b2c_cell_at(&cells, k)] = NAN;
+    for (int k = 0; k < cells.count; k++)
+        least[k] = INFINITY, most[k] = -INFINITY, mean[k] = 0, value[b2c_cell_at(&cells, k)] = NAN;
     for (int trial = 0; trial < trials; trial++) {
         b2c_run_node(graph, &chain->state, &statement->draw, node);
         for (int k = 0; k < cells.count; k++) {
@@ -67,7 +73,8 @@ static void take_given(b2c_chain *chain, int node) {
     double *value = chain->state.value, sum = 0;
     for (int k = 0; k < cells.count; k++) {
         const int cell = b2c_cell_at(&cells, k);
-        if (!isnan(chain->given[cell]) && !(is_simplex && value[cell] == 0)) value[cell] = is_simplex ? fmax(chain->given[cell], 1e-9) : chain->given[cell];
+        if (!isnan(chain->given[cell]) && !(is_simplex && value[cell] == 0))
+            value[cell] = is_simplex ? fmax(chain->given[cell], 1e-9) : chain->given[cell];
         sum += value[cell];
     }
     for (int k = 0; is_simplex && k < cells.count; k++) value[b2c_cell_at(&cells, k)] /= sum;
@@ -86,12 +93,15 @@ int b2c_find_start(b2c_chain *chain, int uses_given, int attempts) {
         for (int k = 0; k < graph->statement_of.count; k++) {
             const int node = graph->order[k], role = graph->role[node];
             if (!(role & B2C_SERVES_START)) continue;
-            if (role & B2C_IS_COMPUTED) b2c_run_node(graph, &chain->state, b2c_forward_kernel(b2c_statement_of(graph, node)), node);
+            if (role & B2C_IS_COMPUTED)
+                b2c_run_node(graph, &chain->state, b2c_forward_kernel(b2c_statement_of(graph, node)), node);
             if (role & B2C_IS_UNKNOWN) b2c_draw_tamed(chain, node, spare);
             if (role & B2C_IS_UNKNOWN && uses_given) take_given(chain, node);
         }
         if (graph->has_cycle) b2c_run_steps(&chain->model->refresh, &chain->state);
-        failure = !graph->has_moving_bounds && isfinite(b2c_log_density(chain)) ? -1 : b2c_repair(chain, &chain->scratch_pool, uses_given);
+        failure = !graph->has_moving_bounds && isfinite(b2c_log_density(chain))
+                      ? -1
+                      : b2c_repair(chain, &chain->scratch_pool, uses_given);
     }
     b2c_empty(&chain->scratch_pool);
     b2c_forget_block(chain);

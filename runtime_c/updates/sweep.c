@@ -36,11 +36,14 @@ static void evaluate(b2c_chain *chain, const b2c_colour *colour, double *total) 
 }
 
 static void refresh(b2c_chain *chain, const b2c_colour *colour) { b2c_run_steps(&colour->refresh, &chain->state); }
-static size_t padded(const b2c_colour *colour) { return ((size_t)colour->count + 2 * B2C_LANES - 1) & ~(size_t)(B2C_LANES - 1); }
+static size_t padded(const b2c_colour *colour) {
+    return ((size_t)colour->count + 2 * B2C_LANES - 1) & ~(size_t)(B2C_LANES - 1);
+}
 
 /* A scale is about 2.4 standard deviations, the best step for Metropolis. */
 void b2c_learn_scale(const b2c_chain *chain, double *scale, double move) {
-    if (chain->is_adapting && isfinite(move)) *scale += (chain->is_cautious ? 0.3 : 0.04) * (fmax(2.2 * fabs(move), 1e-100) - *scale);
+    if (chain->is_adapting && isfinite(move))
+        *scale += (chain->is_cautious ? 0.3 : 0.04) * (fmax(2.2 * fabs(move), 1e-100) - *scale);
 }
 
 static void enumerate(b2c_chain *chain, const b2c_colour *colour) {
@@ -72,11 +75,29 @@ static void enumerate(b2c_chain *chain, const b2c_colour *colour) {
     for (int k = 0; k < count; k++) value[cells[k]] = sum[k] > 0 ? ceil(low[cells[k]]) + choice[k] : before[k];
 }
 
+/* A lone site gains nothing from vector loops. */
+static void enumerate_one(b2c_chain *chain, const b2c_colour *colour) {
+    const int cell = *colour->cells.column->cell;
+    double *value = chain->state.value, *weights = chain->scratch, top = -INFINITY;
+    const double before = value[cell], low = ceil(chain->state.low[cell]);
+    for (int s = 0; s < colour->states; s++) {
+        value[cell] = low + s;
+        refresh(chain, colour);
+        const double log_density = b2c_sum_terms(&colour->terms, &chain->state);
+        weights[s] = log_density < INFINITY ? log_density : -INFINITY;
+        top = weights[s] > top ? weights[s] : top;
+    }
+    for (int s = 0; s < colour->states; s++) weights[s] = weights[s] == top ? top > -INFINITY : exp(weights[s] - top);
+    const int choice = b2c_draw_category(&chain->rng, weights, colour->states);
+    value[cell] = choice < 0 ? before : low + choice;
+}
+
 static void metropolis(b2c_chain *chain, const b2c_colour *colour) {
     const int count = colour->count, *cells = colour->cells.column->cell, lanes = b2c_lanes(&colour->cells);
     const size_t stride = padded(colour);
     const double *low = chain->state.low, *high = chain->state.high, gain = 1 / sqrt(16 + chain->adaptations);
-    double *value = chain->state.value, *scale = b2c_scales_of(chain, colour), *now = chain->scratch, *then = now + stride;
+    double *value = chain->state.value, *scale = b2c_scales_of(chain, colour), *now = chain->scratch,
+           *then = now + stride;
     double *move = then + stride, *before = move + stride, *after = before + stride, *chance = after + stride;
     evaluate(chain, colour, now);
     b2c_normals(&chain->rng, move, count);
@@ -103,7 +124,8 @@ static void metropolis(b2c_chain *chain, const b2c_colour *colour) {
     for (int k = 0; k < count; k++) value[cells[k]] = move[k] < chance[k] ? after[k] : before[k], accepted += chance[k];
     tally->tried += count;
     tally->accepted += accepted;
-    for (int k = 0; chain->is_adapting && !colour->sites->scale && k < count; k++) scale[k] *= 1 + gain * (chance[k] - 0.44);
+    for (int k = 0; chain->is_adapting && !colour->sites->scale && k < count; k++)
+        scale[k] *= 1 + gain * (chance[k] - 0.44);
 }
 
 static double put(double *value, const b2c_walker *walker, double t) {
@@ -126,7 +148,8 @@ static void pick_pair(b2c_chain *chain, const b2c_colour *colour, const int *cel
     }
     walker->partner = cells[(first + 1 + (int)(b2c_uniform(&chain->rng) * (size - 1))) % size];
     walker->total = value[walker->cell] + value[walker->partner];
-    const int is_pinned = colour->kind.constraint == B2C_SIMPLEX && (value[walker->cell] == 0 || value[walker->partner] == 0);
+    const int is_pinned =
+        colour->kind.constraint == B2C_SIMPLEX && (value[walker->cell] == 0 || value[walker->partner] == 0);
     walker->is_done = size == 1 || is_pinned;
 }
 
@@ -138,7 +161,8 @@ static void move_inside_bounds(b2c_chain *chain, const b2c_colour *colour) {
         const int cell = colour->cells.column->cell[k];
         const double low = chain->state.low[cell], high = chain->state.high[cell];
         if (!(value[cell] < low || value[cell] > high) || !(low <= high)) continue;
-        const double depth = fmin(b2c_scales_of(chain, colour)[k / colour->kind.size], high - low) * b2c_uniform(&chain->rng);
+        const double depth =
+            fmin(b2c_scales_of(chain, colour)[k / colour->kind.size], high - low) * b2c_uniform(&chain->rng);
         if (colour->kind.is_discrete)
             value[cell] = value[cell] < low ? ceil(low) : floor(high);
         else
@@ -151,7 +175,8 @@ static void move_inside_bounds(b2c_chain *chain, const b2c_colour *colour) {
 static void slice(b2c_chain *chain, const b2c_colour *colour) {
     const b2c_kind *kind = &colour->kind;
     const double *lows = chain->state.low, *highs = chain->state.high;
-    double *value = chain->state.value, *scale = b2c_scales_of(chain, colour), *total = chain->scratch, *point = total + padded(colour);
+    double *value = chain->state.value, *scale = b2c_scales_of(chain, colour), *total = chain->scratch,
+           *point = total + padded(colour);
     int left = 0;
     evaluate(chain, colour, total);
     for (int k = 0; k < colour->count; k++) {
@@ -164,12 +189,16 @@ static void slice(b2c_chain *chain, const b2c_colour *colour) {
         if (walker->is_done) continue;
         double low = lows[walker->cell], high = highs[walker->cell];
         if (!isnan(walker->total))
-            low = fmax(low, walker->total - highs[walker->partner]), high = fmin(high, walker->total - lows[walker->partner]);
+            low = fmax(low, walker->total - highs[walker->partner]),
+            high = fmin(high, walker->total - lows[walker->partner]);
         if (kind->is_discrete) low = ceil(low), high = floor(high);
         walker->start = value[walker->cell];
-        if (walker->is_on_log_scale) walker->start = log(walker->start), low = log(fmax(low, B2C_SMALLEST_DRAW)), high = INFINITY;
+        if (walker->is_on_log_scale)
+            walker->start = log(walker->start), low = log(fmax(low, B2C_SMALLEST_DRAW)), high = INFINITY;
         const double here = total[k] + (walker->is_on_log_scale ? walker->start : 0);
-        point[k] = put(value, walker, b2c_slice_begin(&walker->slice, &chain->rng, walker->start, here, width, low, high, kind->is_discrete));
+        point[k] =
+            put(value, walker,
+                b2c_slice_begin(&walker->slice, &chain->rng, walker->start, here, width, low, high, kind->is_discrete));
         left++;
     }
     while (left) {
@@ -178,7 +207,8 @@ static void slice(b2c_chain *chain, const b2c_colour *colour) {
         for (int k = 0; k < colour->count; k++) {
             b2c_walker *walker = &chain->walkers[k];
             if (walker->is_done) continue;
-            walker->is_done = b2c_slice_next(&walker->slice, &chain->rng, total[k] + (walker->is_on_log_scale ? point[k] : 0), &point[k]);
+            walker->is_done = b2c_slice_next(&walker->slice, &chain->rng,
+                                             total[k] + (walker->is_on_log_scale ? point[k] : 0), &point[k]);
             put(value, walker, point[k]);
             if (walker->is_done && !colour->sites->scale) b2c_learn_scale(chain, &scale[k], point[k] - walker->start);
             left -= walker->is_done;
@@ -195,7 +225,8 @@ static void adaptive_rejection(b2c_chain *chain, const b2c_colour *colour) {
         const double low = chain->state.low[cells[k]], high = chain->state.high[cells[k]];
         chain->walkers[k].start = value[cells[k]];
         chain->walkers[k].is_done = 0;
-        value[cells[k]] = b2c_ars_begin(&chain->envelopes[k], &chain->rng, value[cells[k]], total[k], scale[k] / 2.4, low, high);
+        value[cells[k]] =
+            b2c_ars_begin(&chain->envelopes[k], &chain->rng, value[cells[k]], total[k], scale[k] / 2.4, low, high);
     }
     for (int left = colour->count; left;) {
         refresh(chain, colour);
@@ -219,7 +250,7 @@ static void update(b2c_chain *chain, const b2c_colour *colour) {
     case B2C_NORMAL: b2c_draw_normal(chain, colour); break;
     case B2C_DIRICHLET:
     case B2C_WISHART: b2c_draw_constrained(chain, colour); break;
-    case B2C_ENUMERATION: enumerate(chain, colour); break;
+    case B2C_ENUMERATION: (colour->count == 1 ? enumerate_one : enumerate)(chain, colour); break;
     case B2C_ARS: adaptive_rejection(chain, colour); break;
     case B2C_METROPOLIS: metropolis(chain, colour); break;
     default:

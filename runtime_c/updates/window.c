@@ -18,10 +18,12 @@ void b2c_restore_unknowns(b2c_chain *chain, const double *values) {
 
 void b2c_open_window(b2c_window *window, b2c_chain *chain, int length) {
     const b2c_model *model = chain->model;
-    const int room = model->block.size ? (int)fmin(MOST_STATES, fmax(FEWEST_STATES, MOST_NUMBERS / model->unknowns.count)) : 0;
+    const int room =
+        model->block.size ? (int)fmin(MOST_STATES, fmax(FEWEST_STATES, MOST_NUMBERS / model->unknowns.count)) : 0;
     b2c_empty(&chain->window_pool);
     *window = (b2c_window){length, room ? length / room + 1 : 0, 0, NULL, NULL};
-    window->states = B2C_NEW(&chain->window_pool, double, (size_t)(room < length ? room : length) * (size_t)model->unknowns.count);
+    window->states =
+        B2C_NEW(&chain->window_pool, double, (size_t)(room < length ? room : length) * (size_t)model->unknowns.count);
     window->traces = B2C_NEW(&chain->window_pool, double, room ? (size_t)length * (size_t)model->watched.count : 0);
 }
 
@@ -33,7 +35,8 @@ void b2c_record(b2c_window *window, b2c_chain *chain, int iteration) {
     const b2c_ints *watched = &chain->model->watched;
     if (!window->thinning) return;
     if ((iteration + 1) % window->thinning == 0) b2c_save_unknowns(chain, state_at(window, chain, window->stored++));
-    for (int k = 0; k < watched->count; k++) window->traces[k * window->length + iteration] = chain->state.value[watched->at[k]];
+    for (int k = 0; k < watched->count; k++)
+        window->traces[k * window->length + iteration] = chain->state.value[watched->at[k]];
 }
 
 static int revisit(b2c_chain *chain, const double *state, double *gradient) {
@@ -56,7 +59,8 @@ static void fit_centring(const b2c_window *window, b2c_chain *chain) {
         const double share = 1.0 / ++count;
         for (int k = 0; k < block->non_centred.count; k++) {
             const int cell = block->cell[block->non_centred.at[k]];
-            const double dx = chain->state.value[cell] - moments[k].x, dpull = chain->state.adjoint[cell] - moments[k].pull;
+            const double dx = chain->state.value[cell] - moments[k].x,
+                         dpull = chain->state.adjoint[cell] - moments[k].pull;
             moments[k].x += share * dx, moments[k].pull += share * dpull;
             moments[k].xx += (1 - share) * dx * dx, moments[k].x_pull += (1 - share) * dx * dpull;
         }
@@ -86,9 +90,11 @@ static void fit_bends(const b2c_window *window, b2c_chain *chain) {
     for (int k = 0; k < bent && count >= 50; k++, t += window->stored) {
         double mean = 0, variance = 0, third = 0;
         for (int n = 0; n < count; n++) mean += t[n] / count;
-        for (int n = 0; n < count; n++) variance += b2c_square(t[n] - mean) / count, third += b2c_square(t[n] - mean) * (t[n] - mean) / count;
+        for (int n = 0; n < count; n++)
+            variance += b2c_square(t[n] - mean) / count, third += b2c_square(t[n] - mean) * (t[n] - mean) / count;
         const double skewness = third / pow(variance, 1.5), doubt = 3 / sqrt(count);
-        if (fabs(skewness) > doubt) b2c_fit_bend(chain, k, mean, sqrt(variance), skewness * sqrt(1 - b2c_square(doubt / skewness)));
+        if (fabs(skewness) > doubt)
+            b2c_fit_bend(chain, k, mean, sqrt(variance), skewness * sqrt(1 - b2c_square(doubt / skewness)));
     }
 }
 
@@ -96,7 +102,8 @@ void b2c_fit_block(const b2c_window *window, b2c_chain *chain) {
     b2c_pool *scratch = &chain->scratch_pool;
     const size_t size = (size_t)chain->model->block.size;
     double *present = B2C_NEW(scratch, double, chain->model->unknowns.count);
-    double *q = B2C_NEW(scratch, double, size * (size_t)window->stored), *gradients = B2C_NEW(scratch, double, size * (size_t)window->stored);
+    double *q = B2C_NEW(scratch, double, size *(size_t)window->stored),
+           *gradients = B2C_NEW(scratch, double, size *(size_t)window->stored);
     size_t count = 0;
     b2c_save_unknowns(chain, present);
     if (chain->model->block.bounded.coordinates.count) fit_bends(window, chain);
@@ -125,13 +132,16 @@ static double autocorrelation_time(const double *x, int length, double variance)
     return time;
 }
 
-static int descending(const void *a, const void *b) { return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b); }
+static int descending(const void *a, const void *b) {
+    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
+}
 
 /* A trial run seldom meets the states where an independence sampler sticks, but the gradient's draws do: they are
  * those of greatest weight. The wait at one is the reciprocal of its chance of being left. */
 double b2c_jumping_time(const b2c_window *window, b2c_chain *chain) {
     b2c_pool *scratch = &chain->scratch_pool;
-    double *present = B2C_NEW(scratch, double, chain->model->unknowns.count), *times = B2C_NEW(scratch, double, window->stored);
+    double *present = B2C_NEW(scratch, double, chain->model->unknowns.count),
+           *times = B2C_NEW(scratch, double, window->stored);
     double *weights = B2C_NEW(scratch, double, PROPOSALS), overall = 0, worst = 0;
     const int count = window->stored, tail = count / 20 + 1, is_conditional = chain->model->outside_work > 0;
     const int proposals = is_conditional ? 8 : PROPOSALS; /* with other cells moving, each state has its own target */
@@ -142,7 +152,8 @@ double b2c_jumping_time(const b2c_window *window, b2c_chain *chain) {
         const double weight = b2c_locate_block(chain) ? b2c_weight_here(chain) : INFINITY;
         for (int k = 0; (!n || is_conditional) && k < proposals; k++) weights[k] = b2c_weight_proposed(chain);
 #pragma omp simd reduction(+ : chance)
-        for (int k = 0; k < proposals; k++) chance += weights[k] >= weight ? 1 : weights[k] < weight ? b2c_exp(weights[k] - weight) : 0;
+        for (int k = 0; k < proposals; k++)
+            chance += weights[k] >= weight ? 1 : weights[k] < weight ? b2c_exp(weights[k] - weight) : 0;
         overall += (times[n] = 2 / (chance / proposals + 0.5 / chain->glide_period) - 1) / count;
     }
     qsort(times, (size_t)count, sizeof *times, descending);
@@ -174,7 +185,8 @@ double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain
         const int cell = chain->model->watched.at[w], length = window->length;
         const int is_discrete = b2c_statement_of(graph, graph->space[1].stochastic[cell])->distribution->is_discrete;
         double *x = window->traces + w * length;
-        for (int k = 0; !is_discrete && isfinite(graph->low[cell]) && graph->high[cell] == INFINITY && k < length; k++) x[k] = log(x[k] - graph->low[cell] + 1e-300);
+        for (int k = 0; !is_discrete && isfinite(graph->low[cell]) && graph->high[cell] == INFINITY && k < length; k++)
+            x[k] = log(x[k] - graph->low[cell] + 1e-300);
         if (!is_discrete) clip_tails(x, length, &yardsticks[w]);
         for (int pass = 0; pass < 2; pass++) { /* the value, then its distance from the mean: a tail can mix worse */
             double mean = 0, variance = 0;

@@ -52,11 +52,11 @@ POSTERIORS = {
     "p": (POSITIVE[POSITIVE < 1], lambda x: stats.beta.logpdf(x[:, 0], 2, 3) + bernoulli(x), "conjugate beta"),
     "sigma": (POSITIVE[POSITIVE < 3], lambda x: normal(Y, 1, x**-2), "conjugate gamma"),
     "spread": (POSITIVE, lambda x: -x[:, 0] + normal(Y, 1, x**-2), "sufficient statistics"),
-    "slope": (REAL, lambda x: normal(x, 0, 0.5) + bernoulli(special.expit(x * np.arange(1, 8) / 3)), "ARS"),
+    "slope": (REAL, lambda x: normal(x, 0, 0.5) + bernoulli(special.expit(x * np.arange(1, 8) / 3)), "slice"),
     "shape": (
         POSITIVE[POSITIVE > 0.01],
         lambda x: (2 * np.log(x) - x)[:, 0] + stats.weibull_min.logpdf(abs(Y), x, scale=2 ** (1 / x)).sum(axis=1),
-        "ARS",
+        "slice, on the log scale",
     ),
     "centre": (REAL, lambda x: normal(x, 0, 0.1) + stats.t.logpdf(Y, 2, x, 0.5).sum(axis=1), "slice"),
     "size": (
@@ -111,7 +111,8 @@ def test_the_chosen_draw_is_right(node, assert_moments):
         ("ars", "p", "ARS"),
         ("slice", "drift", "slice"),
         ("slice", "size", "slice"),
-        ("slice", "shape", "slice, on the log scale"),
+        ("ars", "shape", "ARS"),
+        ("ars", "slope", "ARS"),
     ],
 )
 def test_a_forced_draw_is_right(kind, node, words, assert_moments):
@@ -192,3 +193,21 @@ def test_neighbours_in_a_chain_are_not_moved_at_once(assert_moments):
     for updates in ("gibbs", "gibbs;x=metropolis", "gibbs;x=slice", "x=gradient"):
         gap = model.sample({"y": y}, monitor="gap", draws=10_000, seed=1, updates=updates)["gap"]
         assert_moments(gap, contrast @ covariance @ y, contrast @ covariance @ contrast)
+
+
+def test_many_rows_bring_ars_and_many_cells_metropolis(assert_moments):
+    model = bugs2c.compile(
+        code="""model { a ~ dnorm(0, 1)  for (i in 1:60) { s[i] ~ dbern(ilogit(a * i / 30)) }
+                        for (j in 1:9) { e[j] ~ dnorm(0, 1)  k[j] ~ dpois(exp(e[j])) } }"""
+    )
+    data = {"s": np.arange(60) % 3 > 0, "k": np.arange(9)}
+    explanation = model.explain(data, updates="gibbs")
+    assert "1 by adaptive rejection" in explanation and "9 by Metropolis" in explanation
+    fit = model.sample(data, monitor=["a", "e[5]"], draws=10_000, seed=1, updates="gibbs")
+    likelihoods = {
+        "a": stats.bernoulli.logpmf(data["s"], special.expit(np.outer(REAL, np.arange(1, 61) / 30))).sum(axis=1),
+        "e[5]": stats.poisson.logpmf(4, np.exp(REAL)),
+    }
+    for node, log_likelihood in likelihoods.items():
+        mass = special.softmax(log_likelihood - REAL**2 / 2)
+        assert_moments(fit[node], mass @ REAL, mass @ (REAL - mass @ REAL) ** 2)
