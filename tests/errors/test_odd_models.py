@@ -1,0 +1,60 @@
+"""Legal models that could trip the translation to C."""
+
+import numpy as np
+
+import bugs2c
+
+
+def first_draw(code, data, monitor):
+    fit = bugs2c.compile(code=code, data=data).sample(monitor=monitor, chains=1, draws=1, burnin=5, seed=1)
+    return {name: fit[name][0, 0] for name in monitor}
+
+
+def test_names_that_c_has_taken():
+    names = [
+        "int",
+        "state",
+        "rows",
+        "NAN",
+        "M_PI",
+        "EOF",
+        "stdin",
+        "y0",
+        "j1",
+        "gamma",
+        "main",
+        "I",
+        "size_t",
+        "t1",
+        "k",
+        "inf",
+        "pi",
+        "nan",
+        "x.1",
+        "x_1",
+        "b2c_cell",
+        "VAR_x",
+    ]
+    code = f"""model {{
+        {" ".join(f"{name} ~ dnorm(0, 1)" for name in names)}
+        for (row in 1:2) {{ for (bind in 1:1) {{
+            exp[row, bind] <- row * ({" + ".join(names)})
+            double[row, bind] ~ dt(exp[row, bind], 1, 4)
+        }} }}
+    }}"""
+    draw = first_draw(code, {"double": [[1], [2]]}, [*names, "exp"])
+    np.testing.assert_allclose(draw["exp"][1, 0], 2 * sum(draw[name] for name in names))
+
+
+def test_a_sum_of_2000_terms():
+    terms = " + ".join(f"a * x[{i + 1}]" for i in range(2000))
+    code = f"model {{ a ~ dnorm(0, 1)  m <- {terms}  y ~ dnorm(m, 1) }}"
+    draw = first_draw(code, {"y": 1, "x": np.arange(2000) / 1000}, ["a", "m"])
+    np.testing.assert_allclose(draw["m"], 1999 * draw["a"])
+
+
+def test_unused_declarations_and_scalars_as_vectors():
+    code = """var a, b[3], c[N];
+        model { p <- x[1] + sum(x) + length(x) + sum(inverse(2)) + sort(x)  k ~ dcat(x)  v[1:1] ~ dmnorm(x, 1.0E12) }"""
+    draw = first_draw(code, {"x": 3}, ["p", "k", "v"])
+    np.testing.assert_allclose([draw["p"].item(), draw["k"], draw["v"][0]], [10.5, 1, 3], rtol=1e-5)
