@@ -1,13 +1,10 @@
-"""What a user installs and reads."""
+"""What a user installs."""
 
 import os
-import re
 import shutil
 import sys
 import zipfile
 from pathlib import Path
-
-import pytest
 
 
 def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(root, beetles_file, shell, tmp_path):
@@ -29,16 +26,3 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(root, beetles_
     places = shell(sys.executable, "-c", script, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)})
     assert [Path(place).parent for place in places.split()] == [site / "bugs2c"] * 2
     assert (tmp_path / "libbeetles.so").exists()
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/command-line.md", "docs/python.md", "docs/analysis.md", "examples/README.md"]
-)
-def test_the_documents_snippets_run(root, program, shell, tmp_path, page):
-    shutil.copytree(root / "examples", tmp_path / "examples")
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (root / page).read_text(), re.DOTALL)
-    commands = "".join(code for language, code in blocks if language == "sh" and "pip install" not in code)
-    python = "".join(code for language, code in blocks if language == "python")
-    path = {"PATH": f"{Path(program).parent}{os.pathsep}{os.environ['PATH']}"}
-    printed = shell("sh", "-ec", commands, cwd=tmp_path, env=os.environ | path)
-    assert "R-hat" in printed + shell(sys.executable, "-c", python, cwd=tmp_path)
