@@ -1,14 +1,13 @@
 """Time and memory on large data, by phase.
 
-python benchmarks/large_data.py crossed [--jags]          425,112 rows and 20,426 random effects, to convergence
-python benchmarks/large_data.py bind SUITE [--jags]       the suite's `logistic` at a million rows
+python benchmarks/large_data.py crossed                   425,112 rows and 20,426 random effects, to convergence
+python benchmarks/large_data.py bind SUITE                the suite's `logistic` at a million rows
 python benchmarks/large_data.py scaling SUITE [NAME...]   the suite's problems at 1, 10 and 100 times their size
 
-SUITE is a folder with problems.py and models/. `--seconds` limits each measurement.
+SUITE is a folder with problems.py and models/.
 """
 
 import argparse
-import resource
 import runpy
 import sys
 import time
@@ -16,12 +15,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from measuring import READ_IN_R, measure, tell, write_for_r
+from measuring import READ_IN_R, Outcome, forget_peak, measure, peak_megabytes, tell, write_for_r
 
 import bugs2c
 from bugs2c.native.handles import Chain, Monitor
-from bugs2c.sampling.team import Team
 
+CROSSED_ROWS, FIXED = 425_112, ["b0", "b1", "b2", "tau", "tau.u", "tau.v"]
 CROSSED = """model {
   for (i in 1:N) { y[i] ~ dnorm(b0 + b1 * x1[i] + b2 * x2[i] + u[person[i]] + v[site[i]], tau) }
   for (j in 1:J) { u[j] ~ dnorm(0, tau.u) }
@@ -37,8 +36,8 @@ cat(sprintf('{"compile": %f}\\n', cpu() - began))"""
 )
 
 
-def crossed_data() -> dict:
-    rng, rows, people, sites = np.random.default_rng(1), 425_112, 20_000, 426
+def crossed_data(rows: int) -> dict:
+    rng, people, sites = np.random.default_rng(1), 20_000 * rows // CROSSED_ROWS, 426 * rows // CROSSED_ROWS
     person, site, (x1, x2) = rng.integers(people, size=rows), rng.integers(sites, size=rows), rng.normal(size=(2, rows))
     y = rng.normal(1 + 0.5 * x1 - 0.3 * x2 + rng.normal(0, 0.7, people)[person] + rng.normal(0, 0.4, sites)[site])
     return {"N": rows, "J": people, "K": sites, "y": y, "x1": x1, "x2": x2, "person": person + 1, "site": site + 1}
@@ -49,60 +48,92 @@ def problem(suite: str, name: str, rows: int = 0, factor: int = 1):
     return Path(suite, "models", f"{name}.bug"), simulate(np.random.default_rng(1), rows or size * factor)
 
 
-def megabytes() -> float:
-    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, 1)
+def timed(job, *arguments):
+    began = time.process_time()
+    return job(*arguments), time.process_time() - began
 
 
-def timed(phase: str, job):
-    def run(*arguments):
-        began = time.process_time()
-        result = job(*arguments)
-        tell(**{phase: round(time.process_time() - began, 4)})
-        return result
-
-    return run
+def own_crossed(rows: str) -> None:
+    data, began = crossed_data(int(rows)), time.perf_counter()
+    fit = bugs2c.compile(code=CROSSED).sample(data, monitor=FIXED, seed=1, threads=2)
+    tell(seconds=time.perf_counter() - began, ess=fit.verdict.ess.min(), rhat=fit.verdict.rhat.max())
+    tell(burnin=fit.iterations[0] - 1, iterations=fit.iterations[-1])
 
 
-def own_crossed() -> None:
-    data, began, cpu = crossed_data(), time.perf_counter(), time.process_time()
-    model = bugs2c.compile(code=CROSSED)
-    model.prepare = timed("bind", model.prepare)
-    Team.start, Team.adapt = timed("start", Team.start), timed("burn-in", Team.adapt)
-    fit = model.sample(data, monitor=["b0", "b1", "b2", "tau", "tau.u", "tau.v"], seed=1, threads=2)
-    tell(cpu=time.process_time() - cpu, wall=time.perf_counter() - began, converged=bool(fit.converged))
-    tell(iterations=str(fit.iterations), ess=fit.verdict.ess.min(), rhat=fit.verdict.rhat.max())
-
-
-def own_bind(suite: str) -> None:
-    path, made = problem(suite, "logistic", rows=10**6)
+def own_bind(suite: str, rows: str) -> None:
+    path, made = problem(suite, "logistic", rows=int(rows))
     model = bugs2c.compile(path)
-    tell(megabytes_before=megabytes())
-    timed("bind", model.prepare)(made.data, [])
+    forget_peak()  # of simulating the data, which themselves still count
+    tell(seconds=timed(model.prepare, made.data, [])[1], megabytes=peak_megabytes())
 
 
 def own_scaling(suite: str, name: str, factor: str) -> None:
     path, made = problem(suite, name, factor=int(factor))
-    model, before = bugs2c.compile(path), megabytes()
-    bound = timed("bind", model.prepare)(made.data, []).model
-    chain = timed("start", Chain)(bound, {}, 1, 0)
-    timed("burn-in", chain.adapt)(None)
-    monitor, began, draws = Monitor(bound, made.monitor), time.process_time(), 0
-    while time.process_time() - began < 0.2:
-        chain.draw(monitor, np.empty((1 + draws // 2, len(monitor.cells))), 1)
-        draws += 1 + draws // 2
-    tell(microseconds=round(1e6 * (time.process_time() - began) / draws, 2), megabytes=round(megabytes() - before, 1))
+    model = bugs2c.compile(path)
+    forget_peak()
+    before = peak_megabytes()
+    prepared, bind = timed(model.prepare, made.data, [])
+    chain, start = timed(Chain, prepared.model, {}, 1, 0)
+    burnin = timed(chain.adapt, None)[1]
+    megabytes = peak_megabytes() - before
+    monitor, seconds, draws = Monitor(prepared.model, made.monitor[:1]), 0.0, 0
+    while seconds < 0.2 or draws < 20:
+        rows = np.empty((1 + draws // 2, len(monitor.cells)))
+        seconds, draws = seconds + timed(chain.draw, monitor, rows, 1)[1], draws + len(rows)
+    tell(bind=bind, start=start, burnin=burnin, iteration=seconds / draws, megabytes=megabytes)
 
 
-def show(label: str, outcome) -> None:
-    ending = f"; ended with status {outcome.status} {outcome.errors[-200:]}" if outcome.status else ""
-    print(f"{label}: {outcome.figures}; in all {outcome.cpu:.1f} CPU s, {outcome.megabytes:.0f} MB{ending}", flush=True)
+def own(check: str, *words, seconds: float = 3600) -> Outcome:
+    return measure(sys.executable, __file__, "--own", check, *words, seconds=seconds)
 
 
-def jags_compiles(text: str, data: dict, seconds: float) -> None:
+def against_jags(text: str, data: dict, seconds: float, megabytes: float, limit: float) -> None:
+    """A compilation that is stopped still gives lower bounds."""
+    if not limit:
+        return
     with TemporaryDirectory() as folder:
         Path(folder, "model.bug").write_text(text)
         write_for_r(Path(folder), data)
-        show("JAGS", measure("Rscript", "-e", JAGS_COMPILES, folder, seconds=seconds, memory=16 << 30))
+        outcome = measure("Rscript", "-e", JAGS_COMPILES, folder, seconds=limit, memory=16 << 30)
+    if outcome.status > 0 and "alloc" not in outcome.errors:
+        outcome.checked()
+    theirs, how = outcome.figures.get("compile", outcome.cpu), "stopped after" if outcome.status else "compiles in"
+    print(f"JAGS: {how} {theirs:.1f} CPU s and {outcome.megabytes:.0f} MB: ", end="")
+    print(f"{theirs / seconds:.1f} times the time and {outcome.megabytes / megabytes:.1f} times the memory")
+
+
+def crossed(asked: argparse.Namespace) -> None:
+    rows = asked.rows or CROSSED_ROWS
+    bugs2c.compile(code=CROSSED)
+    outcome = own("crossed", rows).checked()
+    line = "bugs2c: {seconds:.1f} s for {iterations} iterations, {burnin} of burn-in; ESS {ess:.0f}, R-hat {rhat:.4f}"
+    print(f"{line.format(**outcome.figures)}; {outcome.cpu:.1f} CPU s, {outcome.megabytes:.0f} MB", flush=True)
+    against_jags(CROSSED, crossed_data(rows), outcome.figures["seconds"], outcome.megabytes, asked.jags)
+
+
+def bind(asked: argparse.Namespace) -> None:
+    rows = asked.rows or 10**6
+    found = own("bind", asked.suite, rows).checked().figures
+    print(f"bugs2c: binds in {found['seconds']:.2f} CPU s and {found['megabytes']:.0f} MB", flush=True)
+    path, made = problem(asked.suite, "logistic", rows=rows)
+    against_jags(path.read_text(), made.data, found["seconds"], found["megabytes"], asked.jags)
+
+
+def scaling(asked: argparse.Namespace) -> None:
+    line = "bind {bind:.3f}, start {start:.3f}, burn-in {burnin:.2f}, iteration {iteration:.2e} s; {megabytes:.1f} MB"
+    for name in asked.names or sorted(path.stem for path in Path(asked.suite, "models").glob("*.bug")):
+        usual = own("scaling", asked.suite, name, 1).checked().figures
+        print(f"{name} x1: {line.format(**usual)}", flush=True)
+        for factor in asked.factors:
+            outcome = own("scaling", asked.suite, name, factor, seconds=asked.seconds)
+            if outcome.status < 0:
+                print(f"{name} x{factor}: NOT MEASURED, as it was stopped after {outcome.cpu:.0f} CPU s", flush=True)
+                continue
+            found = outcome.checked().figures
+            slower = found["iteration"] / usual["iteration"] / factor
+            larger = found["megabytes"] / max(usual["megabytes"], 1) / factor  # Less than 1 MB cannot be told apart.
+            growth = f"time {slower:.2f} and memory {larger:.2f} times linear{' (OVER)' * (max(slower, larger) > 1.5)}"
+            print(f"{name} x{factor}: {line.format(**found)}; {growth}", flush=True)
 
 
 def main() -> None:
@@ -110,26 +141,14 @@ def main() -> None:
     parser.add_argument("check", choices=["crossed", "bind", "scaling"])
     parser.add_argument("suite", nargs="?")
     parser.add_argument("names", nargs="*")
-    parser.add_argument("--jags", action="store_true")
-    parser.add_argument("--seconds", type=float, default=1800)
+    parser.add_argument("--jags", type=float, default=0, metavar="SECONDS", help="let JAGS compile for up to this long")
+    parser.add_argument("--rows", type=int, help="another size for crossed or bind")
+    parser.add_argument("--factors", type=int, nargs="+", default=[10, 100], help="other sizes for scaling")
+    parser.add_argument("--seconds", type=float, default=300, help="the limit on each measurement of scaling")
     asked = parser.parse_args()
-
-    def own(*words):
-        return measure(sys.executable, __file__, "--own", asked.check, *words, seconds=asked.seconds)
-
-    if asked.check == "crossed":
-        show("bugs2c", own())
-        if asked.jags:
-            jags_compiles(CROSSED, crossed_data(), asked.seconds)
-    elif asked.check == "bind":
-        show("bugs2c", own(asked.suite))
-        if asked.jags:
-            path, made = problem(asked.suite, "logistic", rows=10**6)
-            jags_compiles(path.read_text(), made.data, asked.seconds)
-    else:
-        for name in asked.names or sorted(path.stem for path in Path(asked.suite, "models").glob("*.bug")):
-            for factor in (1, 10, 100):
-                show(f"{name} x{factor}", own(asked.suite, name, factor))
+    if asked.check != "crossed" and not asked.suite:
+        parser.error(f"{asked.check} needs SUITE")
+    {"crossed": crossed, "bind": bind, "scaling": scaling}[asked.check](asked)
 
 
 if __name__ == "__main__":

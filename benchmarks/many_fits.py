@@ -1,10 +1,10 @@
-"""Many small regressions through `sample_many`, beside a loop over rjags.
+"""Many small data sets through `sample_many`, beside a loop over rjags. Usage: many_fits.py [DATASETS]
 
-python benchmarks/many_fits.py [DATASETS]
-
-Both sides run 4 chains, first with their default burn-in and 1,000 draws, then with the same short settings.
+Each side runs 4 chains of 1,000 draws after its usual burn-in: its own choice for bugs2c, and 1,000 iterations for
+JAGS. One estimator gives the effective size of both. The loop is timed on the first 50 data sets alone.
 """
 
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -15,44 +15,67 @@ from measuring import READ_IN_R, measure, write_for_r
 
 import bugs2c
 
-ROWS = 50
-CODE = """model {
-  for (i in 1:N) { y[i] ~ dnorm(a + b * x[i], tau) }
-  a ~ dnorm(0, 1.0E-4); b ~ dnorm(0, 1.0E-4); tau ~ dgamma(0.01, 0.01)
-}"""
-LOOP = (
-    READ_IN_R
-    + """
-x <- matrix(data$x, data$N); y <- matrix(data$y, data$N); began <- cpu()
-fits <- lapply(seq_len(ncol(x)), function(k) {
-  model <- jags.model("model.bug", list(N = data$N, x = x[, k], y = y[, k]), n.chains = 4, n.adapt = 0, quiet = TRUE)
-  update(model, data$burnin, progress.bar = "none")
-  coda.samples(model, c("a", "b", "tau"), data$draws, progress.bar = "none")
-})
-seconds <- cpu() - began
-cat(sprintf('{"cpu": %f, "ess": %f}\\n', seconds, median(sapply(head(fits, 50), function(f) min(effectiveSize(f))))))"""
-)
+ROWS, CHAINS, DRAWS, LOOPED = 50, 4, 1000, 50
+PRIORS = "a ~ dnorm(0, 0.01); b ~ dnorm(0, 0.01)"
+STUDIES = {  # the model, and its outcomes given the linear predictor
+    "normal regression": (
+        f"for (i in 1:N) {{ y[i] ~ dnorm(a + b * x[i], tau) }}\n tau ~ dgamma(0.01, 0.01); {PRIORS}",
+        lambda rng, eta: rng.normal(eta),
+    ),
+    "logistic regression": (
+        f"for (i in 1:N) {{ logit(p[i]) <- a + b * x[i]; y[i] ~ dbern(p[i]) }}\n {PRIORS}",
+        lambda rng, eta: rng.binomial(1, 1 / (1 + np.exp(-eta))),
+    ),
+    "overdispersed counts": (
+        "for (i in 1:N) { e[i] ~ dnorm(0, 1 / s^2); log(m[i]) <- a + b * x[i] + e[i]; y[i] ~ dpois(m[i]) }\n"
+        f"s ~ dunif(0, 5); {PRIORS}",
+        lambda rng, eta: rng.poisson(np.exp(rng.normal(eta, 0.6))),
+    ),
+}
+LOOP = f"""{READ_IN_R}
+x <- matrix(data$x, {ROWS}); y <- matrix(data$y, {ROWS}); began <- cpu()
+fits <- lapply(seq_len(ncol(x)), function(k) {{
+  given <- list(N = {ROWS}, x = x[, k], y = y[, k])
+  model <- jags.model("model.bug", given, n.chains = {CHAINS}, n.adapt = 0, quiet = TRUE)
+  update(model, 1000, progress.bar = "none")
+  coda.samples(model, c("a", "b"), {DRAWS}, progress.bar = "none")
+}})
+cat(sprintf('\\n{{"cpu": %f}}\\n', cpu() - began)); writeBin(unlist(fits), "draws")"""
+
+
+def least_ess(runs) -> float:
+    return statistics.median(bugs2c.Fit(draws, ["a", "b"]).verdict.ess.min() for draws in runs)
+
+
+def loop_over_rjags(code: str, x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """The CPU seconds and effective size of a fit. The loop has one thread, so it takes no less by the clock."""
+    with TemporaryDirectory() as folder:
+        Path(folder, "model.bug").write_text(code)
+        write_for_r(Path(folder), {"x": x, "y": y})
+        seconds = measure("Rscript", "-e", LOOP, folder).checked().figures["cpu"]
+        draws = np.fromfile(Path(folder, "draws")).reshape(-1, CHAINS, 2, DRAWS)
+    return seconds / len(x), least_ess(draws.swapaxes(2, 3))
 
 
 def main(count: int) -> None:
-    rng = np.random.default_rng(1)
-    x = rng.normal(size=(count, ROWS))
-    y = rng.normal(1 + 0.5 * x)
-    datasets = [{"N": ROWS, "x": xs, "y": ys} for xs, ys in zip(x, y, strict=True)]
-    model = bugs2c.compile(code=CODE)
-    model.sample_many(datasets[:2], seed=1)
-    for burnin, draws in ((None, 1000), (100, 250)):
+    for label, (statements, simulate) in STUDIES.items():
+        rng, code = np.random.default_rng(1), f"model {{\n{statements}\n}}"
+        x = rng.normal(size=(count, ROWS))
+        y = simulate(rng, 0.5 + 0.5 * x)
+        datasets = [{"N": ROWS, "x": xs, "y": ys} for xs, ys in zip(x, y, strict=True)]
+        model = bugs2c.compile(code=code)
         wall, cpu = time.perf_counter(), time.process_time()
-        fits = model.sample_many(datasets, burnin=burnin, draws=draws, seed=1)
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-        ess = np.median([fit.verdict.ess.min() for fit in fits])
-        print(f"{count} fits, burn-in {burnin}, {draws} draws: {cpu:.2f} CPU s, {wall:.2f} s, least ESS {ess:.0f}")
-        with TemporaryDirectory() as folder:
-            Path(folder, "model.bug").write_text(CODE)
-            write_for_r(Path(folder), {"N": ROWS, "x": x, "y": y, "burnin": burnin or 1000, "draws": draws})
-            jags = measure("Rscript", "-e", LOOP, folder).figures
-        ratio = ess / cpu / (jags["ess"] / jags["cpu"])
-        print(f"  rjags: {jags['cpu']:.2f} CPU s, least ESS {jags['ess']:.0f}; ratio of ESS per CPU s {ratio:.1f}")
+        fits = model.sample_many(datasets, monitor=["a", "b"], chains=CHAINS, draws=DRAWS, seed=1, progress=False)
+        wall, cpu = (time.perf_counter() - wall) / count, (time.process_time() - cpu) / count
+        ess = least_ess(fit.draws for fit in fits[:LOOPED])
+        theirs, their_ess = loop_over_rjags(code, x[:LOOPED], y[:LOOPED])
+        to_match = theirs * ess / their_ess
+        print(
+            f"{label}: {1e3 * wall:.2f} ms a fit ({1e3 * cpu:.2f} CPU ms), ESS {ess:.0f}; "
+            f"rjags {1e3 * theirs:.1f} ms, ESS {their_ess:.0f}; "
+            f"to the same ESS {to_match / wall:.1f} times as fast ({to_match / cpu:.1f} by CPU time)",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

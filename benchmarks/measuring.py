@@ -25,6 +25,11 @@ class Outcome:
     cpu: float
     megabytes: float  # at the peak
 
+    def checked(self) -> "Outcome":
+        if self.status:
+            sys.exit(f"a measurement ended with status {self.status}:\n{self.errors[-2000:]}")
+        return self
+
     @property
     def figures(self) -> dict:
         """The JSON lines that it printed, merged."""
@@ -47,6 +52,14 @@ def measure(*words, seconds: float = 600, memory: int = MEMORY_CAP) -> Outcome:
         errors.seek(0)
         cpu = usage.ru_utime + usage.ru_stime
         return Outcome(process.returncode, output.read(), errors.read(), cpu, usage.ru_maxrss / 1024)
+
+
+def peak_megabytes() -> float:
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
+def forget_peak() -> None:
+    Path("/proc/self/clear_refs").write_text("5")
 
 
 def tell(**figures) -> None:

@@ -3,6 +3,7 @@
 python benchmarks/oversize.py
 """
 
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,12 +18,16 @@ CASES = {
     "sizes whose product overflows": ("model { x[4194304, 4194304, 4194304] ~ dnorm(0, 1) }", ""),
     "a square of a million": (SIZED, "list(N = 1000000)"),
     "100,000 brackets": ("model { x ~ dnorm(" + "(" * 100_000 + "0" + ")" * 100_000 + ", 1) }", ""),
+    "100,000 minus signs": ("model { x ~ dnorm(" + "-" * 100_000 + "1, 1) }", ""),
+    "a tower of 100,000 powers": ("model { x ~ dnorm(" + "1^" * 100_000 + "1, 1) }", ""),
+    "100,000 loops": ("model { " + "for (i in 1:2) {" * 100_000 + "x ~ dnorm(0, 1)" + "}" * 100_001, ""),
     "100,000 brackets in data": (SIZED, "list(N = " + "c(" * 100_000 + "1" + ")" * 100_001),
     "a table that claims more": (SIZED, "list(N = 2, x = structure(.Data = c(1, 2), .Dim = c(1000000, 1000000)))"),
     "a range in data": (SIZED, "N <- 2\nx <- 1:1e12"),
 }
 
 if __name__ == "__main__":
+    statuses = set()
     for label, (model, data) in CASES.items():
         with TemporaryDirectory() as folder:
             Path(folder, "m.bug").write_text(model)
@@ -32,3 +37,5 @@ if __name__ == "__main__":
         message = next((line for line in outcome.errors.splitlines() if "error" in line), "").replace(folder, "")
         cost = f"{outcome.cpu:.1f} CPU s, {outcome.megabytes:.0f} MB"
         print(f"{label}: status {outcome.status}, {cost}: {message[:140]}", flush=True)
+        statuses.add(outcome.status)
+    sys.exit(statuses != {1})

@@ -1,5 +1,7 @@
 """The `bugs2c` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -26,8 +28,7 @@ def commands() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    # NumPy does no linear algebra here, and starting its threads would cost more than a small run.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _trim_overheads()
     words = sys.argv[1:] if arguments is None else list(arguments)
     try:
         return int(commands.main(words, "bugs2c", standalone_mode=False, obj=tuple(words)) or Status.SUCCESS)
@@ -40,6 +41,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if os.environ.get("BUGS2C_TRACEBACK"):
             raise
         return _fail(*_describe(error))
+
+
+def _trim_overheads() -> None:
+    """Each of these would cost about as much as a small run."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy does little linear algebra here.
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage,
+    atexit.register(gc.freeze)  # and there is no need to look for any on the way out.
 
 
 def _describe(error: Exception) -> tuple[str, Status]:

@@ -1,6 +1,7 @@
 """A model file, with the data and initial values that it holds or names."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from bugs2c.syntax import model_start, parse_model
 from bugs2c.syntax.layout import further_model
 from bugs2c.syntax.tree import Dialect, NamedFile, Program
 
+Parser = Callable[[Source], tuple[Program, Span]]
+
 
 @dataclass(frozen=True)
 class Document:
@@ -26,17 +29,17 @@ class Document:
     missing: BugsError | None = None  # To raise if the data are needed: a file that the model names is not there.
 
 
-def read_document(path: str | os.PathLike[str]) -> Document:
+def read_document(path: str | os.PathLike[str], parse: Parser = parse_model) -> Document:
     """Read a text or .odc model. The files that it names are looked for beside it."""
-    return _document(read_source(Path(path)), Path(path).parent)
+    return _document(read_source(Path(path)), Path(path).parent, parse)
 
 
-def document_from_text(code: str, name: str = "model") -> Document:
-    return _document(Source(name, code), Path())
+def document_from_text(code: str, name: str = "model", parse: Parser = parse_model) -> Document:
+    return _document(Source(name, code), Path(), parse)
 
 
-def _document(source: Source, folder: Path) -> Document:
-    program, rest = parse_model(source)
+def _document(source: Source, folder: Path, parse: Parser) -> Document:
+    program, rest = parse(source)
     parts, chains, notes = _held_values(program, rest)
     missing = None
     # Lists come first, since they may give the sizes of the headerless tables.

@@ -45,6 +45,8 @@ def read_frame(frame: Any, origin: str = "") -> Reading:
 
 def _numbers(content: Reading, name: str, value: Any, origin: str) -> Floats | None:
     """The value as numbers, or None once it is recorded as left out."""
+    if type(value) in (np.ndarray, int, float) and (plain := np.asarray(value)).dtype.kind in "biuf":
+        return plain.astype(float, copy=False)
     owner = f"{name} in {origin}" if origin else name
     if levels := _text_levels(value):
         shown = ", ".join(f"{level} = {code}" for code, level in enumerate(levels[:6], 1))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from bugs2c.cache_dir import cache_dir
 from bugs2c.errors import mistake
 
-KINDS = ("abi", "libraries", "loaded", "models", "objects")
+KINDS = ("abi", "libraries", "loaded", "models", "objects", "trees")
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 _IN_USE_FOR_SECONDS = 600  # another process may be about to link or load it
 _DEFAULT_MEGABYTES = "500"

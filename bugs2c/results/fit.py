@@ -18,7 +18,7 @@ from bugs2c.results.nodes import UNRECORDED, NodeIndex, NotRecorded, Shape
 from bugs2c.results.record import Rerun, RunRecord
 from bugs2c.results.summary import QUANTILES, correlate, rank_elements, run_length, summarise
 from bugs2c.results.table import Table
-from bugs2c.results.verdict import Verdict, judge
+from bugs2c.results.verdict import Verdict
 from bugs2c.writing import staged
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Fit:
     @property
     def verdict(self) -> Verdict:
         if self._verdict is None:
-            self._verdict = judge(self.draws, self.names, self._ess)
+            self._verdict = Verdict(self.draws, self.names, self._ess)
         return self._verdict
 
     @property

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from bugs2c.results.mixing import FEWEST_DRAWS, Floats, measure_mixing, node_blocks
+from bugs2c.results.mixing import FEWEST_DRAWS, Floats, measure_mixing, node_blocks, plainly_mixed
 from bugs2c.results.nodes import first_few
 from bugs2c.storage.mapped import take_draws
 
@@ -30,23 +30,49 @@ def judged_draws(ess: float, chains: int) -> int:
     return max(1000, math.ceil(3 * ess / chains))
 
 
-@dataclass(frozen=True, eq=False)
 class Verdict:
-    """Each node's R-hat and effective size: the lesser of its ranks' and its mean's. NaN counts as passing."""
+    """Of a (chain, draw, node) array. Each figure is worked out when it is first asked for."""
 
-    names: Sequence[str]
-    rhat: Floats
-    ess: Floats
-    target: float
-    has_enough_draws: bool
-    draws: Floats = field(repr=False)  # the run's own array, from which advice is worked out when it is asked for
+    def __init__(self, draws: Floats, names: Sequence[str], target: float) -> None:
+        self.draws, self.names, self.target = draws, names, target
+        self.has_enough_draws = draws.shape[1] >= FEWEST_DRAWS
 
     @property
+    def rhat(self) -> Floats:
+        return self._of_all[0]
+
+    @property
+    def ess(self) -> Floats:
+        """The lesser of the effective sizes of each node's ranks and of its mean. NaN counts as passing."""
+        return self._of_all[1]
+
+    @cached_property
+    def _of_all(self) -> tuple[Floats, Floats]:
+        return self._measure(skips_plain_cases=False)
+
+    @cached_property
+    def _of_doubtful(self) -> tuple[Floats, Floats]:
+        return self._measure(skips_plain_cases=True)
+
+    def _measure(self, *, skips_plain_cases: bool) -> tuple[Floats, Floats]:
+        rhat, size = np.full((2, len(self.names)), np.nan)
+        for first in range(0, len(self.names), _NODES_AT_ONCE):
+            group = slice(first, first + _NODES_AT_ONCE)
+            for block, values in node_blocks(spaced(self.draws, self.target, group)):
+                wanted = ~plainly_mixed(values, self.target) if skips_plain_cases else np.ones(len(values), bool)
+                if wanted.any():
+                    mixing = measure_mixing(values[wanted])
+                    rhat[group][block][wanted] = mixing.rhat
+                    size[group][block][wanted] = np.fmin(mixing.bulk_ess, mixing.mean_ess)
+        return rhat, size
+
+    @cached_property
     def shortfall(self) -> Floats:
         """For each node, roughly how many times longer the run should be; at most 1 if it is long enough."""
-        return np.asarray(np.fmax(np.fmax((self.rhat - 1) / (RHAT_LIMIT - 1), self.target / self.ess), 0))
+        rhat, size = self._of_doubtful
+        return np.asarray(np.fmax(np.fmax((rhat - 1) / (RHAT_LIMIT - 1), self.target / size), 0))
 
-    @property
+    @cached_property
     def converged(self) -> bool:
         return self.has_enough_draws and not (self.shortfall > 1).any()
 
@@ -63,7 +89,8 @@ class Verdict:
             return f"every monitored node has {wanted}"
         if not self.has_enough_draws:
             return "the run has too few draws to tell whether it has converged"
-        named = [f"{self.names[n]} (R-hat {_rhat_text(self.rhat[n])}, ESS {self.ess[n]:.0f})" for n in self.failing]
+        rhat, size = self._of_doubtful
+        named = [f"{self.names[n]} (R-hat {_rhat_text(rhat[n])}, ESS {size[n]:.0f})" for n in self.failing]
         return f"the run has not converged: {first_few(named, _NODES_NAMED)} should have {wanted}"
 
     @property
@@ -74,7 +101,7 @@ class Verdict:
             troubles.setdefault(_trouble(spaced(self.draws, self.target, [node])[:, :, 0]), []).append(node)
         sentences = []
         for trouble, nodes in troubles.items():
-            factor = math.ceil(max(2, self.target / self.ess[nodes].min()))
+            factor = math.ceil(max(2, self.target / self._of_doubtful[1][nodes].min()))
             sentences.append(_ADVICE[trouble].format(", ".join(self.names[node] for node in nodes), factor))
         return sentences
 
@@ -107,14 +134,3 @@ def spaced(draws: Floats, ess: float, nodes: slice | list[int]) -> Floats:
     chains, length = draws.shape[:2]
     judged = min(judged_draws(ess, chains), length)
     return take_draws(draws, np.arange(judged) * length // max(judged, 1), nodes)
-
-
-def judge(draws: Floats, names: Sequence[str], ess: float) -> Verdict:
-    """Judge a (chain, draw, node) array."""
-    rhat, size = np.empty((2, len(names)))
-    for first in range(0, len(names), _NODES_AT_ONCE):
-        group = slice(first, first + _NODES_AT_ONCE)
-        for block, values in node_blocks(spaced(draws, ess, group)):
-            mixing = measure_mixing(values)
-            rhat[group][block], size[group][block] = mixing.rhat, np.fmin(mixing.bulk_ess, mixing.mean_ess)
-    return Verdict(names, rhat, size, ess, draws.shape[1] >= FEWEST_DRAWS, draws)

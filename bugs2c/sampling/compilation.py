@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, get_args
@@ -17,12 +17,12 @@ from bugs2c.native.cache import digest, entry
 from bugs2c.native.interface import c_name
 from bugs2c.native.library import Library, is_library, open_cached, open_library
 from bugs2c.native.toolchain import Toolchain, find_toolchain
-from bugs2c.resources import PACKAGE, RUNTIME, TEMPLATES
 from bugs2c.sampling.inputs import Inputs
 from bugs2c.sampling.lazy import Lazy
 from bugs2c.sampling.model import Model
 from bugs2c.sampling.notes import Notes
-from bugs2c.syntax import model_start, parse_model
+from bugs2c.sampling.remembered import own_digest, parsed
+from bugs2c.syntax import model_start
 from bugs2c.syntax.tree import Dialect, Program
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def _stored_program(library: Lazy[Library]) -> Program:
 
 
 def program_in(source: Source) -> Program:
-    return parse_model(source)[0]
+    return parsed(source)[0]
 
 
 def build(
@@ -111,7 +111,7 @@ def translate_to_keep(request: Request) -> tuple[str, Stored]:
     unread = ["a data file that the model names is missing, so the library stores no data"] if document.missing else []
     Notes().say([*request.notes, *translation.notes, *unread])
     source = document.program.source
-    stored = Stored(source.text[model_start(source) : parse_model(source)[1].start], document.data, document.inits)
+    stored = Stored(source.text[model_start(source) : parsed(source)[1].start], document.data, document.inits)
     return translation.code, stored
 
 
@@ -121,9 +121,9 @@ def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code
     if path is not None and code is None:
         if is_library(Path(path)):
             raise mistake(f"{path} is a library, not a model", help="use it with `bugs2c run` or `bugs2c.load`")
-        name, document = c_name(Path(path).stem), read_document(Path(path))
+        name, document = c_name(Path(path).stem), read_document(Path(path), parsed)
     elif code is not None and path is None:
-        name, document = "model", document_from_text(code)
+        name, document = "model", document_from_text(code, parse=parsed)
     else:
         raise TypeError("give either a model file's path or code=")
     given = gather(data, document.program)
@@ -169,7 +169,7 @@ def _cached_build(request: _Blueprint, toolchain: Toolchain) -> tuple[Build, lis
         (folder / "model.json").write_text(json.dumps({"library": built.folder.name, "notes": translation.notes}))
 
     source = request.source
-    key = digest(_own_digest(), toolchain, request.name, source.name, source.text, request.dialect, request.ranks)
+    key = digest(own_digest(), toolchain, request.name, source.name, source.text, request.dialect, request.ranks)
     folder = entry("models", key, fill)
     record = json.loads((folder / "model.json").read_text())
     built = Build.cached(record["library"], request.name)
@@ -177,17 +177,6 @@ def _cached_build(request: _Blueprint, toolchain: Toolchain) -> tuple[Build, lis
         shutil.rmtree(folder)
         return _cached_build(request, toolchain)
     return built, record["notes"]
-
-
-@cache
-def _own_digest() -> str:
-    """Stands for this copy of bugs2c, so that after an upgrade or an edit nothing stale is used."""
-    texts = []
-    for root in (PACKAGE, RUNTIME, TEMPLATES):
-        for folder, subfolders, files in os.walk(root):
-            subfolders[:] = sorted(set(subfolders) - {"__pycache__", RUNTIME.name, TEMPLATES.name})
-            texts += [Path(folder, name).read_bytes() for name in sorted(files)]
-    return digest(*texts)
 
 
 def _show_compiler_output(built: Build, toolchain: Toolchain) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bugs2c.native.handles import Variable
-from bugs2c.results.verdict import Verdict, judge, judged_draws, spaced
+from bugs2c.results.verdict import Verdict, judged_draws, spaced
 from bugs2c.storage.memory import MemoryStore
 
 # The cap counts work and never time, so that a seed fixes the draws.
@@ -48,9 +48,9 @@ def draw_until_converged(
         # While the nodes that were worst still fail, the others need no judging.
         worst = 0.0
         if watched and done < limit:
-            worst = judge(spaced(draws, ess, watched), [names[node] for node in watched], ess).shortfall.max()
+            worst = Verdict(spaced(draws, ess, watched), [names[node] for node in watched], ess).shortfall.max()
         if worst <= _GOOD_ENOUGH:
-            verdict = judge(draws, names, ess)
+            verdict = Verdict(draws, names, ess)
             worst = verdict.shortfall.max()
             if worst <= _GOOD_ENOUGH or done >= limit:
                 return verdict

@@ -18,7 +18,7 @@ from bugs2c.results.mixing import Floats
 from bugs2c.results.moments import moments_table, no_sums, with_draws
 from bugs2c.results.nodes import Shape
 from bugs2c.results.record import RunRecord
-from bugs2c.results.verdict import Verdict, judge
+from bugs2c.results.verdict import Verdict
 from bugs2c.sampling import length
 from bugs2c.sampling.lazy import Lazy
 from bugs2c.sampling.monitors import Selection
@@ -129,7 +129,7 @@ class Run:
             cap = length.draw_cap(self.job.model().variables, settings.ess, settings.chains) * settings.thin
             return length.draw_until_converged(self.store, self._advance, names, settings.ess, cap)
         self._advance(wanted - self.store.progress.kept)
-        return judge(self.store.draws, names, settings.ess)
+        return Verdict(self.store.draws, names, settings.ess)
 
     def _advance(self, count: int) -> None:
         """Add draws in rounds that keep the chains abreast, so that whenever they stop all have as many."""
@@ -151,7 +151,7 @@ class Run:
         job, settings, now, means = self.job, self.job.settings, self.store.progress, self.means
         is_whole = verdict is not None
         reports = self.team.reports()
-        verdict = verdict or judge(self.store.draws, self.selection.names, settings.ess)
+        verdict = verdict or Verdict(self.store.draws, self.selection.names, settings.ess)
         notes = means.voice.say(chain_notes(reports) + self._length_notes(verdict, is_whole))
         shown = {key: getattr(settings, key) for key in ("chains", "burnin", "draws", "ess", "thin", "updates")}
         record = RunRecord(

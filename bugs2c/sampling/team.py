@@ -58,12 +58,12 @@ class Team:
                 self.chains.append(future.result())
         else:
             self.chains = [job() for job in jobs]
-        self._baseline = self._iterations()
+        self._count_from(0)
 
     def restore(self, model: BoundModel, states: Sequence[bytes], iterations: int) -> None:
         """Take up saved chains that have each run so many iterations since burn-in."""
         self.chains = [Chain.restore(model, state) for state in states]
-        self._baseline = self._iterations() - iterations * len(states)
+        self._count_from(iterations)
 
     def states(self) -> list[bytes]:
         return [chain.save() for chain in self.chains]
@@ -80,7 +80,7 @@ class Team:
         seconds = self._run("burn-in", burnin, [partial(chain.adapt, burnin) for chain in self.chains])
         self.burnin = max(chain.iterations() for chain in self.chains) if burnin is None else burnin
         self.round_length = self.burnin * _ROUND_SECONDS / seconds
-        self._baseline = self._iterations()
+        self._count_from(0)
 
     def draw(self, monitor: Monitor, rows: Floats, thin: int, planned: int) -> None:
         """Fill a (chain, draw, node) array. `planned` is a chain's iterations since burn-in once the run gets there."""
@@ -103,6 +103,10 @@ class Team:
             for job in jobs:
                 job()
         return max(time.perf_counter() - began, 1e-6)
+
+    def _count_from(self, iterations: int) -> None:
+        if self._bar:
+            self._baseline = self._iterations() - iterations * len(self.chains)
 
     def _show(self, stage: str, planned: int | None) -> None:
         if self._bar:

@@ -3,7 +3,7 @@ import pytest
 from arviz_stats.base import array_stats
 
 from bugs2c import Fit
-from bugs2c.results.verdict import judge
+from bugs2c.results.verdict import Verdict
 
 
 @pytest.mark.parametrize("draws", [1000, 2501])
@@ -34,7 +34,7 @@ def test_the_table_shows_the_spread_of_a_large_mean_and_marks_what_is_undefined(
 
 
 def test_good_chains_pass(autoregression):
-    assert judge(autoregression([0, 0.5, -0.5] * 100, 4000), ["a"] * 300, 400).converged
+    assert Verdict(autoregression([0, 0.5, -0.5] * 100, 4000), ["a"] * 300, 400).converged
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_good_chains_pass(autoregression):
 def test_a_bad_node_is_named_with_what_to_do(autoregression, spoil, advice):
     values = autoregression([0, 0], 5000)
     values[:, :, 1] = spoil(values[:, :, 1])
-    verdict = judge(values, ["good", "bad"], 400)
+    verdict = Verdict(values, ["good", "bad"], 400)
     assert not verdict.converged
     assert "bad (R-hat" in str(verdict)
     assert advice in verdict.advice[0]
@@ -60,7 +60,7 @@ def test_a_bad_node_is_named_with_what_to_do(autoregression, spoil, advice):
 
 @pytest.mark.parametrize(("rho", "draws"), [(0, 60), (0.9, 1000), (0.99, 5000)])
 def test_sound_chains_that_are_too_short_are_told_to_run_longer(autoregression, rho, draws):
-    assert all("times as long" in line for line in judge(autoregression([rho] * 5, draws), list("abcde"), 400).advice)
+    assert all("times as long" in line for line in Verdict(autoregression([rho] * 5, draws), list("abcde"), 400).advice)
 
 
 @pytest.mark.filterwarnings("error")
@@ -68,11 +68,11 @@ def test_constant_huge_and_non_finite_nodes_do_not_hold_a_run_up(autoregression)
     values = autoregression([0] * 5, 1000) * [0, np.nan, np.inf, 1e300, 0]
     values[:2, :, 4] = 1
     values[2:, :, 4] = np.nextafter(1, 2)
-    assert judge(values, list("abcde"), 400).converged
+    assert Verdict(values, list("abcde"), 400).converged
 
 
 def test_too_few_draws_are_not_called_converged(autoregression):
-    verdict = judge(autoregression([0], 3), ["a"], 1)
+    verdict = Verdict(autoregression([0], 3), ["a"], 1)
     assert not verdict.converged
     assert "too few" in str(verdict)
 
@@ -80,7 +80,7 @@ def test_too_few_draws_are_not_called_converged(autoregression):
 def test_thinning_for_the_verdict_keeps_the_effective_size_of_a_slow_chain(autoregression):
     rho, draws = 0.995, 200_000
     exact = 4 * draws * (1 - rho) / (1 + rho)
-    assert judge(autoregression([rho], draws), ["a"], exact).ess[0] == pytest.approx(exact, rel=0.2)
+    assert Verdict(autoregression([rho], draws), ["a"], exact).ess[0] == pytest.approx(exact, rel=0.2)
 
 
 def test_any_quantiles_the_densest_interval_and_the_mode_of_a_known_distribution():
@@ -116,3 +116,14 @@ def test_the_run_length_for_an_error_is_that_of_theory(autoregression):
     draws = 3 / 0.01**2 / 4  # The variance of the mean is (1 + rho) / (1 - rho) times that of independent draws.
     assert fit.run_length(mc_error=0.01)["a"]["iterations"] == pytest.approx(10 * draws, rel=0.1)
     assert fit.run_length(fraction=0.1)["a"]["iterations"] == pytest.approx(draws / 10, rel=0.1)
+
+
+@pytest.mark.parametrize("rho", [0, 0.5, 0.75, 0.9])
+@pytest.mark.parametrize("fault", ["none", "shift", "scale", "outlier"])
+def test_batch_means_pass_only_what_the_ranks_would(autoregression, rho, fault):
+    draws = autoregression([rho] * 50, 1000)
+    draws[0] = draws[0] * (1.6 if fault == "scale" else 1) + 0.5 * (fault in ("shift", "outlier"))
+    draws[1, 7] += 1e6 * (fault == "outlier")
+    verdict = Verdict(draws, ["a"] * 50, 400)
+    assert set(verdict.failing) == set(np.flatnonzero((verdict.rhat > 1.01) | (verdict.ess < 400)))
+    assert (verdict.shortfall == 0).all() == (rho == 0 and fault == "none")
