@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from bugs2c.data import read_data
     from bugs2c.results.coda_reading import read_coda
     from bugs2c.results.fit import Fit, compare
+    from bugs2c.sampling.calibration import calibrate
     from bugs2c.sampling.compilation import build, compile, load
     from bugs2c.sampling.model import Model
     from bugs2c.sampling.streaming import read_run, resume
@@ -18,6 +19,7 @@ __all__ = [
     "Fit",
     "Model",
     "build",
+    "calibrate",
     "compare",
     "compile",
     "load",
@@ -33,6 +35,7 @@ _HOMES = {
     "Fit": "bugs2c.results.fit",
     "Model": "bugs2c.sampling.model",
     "build": "bugs2c.sampling.compilation",
+    "calibrate": "bugs2c.sampling.calibration",
     "compare": "bugs2c.results.fit",
     "compile": "bugs2c.sampling.compilation",
     "load": "bugs2c.sampling.compilation",

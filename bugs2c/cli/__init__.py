@@ -10,6 +10,7 @@ import click
 
 from bugs2c import __version__
 from bugs2c.cli.analysis import compare, diagnose, plot, stats
+from bugs2c.cli.calibrating import calibrate
 from bugs2c.cli.inspection import check, explain, graph
 from bugs2c.cli.running import build, resume, run
 from bugs2c.cli.scripting import script
@@ -19,7 +20,22 @@ from bugs2c.errors import BugsError
 
 
 @click.group(
-    commands=[build, run, resume, script, check, explain, graph, stats, diagnose, plot, compare, export, cache],
+    commands=[
+        build,
+        run,
+        resume,
+        script,
+        check,
+        calibrate,
+        explain,
+        graph,
+        stats,
+        diagnose,
+        plot,
+        compare,
+        export,
+        cache,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="bugs2c %(version)s")

@@ -1,0 +1,41 @@
+"""`bugs2c calibrate`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+import bugs2c
+from bugs2c.cli import options
+from bugs2c.cli.status import Status
+from bugs2c.syntax.tree import Dialect
+
+
+@click.command()
+@options.model
+@options.data
+@options.monitor
+@click.option("--simulations", metavar="N", type=click.IntRange(min=20), default=200, show_default=True)
+@click.option(
+    "--from-prior/--keep-half",
+    default=None,
+    help="Simulate every observation, or every other one. [default: every one, unless the priors are vague]",
+)
+@click.option("--burnin", metavar="N", type=click.IntRange(min=0), help="Iterations to discard. [default: chosen]")
+@click.option("--seed", metavar="N", type=click.IntRange(0, 2**64 - 1), help="[default: drawn and reported]")
+@click.option("--threads", metavar="N", type=options.POSITIVE, help="[default: one per core]")
+@options.dialect
+@options.update
+@options.gibbs
+def calibrate(
+    path: Path, data: Sequence[Path], dialect: Dialect | None, update: Sequence[str], gibbs: bool, **settings: Any
+) -> Status:
+    """Check the sampler on data simulated from the model.
+
+    The data give the sizes, the covariates and which cells are observed.
+    """
+    model, unread = options.open_model(path, data, dialect)
+    found = bugs2c.calibrate(model, unread, updates=options.joined_updates(gibbs, update), **settings)
+    click.echo(found)
+    return Status.SUCCESS if found.passed else Status.UNCONVERGED
