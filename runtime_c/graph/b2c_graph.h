@@ -54,9 +54,10 @@ enum {
     B2C_SERVES_START = 128
 };
 
+/* Rows in succession that read the same cells through one column, so that a slice which all rows share counts once. */
 typedef struct {
-    int node, column;
-} b2c_edge;
+    int node, count, column;
+} b2c_readers;
 
 typedef struct {
     const b2c_program *program;
@@ -69,8 +70,8 @@ typedef struct {
     unsigned char *role;
     int *rank;  /* its place in `order` */
     int *order; /* nodes, parents first, with the rows of a statement together where they can be */
-    int *first_edge;
-    b2c_edge *edges; /* the readers of the random cell c are edges first_edge[c] to first_edge[c + 1] */
+    B2C_LIST(b2c_readers) readers;
+    int *first_edge, *edges; /* edges first_edge[c] to first_edge[c + 1] name the readers of the random cell c */
     double *low, *high;
     int has_cycle, has_moving_bounds, widest, most_columns;
     b2c_text notes;
@@ -123,6 +124,20 @@ static inline b2c_cells b2c_cells_of(const b2c_graph *graph, int node, int colum
 int b2c_sliced_cell(const b2c_cells *cells, int k);
 static inline int b2c_cell_at(const b2c_cells *cells, int k) { return k ? b2c_sliced_cell(cells, k) : cells->start; }
 
+/* An address as bits that no number has, for comparing what rows read. */
+static inline uint64_t b2c_address_bits(int cell) { return 0xFFF4000000000000u | (uint64_t)cell; }
+
+/* Whether a node refers, through this column, to just the cells that the row before it does. */
+static inline int b2c_repeats(const b2c_graph *graph, int node, int column) {
+    const b2c_table *table = &graph->table[graph->statement_of.at[node]];
+    const b2c_entries *entries = &table->column[column];
+    const size_t row = (size_t)(node - table->first_node), moving = (size_t)entries->moving_count;
+    if (!row || !entries->cell || entries->cell[row] != entries->cell[row - 1]) return 0;
+    for (size_t k = row * moving; k < (row + 1) * moving; k++)
+        if (entries->counts[k] != entries->counts[k - moving]) return 0;
+    return 1;
+}
+
 /* ---- The stages of bind, in order ---- */
 
 void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count); /* list.c */
@@ -130,6 +145,10 @@ void b2c_compute_constants(b2c_graph *graph, b2c_state *state);                 
 void b2c_check_reads(const b2c_graph *graph);                                             /* checks.c */
 void b2c_assign_roles(b2c_graph *graph);                                                  /* roles.c */
 void b2c_fix_bounds(b2c_graph *graph, b2c_state *state);                                  /* checks.c */
+
+/* For b2c_assign_roles: link each cell to its readers, then order the nodes. Returns -1, or a node on a logical cycle. */
+int b2c_order_nodes(b2c_graph *graph); /* order.c */
+int b2c_merge_twins(b2c_graph *graph); /* twins.c; returns whether any row now reads other cells */
 
 /* Point a state at the graph's own cells, with scratch space that fits its tables so far. */
 void b2c_equip(const b2c_graph *graph, b2c_pool *pool, b2c_state *state);

@@ -18,7 +18,7 @@ typedef struct {
     int *column;     /* by node: the one column through which a factor sees the cells */
     int common_flags, any_flags; /* of the references that were followed */
     int is_cut;                  /* something depends on the cells without informing them */
-    int *seen, visit;
+    int *seen, *followed, visit; /* the last visit to each node, and to each set of readers */
     b2c_ints stack, ancestors;
 } b2c_reach;
 

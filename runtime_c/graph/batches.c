@@ -33,8 +33,7 @@ static uint64_t identity(const selection *chosen, int k, int column) {
     if (!(reference->flags & (B2C_LIVE | B2C_CENSORING))) return 0;
     const b2c_space *space = &chosen->graph->space[b2c_is_random(chosen->graph, reference)];
     const int cell = cell_at(chosen, k, column);
-    const uint64_t not_a_number = 0xFFF4000000000000u;
-    return !reference->moving && space->known[cell] ? b2c_to_bits(space->value[cell]) : not_a_number | (uint64_t)cell;
+    return !reference->moving && space->known[cell] ? b2c_to_bits(space->value[cell]) : b2c_address_bits(cell);
 }
 
 static int are_alike(const selection *chosen, int a, int b) {

@@ -35,6 +35,7 @@ static int has_gap(const b2c_graph *graph, int node, const unsigned char *is_bro
     for (int column = 1; column < statement->column_count; column++) {
         const b2c_reference *reference = &statement->references[column];
         if (!(reference->flags & counts) || reference->picked || graph->storage[reference->variable].unlisted) continue;
+        if (reference->flags & B2C_LIVE && b2c_repeats(graph, node, column) && !is_broken[node - 1]) continue;
         const b2c_cells cells = b2c_cells_of(graph, node, column);
         for (int k = 0; k < cells.count; k++) {
             const int cell = b2c_cell_at(&cells, k), definer = cells.space->logical[cell];

@@ -2,8 +2,11 @@
 
 b2c_reach b2c_new_reach(const b2c_graph *graph, b2c_pool *pool) {
     const int count = graph->statement_of.count;
-    return (b2c_reach){
-        .graph = graph, .pool = pool, .column = B2C_NEW(pool, int, count), .seen = B2C_NEW(pool, int, count)};
+    return (b2c_reach){.graph = graph,
+                       .pool = pool,
+                       .column = B2C_NEW(pool, int, count),
+                       .seen = B2C_NEW(pool, int, count),
+                       .followed = B2C_NEW(pool, int, graph->readers.count)};
 }
 
 void b2c_find_ancestors(b2c_reach *reach, int node, int flags) {
@@ -29,29 +32,38 @@ void b2c_find_ancestors(b2c_reach *reach, int node, int flags) {
     }
 }
 
+static void reach_node(b2c_reach *reach, int node, int column, int is_direct, int is_beyond_cut) {
+    const b2c_statement *statement = b2c_statement_of(reach->graph, node);
+    const int role = reach->graph->role[node], flags = statement->references[column].flags;
+    const int is_new = reach->seen[node] != reach->visit;
+    if (!(role & B2C_IS_NEEDED)) return;
+    if (column && flags & B2C_CENSORING && role & B2C_IS_UNKNOWN && !(flags & B2C_BOUNDING)) {
+        reach->is_cut = 1;
+        B2C_PUSH(reach->pool, reach->silent) = node;
+    }
+    if ((column && !(flags & B2C_LIVE)) || (is_beyond_cut && !(role & B2C_IS_COMPUTED))) return;
+    reach->seen[node] = reach->visit;
+    if (is_beyond_cut || statement->flags & B2C_CUT) {
+        reach->is_cut = 1;
+        if (is_new) B2C_PUSH(reach->pool, reach->beyond_cut) = node;
+        return;
+    }
+    reach->common_flags &= flags;
+    reach->any_flags |= flags | (role & B2C_IS_COMPUTED && statement->distribution ? B2C_ROUGH : 0);
+    reach->column[node] = is_direct && (is_new || reach->column[node] == column) ? column : B2C_INDIRECT;
+    if (is_new) B2C_PUSH(reach->pool, *(role & B2C_IS_COMPUTED ? &reach->stored : &reach->factors)) = node;
+}
+
+/* The cells of a slice share their readers, who need one direct visit and one indirect at most. */
 static void follow(b2c_reach *reach, int cell, int is_direct, int is_beyond_cut) {
     const b2c_graph *graph = reach->graph;
+    const int mark = is_direct ? reach->visit : -reach->visit;
     for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
-        const int node = graph->edges[e].node, column = graph->edges[e].column, role = graph->role[node];
-        const b2c_statement *statement = b2c_statement_of(graph, node);
-        const int flags = statement->references[column].flags, is_new = reach->seen[node] != reach->visit;
-        if (!(role & B2C_IS_NEEDED)) continue;
-        if (column && flags & B2C_CENSORING && role & B2C_IS_UNKNOWN && !(flags & B2C_BOUNDING)) {
-            reach->is_cut = 1;
-            B2C_PUSH(reach->pool, reach->silent) = node;
-        }
-        if ((column && !(flags & B2C_LIVE)) || (is_beyond_cut && !(role & B2C_IS_COMPUTED))) continue;
-        reach->seen[node] = reach->visit;
-        if (is_beyond_cut || statement->flags & B2C_CUT) {
-            reach->is_cut = 1;
-            if (is_new) B2C_PUSH(reach->pool, reach->beyond_cut) = node;
-            continue;
-        }
-        reach->common_flags &= flags;
-        reach->any_flags |= flags | (role & B2C_IS_COMPUTED && statement->distribution ? B2C_ROUGH : 0);
-        reach->column[node] = is_direct && (is_new || reach->column[node] == column) ? column : B2C_INDIRECT;
-        if (is_new && role & B2C_IS_COMPUTED) B2C_PUSH(reach->pool, reach->stored) = node;
-        if (is_new && !(role & B2C_IS_COMPUTED)) B2C_PUSH(reach->pool, reach->factors) = node;
+        const b2c_readers *readers = &graph->readers.at[graph->edges[e]];
+        if (reach->followed[graph->edges[e]] == mark) continue;
+        reach->followed[graph->edges[e]] = mark;
+        for (int k = 0; k < readers->count; k++)
+            reach_node(reach, readers->node + k, readers->column, is_direct, is_beyond_cut);
     }
 }
 

@@ -1,6 +1,4 @@
-/* What each node is, who reads each cell, and the order in which nodes can be computed. */
-#include <limits.h>
-
+/* What each node is, given the data, and whether the sampler needs it. */
 #include "graph/b2c_messages.h"
 
 static B2C_NORETURN void refuse_node(const b2c_graph *graph, int node, const char *cause, const char *advice) {
@@ -67,136 +65,6 @@ static void use_tricks(b2c_graph *graph) {
     }
 }
 
-/* Counts each cell's readers into first_edge[cell + 2], or with `fills` writes them, which leaves the index right. */
-static void scan_edges(b2c_graph *graph, int fills) {
-    for (int node = 0; node < graph->statement_of.count; node++) {
-        const b2c_statement *statement = b2c_statement_of(graph, node);
-        if (graph->role[node] & B2C_IS_CONSTANT) continue;
-        for (int column = 0; column < statement->column_count; column++) {
-            const b2c_reference *reference = &statement->references[column];
-            const int is_own = column == 0 && graph->role[node] & B2C_IS_UNKNOWN;
-            const int matters = reference->flags & B2C_LIVE || (column && !(graph->role[node] & B2C_IS_OBSERVED));
-            if (!b2c_is_random(graph, reference) || !(is_own || matters) ||
-                (!column && !is_own && statement->distribution))
-                continue;
-            const b2c_cells cells = b2c_cells_of(graph, node, column);
-            for (int k = 0; k < cells.count; k++) {
-                const int cell = b2c_cell_at(&cells, k);
-                if (b2c_producer(graph, cell) < 0) continue;
-                if (fills)
-                    graph->edges[graph->first_edge[cell + 1]++] = (b2c_edge){node, column};
-                else
-                    graph->first_edge[cell + 2]++;
-            }
-        }
-    }
-}
-
-static void link_cells(b2c_graph *graph) {
-    const int size = graph->space[1].size;
-    graph->first_edge = B2C_NEW(graph->pool, int, size + 2);
-    scan_edges(graph, 0);
-    for (int cell = 0; cell < size; cell++) {
-        if (graph->first_edge[cell + 2] > INT_MAX - graph->first_edge[cell + 1])
-            b2c_fail(graph->pool->escape, B2C_BAD_INPUT,
-                     "error: the model has more than 2^31 links, which is the limit");
-        graph->first_edge[cell + 2] += graph->first_edge[cell + 1];
-    }
-    graph->edges = B2C_NEW(graph->pool, b2c_edge, graph->first_edge[size + 1]);
-    scan_edges(graph, 1);
-}
-
-typedef struct {
-    b2c_graph *graph;
-    int *waiting, *level; /* parents not yet placed, or -1 once it is; and its depth within its stage */
-    b2c_ints ready;
-} sorter;
-
-static int stage_of(const b2c_graph *graph, int node) {
-    return graph->program->statements[graph->statement_of.at[node]].stage;
-}
-
-/* Adds `change` to the wait of each of the node's children. */
-static void tell_children(sorter *sort, int node, int change) {
-    const b2c_graph *graph = sort->graph;
-    const b2c_cells cells = b2c_cells_of(graph, node, 0);
-    for (int k = 0; b2c_is_random(graph, cells.reference) && k < cells.count; k++) {
-        const int cell = b2c_cell_at(&cells, k);
-        for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
-            const int child = graph->edges[e].node;
-            if ((child == node && graph->role[node] & B2C_IS_UNKNOWN) || sort->waiting[child] < 0) continue;
-            if (stage_of(graph, child) == stage_of(graph, node) && change < 0 &&
-                sort->level[child] <= sort->level[node])
-                sort->level[child] = sort->level[node] + 1;
-            if (!(sort->waiting[child] += change)) B2C_PUSH(graph->pool, sort->ready) = child;
-        }
-    }
-}
-
-static void place_ready(sorter *sort) {
-    while (sort->ready.count) {
-        const int node = sort->ready.at[--sort->ready.count];
-        sort->waiting[node] = -1;
-        tell_children(sort, node, -1);
-    }
-}
-
-static B2C_NORETURN void refuse_cycle(const sorter *sort, int node) {
-    const b2c_graph *graph = sort->graph;
-    while (sort->level[node] >= 0) { /* climb until a node comes round again */
-        const int child = node;
-        sort->level[child] = -1;
-        for (int column = 0; column < b2c_statement_of(graph, child)->column_count; column++) {
-            const b2c_cells cells = b2c_cells_of(graph, child, column);
-            for (int k = 0; column && b2c_is_random(graph, cells.reference) && k < cells.count; k++) {
-                const int parent = b2c_producer(graph, b2c_cell_at(&cells, k));
-                if (parent >= 0 && sort->waiting[parent] > 0) node = parent;
-            }
-        }
-    }
-    refuse_node(graph, node, "is defined in terms of itself", SELF_REFERENCE);
-}
-
-/* A stable counting sort of the order. */
-static void sort_order_by(b2c_graph *graph, const int *key, int largest) {
-    const int count = graph->statement_of.count;
-    int *next = B2C_NEW(graph->pool, int, largest + 2);
-    for (int node = 0; node < count; node++) next[key[node] + 1]++;
-    for (int k = 0; k < largest; k++) next[k + 1] += next[k];
-    for (int k = 0; k < count; k++) graph->rank[graph->order[k]] = next[key[graph->order[k]]]++;
-    for (int node = 0; node < count; node++) graph->order[graph->rank[node]] = node;
-    b2c_release(graph->pool, next);
-}
-
-/* Kahn's algorithm. A cycle is broken at a stochastic node; one of logical nodes alone is a mistake. */
-static void order_nodes(b2c_graph *graph) {
-    const int count = graph->statement_of.count;
-    sorter sort = {graph, B2C_NEW(graph->pool, int, count), B2C_NEW(graph->pool, int, count), {0}};
-    int *stage = B2C_NEW(graph->pool, int, count);
-    graph->order = B2C_NEW(graph->pool, int, count);
-    graph->rank = B2C_NEW(graph->pool, int, count);
-    for (int node = 0; node < count; node++) graph->order[node] = node, stage[node] = stage_of(graph, node);
-    sort_order_by(graph, stage, graph->program->statement_count);
-    for (int node = 0; node < count; node++) tell_children(&sort, node, 1);
-    for (int node = 0; node < count; node++)
-        if (!sort.waiting[node]) B2C_PUSH(graph->pool, sort.ready) = node;
-    place_ready(&sort);
-    for (int k = 0; k < count; k++) {
-        const int node = graph->order[k];
-        if (sort.waiting[node] < 0 || !(graph->role[node] & B2C_IS_UNKNOWN)) continue;
-        graph->role[node] |= B2C_IS_ON_CYCLE | B2C_IS_NEEDED;
-        graph->has_cycle = 1;
-        B2C_PUSH(graph->pool, sort.ready) = node;
-        place_ready(&sort);
-    }
-    for (int node = 0; node < count; node++)
-        if (sort.waiting[node] > 0) refuse_cycle(&sort, node);
-    sort_order_by(graph, sort.level, count);
-    sort_order_by(graph, stage, graph->program->statement_count);
-    int *scratch[] = {sort.waiting, sort.level, sort.ready.at, stage};
-    for (int k = 0; k < 4; k++) b2c_release(graph->pool, scratch[k]);
-}
-
 /* Give `mark` to every ancestor of the nodes that have it, through the references with these flags, or with any. */
 static void spread_upwards(b2c_graph *graph, int mark, int flags) {
     b2c_ints stack = {0};
@@ -209,6 +77,7 @@ static void spread_upwards(b2c_graph *graph, int mark, int flags) {
         for (int column = 1; column < statement->column_count; column++) {
             const b2c_reference *reference = &statement->references[column];
             if (!b2c_is_random(graph, reference) || (wanted && !(reference->flags & wanted))) continue;
+            if (b2c_repeats(graph, node, column) && graph->role[node - 1] == graph->role[node]) continue;
             const b2c_cells cells = b2c_cells_of(graph, node, column);
             for (int k = 0; k < cells.count; k++) {
                 const int parent = b2c_producer(graph, b2c_cell_at(&cells, k));
@@ -229,9 +98,15 @@ void b2c_assign_roles(b2c_graph *graph) {
         graph->role[node] = (unsigned char)(is_logical ? logical_role(graph, node) : stochastic_role(graph, node));
     }
     use_tricks(graph);
-    link_cells(graph);
-    order_nodes(graph);
+    const int on_cycle = b2c_order_nodes(graph);
+    if (on_cycle >= 0) refuse_node(graph, on_cycle, "is defined in terms of itself", SELF_REFERENCE);
     spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING);
+    if (b2c_merge_twins(graph)) {
+        for (int node = 0; node < count; node++)
+            if (graph->role[node] & B2C_IS_COMPUTED) graph->role[node] = B2C_IS_COMPUTED;
+        b2c_order_nodes(graph);
+        spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING);
+    }
     for (int node = 0; node < count; node++) {
         if (!(graph->role[node] & B2C_IS_NEEDED)) continue;
         if (b2c_statement_of(graph, node)->flags & B2C_NOISY)

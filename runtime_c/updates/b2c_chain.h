@@ -58,7 +58,7 @@ struct b2c_chain {
 
     /* The sweep. */
     int is_adapting, is_cautious; /* far from the posterior, slice sampling stands in for Metropolis and ARS */
-    int adaptations;
+    int adaptations, skims_crowds;
     double *scale, *scratch;
     b2c_walker *walkers;
     b2c_ars *envelopes;

@@ -23,6 +23,7 @@ typedef struct {
     int lateness; /* the sweep takes kinds in the order of these fields */
     int statement, method, bases, size, constraint, is_discrete, is_on_log_scale;
     int is_in_block, is_summed;
+    int is_crowd; /* so many sites, each reaching so much of what all do, that they share one list of steps */
     int colour;
 } b2c_kind;
 
@@ -79,7 +80,7 @@ typedef struct {
     double *origin, *span, *has_two; /* padded to whole vectors */
 } b2c_bounded;
 
-enum { B2C_MOST_CARRIED = 12 };
+enum { B2C_MOST_CARRIED = 12, B2C_SKIMMED = 8 /* sites of a crowd, in a sweep beside the block */ };
 
 /* The continuous cells that move together, in unbounded coordinates. Those that many rows share come first. */
 typedef struct {
@@ -111,7 +112,7 @@ struct b2c_model {
     b2c_steps refresh, density; /* of every node that the sampler needs */
     b2c_steps trick_checks;
     double sweep_work, outside_work;
-    int is_gibbs_only, insists_on_gradient, has_discrete;
+    int is_gibbs_only, insists_on_gradient, has_discrete, has_crowd_in_block;
     int is_plain; /* no coordinate of the block is non-centred */
     size_t scratch_size;
     int most_sites;
@@ -125,6 +126,9 @@ typedef struct {
     b2c_builder builder;
     b2c_reach reach;
 } b2c_planner;
+
+/* Whether the sites of a colour must be updated in turn. Conjugate sums are made by address, so they never need that. */
+static inline int b2c_takes_turns(const b2c_kind *kind) { return kind->is_crowd && kind->method != B2C_CONJUGATE; }
 
 static inline const int *b2c_cells_of_site(const b2c_model *model, const b2c_site *site) {
     return model->site_cells.at + site->first_cell;

@@ -102,28 +102,29 @@ void b2c_plan_block(b2c_planner *planner) {
     unsigned char *is_reached = B2C_NEW(scratch, unsigned char, node_count),
                   *is_taken = B2C_NEW(scratch, unsigned char, node_count);
     unsigned char *is_free = B2C_NEW(scratch, unsigned char, node_count);
-    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
-        if (!site->kind.is_in_block) continue;
-        const int *cells = b2c_cells_of_site(model, site), own = graph->space[1].stochastic[*cells];
-        const b2c_reach *reach = &planner->reach;
-        b2c_find_reach(&planner->reach, cells, site->kind.size);
-        for (int k = 0; k < site->kind.size; k++)
+    const b2c_reach *reach = &planner->reach;
+    b2c_ints cells = {0};
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
+        for (int k = 0; site->kind.is_in_block && k < site->kind.size; k++) {
+            const int cell = B2C_PUSH(scratch, cells) = b2c_cells_of_site(model, site)[k];
             B2C_PUSH(scratch, coordinates) =
-                (coordinate){cells[k], site->fan_out, graph->table[site->kind.statement].row_count};
-        for (int k = 0; k < reach->stored.count; k++) is_reached[reach->stored.at[k]] = 1;
-        for (int k = 0; k < reach->factors.count; k++) {
-            is_reached[reach->factors.at[k]] = 1;
-            is_free[reach->factors.at[k]] |= reach->factors.at[k] == own ? 1 : 2;
+                (coordinate){cell, site->fan_out, graph->table[site->kind.statement].row_count};
         }
-    }
     if (!(block->size = coordinates.count)) return;
+    b2c_find_reach(&planner->reach, cells.at, cells.count);
+    for (int k = 0; k < reach->stored.count; k++) is_reached[reach->stored.at[k]] = 1;
+    for (int k = 0; k < reach->factors.count; k++) is_reached[reach->factors.at[k]] = 1;
+    /* A cell is non-centred if both it and one of its parents are in the block. */
+    for (int k = 0; k < cells.count; k++) {
+        const int own = graph->space[1].stochastic[cells.at[k]];
+        is_free[own] = reach->column[own] == B2C_INDIRECT;
+    }
     b2c_plan_forest(planner, is_reached, is_taken);
 
     b2c_ints computed = {0}, factors = {0}, free_nodes = {0}, adjoints = {0};
     for (int node = 0; node < node_count; node++) {
-        /* A cell is non-centred if both it and one of its parents are in the block. */
         is_free[node] =
-            is_free[node] == 3 && !model->is_plain && !is_taken[node] && b2c_statement_of(graph, node)->place_free.run;
+            is_free[node] && !model->is_plain && !is_taken[node] && b2c_statement_of(graph, node)->place_free.run;
         if (is_free[node]) B2C_PUSH(scratch, free_nodes) = node;
         if (is_free[node] || (is_reached[node] && graph->role[node] & B2C_IS_COMPUTED))
             B2C_PUSH(scratch, computed) = node;

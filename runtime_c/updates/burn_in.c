@@ -195,6 +195,10 @@ static double try_centring(burning *burn, double cost) {
     return cost;
 }
 
+static int may_jump(const b2c_model *model) {
+    return model->block.size == model->block.shared_count && model->block.size <= MOST_JUMPING;
+}
+
 /* Returns the least cost of an effective draw, and leaves the best tail set. */
 static double try_jumping(burning *burn) {
     static const double tails[] = {8, 40};
@@ -211,21 +215,37 @@ static double try_jumping(burning *burn) {
     return least;
 }
 
+/* No block move can cost less than a couple of evaluations for each effective draw. */
+static double least_block_cost(const b2c_model *model) {
+    return model->outside_work + 300 +
+           2 * (may_jump(model) ? model->block.energy_work : 2 * model->block.gradient_work);
+}
+
+/* Exact draws that are already about independent need no tuning, and no block could beat them. */
+static int sweeps_perfectly(burning *burn) {
+    const b2c_model *model = burn->model;
+    if (model->insists_on_gradient || model->block.non_centred.count || model->has_discrete ||
+        2 * model->sweep_work > least_block_cost(model))
+        return 0;
+    for (int c = 0; c < model->colours.count; c++)
+        if (model->colours.at[c].kind.method > B2C_WISHART) return 0;
+    return !run_window(burn, 200, 0) &&
+           b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->yardsticks) < 2;
+}
+
 static void choose_mode(burning *burn) {
     b2c_chain *chain = burn->chain;
     const b2c_model *model = burn->model;
     const b2c_block_plan *block = &model->block;
-    const int may_choose = !model->insists_on_gradient,
-              may_jump = block->size == block->shared_count && block->size <= MOST_JUMPING;
-    /* No block move can cost less than a couple of evaluations for each effective draw. */
-    const double floor = model->outside_work + 300 + 2 * (may_jump ? block->energy_work : 2 * block->gradient_work);
+    const int may_choose = !model->insists_on_gradient && !model->has_crowd_in_block;
+    const double floor = least_block_cost(model);
     b2c_mode best = B2C_SWEEPING;
     if (may_choose && model->sweep_work < floor && trial(burn, B2C_SWEEPING) < floor) return;
     if (tune_gliding(burn)) {
         memset(burn->yardsticks, 0, (size_t)model->watched.count * sizeof *burn->yardsticks);
         refit(burn, 50);
         const double gliding = try_centring(burn, lengthen_paths(burn));
-        const double jumping = may_choose && may_jump ? try_jumping(burn) : INFINITY;
+        const double jumping = may_choose && may_jump(model) ? try_jumping(burn) : INFINITY;
         const double least = fmin(gliding, jumping), block_time = burn->time;
         best = jumping < gliding ? B2C_JUMPING : B2C_GLIDING;
         const double margin =
@@ -251,16 +271,19 @@ static void burn_in(b2c_chain *chain, int64_t iterations) {
     const int has_block = model->block.size && burn.left >= LEAST_TO_TUNE_BLOCK;
     const int brief = affordable(MILLISECOND, model->sweep_work, MARKS, 50);
     chain->is_adapting = chain->is_cautious = 1;
+    chain->skims_crowds = has_block;
     if (burn.left >= LEAST_TO_TUNE_BLOCK) choose_start(&burn);
     for (int round = 0; round < (has_block ? 3 : 40) && burn.left >= 4 * brief && run_window(&burn, brief, 0);) round++;
     chain->is_cautious = 0;
-    if (has_block) {
+    const int is_settled = has_block && !model->has_crowd_in_block && sweeps_perfectly(&burn);
+    if (has_block && !is_settled) {
         chain->carry_period = model->block.pivots.count > 0;
         run_window(&burn, 2 * brief, 0);
         choose_mode(&burn);
         if (chain->carries.accepted < 0.03 * (double)chain->carries.tried) chain->carry_period = 0;
     }
-    if (chain->mode == B2C_SWEEPING) {
+    if (chain->mode == B2C_SWEEPING && !is_settled) {
+        chain->skims_crowds = 0;
         int length = affordable(5 * MILLISECOND, model->sweep_work, 250, 1000);
         run_window(&burn, length, 0);
         while (run_window(&burn, length, 0) && length < 16000) length *= 2;

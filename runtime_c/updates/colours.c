@@ -27,21 +27,23 @@ typedef struct {
     b2c_planner *planner;
     int *owner_of; /* by node */
     b2c_ints cells, stored, factors, moving_bounds;
-    B2C_LIST(b2c_edge) direct; /* factors with the column that reads the site */
+    B2C_LIST(b2c_readers) direct; /* factors with the column that reads the site */
 } gatherer;
 
 static void push_all(b2c_pool *pool, b2c_ints *to, const b2c_ints *from) {
     for (int k = 0; k < from->count; k++) B2C_PUSH(pool, *to) = from->at[k];
 }
 
+/* The cells of a crowd follow one another, so its first site stands for all of them. */
 static void gather_site(gatherer *all, b2c_colour *colour, int number) {
     b2c_model *model = all->planner->model;
     const b2c_graph *graph = &model->graph;
     b2c_reach *reach = &all->planner->reach;
     b2c_pool *scratch = all->planner->builder.scratch;
     const int *cells = b2c_cells_of_site(model, &colour->sites[number]);
-    b2c_find_reach(reach, cells, colour->kind.size);
-    for (int k = 0; k < colour->kind.size; k++) {
+    const int size = colour->kind.is_crowd ? colour->count : colour->kind.size;
+    b2c_find_reach(reach, cells, size);
+    for (int k = 0; k < size; k++) {
         const int node = graph->space[1].stochastic[cells[k]];
         const double states = floor(graph->high[cells[k]]) - ceil(graph->low[cells[k]]) + 1;
         B2C_PUSH(scratch, all->cells) = cells[k];
@@ -56,7 +58,8 @@ static void gather_site(gatherer *all, b2c_colour *colour, int number) {
     for (int k = 0; k < reach->factors.count; k++) {
         all->owner_of[reach->factors.at[k]] = number;
         if (colour->kind.method == B2C_CONJUGATE)
-            B2C_PUSH(scratch, all->direct) = (b2c_edge){reach->factors.at[k], reach->column[reach->factors.at[k]]};
+            B2C_PUSH(scratch, all->direct) =
+                (b2c_readers){reach->factors.at[k], 1, reach->column[reach->factors.at[k]]};
     }
     if (colour->kind.method != B2C_WISHART) return;
     if (!number) B2C_PUSH(&model->pool, colour->first_normaliser) = 0;
@@ -72,7 +75,7 @@ static void add_collections(gatherer *all, b2c_colour *colour) {
                   statement = builder->graph->statement_of.at[all->direct.at[0].node];
         int left = all->factors.count = 0;
         for (int k = 0; k < all->direct.count; k++) {
-            const b2c_edge edge = all->direct.at[k];
+            const b2c_readers edge = all->direct.at[k];
             if (edge.column == column && builder->graph->statement_of.at[edge.node] == statement)
                 B2C_PUSH(builder->scratch, all->factors) = edge.node;
             else
@@ -98,7 +101,8 @@ static void add_terms(gatherer *all, b2c_colour *colour) {
             is_own_kernel ? &term->kernel : &b2c_statement_of(builder->graph, nodes->at[done])->density;
         length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
         const b2c_batch *batch = b2c_batch_of(builder, nodes->at + done, length, 1);
-        b2c_add_steps(builder, &colour->terms, batch, kernel, colour->count > 1 ? all->owner_of : NULL);
+        b2c_add_steps(builder, &colour->terms, batch, kernel,
+                      colour->count > 1 && !colour->kind.is_crowd ? all->owner_of : NULL);
     }
 }
 
@@ -106,21 +110,23 @@ static void estimate_work(b2c_model *model, b2c_colour *colour) {
     const int method = colour->kind.method, size = colour->kind.size;
     const double rounds = method == B2C_PAIRS ? size : method == B2C_ENUMERATION ? colour->states : 1;
     double evaluations = rounds * (EFFORT[method].evaluations + (method == B2C_NORMAL ? size - 1 : 0));
-    if (method == B2C_SLICE || method == B2C_PAIRS) evaluations *= 1 + 0.25 * log(colour->count);
+    const int together = b2c_takes_turns(&colour->kind) ? 1 : colour->count;
+    if (method == B2C_SLICE || method == B2C_PAIRS) evaluations *= 1 + 0.25 * log(together);
     const int is_plain_normal = method == B2C_CONJUGATE && colour->kind.bases & B2C_SQUARE && !colour->is_bounded;
     colour->work = 30 + colour->bounds.work + colour->refresh.work;
     colour->work += evaluations *
                     (colour->terms.work + colour->backward.work + (method == B2C_CONJUGATE ? 0 : colour->refresh.work));
     colour->work +=
-        colour->count * (method == B2C_ENUMERATION ? rounds : size) * (is_plain_normal ? 10 : EFFORT[method].each_site);
+        together * (method == B2C_ENUMERATION ? rounds : size) * (is_plain_normal ? 10 : EFFORT[method].each_site);
+    if (b2c_takes_turns(&colour->kind)) colour->work *= colour->kind.is_in_block ? B2C_SKIMMED : colour->count;
     model->sweep_work += colour->work;
     if (!colour->kind.is_in_block && !colour->kind.is_summed) model->outside_work += colour->work;
 
-    const size_t padded = (size_t)colour->count + 2 * B2C_LANES, cells = (size_t)size;
+    const size_t padded = (size_t)together + 2 * B2C_LANES, cells = (size_t)size;
     const size_t numbers =
         padded * (6 + (size_t)colour->states + (method == B2C_NORMAL ? cells * (cells + 2) : 0)) + 4 * cells;
     if (numbers > model->scratch_size) model->scratch_size = numbers;
-    if (colour->count > model->most_sites) model->most_sites = colour->count;
+    if (together > model->most_sites) model->most_sites = together;
 }
 
 static void lay_out(gatherer *all, b2c_colour *colour) {
@@ -128,7 +134,7 @@ static void lay_out(gatherer *all, b2c_colour *colour) {
     const int method = colour->kind.method;
     const int uses_gradient = method == B2C_NORMAL || method == B2C_DIRICHLET || method == B2C_WISHART;
     all->cells.count = all->stored.count = all->factors.count = all->moving_bounds.count = 0;
-    for (int k = 0; k < colour->count; k++) gather_site(all, colour, k);
+    for (int k = 0; k < (colour->kind.is_crowd ? 1 : colour->count); k++) gather_site(all, colour, k);
     colour->cells = b2c_rows_of_cells(builder->pool, all->cells.at, all->cells.count);
     b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(support), 0);
     b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(censor), 0);

@@ -110,9 +110,14 @@ typedef struct {
 
 static double *row_of(sample of, int n) { return of.at + (size_t)n * (size_t)of.size; }
 
+/* By a running mean, which leaves exact zeros where a coordinate has not moved. */
 static void centre(sample of, double *mean) {
-    memset(mean, 0, (size_t)of.size * sizeof *mean);
-    for (int n = 0; n < of.count; n++) add_multiple(mean, 1.0 / of.count, row_of(of, n), of.size);
+    memcpy(mean, of.at, (size_t)of.size * sizeof *mean);
+    for (int n = 1; n < of.count; n++) {
+        const double *x = row_of(of, n), share = 1.0 / (n + 1);
+#pragma omp simd
+        for (int j = 0; j < of.size; j++) mean[j] += share * (x[j] - mean[j]);
+    }
     for (int n = 0; n < of.count; n++) add_multiple(row_of(of, n), -1, mean, of.size);
 }
 
@@ -131,7 +136,7 @@ static void fit_spreads(b2c_pool *scratch, sample q, sample g, double *spread) {
     mean_products(g, g, of_g);
     for (int j = 0; j < q.size; j++) {
         const double variance = of_q[j] > 0 && of_g[j] > 0 ? sqrt(of_q[j] / of_g[j])
-                                : of_g[j] > 0              ? 1 / of_g[j]
+                                : of_g[j] > 0              ? fmin(1 / of_g[j], spread[j] * spread[j])
                                                            : of_q[j];
         if (variance > 0 && isfinite(variance)) spread[j] = sqrt(variance);
     }

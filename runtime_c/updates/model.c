@@ -1,5 +1,6 @@
 /* Binding a model to data, stage by stage. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "updates/b2c_plan.h"
 
@@ -56,9 +57,8 @@ static void describe_variables(b2c_planner *planner) {
     b2c_model *model = planner->model;
     const b2c_graph *graph = &model->graph;
     unsigned char *has_unknown_parent = B2C_NEW(planner->builder.scratch, unsigned char, graph->statement_of.count);
-    for (int cell = 0; cell < graph->space[1].size; cell++)
-        for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++)
-            has_unknown_parent[graph->edges[e].node] |= graph->edges[e].node != b2c_producer(graph, cell);
+    for (const b2c_readers *readers = graph->readers.at; readers != graph->readers.at + graph->readers.count; readers++)
+        if (readers->column) memset(has_unknown_parent + readers->node, 1, (size_t)readers->count);
     for (int v = 0; v < graph->program->symbol_count; v++) {
         const b2c_symbol *symbol = &graph->program->symbols[v];
         const b2c_storage *storage = &graph->storage[v];

@@ -2,7 +2,7 @@
  * it; rows that keep failing gain weight, which drives the search out of dead ends (Morris 1993, the breakout method). */
 #include "updates/b2c_chain.h"
 
-enum { CANDIDATES = 8, BASE_EFFORT = 400000, EFFORT_PER_NODE = 60 };
+enum { CANDIDATES = 8, MANY_READERS = 1000, BASE_EFFORT = 400000, EFFORT_PER_NODE = 60 };
 
 typedef struct {
     b2c_chain *chain;
@@ -65,7 +65,10 @@ static int choose_cell(search *at, int node) {
     for (int k = 0; k < own.count; k++)
         if (!own.space->known[b2c_cell_at(&own, k)]) B2C_PUSH(at->pool, *cells) = b2c_cell_at(&own, k);
     for (int k = 0; k < cells->count; k++) {
-        const int cell = cells->at[k], readers = graph->first_edge[cell + 1] - graph->first_edge[cell];
+        const int cell = cells->at[k];
+        double readers = 0;
+        for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1] && readers < MANY_READERS; e++)
+            readers += graph->readers.at[graph->edges[e]].count;
         const double reluctance = b2c_square(readers) * (at->uses_given && !isnan(at->chain->given[cell]) ? 100 : 1);
         const double weight = pow(reluctance, -1 / (1 + 0.1 * at->failures[node]));
         if (b2c_uniform(&at->chain->rng) * (total += weight) < weight) chosen = cell;

@@ -11,6 +11,8 @@ enum {
     MANY_SITES = 9,         /* a slice or ARS waits for its slowest site, and Metropolis does not */
     WORTH_AN_ENVELOPE = 50, /* terms: with fewer, building it costs more than the evaluations that it saves */
     SHARED_COLOURS = 64,
+    CROWDED = 100, /* how many times over a statement's sites would list what they reach */
+    SAMPLED_SITES = 8,
     WANTS_GRADIENT = B2C_METHOD_COUNT,
     NO_WISH
 };
@@ -114,10 +116,10 @@ static int can_be_summed(const b2c_reach *reach, int cell) {
     for (int k = 0; graph->high[cell] >= B2C_CONSTANTS && k < reach->factors.count; k++)
         if (graph->space[1].value[b2c_cells_of(graph, reach->factors.at[k], 0).start] >= MOST_ENUMERATED) return 0;
     for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
-        const b2c_reference *reference =
-            &b2c_statement_of(graph, graph->edges[e].node)->references[graph->edges[e].column];
-        if (graph->role[graph->edges[e].node] & B2C_IS_NEEDED && (reference->moving || reference->flags & B2C_SHARED))
-            return 0;
+        const b2c_readers *readers = &graph->readers.at[graph->edges[e]];
+        const b2c_reference *reference = &b2c_statement_of(graph, readers->node)->references[readers->column];
+        for (int k = 0; (reference->moving || reference->flags & B2C_SHARED) && k < readers->count; k++)
+            if (graph->role[readers->node + k] & B2C_IS_NEEDED) return 0;
     }
     return 1;
 }
@@ -228,7 +230,7 @@ static b2c_site new_site(finder *find, int statement, const int *cells, int size
 
 static void keep(finder *find, b2c_site site, const int *cells) {
     b2c_model *model = find->planner->model;
-    site.kind.colour = lowest_free_colour(find, site.kind.method == B2C_CONJUGATE);
+    if (!site.kind.is_crowd) site.kind.colour = lowest_free_colour(find, site.kind.method == B2C_CONJUGATE);
     site.first_cell = model->site_cells.count;
     for (int k = 0; k < site.kind.size; k++) B2C_PUSH(&model->pool, model->site_cells) = cells[k];
     B2C_PUSH(&model->pool, model->sites) = site;
@@ -289,6 +291,38 @@ static void add_unknown(finder *find, int node, b2c_ints *cells, const unsigned 
     }
 }
 
+static int reach_size(finder *find, const int *cells, int count) {
+    b2c_find_reach(&find->planner->reach, cells, count);
+    return find->planner->reach.stored.count + find->planner->reach.factors.count;
+}
+
+/* Under a mean of all effects or a long recursion, each site reaches most of the model, and to list that for each would
+ * cost the square of its size. Returns 0 unless these single cells are such a crowd. */
+static int add_crowd(finder *find, int statement, const b2c_ints *cells, const unsigned char *is_tied) {
+    const b2c_graph *graph = find->graph;
+    const int first = cells->at[0],
+              asked = find->wishes[graph->table[statement].statement->references->variable].method;
+    double typical = 0;
+    if (graph->has_cycle || asked < WANTS_GRADIENT) return 0;
+    for (const int *cell = cells->at; cell != cells->at + cells->count; cell++)
+        if (is_tied[*cell] || graph->low[*cell] != graph->low[first] || graph->high[*cell] != graph->high[first] ||
+            graph->role[graph->space[1].stochastic[*cell]] != graph->role[graph->space[1].stochastic[first]])
+            return 0;
+    for (int k = 0; k < SAMPLED_SITES; k++)
+        typical += reach_size(find, cells->at + cells->count / SAMPLED_SITES * k, 1) / (double)SAMPLED_SITES;
+    if (typical < CROWDED) return 0;
+    const double whole = reach_size(find, cells->at, cells->count);
+    if (typical * cells->count < CROWDED * whole || 32 * typical < whole || find->planner->reach.is_cut) return 0;
+    b2c_site site = new_site(find, statement, cells->at, cells->count);
+    site.kind.size = site.kind.is_crowd = 1;
+    choose_for_cell(find, &site, first);
+    site.kind.method = site.kind.method == B2C_METROPOLIS ? B2C_SLICE : site.kind.method;
+    site.can_be_summed = 0;
+    for (int k = 0; k < cells->count; k++) keep(find, site, cells->at + k);
+    find->planner->model->has_crowd_in_block |= site.kind.is_in_block && b2c_takes_turns(&site.kind);
+    return 1;
+}
+
 /* The unknown terms of an observed sum trade amounts between them. */
 static void add_sum(finder *find, int node, b2c_ints *cells, unsigned char *is_tied) {
     const b2c_graph *graph = find->graph;
@@ -309,6 +343,22 @@ static void add_sum(finder *find, int node, b2c_ints *cells, unsigned char *is_t
     keep(find, site, cells->at);
 }
 
+static void add_statement(finder *find, int statement, b2c_ints *cells, const unsigned char *is_tied) {
+    const b2c_graph *graph = find->graph;
+    const b2c_table *table = &graph->table[statement];
+    const int first = table->first_node, end = first + table->row_count, sampled = B2C_IS_UNKNOWN | B2C_IS_NEEDED;
+    cells->count = 0;
+    for (int node = first; node < end; node++)
+        if ((graph->role[node] & sampled) == sampled)
+            B2C_PUSH(find->planner->builder.scratch, *cells) = b2c_cells_of(graph, node, 0).start;
+    find->owner++;
+    find->has_many = cells->count >= MANY_SITES;
+    if (cells->count >= CROWDED && !table->statement->references->moving && add_crowd(find, statement, cells, is_tied))
+        return;
+    for (int node = first; node < end; node++)
+        if ((graph->role[node] & sampled) == sampled) add_unknown(find, node, cells, is_tied);
+}
+
 void b2c_find_sites(b2c_planner *planner, const char *options) {
     const b2c_graph *graph = &planner->model->graph;
     b2c_pool *scratch = planner->builder.scratch;
@@ -322,20 +372,12 @@ void b2c_find_sites(b2c_planner *planner, const char *options) {
         if (strcspn(option, ";")) read_option(&find, option, strcspn(option, ";"));
         option += strcspn(option, ";");
     }
-    for (int pass = 0; pass < 2; pass++)
-        for (int s = 0; s < graph->program->statement_count; s++) {
-            const b2c_table *table = &graph->table[s];
-            const int first = table->first_node, end = first + table->row_count,
-                      unknown = B2C_IS_UNKNOWN | B2C_IS_NEEDED;
-            if (table->statement->kind != B2C_STOCHASTIC) continue;
-            int count = 0;
-            for (int node = first; node < end; node++) count += (graph->role[node] & unknown) == unknown;
-            find.owner++;
-            find.has_many = count >= MANY_SITES;
-            for (int node = first; node < end; node++) {
-                if (!pass && table->statement->distribution->adds_arguments && graph->role[node] & B2C_IS_OBSERVED)
-                    add_sum(&find, node, &cells, is_tied);
-                if (pass && (graph->role[node] & unknown) == unknown) add_unknown(&find, node, &cells, is_tied);
-            }
-        }
+    for (const b2c_table *table = graph->table; table != graph->table + graph->program->statement_count; table++) {
+        const b2c_distribution *distribution = table->statement->distribution;
+        find.owner++;
+        for (int row = 0; distribution && distribution->adds_arguments && row < table->row_count; row++)
+            if (graph->role[table->first_node + row] & B2C_IS_OBSERVED)
+                add_sum(&find, table->first_node + row, &cells, is_tied);
+    }
+    for (int s = 0; s < graph->program->statement_count; s++) add_statement(&find, s, &cells, is_tied);
 }

@@ -262,10 +262,26 @@ static void update(b2c_chain *chain, const b2c_colour *colour) {
     refresh(chain, colour);
 }
 
+/* Each site of a crowd costs a pass over all its rows. While the block moves them all, a few at random will do. */
+static void update_in_turn(b2c_chain *chain, const b2c_colour *crowd) {
+    const int skims = chain->skims_crowds && crowd->kind.is_in_block;
+    b2c_column column = {0};
+    b2c_colour one = *crowd;
+    one.count = 1;
+    one.cells = (b2c_rows){1, &column, NULL};
+    for (int turn = 0; turn < (skims ? B2C_SKIMMED : crowd->count); turn++) {
+        const int k = skims ? (int)(b2c_uniform(&chain->rng) * crowd->count) : turn;
+        one.sites = crowd->sites + k;
+        column.cell = crowd->cells.column->cell + k;
+        update(chain, &one);
+    }
+}
+
 void b2c_sweep(b2c_chain *chain, int is_whole) {
     const b2c_model *model = chain->model;
     for (const b2c_colour *colour = model->colours.at; colour != model->colours.at + model->colours.count; colour++)
-        if (is_whole || !(colour->kind.is_in_block || colour->kind.is_summed)) update(chain, colour);
+        if (is_whole || !(colour->kind.is_in_block || colour->kind.is_summed))
+            (b2c_takes_turns(&colour->kind) ? update_in_turn : update)(chain, colour);
     chain->adaptations += chain->is_adapting && !chain->is_cautious;
     b2c_forget_block(chain);
 }
