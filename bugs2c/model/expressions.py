@@ -221,7 +221,7 @@ class Lowering:
         if names.use and name in ("max", "min") and len(e.arguments) == 2:  # a formula may be given arrays for numbers
             return self.scope.elementwise(partial(call, name), arguments(None), span)
         if name in ARRAY_FUNCTIONS and (ARRAY_FUNCTIONS[name].about or names.is_private):
-            is_of_one_array = len(e.arguments) == 1 and name != "c"
+            is_of_one_array = int(len(e.arguments) == 1 and name != "c")
             return ARRAY_FUNCTIONS[name].lower(
                 self.scope, span, *arguments(ARRAY_FUNCTIONS[name].ranks, is_of_one_array)
             )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bugs2c.algebra.expr import INFINITY, ZERO, Expr, num, reads
+from bugs2c.algebra.expr import EVERY_ROW, INFINITY, ZERO, Expr, num, reads
 from bugs2c.algebra.simplify import call, clauses, substitute
 from bugs2c.errors import mistake
 from bugs2c.language.entries import Role
@@ -56,10 +56,11 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
         x = _watched(x, seen[own_role])
 
     def settled(value: Value | Expr) -> Expr:
-        def is_over_x(e: Expr) -> bool:
-            return any(read.tag == target.tag if distribution.rank else read is target for read in reads(e))
+        def stays(e: Expr) -> bool:
+            is_over_x = any(read.tag == target.tag if distribution.rank else read is target for read in reads(e))
+            return is_over_x or EVERY_ROW in e.indices  # a draw must be whole in its own statement
 
-        return scope.settle(value.at() if isinstance(value, Value) else value, stays=is_over_x, moves_data=False)
+        return scope.settle(value.at() if isinstance(value, Value) else value, stays=stays, moves_data=False)
 
     density = law.raw_log_density(x).at()
     low, high = settled(law.formula(distribution.low)), settled(law.formula(distribution.high))
