@@ -10,6 +10,7 @@ from bugs2c.data.values import MAX_CELLS, Floats, Reading
 from bugs2c.errors import Span, mistake
 
 LABEL = r"[A-Za-z][\w.]*+[ \t]*+\[\s*+(?:,\s*+\d++\s*+(?::\s*+\d++\s*+)?)*+\]"
+COMMENT = r"#(?!N/[ABD]|NV\b|[¡¿]?[A-Z][A-Z/0]+[!?]|#*[,;]).*"  # but not a spreadsheet's #N/A, #DIV/0! or ####
 Locate = Callable[[int], Span | None]  # From the number of a cell to its place.
 
 _WORDS = dict.fromkeys(("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", ".", "NULL", "null", "None"), "nan")

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bugs2c.data.cells import (
+    COMMENT,
     LABEL,
     add_columns,
     cell_numbers,
@@ -23,6 +24,7 @@ from bugs2c.errors import Source, Span, mistake
 _SEPARATORS = "\t;,| "
 _NO_SEPARATOR = "\x1f"  # For a single column.
 _SAMPLE_ROWS = 60
+_COMMENT = re.compile(COMMENT)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 Row = tuple[int, Sequence[str]]  # The line's number from 0, and its cells.
@@ -61,7 +63,7 @@ def _rows(source: Source, separator: str) -> Iterator[Row]:
         lines = [line.replace("\t", " ").strip() for line in lines]
     elif separator == "," and "[," in source.text:  # The comma in Y[,1] separates nothing.
         lines = [re.sub(rf'(?<![\w."]){LABEL}', r'"\g<0>"', line) if "[" in line else line for line in lines]
-    lines = ["" if line.startswith("#") and not line.startswith("#N/A") else line for line in lines]
+    lines = ["" if _COMMENT.match(line) else line for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from bugs2c.data import s_list
-from bugs2c.data.cells import LABEL, add_columns, cell_numbers, decimal_mark, label_columns
+from bugs2c.data.cells import COMMENT, LABEL, add_columns, cell_numbers, decimal_mark, label_columns
 from bugs2c.data.values import Floats, Reading, Section
 from bugs2c.errors import Source, Span, mistake
 
@@ -39,7 +39,7 @@ def read_table(source: Source, start: int) -> tuple[list[Section], int]:
 
 def read_stream(body: Span, separator: str = "") -> tuple[Floats, list[int]]:
     """The numbers of a table's body, and how many each of its lines holds."""
-    text = re.sub(r"#(?!N/A).*", lambda comment: " " * len(comment[0]), body.text)
+    text = re.sub(COMMENT, lambda comment: " " * len(comment[0]), body.text)
     if not separator and (mark := re.search(r";|,(?=\s)", text)):
         separator = mark[0]
     text = text.replace(separator or " ", " ")

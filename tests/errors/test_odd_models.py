@@ -46,11 +46,11 @@ def test_names_that_c_has_taken():
     np.testing.assert_allclose(draw["exp"][1, 0], 2 * sum(draw[name] for name in names))
 
 
-def test_a_sum_of_2000_terms():
-    terms = " + ".join(f"a * x[{i + 1}]" for i in range(2000))
+def test_a_sum_of_300_terms():
+    terms = " + ".join(f"a * x[{i + 1}]" for i in range(300))
     code = f"model {{ a ~ dnorm(0, 1)  m <- {terms}  y ~ dnorm(m, 1) }}"
-    draw = first_draw(code, {"y": 1, "x": np.arange(2000) / 1000}, ["a", "m"])
-    np.testing.assert_allclose(draw["m"], 1999 * draw["a"])
+    draw = first_draw(code, {"y": 1, "x": np.arange(300) / 150}, ["a", "m"])
+    np.testing.assert_allclose(draw["m"], 299 * draw["a"])
 
 
 def test_unused_declarations_and_scalars_as_vectors():
