@@ -67,6 +67,9 @@ def calibrate(
         from_prior = not simulator.is_vague([v.name for v in random])
     if not from_prior:
         simulator = simulator.keeping_half()
+    elif flat := simulator.flat_priors:
+        cause = "no data can be simulated from a flat prior"
+        raise mistake(cause, flat[0].distribution.span, help="give it a proper prior, or keep half of the observations")
 
     outcomes: list[_Ranks | str] = []
     with ExitStack() as stack:

@@ -79,9 +79,13 @@ class Simulator:
         chain.adapt(None)
         return chain, Monitor(blank, variables)
 
+    @property
+    def flat_priors(self) -> list[Stochastic]:
+        return [statement for statement in _stochastic(self.program) if statement.distribution.name == "dflat"]
+
     def is_vague(self, variables: Sequence[str]) -> bool:
         """Whether a prior is flat, or gives these variables values out of all proportion to the data."""
-        if any(statement.distribution.name == "dflat" for statement in _stochastic(self.program)):
+        if self.flat_priors:
             return True
         chain, monitor = self._started(variables)
         draws = np.empty((_LEAST_ESS, len(monitor.cells)))

@@ -10,7 +10,7 @@ import bugs2c
 
 NA = np.nan
 X = np.random.default_rng(3).normal(size=60).round(2)
-IS_LONG = bool(os.environ.get("BUGS2C_LONG_TESTS"))
+LONG_SIMULATIONS = int(os.environ.get("BUGS2C_SIMULATIONS", 0))
 
 
 def seen(*shape, missing=()):
@@ -31,7 +31,7 @@ class Case(NamedTuple):
         model = model or bugs2c.compile(code=f"model {{ {self.code} }}")
         burnin = 200 if self.updates and "gradient" not in self.updates else None
         options = {"from_prior": True, "burnin": burnin, "updates": self.updates, "threads": 1}
-        return bugs2c.calibrate(model, self.data, simulations, seed=int(os.environ.get("BUGS2C_SEED", 1)), **options)
+        return bugs2c.calibrate(model, self.data, simulations, seed=1, **options)
 
 
 GLIDES, JUMPS, SWEEPS = "block: gradient moves", "independence proposals from a t", "each iteration is one sweep"
@@ -114,7 +114,8 @@ SWEEP_CASES = {
         "gibbs",
     ),
     "multivariate normal and Wishart, partly observed": Case(
-        """for (i in 1:4) { y[i, 1:3] ~ dmnorm(mu[], P[,]) }  mu[1:3] ~ dmnorm(m[], R[,])  P[1:3, 1:3] ~ dwish(R[,], 6)""",
+        """for (i in 1:4) { y[i, 1:3] ~ dmnorm(mu[], P[,]) }
+           mu[1:3] ~ dmnorm(m[], R[,])  P[1:3, 1:3] ~ dwish(R[,], 6)""",
         {"y": seen(4, 3, missing=[1, 9, 10]), "m": [0, 1, 2], "R": [[2, 1, 0], [1, 2, 0.5], [0, 0.5, 3]]},
         ["conjugate multivariate normal", "conjugate Wishart"],
         "gibbs",
@@ -155,6 +156,12 @@ SWEEP_CASES = {
         SURVIVAL, SURVIVAL_DATA, ["by slice:", "slice, on the log scale"], "gibbs", quick=200
     ),
     "slice, with truncated observations": Case(TRUNCATED, {"y": seen(5), "n": seen(5)}, ["by slice"], "gibbs"),
+    "counts truncated at zero": Case(
+        "for (i in 1:4) { n[i] ~ dpois(m) T(1, )  k[i] ~ dnegbin(p, 2) T(1, ) }  m ~ dgamma(3, 2)  p ~ dbeta(4, 4)",
+        {"n": seen(4, missing=[0]), "k": seen(4)},
+        ["by slice"],
+        "gibbs",
+    ),
     "slice of counts": Case(
         "for (i in 1:3) { N[i] ~ dpois(rate)  y[i] ~ dbin(p, N[i]) }  rate ~ dgamma(8, 0.2)  p ~ dbeta(8, 8)",
         {"y": seen(3)},
@@ -217,7 +224,13 @@ BLOCK_CASES = {
         [GLIDES],
     ),
     "gliding with censoring": Case(SURVIVAL, SURVIVAL_DATA, [GLIDES], "a=gradient"),
-    "gliding with truncation": Case(TRUNCATED, {"y": seen(5), "n": seen(5)}, [GLIDES], "mu=gradient"),
+    "gliding with truncation": Case(
+        """for (i in 1:4) { y[i] ~ dnorm(mu, tau) T(0, )  t[i] ~ dexp(tau) T(0.2, 2) }
+           mu ~ dnorm(0, 1)  tau ~ dgamma(4, 4)""",
+        {"y": seen(4), "t": seen(4)},
+        [GLIDES],
+        "mu=gradient",
+    ),
     "gliding through a recursion": Case(RECURSION, {"y": seen(6)}, [GLIDES], "a=gradient"),
     "centring": Case(SCHOOLS, SCHOOLS_DATA, ["6 of them non-centred", GLIDES], "m=gradient", quick=150),
     "centring of t effects, through a mean": Case(
@@ -254,22 +267,21 @@ BLOCK_CASES = {
     ),
     "counts summed out, past the summed range": Case(
         """for (i in 1:3) { N[i] ~ dpois(rate)  for (j in 1:2) { y[i, j] ~ dbin(p, N[i]) } }
-           rate ~ dgamma(25, 0.5)  p ~ dbeta(10, 20)""",
+           rate ~ dgamma(25, 0.6)  p ~ dbeta(10, 20)""",
         {"y": seen(3, 2)},
         ["discrete cells summed out", GLIDES],
-        "p=gradient",
     ),
     "carrying a change point": Case(
         """for (i in 1:14) { y[i] ~ dnorm(a + b * step(i - k) * (i - k) / 5, tau)  flat[i] <- 1 }
            k ~ dcat(flat[3:12])  a ~ dnorm(0, 1)  b ~ dnorm(0, 0.5)  tau ~ dgamma(3, 3)""",
         {"y": seen(14)},
         ["carry the coefficients"],
-        quick=100,
     ),
     "carrying an indicator, far from linear": Case(
         """for (i in 1:12) { y[i] ~ dpois(exp(a + g * b * x[i])) }  g ~ dbern(0.4)  a ~ dnorm(0, 2)  b ~ dt(0, 4, 8)""",
         {"y": seen(12), "x": np.tanh(X[:12]) + 0.5},
         ["carry the coefficients"],
+        quick=100,
     ),
     "matrix functions": Case(
         """S[1, 1] <- s[1]  S[2, 2] <- s[2]  S[1, 2] <- rho * sqrt(prod(s))  S[2, 1] <- S[1, 2]
@@ -306,7 +318,8 @@ COMPOSED_CASES = {
         "m=gradient",
     ),
     "centring, summing, truncation, censoring, missing data and merged rows": Case(
-        """for (j in 1:3) { u[j] ~ dnorm(m, tau)  n[j] ~ dpois(exp(u[j])) T(1, )  t[j] ~ dexp(exp(u[j])) C(limit[j], )
+        """for (j in 1:3) { u[j] ~ dnorm(m, tau)  n[j] ~ dpois(exp(u[j])) T(1, 6)
+             t[j] ~ dexp(exp(u[j])) C(limit[j], )
              for (i in 1:5) { z[j, i] ~ dbern(psi)  y[j, i] ~ dbin(z[j, i] * ilogit(u[j] + b * x[j]), 2) } }
            x[2] ~ dnorm(m, 1)  m ~ dnorm(0, 2)  b ~ dnorm(0, 1)  tau ~ dgamma(4, 2)  psi ~ dbeta(3, 2) T(0.2, )""",
         {"n": seen(3), "t": [1, NA, 1], "limit": [0, 1, 0], "y": seen(3, 5, missing=[7]), "x": [-1, NA, 1]},
@@ -328,11 +341,12 @@ def cases():
 
 
 @pytest.fixture(scope="session")
-def is_long():
-    return IS_LONG
+def long_simulations():
+    """How many simulations each case gets in the long run, or 0 among the default tests."""
+    return LONG_SIMULATIONS
 
 
 def pytest_generate_tests(metafunc):
     if "case" in metafunc.fixturenames:
-        chosen = {name: case for name, case in CASES.items() if case.quick or IS_LONG}
+        chosen = {name: case for name, case in CASES.items() if case.quick or LONG_SIMULATIONS}
         metafunc.parametrize("case", chosen.values(), ids=chosen)
