@@ -8,14 +8,13 @@ SUITE is a folder with problems.py and models/.
 """
 
 import argparse
-import runpy
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from measuring import READ_IN_R, Outcome, forget_peak, measure, peak_megabytes, tell, write_for_r
+from measuring import READ_IN_R, Outcome, forget_peak, measure, peak_megabytes, problem, tell, write_for_r
 
 import bugs2c
 from bugs2c.native.handles import Chain, Monitor
@@ -41,11 +40,6 @@ def crossed_data(rows: int) -> dict:
     person, site, (x1, x2) = rng.integers(people, size=rows), rng.integers(sites, size=rows), rng.normal(size=(2, rows))
     y = rng.normal(1 + 0.5 * x1 - 0.3 * x2 + rng.normal(0, 0.7, people)[person] + rng.normal(0, 0.4, sites)[site])
     return {"N": rows, "J": people, "K": sites, "y": y, "x1": x1, "x2": x2, "person": person + 1, "site": site + 1}
-
-
-def problem(suite: str, name: str, rows: int = 0, factor: int = 1):
-    simulate, size = runpy.run_path(f"{suite}/problems.py")["PROBLEMS"][name]
-    return Path(suite, "models", f"{name}.bug"), simulate(np.random.default_rng(1), rows or size * factor)
 
 
 def timed(job, *arguments):

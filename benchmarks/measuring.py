@@ -3,9 +3,11 @@
 import json
 import os
 import resource
+import runpy
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -22,6 +24,7 @@ class Outcome:
     status: int  # negative if a signal ended it, as one does at the time limit
     output: str
     errors: str
+    seconds: float
     cpu: float
     megabytes: float  # at the peak
 
@@ -42,16 +45,23 @@ def measure(*words, seconds: float = 600, memory: int = MEMORY_CAP) -> Outcome:
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
 
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
+        began = time.perf_counter()
         process = subprocess.Popen(list(map(str, words)), stdout=output, stderr=errors, preexec_fn=cap)
         timer = threading.Timer(seconds, process.kill)
         timer.start()
         _, status, usage = os.wait4(process.pid, 0)
+        taken = time.perf_counter() - began
         timer.cancel()
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
         cpu = usage.ru_utime + usage.ru_stime
-        return Outcome(process.returncode, output.read(), errors.read(), cpu, usage.ru_maxrss / 1024)
+        return Outcome(process.returncode, output.read(), errors.read(), taken, cpu, usage.ru_maxrss / 1024)
+
+
+def problem(suite: str | Path, name: str, rows: int = 0, factor: int = 1):
+    simulate, size = runpy.run_path(f"{suite}/problems.py")["PROBLEMS"][name]
+    return Path(suite, "models", f"{name}.bug"), simulate(np.random.default_rng(1), rows or size * factor)
 
 
 def peak_megabytes() -> float:

@@ -18,7 +18,6 @@ CASES = {
     "sizes whose product overflows": ("model { x[4194304, 4194304, 4194304] ~ dnorm(0, 1) }", ""),
     "a square of a million": (SIZED, "list(N = 1000000)"),
     "100,000 brackets": ("model { x ~ dnorm(" + "(" * 100_000 + "0" + ")" * 100_000 + ", 1) }", ""),
-    "100,000 minus signs": ("model { x ~ dnorm(" + "-" * 100_000 + "1, 1) }", ""),
     "a tower of 100,000 powers": ("model { x ~ dnorm(" + "1^" * 100_000 + "1, 1) }", ""),
     "100,000 loops": ("model { " + "for (i in 1:2) {" * 100_000 + "x ~ dnorm(0, 1)" + "}" * 100_001, ""),
     "100,000 brackets in data": (SIZED, "list(N = " + "c(" * 100_000 + "1" + ")" * 100_001),

@@ -18,7 +18,9 @@ LOWEST_CAP, HIGHEST_CAP = 20_000, 4_000_000
 KEPT_BYTES = 512 << 20
 KEPT_DRAWS = 50_000
 
-_FIRST_DRAWS = 1000
+# A run is first judged after 1,000 draws per chain, or as few as 250 where they are dear.
+_FIRST_WORK, _FEWEST_FIRST, _MOST_FIRST = 50_000_000, 250, 1000
+
 _GOOD_ENOUGH = 0.85  # The verdict is an estimate: stop with a margin, so that the full statistics agree with it.
 _LEAST_GROWTH, _MOST_GROWTH = 1.3, 4.0
 _WATCHED_NODES = 32
@@ -26,18 +28,25 @@ _WATCHED_NODES = 32
 
 def draw_cap(variables: Sequence[Variable], ess: float, chains: int) -> int:
     """The most draws per chain that a run makes when left to choose."""
+    return max(_afforded(variables, WORK_CAP, LOWEST_CAP, HIGHEST_CAP), math.ceil(50 * ess / chains))
+
+
+def first_draws(variables: Sequence[Variable], ess: float, chains: int) -> int:
+    return max(_afforded(variables, _FIRST_WORK, _FEWEST_FIRST, _MOST_FIRST), math.ceil(1.3 * ess / chains))
+
+
+def _afforded(variables: Sequence[Variable], work: int, least: int, most: int) -> int:
     cells = max(1, sum(variable.observed + variable.unknown for variable in variables))
-    return max(min(max(WORK_CAP // cells, LOWEST_CAP), HIGHEST_CAP), math.ceil(50 * ess / chains))
+    return min(max(work // cells, least), most)
 
 
 def draw_until_converged(
-    store: MemoryStore, advance: Callable[[int], None], names: Sequence[str], ess: float, limit: int
+    store: MemoryStore, advance: Callable[[int], None], names: Sequence[str], ess: float, first: int, limit: int
 ) -> Verdict:
-    """`advance` adds draws to the store, up to `limit` iterations. The store's progress is all the state there is."""
+    """`advance` adds draws to the store: `first` iterations, then up to `limit`. The store holds all the state."""
     chains, nodes = len(store.draws), len(names)
     most_kept = max(min(KEPT_BYTES // (8 * chains * nodes), KEPT_DRAWS), 2 * judged_draws(ess, chains))
     if not store.progress.goal:
-        first = store.progress.thin * max(_FIRST_DRAWS, math.ceil(1.3 * ess / chains))
         store.progress = replace(store.progress, goal=min(limit, first))
     while True:
         while store.progress.goal // store.progress.thin > most_kept:

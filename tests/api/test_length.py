@@ -22,7 +22,8 @@ def run(series, ess, cap, thin=1):
         store.reserve(now.kept + count)
         store.append(series[:, now.iterations + now.thin - 1 :: now.thin][:, :count], None)
 
-    verdict = length.draw_until_converged(store, advance, [f"x[{node + 1}]" for node in range(nodes)], ess, cap * thin)
+    names = [f"x[{node + 1}]" for node in range(nodes)]
+    verdict = length.draw_until_converged(store, advance, names, ess, 1000 * thin, cap * thin)
     return SimpleNamespace(**vars(store.progress) | {"draws": store.draws, "verdict": verdict})
 
 
@@ -62,9 +63,11 @@ def variable(name, *shape, observed=0, unknown=0, logical=0, is_top_level=False)
     return SimpleNamespace(**locals())
 
 
-def test_the_cap_falls_with_the_models_size():
+def test_the_first_length_and_the_cap_fall_with_the_models_size():
     caps = [length.draw_cap([variable("y", observed=cells)], 400, 4) for cells in (10, 10_000, 10**7)]
     assert caps == [4_000_000, 100_000, 20_000]
+    firsts = [length.first_draws([variable("y", observed=cells)], 400, 4) for cells in (10, 100_000, 10**7)]
+    assert firsts == [1000, 500, 250]
 
 
 def test_the_default_monitor_takes_other_unknowns_while_they_fit():
