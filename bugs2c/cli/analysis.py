@@ -33,7 +33,12 @@ def _on_draws(command: Callable[..., None]) -> Callable[..., None]:
     def read_then_run(
         coda: Sequence[Path], monitor: list[str], start: int, end: int, thin: int, chain: Sequence[int], **rest: Any
     ) -> None:
-        fit = bugs2c.read_coda(coda[0], coda[1:], monitor=monitor)
+        from bugs2c.results.fit import RUN_FOLDER
+
+        if (coda[0] / RUN_FOLDER).is_dir() and not (coda[0] / "CODAindex.txt").exists():  # unfinished, or Python's
+            fit = bugs2c.read_run(coda[0]).select(*monitor)
+        else:
+            fit = bugs2c.read_coda(coda[0], coda[1:], monitor=monitor)
         command(fit.select(start=start, end=end, thin=thin, chains=chain or None), **rest)
 
     return read_then_run

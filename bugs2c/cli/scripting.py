@@ -16,8 +16,9 @@ from bugs2c.cli.status import Status
 @click.argument("path", metavar="[FILE]", type=options.FILE, required=False)
 @click.option("--seed", metavar="N", type=click.IntRange(0, 2**64 - 1), help="Use this in place of the script's seed.")
 @click.option("--allow-system", is_flag=True, help="Let a JAGS script run shell commands.")
+@click.option("--resume", is_flag=True, help="Go on from the last checkpoint of a classic BUGS script.")
 @click.option("--stand-in", type=click.Choice(["openbugs", "jags"]), hidden=True)
-def script(path: Path | None, seed: int | None, allow_system: bool, stand_in: str | None) -> Status:
+def script(path: Path | None, seed: int | None, allow_system: bool, resume: bool, stand_in: str | None) -> Status:
     """Run a classic BUGS, WinBUGS, OpenBUGS or JAGS script.
 
     With no FILE, commands come from standard input or a prompt.
@@ -29,14 +30,14 @@ def script(path: Path | None, seed: int | None, allow_system: bool, stand_in: st
     from bugs2c.scripts.session import Session
 
     if stand_in == "jags":  # runjags takes the fourth word for the version of JAGS.
-        click.echo(f"Welcome to JAGS {jags.VERSION} scripts, run by bugs2c {__version__}")
+        click.echo(f"Welcome to JAGS {jags.VERSION} on bugs2c {__version__}")
     language = {"jags": jags.JAGS, "openbugs": winbugs.OPENBUGS, None: None}[stand_in]
     is_interactive = path is None and sys.stdin.isatty()
     interpreter = Interpreter(Session(Desk(path), seed, allow_system), language, is_interactive=is_interactive)
     if path:
-        interpreter.run(str(path), read_source(path).text.split("\n"))
+        interpreter.run(str(path), read_source(path).text.split("\n"), is_resuming=resume)
     else:
-        interpreter.run("<input>", _typed() if is_interactive else _piped())
+        interpreter.run("<input>", _typed() if is_interactive else _piped(), is_resuming=resume)
     has_failed = interpreter.was_stopped if stand_in or is_interactive else interpreter.failures
     return Status.MISTAKE if has_failed else Status.SUCCESS
 
@@ -53,7 +54,10 @@ def _typed() -> Iterator[str]:
         import readline  # noqa: F401  It gives `input` its editing and history.
     with suppress(EOFError):
         while True:
-            yield input("bugs2c> ")
+            try:
+                yield input("bugs2c> ")
+            except KeyboardInterrupt:  # As in a shell, it drops only the line.
+                click.echo()
 
 
 def jags_main() -> int:

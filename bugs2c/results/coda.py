@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -17,12 +18,16 @@ def write_index(path: Path, names: Sequence[str], length: int) -> None:
 
 
 def write_chain(path: Path, draws: Floats, iterations: range) -> None:
-    """Write one chain's (draw, node) array."""
-    spans = [slice(first, first + _LINES_AT_ONCE) for first in range(0, len(iterations), _LINES_AT_ONCE)]
-    layouts = [b"".join(b"%d\t%%.10g\n" % n for n in iterations[span]) for span in spans]  # a format call for each
     with path.open("wb") as file:
-        for values in (values for _, group in node_groups(draws[None]) for values in group[0].T):
-            is_finite = np.isfinite(values).all()
-            for span, layout in zip(spans, layouts, strict=True):
-                lines = layout % tuple(values[span].tolist())
-                file.write(lines if is_finite else lines.replace(b"nan", b"NaN").replace(b"inf", b"Inf"))
+        write_draws(file, draws, iterations, "\t%.10g\n")
+
+
+def write_draws(file: BinaryIO, draws: Floats, iterations: range, form: str) -> None:
+    """Write one chain's (draw, node) array. `form` is the format of all that follows a line's iteration."""
+    spans = [slice(first, first + _LINES_AT_ONCE) for first in range(0, len(iterations), _LINES_AT_ONCE)]
+    layouts = ["".join(f"{n}{form}" for n in iterations[span]).encode() for span in spans]  # a format call for each
+    for values in (values for _, group in node_groups(draws[None]) for values in group[0].T):
+        is_finite = np.isfinite(values).all()
+        for span, layout in zip(spans, layouts, strict=True):
+            lines = layout % tuple(values[span].tolist())
+            file.write(lines if is_finite else lines.lower().replace(b"nan", b"NaN").replace(b"inf", b"Inf"))

@@ -28,12 +28,18 @@ def with_draws(sums: Floats, draws: Floats) -> Floats:
     return np.stack([sums[COUNT] + draws.shape[1], first, *totals])
 
 
+def chain_moments(sums: Floats) -> tuple[Floats, Floats]:
+    """The means, and the variances divided by N, each by chain and node."""
+    with np.errstate(all="ignore"):
+        shifts = sums[DEVIATIONS] / sums[COUNT]
+        return sums[FIRST] + shifts, (sums[SQUARES] / sums[COUNT] - shifts**2).clip(min=0)
+
+
 def moments_table(sums: Floats, names: Sequence[str]) -> Table:
     """The sd is BUGS's, divided by N. R-hat is Gelman and Rubin's (1992), of whole chains."""
     with np.errstate(all="ignore"):
-        count = sums[COUNT, 0]
-        shifts = sums[DEVIATIONS] / count
-        means, within = sums[FIRST] + shifts, (sums[SQUARES] / count - shifts**2).clip(min=0).mean(axis=0)
+        count, (means, variances) = sums[COUNT, 0], chain_moments(sums)
+        within = variances.mean(axis=0)
         between, chains = means.var(axis=0), len(means)
         rhat = np.sqrt((count - 1) / count * (1 + between * chains / (chains - 1) / within))
         mean, sd = means.mean(axis=0), np.sqrt(within + between)

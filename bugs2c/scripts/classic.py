@@ -1,16 +1,23 @@
 """The commands of classic BUGS, versions 0.5 and 0.6."""
 
 import re
+import time
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from bugs2c.data import write_s_list
+from bugs2c.errors import mistake
 from bugs2c.results.diagnostics import FEWEST_TESTED, classic_diag
 from bugs2c.results.table import Column, Table
 from bugs2c.scripts.coda import Layout, write_coda
-from bugs2c.scripts.reading import whole
+from bugs2c.scripts.reading import Line, whole
 from bugs2c.scripts.run import EVERY
+from bugs2c.scripts.saving import restore_run, save_run
 from bugs2c.scripts.session import Language, Session
 
-_CODA = Layout(".ind", ".out", "  ")
+_CODA = Layout(".ind", ".out", "  ", number="%.5E")
+_CHECKPOINT = "bugs.chk"
+_PAUSE_FACTOR = 20  # Checkpoints are passed over while they would take more than one part in so many of the time.
 _STATISTICS = ("mean", "sd", "q2.5", "q97.5", "median")
 
 
@@ -22,13 +29,36 @@ def compile_model(session: Session, file: str) -> None:
 
 
 def update(session: Session, iterations: str) -> None:
-    left = count = whole(iterations, "the number of iterations")
-    while session.checkpoint and left >= session.checkpoint:
-        session.run.update(session.checkpoint)
-        save(session, "bugs.res")
-        left -= session.checkpoint
-    session.run.update(left)
+    run, count, every = session.run, whole(iterations, "the number of iterations"), session.checkpoint
+    start, session.made, due = run.iteration - session.made, 0, 0.0
+    stops = range(run.iteration - run.iteration % every + every, start + count + 1, every) if every else range(0)
+    for stop in stops:
+        run.update(stop - run.iteration)
+        if (began := time.perf_counter()) >= due or stop == stops[-1]:
+            _save_checkpoint(session, stop - start)
+            due = began + _PAUSE_FACTOR * (time.perf_counter() - began)
+    run.update(start + count - run.iteration)
     session.desk.say(f"{count} updates made")
+
+
+def _save_checkpoint(session: Session, made: int) -> None:
+    save(session, "bugs.res")
+    bookmark = {part: getattr(session, part) for part in ("commands", "checkpoint", "summaries")}
+    save_run(session, _CHECKPOINT, bookmark | {"made": made, "log": session.desk.log})
+
+
+def resume(session: Session, lines: Iterator[Line]) -> Iterator[Line]:
+    """Take up the run at its last checkpoint. Returns the lines from the update that it was making."""
+    if not session.desk.source(_CHECKPOINT).exists():
+        raise mistake(f"there is no {_CHECKPOINT} to resume from", note="classic BUGS's checkpoint(n) writes it")
+    saved = restore_run(session, _CHECKPOINT, is_resuming=True)
+    done = list(islice(lines, len(saved["commands"])))
+    if [line.text for line in done] != saved["commands"]:
+        raise mistake(f"{_CHECKPOINT} was saved by other commands than these", help="run the script from its start")
+    session.commands, session.checkpoint, session.made = saved["commands"][:-1], saved["checkpoint"], saved["made"]
+    session.summaries, session.desk.log = saved["summaries"], saved["log"]
+    session.desk.note(f"resuming after iteration {session.run.iteration:,}")
+    return chain(done[-1:], lines)
 
 
 def checkpoint(session: Session, iterations: str) -> None:

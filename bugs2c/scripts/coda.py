@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
+from bugs2c.results.coda import write_draws
 from bugs2c.results.fit import Fit
 from bugs2c.scripts.desk import Desk
 from bugs2c.writing import staged
@@ -19,9 +18,10 @@ class Layout:
     gap: str
     line_end: str = "\n"
     first_chain: int = 1
+    number: str = f"%.{DIGITS}g"
 
 
-def write_coda(desk: Desk, fits: Sequence[Fit], stem: str, layout: Layout, digits: int = DIGITS) -> None:
+def write_coda(desk: Desk, fits: Sequence[Fit], stem: str, layout: Layout) -> None:
     gap, end, index = layout.gap, layout.line_end, desk.path(stem + layout.index)
     prefix = index.name.removesuffix(layout.index)
     entries, written = [], 0
@@ -29,13 +29,9 @@ def write_coda(desk: Desk, fits: Sequence[Fit], stem: str, layout: Layout, digit
         for name in fit.names:
             entries.append(f"{name}{gap}{written + 1}{gap}{written + len(fit.iterations)}{end}")
             written += len(fit.iterations)
-    forms = ["".join(f"{step}{gap}%.{digits}g{end}" for step in fit.iterations).encode() for fit in fits]
     with staged(index.parent) as scratch:
         (scratch / index.name).write_bytes("".join(entries).encode())
         for chain in range(len(fits[0].draws)):
             with (scratch / (prefix + layout.chain.format(chain + layout.first_chain))).open("wb") as file:
-                for fit, form in zip(fits, forms, strict=True):
-                    for values in fit.draws[chain].T:
-                        lines = form % tuple(values.tolist())
-                        is_finite = np.isfinite(values).all()
-                        file.write(lines if is_finite else lines.replace(b"nan", b"NaN").replace(b"inf", b"Inf"))
+                for fit in fits:
+                    write_draws(file, fit.draws[chain], fit.iterations, gap + layout.number + end)

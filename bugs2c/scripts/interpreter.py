@@ -10,7 +10,7 @@ import numpy as np
 
 from bugs2c.data.files import read_source
 from bugs2c.errors import BugsError, mistake
-from bugs2c.scripts.classic import CLASSIC
+from bugs2c.scripts.classic import CLASSIC, resume
 from bugs2c.scripts.jags import JAGS
 from bugs2c.scripts.reading import Command, Line, parse_call, parse_words, read_lines
 from bugs2c.scripts.session import Action, Include, Language, Quit, Session
@@ -26,11 +26,14 @@ class Interpreter:
         self.failures = 0
         self.was_stopped = False  # by the failure of an essential command
 
-    def run(self, name: str, texts: Iterable[str]) -> None:
-        """Run a whole script. Mistakes are shown and counted."""
+    def run(self, name: str, texts: Iterable[str], *, is_resuming: bool = False) -> None:
+        """Run a whole script, or what its last checkpoint leaves. Mistakes are shown and counted."""
         try:
+            lines = read_lines(name, texts)
+            if is_resuming:
+                lines, self.language = resume(self.session, lines), CLASSIC
             with np.errstate(all="ignore"):  # Nodes used only for output may be NaN or infinite.
-                self._run_lines(name, texts, 0)
+                self._run_lines(lines, 0)
         except Quit:
             pass
         finally:
@@ -40,8 +43,9 @@ class Interpreter:
             finally:
                 self.session.discard_model()
 
-    def _run_lines(self, name: str, texts: Iterable[str], depth: int) -> None:
-        for line in read_lines(name, texts):
+    def _run_lines(self, lines: Iterable[Line], depth: int) -> None:
+        for line in lines:
+            self.session.commands.append(line.text)
             is_essential = False
             try:
                 language, command = self._understand(line)
@@ -59,7 +63,7 @@ class Interpreter:
     def _include(self, path: Path, depth: int) -> None:
         if depth > _DEEPEST:
             raise mistake(f"scripts run one another more than {_DEEPEST} deep", help="see whether one runs itself")
-        self._run_lines(str(path), read_source(path).text.split("\n"), depth)
+        self._run_lines(read_lines(str(path), read_source(path).text.split("\n")), depth)
 
     def _understand(self, line: Line) -> tuple[Language, Command]:
         is_call = line.is_call if self.language is None else self.language is not JAGS

@@ -3,33 +3,21 @@
 import random
 import re
 import subprocess
-from collections.abc import Iterable
-
-import numpy as np
+from collections.abc import Mapping
 
 from bugs2c.data import write_r_dump
 from bugs2c.data.files import read_bytes
 from bugs2c.errors import BugsError, mistake
-from bugs2c.results.record import Nodes
-from bugs2c.scripts.coda import DIGITS, Layout, write_coda
-from bugs2c.scripts.dic import pointwise_pd, record_deviance, shares
+from bugs2c.results.mixing import Floats
+from bugs2c.scripts.jags_monitors import coda, monitor, monitor_clear, monitors_to
 from bugs2c.scripts.reading import whole
-from bugs2c.scripts.recorders import Kind, Recorder
-from bugs2c.scripts.run import EVERY, Run
 from bugs2c.scripts.session import Language, Session
+from bugs2c.syntax.tree import Logical, Stochastic
+from bugs2c.syntax.walk import walk
 
 VERSION = "4.3.1"  # of JAGS, whose commands these are
 
-_CODA = Layout("index.txt", "chain{}.txt", " ")
-_POOLED_CODA = Layout("index0.txt", "chain{}.txt", " ", first_chain=0)
 _MODULES = ("basemod", "bugs", "dic", "glm", "lecuyer", "mix", "msm")
-_NODE_KINDS: dict[str, Kind] = {"trace": "trace", "mean": "mean", "variance": "variance"}
-_DIC_KINDS: dict[tuple[str, str], Kind] = {
-    ("deviance", "mean"): "deviance",
-    ("pD", "mean"): "pD",
-    ("pD", "trace"): "pD trace",
-    ("popt", "mean"): "popt",
-}
 _GENERATOR = re.compile(r"""\.RNG\.(name|seed|state)["'`]?\s*(?:<-|=)\s*("[^"]*"|[\w.]*\([^)]*\)|[-+\w.]+)""")
 
 
@@ -53,11 +41,30 @@ def model_clear(session: Session) -> None:
 
 def data_in(session: Session, file: str) -> None:
     _say(session, f"Reading data file {file}")
-    session.read_data(file, replace=True)
+    if not _is_blank(session, file):
+        session.read_data(file, replace=True)
+
+
+def _is_blank(session: Session, file: str) -> bool:
+    """A front end may write such a file when it has no values to give."""
+    if is_blank := not read_bytes(session.desk.source(file)).strip():
+        session.desk.note(f"{file} is empty")
+    return is_blank
 
 
 def data_to(session: Session, file: str) -> None:
-    session.desk.write(file, write_r_dump(session.data))
+    """After `compile`, with what the model's data block made."""
+    values = {name: array.values for name, array in session.data.items()}
+    if run := session.compiled:
+        block = walk(*run.request.document.program.data_block)
+        made = [node.target.name for node in block if isinstance(node, Logical | Stochastic)]
+        values |= run.nodes(made).arrays(run.read(0, made))
+    session.desk.write(file, _dump(values))
+
+
+def _dump(values: Mapping[str, Floats]) -> str:
+    """Laid out as by JAGS, a line for the name and one for the value: runjags edits the lines into an R list."""
+    return write_r_dump(values).replace(",\n", ", ").replace("<-\n", "<- \n") if values else ""
 
 
 def data_clear(session: Session) -> None:
@@ -71,6 +78,8 @@ def compile_model(session: Session, *, nchains: str = "1") -> None:
 
 def parameters_in(session: Session, file: str, *, chain: str = "") -> None:
     _say(session, f"Reading parameter file {file}")
+    if _is_blank(session, file):
+        return
     generator = dict(_GENERATOR.findall(read_bytes(session.desk.source(file)).decode(errors="replace")))
     for number in [session.chain(chain)] if chain else range(len(session.run.starts)):
         session.read_inits(file, number)
@@ -83,8 +92,8 @@ def parameters_to(session: Session, file: str, *, chain: str = "1") -> None:
     """The generator's state is one that JAGS could use, and here seeds a run that starts from this file."""
     run, number = session.run, session.chain(chain)
     state = random.Random(f"{run.starts[number].seed} {number} {run.iteration}").choices(range(1, 30_000), k=3)
-    generator = f'`.RNG.name` <- "base::Wichmann-Hill"\n`.RNG.state` <- c({", ".join(map(str, state))})\n'
-    session.desk.write(file, generator + write_r_dump(run.state(number)))
+    generator = f'`.RNG.name` <- "base::Wichmann-Hill"\n`.RNG.state` <- \nc({", ".join(map(str, state))})\n'
+    session.desk.write(file, generator + _dump(run.state(number)))
 
 
 def initialize(session: Session) -> None:
@@ -109,103 +118,6 @@ def update(session: Session, iterations: str, *, by: str = "") -> None:
     count = whole(iterations, "the number of iterations")
     _say(session, f"Updating {count}" if session.compiled else "Can't update. No model!")
     session.run.update(count)
-
-
-def _dic_kind(run: Run, node: str, type: str) -> Kind | None:
-    """A variable of the model wins over the monitor of that name."""
-    return None if any(v.name == node for v in run.model.variables) else _DIC_KINDS.get((node, type))
-
-
-def _node_kind(type: str) -> Kind:
-    if type not in _NODE_KINDS:
-        raise mistake(f"there is no monitor of type {type}", help=f"choose from {', '.join(_NODE_KINDS)}")
-    return _NODE_KINDS[type]
-
-
-def monitor(session: Session, node: str, *, thin: str = "1", type: str = "trace") -> None:
-    run, step = session.run, whole(thin, "the thinning", 1)
-    if kind := _dic_kind(run, node, type):
-        record_deviance(run, kind, step)
-    else:
-        run.record(_node_kind(type), [node], step)
-
-
-def monitor_clear(session: Session, node: str, *, type: str = "trace") -> None:
-    if kind := _dic_kind(session.run, node, type):
-        session.run.clear(kind)
-    else:
-        session.run.clear(_node_kind(type), node)
-
-
-def _first_index_fastest(recorder: Recorder, columns: Iterable[int]) -> list[int]:
-    def place(column: int) -> tuple[int, ...]:
-        name, offset = recorder.cells[column]
-        return tuple(map(int, np.unravel_index(offset, recorder.shapes[name])))[::-1]
-
-    return sorted(columns, key=place) if max(map(len, recorder.shapes.values())) > 1 else list(columns)
-
-
-def _found(run: Run, kind: Kind, node: str) -> list[tuple[Recorder, list[int]]]:
-    found = run.find(kind, node) if run.of_kind(kind) else []
-    return [(recorder, _first_index_fastest(recorder, columns)) for recorder, columns in found if recorder.count]
-
-
-def _lines(names: Iterable[str], values: Iterable[float]) -> str:
-    return "".join(f"{name} {value:.{DIGITS}g}\n" for name, value in zip(names, values, strict=True))
-
-
-def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
-    run = session.run
-    kinds = [kind for (name, type), kind in _DIC_KINDS.items() if node in (name, EVERY) and _dic_kind(run, name, type)]
-    pooled = [recorder for kind in kinds for recorder in run.of_kind(kind) if recorder.count]
-    is_node = not kinds or node in (EVERY, "deviance")
-    traces, means, variances = (_found(run, kind, node) if is_node else [] for kind in _NODE_KINDS.values())
-    if not (pooled or traces or means or variances):
-        _say(session, "There are no monitors with draws to write")
-        if node != EVERY:
-            raise mistake(f"there are no draws of {node}", help="monitor it, and then update the model")
-    if fits := [recorder.fit(columns) for recorder, columns in traces]:
-        write_coda(session.desk, fits, stem, _CODA)
-        session.judge(fits)
-    tables = [(each.names(columns), each.means[:, columns]) for each, columns in means]
-    for each, columns in variances:
-        tables.append((each.names(columns), each.variances[:, columns] * each.count / max(1, each.count - 1)))
-    for chain in range(len(run.starts) if tables else 0):
-        session.desk.write(f"{stem}table{chain + 1}.txt", "".join(_lines(names, rows[chain]) for names, rows in tables))
-    _write_pooled(session, pooled, stem)
-
-
-def _write_pooled(session: Session, recorders: list[Recorder], stem: str) -> None:
-    table = ""
-    for recorder in recorders:
-        columns = shares(recorder)
-        figures = recorder.means.mean(axis=0)[columns]
-        if recorder.kind != "deviance":
-            session.desk.note("pD and popt come from Dbar - Dhat, as in BUGS; JAGS estimates them from pairs of chains")
-            figures = pointwise_pd(session.run, recorder)
-        if recorder.kind == "popt":  # By the approximation of Plummer (2008), Biostatistics 9.
-            figures = np.where(figures < 1, 2 * figures / (1 - figures), np.inf)
-        if recorder.kind == "pD trace":
-            fit = recorder.fit(columns)
-            deviance = fit.draws.sum(axis=2, keepdims=True).mean(axis=0, keepdims=True)
-            trace = fit.derive(deviance - deviance.mean() + figures.sum(), ["pD"], {})
-            write_coda(session.desk, [trace], stem, _POOLED_CODA)
-        else:
-            cells = [recorder.cells[column] for column in columns]
-            shapes = {name: recorder.shapes[name] for name, _ in cells}
-            table += _lines(Nodes(cells, shapes).unwrapped().names, figures)
-    if table:
-        session.desk.write(f"{stem}table0.txt", table)
-
-
-def monitors_to(session: Session, file: str, *, type: str = "trace") -> None:
-    """Each variable's draws as an array whose last two dimensions are the iteration and the chain."""
-    if type != "trace":
-        raise mistake("only traces can be dumped", help="write the other monitors with coda")
-    draws = {
-        name: fit[name].transpose(*range(2, fit[name].ndim), 1, 0) for fit in session.traces(EVERY) for name in fit
-    }
-    session.desk.write(file, write_r_dump(draws))
 
 
 def samplers_to(session: Session, file: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bugs2c.results.fit import Fit
 from bugs2c.results.mixing import Floats
+from bugs2c.results.moments import chain_moments, with_draws
 from bugs2c.results.nodes import Shape
 from bugs2c.results.record import Nodes
 
@@ -30,10 +31,10 @@ class Recorder:
     shapes: Mapping[str, Shape]
     first: int  # the iteration of the first draw
     thin: int
+    sums: Floats
     count: int = 0
     spacing: int = 1  # one draw in so many is kept
     kept: list[Floats] = field(default_factory=list)  # (chain, draw, node) arrays
-    sums: list[Floats] = field(default_factory=list)  # by chain and node: an origin, and the two sums about it
 
     @property
     def due(self) -> int:
@@ -42,14 +43,12 @@ class Recorder:
     @property
     def means(self) -> Floats:
         """By chain and node."""
-        origin, total, _ = self.sums
-        return origin + total / self.count
+        return chain_moments(self.sums)[0]
 
     @property
     def variances(self) -> Floats:
         """By chain and node, dividing by the count."""
-        _, total, squares = self.sums
-        return np.asarray(np.maximum(0, squares / self.count - (total / self.count) ** 2))
+        return chain_moments(self.sums)[1]
 
     @property
     def pooled_variance(self) -> Floats:
@@ -57,20 +56,13 @@ class Recorder:
 
     def add(self, block: Floats) -> None:
         if self.kind != "trace":
-            self._add_moments(block)
+            self.sums = with_draws(self.sums, block)
         if self.kind in ("trace", "pD trace", *_SAMPLED_KINDS):
             self.kept.append(np.ascontiguousarray(block[:, -self.count % self.spacing :: self.spacing]))
         self.count += block.shape[1]
         room = max(2 * _FEWEST_SAMPLED, _SAMPLE_VALUES // (len(block) * len(self.cells)))
         while self.kind in _SAMPLED_KINDS and self.count > room * self.spacing:
             self.kept, self.spacing = [self._draws()[:, ::2].copy()], 2 * self.spacing
-
-    def _add_moments(self, block: Floats) -> None:
-        if not self.sums:
-            self.sums = [np.nan_to_num(block[:, 0], posinf=0, neginf=0), *np.zeros((2, *block[:, 0].shape))]
-        shifted = block - self.sums[0][:, None]
-        self.sums[1] += shifted.sum(axis=1)
-        self.sums[2] += np.einsum("cdn,cdn->cn", shifted, shifted)
 
     def _draws(self) -> Floats:
         if len(self.kept) > 1:
@@ -91,7 +83,7 @@ class Recorder:
     def drop(self, columns: Collection[int]) -> None:
         left = sorted(set(range(len(self.cells))) - set(columns))
         self.cells = [self.cells[column] for column in left]
-        self.kept, self.sums = ([array[..., left] for array in arrays] for arrays in (self.kept, self.sums))
+        self.kept, self.sums = [array[..., left] for array in self.kept], self.sums[..., left]
 
 
 def stretches(recorders: list[Recorder], now: int, end: int, longest: int) -> Iterator[range]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from bugs2c.data import Values
 from bugs2c.errors import mistake
-from bugs2c.native.handles import Monitor
+from bugs2c.native.handles import Chain, Monitor
 from bugs2c.native.runtime import usable_cores
 from bugs2c.results.mixing import Floats, room_for
+from bugs2c.results.moments import no_sums
 from bugs2c.results.record import Nodes
 from bugs2c.sampling.compilation import Request, compile_request
 from bugs2c.sampling.notes import chain_notes
@@ -24,6 +25,7 @@ EVERY = "*"
 class Start:
     inits: Values
     seed: int
+    is_given: bool = False  # by a command, and not just by the model's file
 
 
 class Run:
@@ -47,6 +49,7 @@ class Run:
         self._team = None
 
     def set_inits(self, chain: int, values: Values) -> None:
+        self.starts[chain].is_given = True
         if self.is_tuned:
             self.start().chains[chain].set(values)
         else:
@@ -110,7 +113,8 @@ class Run:
         nodes = self.nodes(requests)
         taken = {cell for recorder in self.of_kind(kind) for cell in recorder.cells}
         if cells := [cell for cell in nodes.cells if cell not in taken]:
-            self.recorders.append(Recorder(kind, requests, cells, nodes.shapes, self.iteration + 1, thin))
+            sums = no_sums(len(self.starts), len(cells))
+            self.recorders.append(Recorder(kind, requests, cells, nodes.shapes, self.iteration + 1, thin, sums))
 
     def find(self, kind: Kind, name: str) -> list[tuple[Recorder, list[int]]]:
         """The recorders that hold any of the named nodes, each with their columns in it."""
@@ -133,7 +137,8 @@ class Run:
         self.recorders = [recorder for recorder in self.recorders if recorder.cells]
 
     def read(self, chain: int, requests: Sequence[str]) -> Floats:
-        return self.start().chains[chain].read(Monitor(self.model, requests))
+        """From a copy of the chain, since reading draws its predictions, and would change those that follow."""
+        return Chain.restore(self.model, self.start().chains[chain].save()).read(Monitor(self.model, requests))
 
     def unknowns(self) -> Nodes:
         """The cells that initial values can give."""

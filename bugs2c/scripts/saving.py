@@ -1,62 +1,99 @@
-"""A script's whole run in one file: its model, data, chains and monitors. The file is NumPy's, and holds no code."""
+"""A script's whole run in one file: a zip of the folder that `bugs2c resume` reads, with the script's monitors added.
+
+The folder's library is left out and built again, so that reading the file never runs code from it.
+"""
 
 import json
 import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from bugs2c.data import Array, document_from_text
+from bugs2c.data import Document
 from bugs2c.errors import mistake
-from bugs2c.sampling.compilation import Request
+from bugs2c.results.fit import RUN_FOLDER
+from bugs2c.results.moments import no_sums
+from bugs2c.sampling.compilation import Request, program_in
 from bugs2c.scripts.recorders import Recorder
-from bugs2c.scripts.run import Run
+from bugs2c.scripts.run import Run, Start
 from bugs2c.scripts.session import Session
+from bugs2c.storage import folder as folders
+from bugs2c.storage.disk import DiskStore
+from bugs2c.storage.memory import Progress
 from bugs2c.writing import staged
 
+_MONITORS = "monitors.npz"
 
-def save_run(session: Session, file: str) -> None:
+
+def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = None) -> None:
+    """`bookmark` is whatever else is needed to go on with the script."""
     run, path = session.run, session.desk.path(file)
+    if path.exists() and not zipfile.is_zipfile(path):  # R2OpenBUGS names the file after the model's.
+        raise mistake(f"{path} is not a saved run, and is left as it is", help="move it, or save under another name")
     arrays: dict[str, Any] = {}
 
     def stored(array: np.ndarray[Any, Any]) -> str:
         arrays[key := f"array{len(arrays)}"] = array
         return key
 
-    source = run.request.document.program.source
-    record = {
-        "model": [run.request.name, source.name, source.text, run.request.dialect],
-        "data": {name: stored(array.values) for name, array in run.data.items()},
-        "chains": [stored(np.frombuffer(state, np.uint8)) for state in run.start().states()],
-        "progress": [run.seed, run.iteration, run.is_tuned],
-        "recorders": [vars(recorder) for recorder in run.recorders],
-    }
-    text = json.dumps(record, default=stored)
-    with staged(path.parent) as scratch, (scratch / path.name).open("wb") as output:
-        np.savez(output, record=text, **arrays)
+    source, monitors = run.request.document.program.source, json.dumps([*map(vars, run.recorders)], default=stored)
+    facts: dict[str, Any] = {"name": run.request.name, "dialect": run.request.dialect, "is_tuned": run.is_tuned}
+    facts |= {"seed": run.seed, "seeds": [start.seed for start in run.starts]}
+    beginning = folders.Beginning(
+        source, run.data, [start.inits for start in run.starts], {"script": facts, "bookmark": bookmark}
+    )
+    files = [source.name, *sorted({array.origin for array in run.data.values()})]
+    with staged(path.parent) as scratch, TemporaryDirectory(dir=scratch) as name:
+        folder = Path(name)
+        folders.begin(folder, beginning, run.model.library.path, files, overwrite=False)
+        _store(folder, len(run.starts), run.iteration).checkpoint(run.start().states, always=True)
+        np.savez(folder / RUN_FOLDER / _MONITORS, monitors=monitors, **arrays)
+        with zipfile.ZipFile(scratch / path.name, "w") as archive:
+            for part in (folder / RUN_FOLDER).iterdir():
+                if part.name != folders.LIBRARY:
+                    archive.write(part, part.relative_to(folder))
+        folders.sync(scratch / path.name)
 
 
-def restore_run(session: Session, file: str) -> None:
+def restore_run(session: Session, file: str, *, is_resuming: bool = False) -> Any:
+    """Returns the bookmark. A script that resumes must still have the files that it read."""
     path = session.desk.source(file)
-    try:
-        with np.load(path) as arrays:
-            record = json.loads(arrays["record"].item())
-            data = {name: Array(arrays[key]) for name, key in record["data"].items()}
-            chains = [arrays[key].tobytes() for key in record["chains"]]
-            recorders = [_recorder(fields, arrays) for fields in record["recorders"]]
-            (name, source, text, dialect), (seed, iteration, is_tuned) = record["model"], record["progress"]
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
-        raise mistake(f"{path} is not a run that bugs2c saved", note="OpenBUGS's own files cannot be read") from None
+    if path.is_file() and not zipfile.is_zipfile(path):
+        raise mistake(f"{path} is not a whole run that bugs2c saved", note="OpenBUGS's own files cannot be read")
+    with TemporaryDirectory() as name, folders.reading(path):
+        folder = Path(name)
+        with zipfile.ZipFile(path) as archive:
+            archive.getinfo(f"{RUN_FOLDER}/{_MONITORS}")
+            archive.extractall(folder)
+        manifest = folders.read_manifest(folder)
+        if is_resuming:
+            folders.check_unchanged(path, manifest)
+        beginning, facts = folders.read_beginning(folder, manifest), manifest["script"]
+        store = _store(folder, len(beginning.inits))
+        states = store.load()
+        with np.load(folder / RUN_FOLDER / _MONITORS) as arrays:
+            recorders = [_recorder(fields, arrays) for fields in json.loads(arrays["monitors"].item())]
     session.discard_model()
-    session.document, session.data = document_from_text(text, source), data
-    run = Run(Request(name, session.document, data, dialect, ()), len(chains), seed, session.desk.note)
-    run.start(chains)
-    run.iteration, run.is_tuned, run.recorders = iteration, is_tuned, recorders
+    session.document, session.data = Document(program_in(beginning.source), {}, [], []), beginning.data
+    request = Request(facts["name"], session.document, session.data, facts["dialect"], ())
+    run = Run(request, len(states), facts["seed"], session.desk.note)
+    run.starts = list(map(Start, beginning.inits, facts["seeds"]))
+    run.start(states)
+    run.iteration, run.is_tuned, run.recorders = store.progress.iterations, facts["is_tuned"], recorders
     session.compiled = run
+    return manifest["bookmark"]
+
+
+def _store(folder: Path, chains: int, iterations: int = 0) -> DiskStore:
+    """It holds only the chains, since each monitor has its own start and thinning."""
+    return DiskStore(folder, Progress(None, 1, iterations=iterations), chains, 0, no_sums(chains, 0))
 
 
 def _recorder(fields: dict[str, Any], arrays: Any) -> Recorder:
-    fields |= {key: [arrays[name] for name in fields[key]] for key in ("kept", "sums")}
+    fields |= {"kept": [arrays[name] for name in fields["kept"]], "sums": arrays[fields["sums"]]}
     fields["cells"] = [tuple(cell) for cell in fields["cells"]]
     fields["shapes"] = {name: tuple(shape) for name, shape in fields["shapes"].items()}
     return Recorder(**fields)

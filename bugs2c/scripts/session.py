@@ -10,6 +10,7 @@ from bugs2c.errors import mistake
 from bugs2c.native.interface import c_name
 from bugs2c.results.fit import Fit
 from bugs2c.sampling.compilation import Request
+from bugs2c.sampling.remembered import parsed
 from bugs2c.sampling.settings import MOST_CHAINS
 from bugs2c.scripts.desk import Desk
 from bugs2c.scripts.reading import whole
@@ -76,7 +77,9 @@ class Session:
     window: Window = field(default_factory=Window)
     stride: int = 1  # the chains' iterations for each that the script counts
     digits: int = 4
-    checkpoint: int = 0  # iterations between savings of the state; 0 for none
+    checkpoint: int = 0  # iterations between savings of the run; 0 for none
+    commands: list[str] = field(default_factory=list)  # those begun so far
+    made: int = 0  # the iterations that the last of them had made at the checkpoint from which the script resumes
     summaries: list[tuple[str, str]] = field(default_factory=list)  # the nodes and rows of classic BUGS's bugs1.out
 
     @property
@@ -92,7 +95,7 @@ class Session:
 
     def read_model(self, file: str) -> None:
         self.discard_model()
-        self.document = read_document(self.desk.source(file))
+        self.document = read_document(self.desk.source(file), parsed)
 
     def read_data(self, file: str, *, replace: bool = False) -> None:
         given = gather(self.desk.source(file), self.document.program if self.document else None)

@@ -1,6 +1,7 @@
 """The commands of WinBUGS 1.4, and of OpenBUGS and MultiBUGS, which do the same under other names."""
 
 import time
+from dataclasses import replace
 
 from bugs2c.data import write_s_list
 from bugs2c.errors import mistake
@@ -33,13 +34,13 @@ def compile_model(session: Session, chains: str = "1") -> None:
 
 def inits(session: Session, chain: str, file: str) -> None:
     session.read_inits(file, session.chain(chain))
-    is_last = all(start.inits for start in session.run.starts)
+    is_last = all(start.is_given for start in session.run.starts)
     session.desk.say("model is initialized" if is_last else "initial values loaded")
 
 
 def model_inits(session: Session, file: str, chain: str = "") -> None:
     """With no chain named, each call serves the next."""
-    waiting = (number for number, start in enumerate(session.run.starts, 1) if not start.inits)
+    waiting = (number for number, start in enumerate(session.run.starts, 1) if not start.is_given)
     inits(session, chain or str(next(waiting, 1)), file)
 
 
@@ -68,6 +69,7 @@ def precision(session: Session, digits: str) -> None:
 
 
 def set_dic(session: Session) -> None:
+    clear_dic(session)
     record_deviance(session.run, "dic")
     session.desk.say("deviance set")
 
@@ -116,8 +118,9 @@ def _clearer(kind: Kind) -> Action:
     return lambda session, node: session.run.clear(kind, node)
 
 
-def _window(part: str) -> Action:
-    return lambda session, number: setattr(session.window, part, whole(number, f"the {part.replace('_', ' ')}", 1))
+def _window(part: str, least: int = 1) -> Action:
+    what = f"the {part.replace('_', ' ')}"
+    return lambda session, number: setattr(session.window, part, whole(number, what, least))
 
 
 def _plot(kind: str) -> Action:
@@ -135,7 +138,7 @@ def _dic(title: str, *order: str) -> Action:
 def _coda(layout: Layout) -> Action:
     def coda(session: Session, node: str, stem: str = "") -> None:
         fits = reports.alphabetical(session.traces(node))
-        write_coda(session.desk, fits, stem, layout, max(DIGITS, session.digits))
+        write_coda(session.desk, fits, stem, replace(layout, number=f"%.{max(DIGITS, session.digits)}g"))
         session.desk.say("CODA files written")
         session.judge(fits)
 
@@ -149,7 +152,7 @@ _ESSENTIAL: list[tuple[str, str, Action]] = [
     ("compile", "modelCompile", compile_model),
     ("gen.inits", "modelGenInits", generate_inits),
     ("set.seed", "modelSetRN", Session.set_seed),
-    ("beg", "samplesBeg", _window("start")),
+    ("beg", "samplesBeg", _window("start", 0)),
     ("end", "samplesEnd", _window("end")),
     ("first", "samplesFirstChain", _window("first_chain")),
     ("last", "samplesLastChain", _window("last_chain")),
@@ -202,7 +205,7 @@ OPENBUGS = Language(
         "modelSetSeed": Session.set_seed,
         "modelInits": model_inits,
         "modelUpdate": model_update,
-        "modelInternalize": restore_run,
+        "modelInternalize": lambda session, file: restore_run(session, file),
     },
     others={name: action for _, name, action in _OTHERS}
     | {
@@ -214,7 +217,7 @@ OPENBUGS = Language(
         "icStats": _openbugs_dic,
         "icClear": clear_dic,
         "modelSaveState": save_state,
-        "modelExternalize": save_run,
+        "modelExternalize": lambda session, file: save_run(session, file),
         "infoNodeValue": node_values,
         "infoNodeValues": node_values,
         "infoNodeMethods": explain,

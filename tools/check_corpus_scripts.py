@@ -1,6 +1,6 @@
 """Run each corpus case's script in a copy of its folder, and compare its CODA files with the reference means.
 
-Usage: python benchmarks/corpus_scripts.py FOLDER... Each folder is a case or holds cases. Exits 1 on any failure.
+Usage: python tools/check_corpus_scripts.py FOLDER... Each folder is a case or holds cases. Exits 1 on any failure.
 """
 
 import json
