@@ -128,7 +128,7 @@ PRIMITIVES: dict[str, Primitive] = {
         range=UNIT,
         expansion=lambda u: 2 / math.pi * (_f("acos", _f("min", u, 1)) - u * _f("sqrt", _f("max", 1 - u * u, 0))),
     ),
-    "floor": Primitive("floor", "floor", math.floor, cost=1, jumps=True),
+    "floor": Primitive("floor", "floor", lambda x: x if math.isinf(x) else math.floor(x), cost=1, jumps=True),
     "trunc": Primitive("trunc", "trunc", math.trunc, cost=1, jumps=True),
     "max": _choice(max, "gt"),
     "min": _choice(min, "lt"),

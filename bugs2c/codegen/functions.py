@@ -33,6 +33,11 @@ class Body:
     each_row: tuple[str, ...]
     after: tuple[str, ...]
 
+    @property
+    def is_too_long_to_optimise(self) -> bool:
+        """The C compiler's time grows much faster than a function's length."""
+        return not self.loop and len(self.each_row) > 200
+
 
 @dataclass(frozen=True)
 class Effort:

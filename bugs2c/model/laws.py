@@ -55,7 +55,7 @@ class Law:
 
     def _tail(self, x: Value, text: str, below: int) -> Value:
         x = self.formula("floor(x)", x=x) if self.distribution.is_discrete else x
-        low, high = self.distribution.low, self.distribution.high
+        low, high = self.distribution.low, self.distribution.high.replace("inf", "1.0E308")  # x may be infinite
         inside = self.formula(text, x=self._as_index(x))
         return self.formula(f"ifelse(x < {low}, {below}, ifelse(x >= {high}, {1 - below}, inside))", x=x, inside=inside)
 
@@ -92,5 +92,6 @@ class Law:
             return self.formula(self.distribution.bounded_draw, low=low, high=high)
         if not (self.distribution.cdf and self.distribution.quantile):
             return None
-        u = self.formula("f0 + draw_uniform() * (f1 - f0)", f0=self.cdf(self._just_below(low)), f1=self.cdf(high))
+        ends = {"f0": self.cdf(self._just_below(low)), "f1": self.cdf(high)}
+        u = self.formula("min(f0 + draw_uniform() * (f1 - f0), 1 - 2.0E-16)", **ends)
         return self.formula(f"min(max({self.distribution.quantile}, low), high)", u=u, low=low, high=high)

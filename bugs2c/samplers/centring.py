@@ -47,7 +47,8 @@ def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | No
     kept_spread = node("known_inverse_root", precision, plane(x, "spread"))
     placed = centre(kept_spread) + free * kept_spread
     density, own_log = varying_density(factor, moves, moves), call("log", prior_precision)
-    is_merged = own_log.op == "log" and own_log in walk([density])  # then one logarithm serves both
+    is_only_normaliser = own_log in walk([density]) and own_log not in walk(e for _, e in factor.parameters)
+    is_merged = own_log.op == "log" and is_only_normaliser  # then one logarithm serves both
     log_jacobian = 0.5 * call(
         "log", (prior_precision if is_merged else ONE) * (plane(x, "spread") * plane(x, "spread"))
     )

@@ -72,15 +72,16 @@ static int run_window(burning *burn, int iterations, int tunes_step) {
     iterations = take(burn, iterations);
     b2c_open_window(&burn->window, chain, iterations);
     for (int k = 0; k < iterations; k++) {
-        const double accepted = chain->glides.accepted;
+        const b2c_tally before = chain->glides;
         b2c_iterate(chain);
         b2c_record(&burn->window, chain, k);
         if ((k + 1) * MARKS / iterations > k * MARKS / iterations)
             marks[k * MARKS / iterations] =
                 chain->mode == B2C_SWEEPING ? b2c_log_density(chain) : chain->here.log_density;
         if (!tunes_step) continue;
-        chain->step = fmin(
-            1.6, chain->step * exp(2.5 / pow(k + 4, 0.75) * (chain->glides.accepted - accepted - TARGET_ACCEPTANCE)));
+        const double excess = chain->glides.accepted - before.accepted - TARGET_ACCEPTANCE;
+        if (chain->glides.tried > before.tried) chain->step = fmin(
+            1.6, chain->step * exp(2.5 / pow(k + 4, 0.75) * excess));
         log_step_sum += 2 * k >= iterations ? log(chain->step) : 0;
         if (!burn->holds_duration && (k % 40 == 39 || (k == iterations - 1 && k < 39))) b2c_learn_duration(chain);
     }

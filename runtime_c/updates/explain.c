@@ -110,7 +110,7 @@ static void report_updates(b2c_chain *chain, b2c_text *text) {
                 rate(chain->jumps));
     if (chain->mode != B2C_SWEEPING) {
         b2c_say(text, "block: gradient moves with steps of %.2g, about %.0f to a move", chain->step,
-                fmax(1, chain->duration / chain->step));
+                fmin(chain->most_steps, fmax(1, chain->duration / chain->step)));
         if (chain->glides.tried)
             b2c_say(text, ", %.0f%% accepted, %lld divergent", rate(chain->glides), (long long)chain->divergences);
         b2c_say(text, "; a whole sweep every %d iterations\n", chain->sweep_period);
