@@ -17,10 +17,6 @@ class Density:
     heights: Floats  # probabilities if it is discrete
     is_discrete: bool
 
-    @property
-    def mode(self) -> float:
-        return float(self.points[self.heights.argmax()]) if len(self.points) else np.nan
-
 
 def bulk(values: Floats) -> Floats:
     """The finite draws, less any far outliers."""
@@ -32,7 +28,13 @@ def bulk(values: Floats) -> Floats:
     return finite[(finite >= low - reach) & (finite <= high + reach)] if reach else finite
 
 
-def estimate_density(values: Floats) -> Density:
+def estimate_mode(values: Floats) -> float:
+    """A peak's place wants a wider kernel than the curve does: one that narrows as N^(-1/7), and not N^(-1/5)."""
+    density = estimate_density(values, widening=values.size ** (1 / 5 - 1 / 7))
+    return float(density.points[density.heights.argmax()]) if len(density.points) else np.nan
+
+
+def estimate_density(values: Floats, widening: float = 1) -> Density:
     """The frequencies of a node with few values; otherwise a kernel estimate, reflected at the ends."""
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     is_whole = len(levels) <= _MOST_LEVELS and (levels == levels.round()).all()
@@ -43,5 +45,5 @@ def estimate_density(values: Floats) -> Density:
     inner = bulk(values)
     low, width = inner.min(), np.ptp(inner)
     with warnings.catch_warnings(action="ignore"):
-        points, heights, _ = array_stats.kde((inner - low) / width)
+        points, heights, _ = array_stats.kde((inner - low) / width, bw_fct=widening)
     return Density(low + width * points, heights / width * inner.size / values.size, is_discrete=False)

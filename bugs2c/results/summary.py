@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs2c.errors import mistake
-from bugs2c.results.density import estimate_density
+from bugs2c.results.density import estimate_mode
 from bugs2c.results.mixing import Floats, measure_mixing, node_blocks
 from bugs2c.results.table import Column, Table
 
@@ -50,7 +50,7 @@ def summarise(
 
                 ends[block] = array_stats.hdi(pooled, hdi)
             if mode:
-                modes[block] = [estimate_density(row).mode for row in pooled]
+                modes[block] = [estimate_mode(row) for row in pooled]
 
     place = list(map(_place_layout, mean.tolist(), sd.tolist(), ess.tolist()))
     content = {
