@@ -16,28 +16,31 @@ from measuring import BUGS2C, ROOT, measure
 import bugs2c
 
 MODEL, DATA = ROOT / "examples/rats/rats.bug", ROOT / "examples/rats/data.txt"
-RUN = [BUGS2C, "run", MODEL, "-d", DATA, "--seed", 1, "--no-report"]
-STREAM = "import bugs2c, sys; m, d, n, o = sys.argv[1:]; bugs2c.compile(m, d).sample(draws=int(n), seed=1, output=o)"
+RUN = [BUGS2C, "run", MODEL, "-d", DATA, "--seed", 1]
+SOME = [*RUN, "-m", "beta[1:8]"]
+STREAM = """import bugs2c, sys
+model, data, draws, folder = sys.argv[1:]
+bugs2c.compile(model, data).sample(monitor=["alpha", "beta"], draws=int(draws), seed=1, output=folder)"""
 KILLS = 20
 
 
 def memory() -> None:
-    for draws in (10_000, 100_000):
-        with TemporaryDirectory() as folder:
-            outcome = measure(sys.executable, "-c", STREAM, MODEL, DATA, draws, folder)
-            assert not outcome.status, outcome.errors
-            size = bugs2c.read_run(folder).draws.nbytes / 2**20
-        print(f"Python, {draws:,} draws, {size:.0f} MB of them: {outcome.megabytes:.0f} MB at the peak", flush=True)
-    for draws in (10_000, 100_000):
-        with TemporaryDirectory() as folder:
-            outcome = measure(*RUN, "-m", "beta[1:8]", "--draws", draws, "-o", folder)
-            assert not outcome.status, outcome.errors
-        print(f"command with table and CODA, {draws:,} draws: {outcome.megabytes:.0f} MB at the peak", flush=True)
+    ways = {
+        "Python": lambda draws, folder: [sys.executable, "-c", STREAM, MODEL, DATA, draws, folder],
+        "with the table and CODA": lambda draws, folder: [*SOME, "--no-report", "--draws", draws, "-o", folder],
+        "and the report": lambda draws, folder: [*SOME, "--draws", draws, "-o", folder],
+    }
+    for label, command in ways.items():
+        for draws in (20_000, 200_000):
+            with TemporaryDirectory() as folder:
+                peak = measure(*command(draws, folder)).checked().megabytes
+                size = sum(path.stat().st_size for path in Path(folder).glob("*/draws-*")) / 2**20
+            print(f"{label}: {draws:,} draws per chain, {size:.0f} MB of them: {peak:.0f} MB at the peak", flush=True)
 
 
 def kills() -> None:
     """One run is killed again and again, each time at a random moment after it has been seen to move."""
-    thin, chance = 100, random.Random(1)
+    thin, chance = 20, random.Random(1)
     with TemporaryDirectory() as scratch:
         folder, reached = Path(scratch), []
         command = [*RUN, "-m", "beta[1:3],sigma", "--draws", 10**7, "--thin", thin, "-o", folder]
@@ -47,18 +50,24 @@ def kills() -> None:
                 while _stamp(folder) == before:
                     assert process.poll() is None
                     time.sleep(0.002)
-                time.sleep(chance.uniform(0, 0.4))
+                time.sleep(chance.uniform(0, 1.5))
                 process.kill()
-            files = folder.glob("*/draws-*")
-            reached.append(sum(path.stat().st_size for path in files) // (8 * 4 * 4))
+            reached.append(_checkpointed(folder))
             command = [BUGS2C, "resume", folder, "--no-report"]
         draws = max(reached) + 100
-        assert not measure(*command, "--draws", draws).status
+        measure(*command, "--draws", draws).checked()
         fit = bugs2c.read_run(folder)
         whole = bugs2c.compile(MODEL, DATA).sample(monitor=fit.names, draws=draws, thin=thin, seed=1)
         is_same = np.array_equal(fit.draws, whole.draws) and fit.iterations == whole.iterations
-    print(f"killed with {reached} draws written; identical to the unbroken run: {is_same}")
+    print(f"killed with {reached} draws at the last checkpoint; identical to the unbroken run: {is_same}")
     sys.exit(not is_same)
+
+
+def _checkpointed(folder: Path) -> int:
+    try:
+        return len(bugs2c.read_run(folder).iterations)
+    except bugs2c.BugsError:  # It was killed before its first draws.
+        return 0
 
 
 def _stamp(folder: Path) -> list[int]:
@@ -66,5 +75,5 @@ def _stamp(folder: Path) -> list[int]:
 
 
 if __name__ == "__main__":
-    bugs2c.compile(MODEL, DATA)  # so that the compiler's memory is not counted
+    measure(*RUN).checked()  # so that the compiler's memory is not counted
     {"memory": memory, "kills": kills}[sys.argv[1]]()

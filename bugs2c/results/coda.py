@@ -1,6 +1,7 @@
 """CODA files: an index of nodes, and for each chain the lines of iteration and value, one node after another."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,7 +10,7 @@ import numpy as np
 from bugs2c.results.mixing import Floats
 from bugs2c.storage.mapped import node_groups
 
-_LINES_AT_ONCE = 1 << 15
+_LINES_AT_ONCE, _LAYOUTS_KEPT = 1 << 14, 8
 
 
 def write_index(path: Path, names: Sequence[str], length: int) -> None:
@@ -25,9 +26,14 @@ def write_chain(path: Path, draws: Floats, iterations: range) -> None:
 def write_draws(file: BinaryIO, draws: Floats, iterations: range, form: str) -> None:
     """Write one chain's (draw, node) array. `form` is the format of all that follows a line's iteration."""
     spans = [slice(first, first + _LINES_AT_ONCE) for first in range(0, len(iterations), _LINES_AT_ONCE)]
-    layouts = ["".join(f"{n}{form}" for n in iterations[span]).encode() for span in spans]  # a format call for each
+
+    @lru_cache(maxsize=_LAYOUTS_KEPT)
+    def layout(numbers: range) -> bytes:
+        """For one format call to write many lines."""
+        return (form.join(map(str, numbers)) + form).encode()
+
     for values in (values for _, group in node_groups(draws[None]) for values in group[0].T):
         is_finite = np.isfinite(values).all()
-        for span, layout in zip(spans, layouts, strict=True):
-            lines = layout % tuple(values[span].tolist())
+        for span in spans:
+            lines = layout(iterations[span]) % tuple(values[span].tolist())
             file.write(lines if is_finite else lines.lower().replace(b"nan", b"NaN").replace(b"inf", b"Inf"))

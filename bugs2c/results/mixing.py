@@ -6,10 +6,10 @@ Every run computes these, so they use NumPy alone: importing arviz-stats takes l
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from bugs2c.storage.mapped import node_groups
 Floats = NDArray[np.float64]
 
 FEWEST_DRAWS = 8
+_LONGEST_RANKED, _LONG_BATCHES = 25_000, 4096  # draws of a chain; batches of half a chain
 _BATCHES, _SHORTEST_BATCH = 20, 10
 _LEAST_BULK = 0.5  # the squared mean deviation over the variance: 0.64 for a normal, 0.54 for an exponential
 _SURE_TO_FIT = 64 << 20
@@ -67,18 +68,54 @@ def measure_mixing(values: Floats) -> Mixing:
     result = Mixing(*np.full((3, len(values)), np.nan))
     if values.shape[2] < FEWEST_DRAWS:
         return result
+    is_long = values.shape[2] > _LONGEST_RANKED
     with np.errstate(all="ignore"):
-        halves = _split_chains(values)
+        halves = values if is_long else _split_chains(values)
         low, high = halves.min(axis=(1, 2)), halves.max(axis=(1, 2))
         size = np.maximum(np.abs(low), np.abs(high))
         varies = high - low > 8 * np.finfo(float).eps * size  # Rounding alone is no variation. NaN compares false.
-        if varies.any():
+        if is_long:
+            for node in np.flatnonzero(varies):
+                result.rhat[node], result.bulk_ess[node], result.mean_ess[node] = _of_long(values[node], size[node])
+        elif varies.any():
             halves = halves[varies]
             scores, median = _normal_scores(halves)
             result.rhat[varies] = np.fmax(_rhat(scores), _rhat(_normal_scores(np.abs(halves - median))[0]))
             result.bulk_ess[varies] = _ess(scores)
             result.mean_ess[varies] = _ess(halves / size[varies, None, None])  # Scaled, so that squares are finite.
     return result
+
+
+def _of_long(chains: Floats, size: float) -> tuple[float, float, float]:
+    """One node's figures with no copy of its draws: ranks are read off a sample, and the rest off batch means."""
+    sample = np.append(chains[:, :: chains.shape[1] // _LONG_BATCHES], [chains.min(), chains.max()])
+    median = np.median(sample)
+    scores, folded_scores = _scorer(sample), _scorer(np.abs(sample - median))
+    rhat, bulk_ess = _by_batches(chains, scores)
+    folded_rhat, _ = _by_batches(chains, lambda draws: folded_scores(np.abs(draws - median)))
+    return np.fmax(rhat, folded_rhat), bulk_ess, _by_batches(chains, lambda draws: (draws - median) / size)[1]
+
+
+def _scorer(sample: Floats) -> Callable[[Floats], Floats]:
+    points, firsts = np.unique(sample, return_index=True)
+    return partial(np.interp, xp=points, fp=_normal_scores(sample[None, None])[0].ravel()[firsts])
+
+
+def _by_batches(chains: Floats, transform: Callable[[Floats], Floats]) -> tuple[float, float]:
+    """The split R-hat and effective size of the transformed draws."""
+    batch = math.ceil(chains.shape[1] / (2 * _LONG_BATCHES))
+    count, step = chains.shape[1] // (2 * batch), max(1, _BLOCK_VALUES // batch)
+    means, squares = np.empty((2, len(chains), 2 * count))
+    for chain, draws in enumerate(chains):
+        batches = draws[: 2 * count * batch].reshape(-1, batch)
+        for first in range(0, len(batches), step):
+            part = transform(batches[first : first + step])
+            means[chain, first : first + step] = part.mean(axis=1)
+            squares[chain, first : first + step] = np.square(part).mean(axis=1)
+    halves, length = means.reshape(-1, count), count * batch
+    within = (squares.mean() - np.square(halves.mean(axis=1)).mean()) * length / (length - 1)
+    rhat = np.sqrt((length - 1) / length + halves.mean(axis=1).var(ddof=1) / within)
+    return rhat, _ess(halves[None])[0] * (squares.mean() - means.mean() ** 2) / means.var()
 
 
 def plainly_mixed(values: Floats, ess: float) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import platform
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from bugs2c.resources import TEMPLATES
 from bugs2c.results.criteria import Criteria
 from bugs2c.results.deviance import observation_count
 from bugs2c.results.fit import Fit
+from bugs2c.storage.mapped import take_draws
 from bugs2c.syntax import model_start, parse_model
 from bugs2c.writing import staged
 
@@ -21,6 +23,7 @@ PAGE_ROWS = 50
 PLOTTED_NODES = 8
 PLOTTED_VECTORS = 3
 MOST_INTERVALS = 2000
+PLOTTED_VALUES, FEWEST_PLOTTED = 800_000, 2000  # in a picture, and draws per chain: a longer run is thinned
 
 # Criteria need the run again, and a fit for each observation. Within these limits they are included unasked.
 QUICK_SECONDS = 10
@@ -95,8 +98,13 @@ def _images(fit: Fit) -> list[_Image]:
 
 
 def _image(fit: Fit, caption: str, kind: str, names: list[str]) -> _Image:
+    chains, length, _ = fit.draws.shape
+    step = math.ceil(length / max(PLOTTED_VALUES // (chains * len(names)), FEWEST_PLOTTED))
+    draws = take_draws(fit.draws, np.arange(0, length, step), fit.index.recorded(names))
+    caption += f", from one draw in {step:,}" * (step > 1)
     content = io.BytesIO()
-    fit.plot(kind, *names).savefig(content, format="png", dpi=110, metadata={"Software": None})
+    shown = fit.derive(draws, names, fit.index.shapes, fit.iterations[::step])
+    shown.plot(kind, *names).savefig(content, format="png", dpi=110, metadata={"Software": None})
     return _Image(caption, base64.b64encode(content.getvalue()).decode())
 
 

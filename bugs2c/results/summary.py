@@ -37,11 +37,12 @@ def summarise(
     with np.errstate(all="ignore"):
         for block, values in node_blocks(draws):
             mixing = measure_mixing(values)
+            spread = values.std(axis=(1, 2))
             pooled = np.sort(values.reshape(len(values), -1), axis=1)
             pooled[np.isnan(pooled[:, -1])] = np.nan
             is_constant = pooled[:, 0] == pooled[:, -1]
             mean[block] = np.where(is_constant, pooled[:, 0], pooled.mean(axis=1))
-            sd[block] = np.where(is_constant, 0, pooled.std(axis=1))
+            sd[block] = np.where(is_constant, 0, spread)
             error[block] = np.where(is_constant, 0, sd[block] / np.sqrt(mixing.mean_ess))
             ess[block], rhat[block] = mixing.bulk_ess, mixing.rhat
             points[block] = quantiles_of_sorted(pooled, quantiles)
@@ -51,6 +52,7 @@ def summarise(
                 ends[block] = array_stats.hdi(pooled, hdi)
             if mode:
                 modes[block] = [estimate_mode(row) for row in pooled]
+            del pooled  # A long run's must not be held while the next node's is made.
 
     place = list(map(_place_layout, mean.tolist(), sd.tolist(), ess.tolist()))
     content = {

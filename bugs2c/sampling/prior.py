@@ -11,6 +11,7 @@ from bugs2c.results.nodes import first_few
 from bugs2c.results.replicates import observed_values
 from bugs2c.results.structure import relations
 from bugs2c.sampling.rerun import Repeatable
+from bugs2c.sampling.simulation import observed_cells
 
 if TYPE_CHECKING:
     from bugs2c.sampling.model import Model
@@ -23,9 +24,11 @@ def sample_prior(model: "Model", data: Any, monitor: str | Iterable[str] | None,
     program = model.inputs.program()
     found = list(relations(program.statements))
     stochastic = {relation.name for relation in found if relation.is_stochastic}
-    observed = {v.name: v.shape for v in run.model.variables if v.observed and v.name in stochastic}
-    given = {name: array.values for name, array in run.data.items()}
-    blank = given | {name: np.full(shape, np.nan) for name, shape in observed.items()}
+    observed = [v.name for v in run.model.variables if v.observed and v.name in stochastic]
+    given = model.library.stored_data() | run.data
+    blank = {name: array.values for name, array in given.items()}
+    for name in blank.keys() & observed:
+        blank[name] = np.where(observed_cells(run.model, name, given), np.nan, blank[name])
 
     computed = [relation.name for relation in relations(program.data_block) if relation.name in observed]
     variables = [] if computed else model.prepare(blank, []).model.variables
@@ -36,5 +39,5 @@ def sample_prior(model: "Model", data: Any, monitor: str | Iterable[str] | None,
         monitor = [v.name for v in variables if v.is_top_level or v.name in observed]
     fit = model.sample(blank, monitor=monitor, **_DEFAULTS | options)
     posterior = Repeatable(run.bind, run.data, model.inputs.program, {0: {}}, 1, None, 0, 1, progress=False)
-    fit.observed = observed_values(posterior, list(observed)) if observed else {}
+    fit.observed = observed_values(posterior, observed) if observed else {}
     return fit

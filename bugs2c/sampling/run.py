@@ -30,7 +30,7 @@ from bugs2c.sampling.team import Team
 from bugs2c.storage.memory import MemoryStore, Progress
 from bugs2c.syntax.tree import Program
 
-_ROUND_VALUES = 1 << 20  # the most that a round of a streamed run holds, unless one draw is more
+_ROUND_VALUES = 1 << 18  # the most that a round of a streamed run holds, unless one draw is more
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Simulator:
         names = [v.name for v in model.variables if v.observed and v.name in random]
         if not names:
             raise mistake("nothing is observed, so there are no data to simulate", help="give data of the right shape")
-        return cls(model, program, data, {name: _observed_cells(model, name, data) for name in names}, seed)
+        return cls(model, program, data, {name: observed_cells(model, name, data) for name in names}, seed)
 
     def keeping_half(self) -> "Simulator":
         """Every other observation stays, so the posterior given those serves as the prior (Säilynoja et al. 2025)."""
@@ -110,7 +110,7 @@ def _stochastic(program: Program) -> list[Stochastic]:
     return [each.statement for each in relations(program.statements) if isinstance(each.statement, Stochastic)]
 
 
-def _observed_cells(model: BoundModel, name: str, data: Values) -> Cells:
+def observed_cells(model: BoundModel, name: str, data: Values) -> Cells:
     """A variable's data may also hold constants that no statement draws, such as the start of a series."""
     if name not in data:
         cause = f"the observations of {name} cannot be simulated, since the model computes them"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-SLAB_VALUES = 1 << 20
+SLAB_VALUES = 1 << 18
 _SCATTERED_DRAWS = 8  # Touching one draw can map megabytes around it.
 
 

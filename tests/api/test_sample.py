@@ -111,3 +111,9 @@ def test_a_cached_model_is_sampled_without_the_slow_imports(beetles, beetles_fil
     slow = {"arviz_stats", "bugs2c.compiler", "jinja2", "matplotlib", "pycparser", "rich", "scipy", "setuptools"}
     beetles.check()  # The cache now holds cffi's types too.
     assert not slow & set(shell(sys.executable, "-c", script).split())
+
+
+def test_the_prior_of_a_series_keeps_the_value_that_it_starts_from():
+    model = bugs2c.compile(code="model { for (t in 2:3) { y[t] ~ dnorm(y[t - 1], 1) } }")
+    row = model.sample_prior({"y": [50, 0, 0]}, seed=1).summary()["y[3]"]
+    assert row["mean"] == pytest.approx(50, abs=4 * row["mc_error"])

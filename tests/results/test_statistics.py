@@ -127,3 +127,14 @@ def test_batch_means_pass_only_what_the_ranks_would(autoregression, rho, fault):
     verdict = Verdict(draws, ["a"] * 50, 400)
     assert set(verdict.failing) == set(np.flatnonzero((verdict.rhat > 1.01) | (verdict.ess < 400)))
     assert (verdict.shortfall == 0).all() == (rho == 0 and fault == "none")
+
+
+@pytest.mark.parametrize("transform", [np.asarray, np.exp, lambda x: 1.0 * (x > 2), lambda x: 1e9 + x])
+def test_long_chains_are_measured_by_batches_and_still_agree_with_arviz(autoregression, transform):
+    draws = autoregression([0, -0.5, 0.9, 0.5], 60_001)
+    draws[0, :, 3] *= 1.5
+    values, axes = transform(draws), {"chain_axis": 0, "draw_axis": 1}
+    summary = Fit(values, list("abcd")).summary().columns
+    np.testing.assert_allclose(summary["rhat"], array_stats.rhat(values, **axes), atol=3e-4)
+    np.testing.assert_allclose(summary["ess"][:3], array_stats.ess(values, **axes)[:3], rtol=0.08)
+    np.testing.assert_allclose(summary["mc_error"][:3], array_stats.mcse(values, **axes)[:3], rtol=0.04)
