@@ -1,6 +1,7 @@
 """Slow checks of embedding, installation and portability. Usage: check_shipping.py CHECK...
 
 warnings=CORPUS  the exported C of each core case in that folder, under gcc and clang
+reference=CASE   one case's export, moved, built by CMake, and compared with its reference
 sanitizers       the embedding examples, through bugs2c_add_model, under the address and thread sanitizers
 compilers        one-line builds: clang, AVX2 alone, portable, and aarch64 under qemu-user
 cross            libraries for Windows and macOS, with zig cc; they are compiled, never run
@@ -8,6 +9,7 @@ install          a wheel, an sdist and a git URL of the last commit; then no com
 """
 
 import json
+import math
 import os
 import shlex
 import shutil
@@ -18,6 +20,7 @@ from tempfile import TemporaryDirectory
 
 from bugs2c import BugsError
 from bugs2c.export.project import export
+from bugs2c.native.toolchain import FLAGS, NATIVE_FLAGS
 
 ROOT = Path(__file__).resolve().parents[1]
 BEETLES = ROOT / "examples" / "beetles" / "beetles.bug"
@@ -50,17 +53,38 @@ def warnings(scratch, corpus):
             failures.append(f"{path.parent.name}: {error}")
             continue
         sources = [*scratch.glob("src/*.c"), *scratch.glob("example/*.c")]
-        flags = [*STRICT.split(), "-std=c99", "-fopenmp-simd", "-fsyntax-only", f"-I{scratch}/runtime"]
+        flags = [*STRICT.split(), "-std=c99", *FLAGS, *NATIVE_FLAGS, "-S", "-Iruntime"]  # Optimisers warn too.
         said = [
-            subprocess.run([cc, *flags, *sources], capture_output=True, text=True).stderr for cc in ("gcc", "clang")
+            subprocess.run([cc, *flags, *sources], capture_output=True, text=True, cwd=scratch).stderr
+            for cc in ("gcc", "clang")
         ]
-        failures += [f"{path.parent.name}: {text[:600]}" for text in said if text]
+        for text in filter(None, said):
+            failures.append(path.parent.name)
+            print(f"{path.parent.name}: {text[:600]}", flush=True)
         clean += not any(said)
         for source in sources:
             source.unlink()
     print(f"warnings: {clean} models have none")
     if failures or not clean:
         sys.exit("\n".join(failures))
+
+
+def reference(scratch, folder):
+    case = json.loads(Path(folder, "case.json").read_text())
+    data = [Path(folder, file) for file in case.get("data", [])]
+    moved = export(Path(folder, case["model"]), data, output=scratch / "first").rename(scratch / "moved")
+    run("cmake", "-B", "build", f"-DCMAKE_C_FLAGS={STRICT}", cwd=moved)
+    run("cmake", "--build", "build", cwd=moved)
+    run("ctest", "--no-tests=error", cwd=moved / "build")
+    table = run(next(moved.glob("build/*_example")), *case["reference"])
+    means = {node: float(mean) for node, mean, _ in map(str.split, table.splitlines()[1:])}
+    worst = max(  # The example's 40,000 draws are taken to be worth at least 2,000.
+        abs(means[node] - known["mean"]) / math.hypot(known["mcse"], known["sd"] / math.sqrt(2000))
+        for node, known in case["reference"].items()
+    )
+    print(f"{Path(folder).name}: {len(means)} means, within {worst:.1f} Monte Carlo errors of the reference")
+    if not worst < 4:
+        sys.exit(table)
 
 
 def sanitizers(scratch):
@@ -145,7 +169,7 @@ def install(scratch):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (warnings, sanitizers, compilers, cross, install)}
+    checks = {check.__name__: check for check in (warnings, reference, sanitizers, compilers, cross, install)}
     wanted = [argument.split("=", 1) for argument in sys.argv[1:]]
     if not wanted or any(name not in checks for name, *_ in wanted):
         sys.exit(__doc__)

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +98,8 @@ def _of_long(chains: Floats, size: float) -> tuple[float, float, float]:
 
 def _scorer(sample: Floats) -> Callable[[Floats], Floats]:
     points, firsts = np.unique(sample, return_index=True)
-    return partial(np.interp, xp=points, fp=_normal_scores(sample[None, None])[0].ravel()[firsts])
+    scores = _normal_scores(sample[None, None])[0].ravel()[firsts]
+    return lambda draws: np.interp(draws, points, scores)
 
 
 def _by_batches(chains: Floats, transform: Callable[[Floats], Floats]) -> tuple[float, float]:

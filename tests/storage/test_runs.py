@@ -137,9 +137,10 @@ def test_an_extended_run_is_the_longer_run(model, tmp_path, is_streamed):
 
 
 @pytest.mark.parametrize("changed", ["rats.bug", "data.txt"])
-def test_a_changed_file_is_noticed_and_a_missing_one_is_not_needed(rats_folder, tmp_path, changed):
+def test_a_changed_file_is_noticed_and_a_missing_one_is_not_needed(rats_folder, tmp_path, monkeypatch, changed):
+    monkeypatch.chdir(tmp_path)  # With one name for the model, it is compiled once.
     shutil.copytree(rats_folder, tmp_path, dirs_exist_ok=True)
-    bugs2c.compile(tmp_path / "rats.bug").sample(tmp_path / "data.txt", draws=10, output=tmp_path / "out")
+    bugs2c.compile("rats.bug").sample(tmp_path / "data.txt", draws=10, output=tmp_path / "out")
     (tmp_path / changed).write_text((tmp_path / changed).read_text().replace("0", "1"))
     with pytest.raises(BugsError, match=f"{changed} has changed"):
         bugs2c.resume(tmp_path / "out", 20)
