@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from bugs2c.algebra.expr import ONE, Array, Expr, num, reads, total, walk
+from bugs2c.algebra.expr import ONE, Array, Expr, node, num, reads, total, walk
 from bugs2c.algebra.primitives import PRIMITIVES
 from bugs2c.algebra.simplify import call
 from bugs2c.errors import Span, mistake
@@ -153,14 +153,12 @@ class Lowering:
             raise mistake(f"{statement.link} is not a link", statement.span, note=f"the links are {', '.join(LINKS)}")
         return self.scope.elementwise(partial(call, LINKS[statement.link]), [value], statement.span)
 
-    def _inline(self, symbol: Symbol, read: Expr) -> Expr | None:
-        relation, loops = symbol.inline, {loop.name: loop for loop in self.scope.frame.loops}
-        if relation is None or not is_fixed(*read.args) or len(relation.target.subscripts) != len(read.args):
-            return None
+    def _row_of_whole(self, symbol: Symbol, relation: Relation, read: Expr) -> tuple[Names, bool] | None:
+        """The row of a variable's one definition that gives this cell, and whether that row surely exists."""
+        loops = {loop.name: loop for loop in self.scope.frame.loops}
         is_one_to_one = read.indices >= loops.keys() and not reads(*read.args)
         if not (symbol.is_cheap or is_one_to_one):
             return None
-        assert isinstance(relation.statement, Logical)
         row, is_surely_defined = self._row_names(relation, read.args), True
         for outer in relation.within:
             assert isinstance(outer, Loop) and isinstance(outer.over, Range)
@@ -169,11 +167,37 @@ class Lowering:
             if low.op == "num" and low is not ONE and not (own and own.low is low):
                 return None  # the cells before the loop's first may be data
             is_surely_defined &= own is not None and (own.low, own.high) == (low, high)
+        return row, is_surely_defined
+
+    def _row_of_piece(self, relation: Relation, read: Expr) -> tuple[Names, bool] | None:
+        """One of several definitions gives the cell if it has the loops that are in force, and the same subscripts."""
+        loops = {loop.name: loop for loop in self.scope.frame.loops}
+        if set(relation.indices) != loops.keys():
+            return None
+        row = Names({name: scalar(node("index", tag=name)) for name in loops}, None, relation.is_expanded)
+        positions = [self.index(subscript, row) for subscript in relation.target.subscripts if subscript]
+        if any(position.shape or position.at() is not at for position, at in zip(positions, read.args, strict=True)):
+            return None
+        for outer in relation.within:
+            assert isinstance(outer, Loop) and isinstance(outer.over, Range)
+            if self.limits(outer.over, row) != loops[outer.index][1:]:
+                return None
+        return row, True
+
+    def _inline(self, symbol: Symbol, read: Expr) -> Expr | None:
+        for relation in ([symbol.inline] if symbol.inline else symbol.pieces) * is_fixed(*read.args):
+            found = self._row_of_whole(symbol, relation, read) if symbol.inline else self._row_of_piece(relation, read)
+            if found:
+                return self._stand_in(symbol, relation, read, *found)
+        return None
+
+    def _stand_in(self, symbol: Symbol, relation: Relation, read: Expr, row: Names, is_sure: bool) -> Expr | None:
+        assert isinstance(relation.statement, Logical)
         value = self.logical(relation.statement, row)
         result = self.scope.one_number(value, relation.statement.value.span)
         if not symbol.is_random and result.op != "num":
             return None
-        if not is_surely_defined:
+        if not is_sure:
             self.scope.frame.inlined.append(read)
         if result.args and result.op != "read":
             named = result.args[0] if relation.statement.link and result.args[0].args else result

@@ -7,7 +7,7 @@ from bugs2c.errors import mistake
 from bugs2c.language.distributions import DISTRIBUTIONS
 from bugs2c.model.lookup import counted
 from bugs2c.model.relations import Relation
-from bugs2c.syntax.tree import Call, Conditional, Expression, Logical, Loop, Range, Stochastic, Variable
+from bugs2c.syntax.tree import Call, Conditional, Expression, Logical, Loop, Number, Range, Stochastic, Variable
 
 LARGEST_INLINED = 400  # syntax nodes, counting those of the definitions that it inlines in turn
 LARGEST_INLINED_SCALAR = 40
@@ -24,6 +24,7 @@ class Symbol:
     parents: set[str] = field(default_factory=set)  # the names in its logical definitions
     is_random: bool = False
     inline: Relation | None = None  # the definition that may stand in for a cell
+    pieces: list[Relation] = field(default_factory=list)  # those that may, but only within their own loops
     is_cheap: bool = False  # so cheap that it may stand in wherever the cell is read
     link: str | None = None  # the link that all of its definitions share
 
@@ -114,11 +115,27 @@ def _spread_randomness(symbols: dict[str, Symbol]) -> None:
 def _has_plain_subscripts(relation: Relation) -> bool:
     """Whether the subscripts are the loops' indices, so that a cell's position says which row defines it."""
     subscripts = [s.name for s in relation.target.subscripts if isinstance(s, Variable) and not s.subscripts]
-    return (
-        len(subscripts) == len(relation.target.subscripts)
-        and sorted(subscripts) == sorted(relation.indices)
-        and all(isinstance(loop, Loop) and isinstance(loop.over, Range) for loop in relation.within)
-    )
+    return len(subscripts) == len(relation.target.subscripts) and sorted(subscripts) == sorted(relation.indices)
+
+
+def _may_stand_in(symbol: Symbol, relation: Relation, size: int, calls: set[str]) -> bool:
+    """Of a definition with this many syntax nodes, which calls these functions."""
+    subscripts = relation.target.subscripts
+    if len(subscripts) != (symbol.rank or 0) or not all(map(_is_simple_position, subscripts)):
+        return False
+    if not all(isinstance(loop, Loop) and isinstance(loop.over, Range) for loop in relation.within):
+        return False
+    if any(name.startswith(("replicate.", "post.", "prior.", "p.value")) for name in calls):
+        return False  # each reader must see the same draw
+    if relation.within:
+        return symbol.is_random and size <= LARGEST_INLINED
+    return size <= LARGEST_INLINED_SCALAR and not calls & {"length", "dim"}  # that may be the size of its reader
+
+
+def _is_simple_position(subscript: Expression | None) -> bool:
+    if isinstance(subscript, Call):
+        return subscript.name in ("+", "-") and all(map(_is_simple_position, subscript.arguments))
+    return isinstance(subscript, Number) or (isinstance(subscript, Variable) and not subscript.subscripts)
 
 
 def _choose_inlining(symbols: dict[str, Symbol]) -> None:
@@ -136,25 +153,22 @@ def _choose_inlining(symbols: dict[str, Symbol]) -> None:
             visit(symbols[parent])
         open_names.remove(symbol.name)
         sizes[symbol.name] = 0
-        relation, *others = symbol.definitions
-        assert isinstance(relation.statement, Logical)
-        if others or symbol.name in recursive or not _has_plain_subscripts(relation):
+        if symbol.name in recursive:
             return
-        if len(relation.target.subscripts) != (symbol.rank or 0):
-            return
-        nodes = list(parts(relation.statement.value))
-        inner = [symbols[e.name] for e in nodes if isinstance(e, Variable) and e.name in symbol.parents]
-        size = len(nodes) + sum(sizes.get(parent.name, 0) for parent in inner)
-        calls = {e.name for e in nodes if isinstance(e, Call)}
-        if calls & {"length", "dim"} and not relation.within:
-            return  # it may be the size of a node that reads it
-        if any(name.startswith(("replicate.", "post.", "prior.", "p.value")) for name in calls):
-            return  # each reader must see the same draw
-        is_small = size <= (LARGEST_INLINED if relation.within else LARGEST_INLINED_SCALAR)
-        if is_small and (symbol.is_random or not relation.within):
-            symbol.inline, sizes[symbol.name] = relation, size
-            is_simple = calls <= set(_CHEAP) and all(parent.is_cheap or not parent.inline for parent in inner)
-            symbol.is_cheap = not relation.within or (is_simple and size <= 12)
+        for relation in symbol.definitions:
+            assert isinstance(relation.statement, Logical)
+            nodes = list(parts(relation.statement.value))
+            inner = [symbols[e.name] for e in nodes if isinstance(e, Variable) and e.name in symbol.parents]
+            size = len(nodes) + sum(sizes.get(parent.name, 0) for parent in inner)
+            calls = {e.name for e in nodes if isinstance(e, Call)}
+            if not _may_stand_in(symbol, relation, size, calls):
+                continue
+            sizes[symbol.name] = max(sizes[symbol.name], size)
+            if len(symbol.definitions) == 1 and _has_plain_subscripts(relation):
+                is_simple = calls <= set(_CHEAP) and all(parent.is_cheap or not parent.inline for parent in inner)
+                symbol.inline, symbol.is_cheap = relation, not relation.within or (is_simple and size <= 12)
+            elif relation.within:
+                symbol.pieces.append(relation)
 
     for symbol in symbols.values():
         visit(symbol)

@@ -109,7 +109,8 @@ void b2c_place_block(b2c_chain *chain, const double *q);
 double b2c_block_density(b2c_chain *chain, const double *q, double *gradient /* or NULL */);
 void b2c_block_gradient(b2c_chain *chain, const double *q, double *gradient);
 double b2c_finish_density(b2c_chain *chain); /* just after b2c_block_gradient: the density there */
-int b2c_locate_block(b2c_chain *chain);      /* here.q from the cells; returns 0 if they are on a boundary */
+void b2c_find_pulls(b2c_chain *chain);  /* likewise: the adjoints, less the terms that tie a spatial field together */
+int b2c_locate_block(b2c_chain *chain); /* here.q from the cells; returns 0 if they are on a boundary */
 static inline void b2c_forget_block(b2c_chain *chain) {
     chain->has_position = chain->has_gradient = chain->has_weight = 0;
 }

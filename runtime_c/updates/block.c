@@ -33,6 +33,17 @@ void b2c_block_gradient(b2c_chain *chain, const double *q, double *gradient) {
     b2c_pull_back(chain, gradient);
 }
 
+void b2c_find_pulls(b2c_chain *chain) {
+    const b2c_graph *graph = &chain->model->graph;
+    const b2c_block_plan *block = &chain->model->block;
+    b2c_clear(chain->state.adjoint, &block->adjoints);
+    if (block->forest.subtrees.count) b2c_forest_gradient(chain);
+    for (const b2c_step *step = block->gradient.at; step != block->gradient.at + block->gradient.count; step++)
+        if (!b2c_is_hidden(graph, graph->table[step->statement].statement->references->variable))
+            step->run(&chain->state, step->rows);
+    b2c_run_steps(&block->backward, &chain->state);
+}
+
 double b2c_finish_density(b2c_chain *chain) {
     return chain->state.log_density + b2c_sum_terms(&chain->model->block.deferred, &chain->state);
 }

@@ -57,6 +57,7 @@ static void fit_centring(const b2c_window *window, b2c_chain *chain) {
     for (int n = 0; n < window->stored; n++) {
         if (!revisit(chain, state_at(window, chain, n), chain->there.gradient)) continue;
         const double share = 1.0 / ++count;
+        b2c_find_pulls(chain);
         for (int k = 0; k < block->non_centred.count; k++) {
             const int cell = block->cell[block->non_centred.at[k]];
             const double dx = chain->state.value[cell] - moments[k].x,
