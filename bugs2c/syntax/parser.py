@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import lark
 
 MAX_NESTING = 100
+MAX_OPERATORS = 2000  # in one statement
+_OPERATORS = {"+", "-", "*", "/", "^", "**", "%*%", "&&", "||", "!"}
 
 
 def parse_model(source: Source) -> tuple[Program, Span]:
@@ -54,10 +56,18 @@ def _parse(source: Source, rule: str, start: int = 0) -> tuple[Any, int]:
     parser = _parser().parse_interactive(" " * start + source.text[start:], rule)
     tokens: list[Span] = []
     brackets: list[int] = []  # Where in `tokens` the open ones are.
+    operators = 0
     try:
         for token in parser.lexer_thread.lex(parser.parser_state):  # type: ignore[no-untyped-call]
             parser.feed_token(token)
             tokens.append(Span(source, token.start_pos, token.end_pos))
+            operators = 0 if token.type in ("ARROW", "EQUALS", "TILDE") else operators + (token.value in _OPERATORS)
+            if operators > MAX_OPERATORS:
+                raise mistake(
+                    f"this statement has more than {MAX_OPERATORS} operators, which is the limit",
+                    tokens[-1],
+                    help="use sum or inprod, or give parts of it names of their own with <-",
+                )
             if token.value in ("(", "[", "{"):
                 brackets.append(len(tokens) - 1)
                 if len(brackets) > MAX_NESTING:
