@@ -12,6 +12,14 @@ _EXTREME = "log1p_over(eta, (x - mu) / sigma)"
 _EXTREME_PARAMS = (Param("mu"), Param("sigma", POSITIVE), Param("eta"))
 _TOP = "(2 / (d + c - b - a))"
 
+
+def _reflected(stem: str, shape: str = "") -> str:
+    """A bounded draw from a symmetric distribution, made in the lower tail, where the cdf keeps its precision."""
+    sign = "ifelse(low > mu, -1, 1)"
+    first, last = (f"p{stem}({sign} * ({end} - mu), 0, tau{shape})" for end in ("low", "high"))
+    return f"mu + {sign} * q{stem}({first} + draw_uniform() * ({last} - {first}), 0, tau{shape})"
+
+
 CONTINUOUS = (
     Distribution(
         "dnorm",
@@ -48,6 +56,7 @@ CONTINUOUS = (
         survival="t_cdf(sqrt(tau) * (mu - x), k)",
         quantile="mu + t_quantile(u, k) / sqrt(tau)",
         draw="mu + draw_normal() / sqrt(tau * draw_gamma(k / 2, k / 2))",
+        bounded_draw=_reflected("t", ", k"),
         location_precision=("mu", "tau"),
     ),
     Distribution(
@@ -58,6 +67,7 @@ CONTINUOUS = (
         cdf="ifelse(x < mu, exp(tau * (x - mu)) / 2, 1 - exp(tau * (mu - x)) / 2)",
         survival="ifelse(x > mu, exp(tau * (mu - x)) / 2, 1 - exp(tau * (x - mu)) / 2)",
         quantile="mu + ifelse(u < 0.5, log(2 * u), -log(2 * (1 - u))) / tau",
+        bounded_draw=_reflected("dexp"),
     ),
     Distribution(
         "dlogis",
@@ -67,6 +77,7 @@ CONTINUOUS = (
         cdf="ilogit(tau * (x - mu))",
         survival="ilogit(tau * (mu - x))",
         quantile="mu + logit(u) / tau",
+        bounded_draw=_reflected("logis"),
     ),
     Distribution(
         "dunif",
@@ -173,6 +184,7 @@ CONTINUOUS = (
         cdf="-expm1(alpha * log(c / x))",
         survival="exp(alpha * log(c / x))",
         quantile="c * exp(-log1p(-u) / alpha)",
+        bounded_draw="low * exp(-log1p(draw_uniform() * expm1(alpha * log(low / high))) / alpha)",
     ),
     Distribution(
         "df",

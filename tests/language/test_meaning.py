@@ -36,6 +36,12 @@ PARTS = {
         {"y$": 3},
         {"p$": [1 / 3, 2 / 9, 4 / 9]},
     ),
+    "T in a far tail": (
+        "a$ ~ dlogis(1, 1) T(60, )  b$ ~ ddexp(1, 2) T(30, )  c$ ~ dt(0, 1, 9) T(, -800)  d$ ~ dt(0, 1, 9) T(800, )"
+        "  e$ ~ dpar(9, 1) T(800, )  n$ ~ dpois(2) T(1, )",
+        {},
+        {"a$": 61, "b$": 30.5, "c$": -900, "d$": 900, "e$": 900, "n$": 2 / (1 - np.exp(-2))},
+    ),
     "T on dflat": ("m$ ~ dflat() T(0, )  y$ ~ dnorm(m$, 1)", {"y$": 0}, {"m$": HALF}),
     "a bound of I learns nothing": ("a$ ~ dnorm(0, 1)  b$ ~ dnorm(0, 1) I(a$, )", {}, {"a$": 0}),
     "mutual bounds order": ("a$ ~ dnorm(0, 1) I(, b$)  b$ ~ dnorm(0, 1) I(a$, )", {}, {"a$": -ORDER, "b$": ORDER}),

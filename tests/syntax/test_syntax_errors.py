@@ -64,6 +64,7 @@ def test_form():
         ("Priors\ny <- 1", "2:1", "Priors must be followed by <- or ~"),
         ("y <- 1, z <- 2", "2:7", "did not expect ,"),
         ("y <- " + "(" * 5000, "2:105", "nested more than 100"),
+        ("y <- " + "1^" * 5000, "2:4007", "more than 2000 operators"),
         ("for (i in 1:N) { y[i] <- 1", "1:7", "this { is never closed"),
         ("for (i in 1:N) { y[i] <- 1 }}\nz ~ dflat()", "3:1", "after the end of the model"),
     ],

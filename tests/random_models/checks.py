@@ -1,0 +1,227 @@
+"""All that is asked of one random model. It is compiled once, with the probes in its library."""
+
+import ctypes
+import shutil
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+import bugs2c
+from bugs2c.native.builder import Stored, build_library
+from bugs2c.native.handles import Chain, Monitor
+from bugs2c.native.toolchain import find_toolchain
+from bugs2c.sampling.compilation import read_request
+
+from . import reference
+from .jags import run_jags
+
+PROBES = [Path(__file__).with_name("probe.c"), Path(__file__).parents[1] / "updates" / "probe.c"]
+assert_close = partial(np.testing.assert_allclose, rtol=1e-6, atol=1e-6)
+
+
+class Subject:
+    def __init__(self, model):
+        self.model = model
+        self.data = {model.spelling[name]: values for name, values in model.data.items() if name in model.spelling}
+        request = read_request(None, self.data if model.is_built_with_data else None, None, model.code)
+        code = request.translate().code + "".join(path.read_text() for path in PROBES)
+        library = build_library("random", code, find_toolchain(), Stored(model.code)).library
+        self.compiled, self.probes = bugs2c.load(library), ctypes.CDLL(str(library))
+        self.probes.joint.restype = self.probes.move_colour.restype = ctypes.c_double
+        self.probes.gradient_error.restype = ctypes.c_double
+        self.bound = self.compiled.prepare(self.data, []).model
+        self.monitor = Monitor(self.bound, [*(model.spelling[name] for name in model.shapes), "deviance"])
+        chain = Chain(self.bound, {}, 1, 0)
+        self.barren = {
+            name: np.reshape(
+                [self.probe("is_barren", chain, model.spelling[name].encode(), k) for k in range(values.size)],
+                values.shape,
+            ).astype(bool)
+            & ~np.isnan(values)
+            for name, values in model.truth.items()
+        }
+
+    def probe(self, name, *arguments):
+        def pointer(chain):
+            return ctypes.c_void_p(int(self.compiled.library.ffi.cast("uintptr_t", chain.handle)))
+
+        return getattr(self.probes, name)(*(pointer(a) if isinstance(a, Chain) else a for a in arguments))
+
+    def values(self, rows):
+        """What the monitor has recorded, as the reference wants it: by plain name, with the states last."""
+        sizes = [int(np.prod(shape)) for shape in self.model.shapes.values()]
+        parts = np.split(np.transpose(rows), np.cumsum(sizes))
+        return {
+            name: part.reshape(*shape, -1)
+            for (name, shape), part in zip(self.model.shapes.items(), parts, strict=False)
+        }
+
+    def laws(self, rows):
+        """Each stochastic node in these states, with its value. The logical nodes are then compared too."""
+        recorded = self.values(rows)
+        values = {name: x[..., None] for name, x in self.model.data.items()}
+        values |= {name: x.copy() for name, x in recorded.items()}
+        for statement, where, law, ends in reference.rows(self.model.statements, values):
+            yield statement, where, law, ends, values[statement.name][where]
+        for name, found in recorded.items():
+            assert_close(found, values[name], err_msg=f"the value of {self.model.spelling[name]}")
+
+    def densities(self, rows):
+        """The joint log density, without the barren cells, and the deviance."""
+        joint, deviance = np.zeros((2, len(rows)))
+        for statement, where, law, ends, x in self.laws(rows):
+            if self.barren[statement.name][where].all():
+                continue
+            term = reference.log_density(statement, law, x, ends)
+            joint += term
+            if np.isnan(self.model.truth[statement.name][where]).any():
+                deviance -= 2 * term
+            elif statement.bounds and statement.bounds[0] != "T":
+                deviance -= 2 * np.log(law.mass(*ends))
+        return joint, deviance
+
+    def forcing_gradient(self):
+        """The choice of updates that makes a chain use the block, if there is one."""
+        for name in self.model.truth:
+            updates = f"{self.model.spelling[name]}=gradient"
+            try:
+                bound = self.compiled.prepare(self.data, [], updates=updates).model
+            except bugs2c.BugsError:
+                continue
+            if not (np.isnan(self.model.truth[name]) | self.barren[name]).all():
+                return updates, bound
+        return None, None
+
+
+def check_densities(subject):
+    """The joint density, the deviance and every logical node against scipy, and full conditionals against the joint."""
+    chains = [Chain(subject.bound, {}, 1, number) for number in range(4)]
+    joints = []
+    for chain in chains:
+        chain.adapt(30)
+        joints.append(subject.probe("joint", chain))
+    rows, changes = [chain.read(subject.monitor) for chain in chains], []
+    joint, deviance = subject.densities(rows)
+    assert np.isfinite(joint).all(), "a chain is in an impossible state"
+    assert_close(np.diff(joints), np.diff(joint), err_msg="the joint density")
+    assert_close(np.array(rows)[:, -1], deviance, err_msg="the deviance")
+
+    saved, moved = chains[0].save(), []
+    for colour in range(min(subject.probe("colour_count", chains[0]), 24)):
+        chain = Chain.restore(subject.bound, saved)
+        change = subject.probe("move_colour", chain, chains[1], colour)
+        if np.isfinite(subject.probe("joint", chain)):
+            changes.append(change)
+            moved.append(chain.read(subject.monitor))
+    if moved:
+        assert_close(changes, subject.densities(moved)[0] - joint[0], err_msg="the full conditionals")
+
+
+def check_log_density(subject):
+    """The density that optimisers get: its gradient against differences, and its value unless cells are summed out."""
+    try:
+        density = subject.compiled.log_density(subject.data, jacobian=False)
+    except bugs2c.BugsError as error:
+        assert "has no log density" in str(error)
+        return False
+    chain = Chain(subject.bound, {}, 2, 0)
+    chain.adapt(30)
+    spelt = subject.model.spelling
+    state = {spelt[name]: x for name, x in subject.values([chain.read(subject.monitor)]).items()}
+    point = density.point({name: state[name] for name in density.natural(density.point())})
+    direction = np.random.default_rng(0).normal(size=len(point))
+    above, below = (density(point + step * direction) for step in (1e-6, -1e-6))
+    slope = density.with_gradient(point)[1] @ direction
+    assert_close(slope, (above - below) / 2e-6, rtol=1e-4, atol=1e-4, err_msg="the gradient")
+    if not any(variable.is_discrete and variable.unknown for variable in subject.bound.variables):
+        points = [point + step * direction for step in (0, 0.01, 0.03)]
+        names = [*(spelt[name] for name in subject.model.shapes), "deviance"]
+        rows = [np.concatenate([x.ravel() for x in density.natural(at, names).values()]) for at in points]
+        assert_close(np.diff(list(map(density, points))), np.diff(subject.densities(rows)[0]), err_msg="the density")
+    return True
+
+
+def check_tuned_gradient(subject, bound):
+    chain = Chain(bound, {}, 3, 0)
+    chain.adapt(None)
+    errors = []
+    for _ in range(3):  # a kink can spoil one
+        chain.draw(Monitor(bound, []), np.empty((5, 0)), 1)
+        errors.append(subject.probe("gradient_error", chain))
+    assert not np.nanmin([*errors, np.inf]) > 1e-3 or np.isnan(errors).all(), f"the tuned gradient is off by {errors}"
+
+
+def check_forward_draws(subject):
+    """Given its parents, each barren cell has its own distribution."""
+    if not any(cells.any() for cells in subject.barren.values()):
+        return
+    chain, rows, levels = Chain(subject.bound, {}, 4, 0), np.empty((300, len(subject.monitor.cells))), {}
+    chain.adapt(30)
+    chain.draw(subject.monitor, rows, 1)
+    rng = np.random.default_rng(0)
+    for statement, where, law, (low, high), x in subject.laws(rows):
+        if isinstance(law, reference.Law) and subject.barren[statement.name][where].all():
+            atom = law.mass(x, x) if law.is_discrete else 0
+            levels.setdefault(statement, []).extend((law.mass(low, x) - rng.random(300) * atom) / law.mass(low, high))
+    for statement, u in levels.items():
+        assert stats.kstest(u, "uniform").pvalue > 1e-7, f"the draws of {subject.model.spelling[statement.name]}"
+
+
+def _distance(first, second, cuts, batches):
+    """In standard errors, between the chances of lying below each cut. The draws are (cell, chain, draw)."""
+    means = [
+        (x <= cuts[..., None, None]).reshape(*cuts.shape, x.shape[1] * batches, -1).mean(-1) for x in (first, second)
+    ]
+    variance = sum(m.var(axis=-1, ddof=1) / m.shape[-1] for m in means)
+    return np.abs(means[0].mean(axis=-1) - means[1].mean(axis=-1)) / np.sqrt(variance + 1e-6)
+
+
+def check_posteriors(subject, updates, uses_jags):
+    """Each sampler against plain Gibbs. What looks wrong in a short run is judged by the spread of many long chains."""
+    model, cells = subject.model, {}
+    for name, values in model.truth.items():
+        unknown = np.argwhere(~np.isnan(values))
+        for index in unknown[:: 1 + len(unknown) // 4]:
+            subscripts = f"[{','.join(map(str, index + 1))}]" * bool(values.ndim)
+            cells[name + subscripts] = model.spelling[name] + subscripts
+
+    def ours(updates, chains, draws):
+        options = {"chains": chains, "draws": draws, "seed": draws + len(updates or ""), "threads": 1}
+        fit = subject.compiled.sample(subject.data, monitor=cells.values(), updates=updates, **options)
+        return np.array([fit[cell] for cell in cells.values()])
+
+    def theirs(chains, draws):
+        found = run_jags(model, cells, chains, draws // 2)
+        return found and np.array([found.get(cell, found.get(cell.partition("[")[0])) for cell in cells])
+
+    samplers = {"the default plan": partial(ours, None)}
+    samplers |= {"the block": partial(ours, updates)} if updates else {}
+    samplers |= {"JAGS": theirs} if uses_jags and shutil.which("jags") else {}
+    compared = []
+    plain = ours("gibbs", 2, 4000) if cells else None
+    for name, sample in samplers.items() if cells else ():
+        if (short := sample(2, 4000)) is None:
+            continue
+        compared.append(name)
+        cuts = np.quantile(plain, [0.1, 0.5, 0.9], axis=(1, 2), method="lower")
+        suspects = _distance(plain, short, cuts, 10) > 3.5
+        if suspects.any() and (long := sample(10, 6000)) is not None:
+            distance = _distance(ours("gibbs", 10, 6000), long, cuts, 1) * suspects
+            worst = list(cells.values())[distance.max(axis=0).argmax()]
+            assert distance.max() < 6, f"{name} and Gibbs differ on {worst} by {distance.max():.1f} standard errors"
+    return compared
+
+
+@np.errstate(all="ignore")
+def check(model, uses_jags=True):
+    """Returns the names of the checks that only some models allow, and this one did."""
+    subject = Subject(model)
+    check_densities(subject)
+    check_forward_draws(subject)
+    has_density = check_log_density(subject)
+    updates, bound = subject.forcing_gradient()
+    if bound:
+        check_tuned_gradient(subject, bound)
+    return ["the log density"] * has_density + check_posteriors(subject, updates, uses_jags)
