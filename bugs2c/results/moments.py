@@ -24,7 +24,8 @@ def with_draws(sums: Floats, draws: Floats) -> Floats:
         terms = np.empty((2, *draws.shape))
         np.square(np.subtract(draws, first[:, None], out=terms[0]), out=terms[1])
         terms[:, :, 0] += sums[DEVIATIONS:]
-        totals = np.cumsum(terms, axis=2, out=terms)[:, :, -1]
+        # NumPy sums in order along any axis but the fastest, which this one becomes if there is a single node.
+        totals = terms.sum(axis=2) if draws.shape[2] > 1 else terms.cumsum(axis=2)[:, :, -1]
     return np.stack([sums[COUNT] + draws.shape[1], first, *totals])
 
 

@@ -34,6 +34,8 @@ class Interpreter:
                 lines, self.language = resume(self.session, lines), CLASSIC
             with np.errstate(all="ignore"):  # Nodes used only for output may be NaN or infinite.
                 self._run_lines(lines, 0)
+            if not self.session.commands:
+                self.session.desk.note(f"{name} holds no commands")
         except Quit:
             pass
         finally:

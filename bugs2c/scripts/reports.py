@@ -42,10 +42,9 @@ def _points(fit: Fit) -> list[list[float]]:
 def node_statistics(session: Session, node: str, *, heading: str) -> None:
     fits, rows = alphabetical(session.traces(node)), []
     for fit in fits:
-        columns, sample = fit.summary().columns, len(fit.draws) * len(fit.iterations)
-        errors = batch_error(fit.draws.transpose(2, 0, 1)) if sample > 1 else columns["mc_error"]
-        points = [columns[key] for key in ("q2.5", "median", "q97.5")]
-        figures = np.column_stack([columns["mean"], columns["sd"], errors, *points])
+        shifted, sample = fit.draws - fit.draws[0, 0], len(fit.draws) * len(fit.iterations)  # for a constant's sd of 0
+        errors = batch_error(shifted.transpose(2, 0, 1)) if sample > 1 else np.zeros(len(fit.names))
+        figures = np.column_stack([fit.draws.mean(axis=(0, 1)), shifted.std(axis=(0, 1)), errors, _points(fit)])
         for name, row in zip(fit.names, figures.tolist(), strict=True):
             rows.append(f"\t{name}\t{_figures(session, row)}\t{fit.iterations[0]}\t{sample}")
     _show(session, "Node statistics", heading, rows)

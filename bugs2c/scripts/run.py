@@ -94,7 +94,7 @@ class Run:
             for recorder, own in zip(self.recorders, columns, strict=True):
                 if recorder.due <= self.iteration:
                     rows = slice(stretch.index(recorder.due), None, recorder.thin // stretch.step)
-                    recorder.add(block[:, rows][:, :, own])
+                    recorder.add(block[:, rows].take(own, axis=2))
         if self.iteration < end:
             team.draw(self._nothing, np.empty((chains, 1, 0)), (end - self.iteration) * stride, 0)
             self.iteration = end

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+import bugs2c
 from bugs2c import Fit
 
 
@@ -33,6 +34,11 @@ def test_plot_draws_a_curve_against_data(call, saved, tmp_path):
     assert call(*words) == (1, "", "error: the data do not give dose\n  help: name its file with -d\n")
     assert call(*words, "-d", tmp_path / "data.csv")[0] == 0
     assert "dose" in (tmp_path / "curve.svg").read_text()
+
+
+def test_stats_reads_a_run_that_wrote_no_coda_files(call, beetles_file, tmp_path):
+    fit = bugs2c.compile(beetles_file).sample(seed=1, output=tmp_path)
+    assert call("stats", tmp_path, "-m", "beta")[1].strip() == str(fit.summary("beta")).strip()
 
 
 def test_graph_needs_no_data(call, rats_folder, tmp_path):

@@ -49,6 +49,8 @@ def run_block(language, code, names):
     elif language == "bugs" or re.match(r"model\s*\{", code):
         Path("snippet.bug").write_text(code)
         assert main(["check", "snippet.bug"]) == 0, code
+    else:
+        assert language in ("", "text"), f"a {language} block cannot be run, and must say why it is not"
 
 
 @pytest.fixture

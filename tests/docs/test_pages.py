@@ -17,6 +17,8 @@ def test_every_command_and_snippet_runs(run_page, page):
     [
         ("sh", "bugs2c check absent.bug", AssertionError),
         ("sh", "false\ntrue", subprocess.CalledProcessError),
+        ("sh", "false && true\ntrue", subprocess.CalledProcessError),
+        ("r", "library(absent)", AssertionError),
         ("python", "import absent", ImportError),
         ("", "model { x ~ dnrom(0, 1) }", AssertionError),
     ],

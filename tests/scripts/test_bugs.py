@@ -27,7 +27,9 @@ def test_what_r2winbugs_writes(script, table, dic):
     assert fit["m"].mean(axis=(0, 1)) == approx(np.array([[1, 2, 3], [4, 5, 0]]), abs=0.065)
     row = table(log, "Node statistics")["a"]
     assert list(row) == ["mean", "sd", "MC error", "2.5%", "median", "97.5%", "start", "sample"]
-    assert (row["mean"], row["start"], row["sample"]) == (approx(fit["a"].mean(), abs=0.006), 101, 4000)
+    draws = fit["a"]
+    expected = [draws.mean(), draws.std(), *np.quantile(draws, [0.025, 0.5, 0.975]), 101, 4000]
+    assert (row.pop("MC error"), list(row.values())) == (approx(0.011, abs=0.004), approx(expected, abs=0.015))
     assert list(table(log, "DIC", 1)["total"].items()) == list(dic.items())
     assert Path("history-a.png").read_bytes().startswith(b"\x89PNG")
 

@@ -39,6 +39,10 @@ def test_a_script_stops_only_where_the_rest_would_mislead(script):
     assert "compiled" not in script("check(model.txt) | data(absent.txt) | compile(1)", status=1).out
 
 
+def test_an_empty_script_is_remarked_on(script):
+    assert "holds no commands" in script("# nothing").err
+
+
 def test_settings_of_other_samplers_are_said_to_have_no_effect(script):
     assert "blockfe has no effect" in script(f"{START} | blockfe(1)").err
 
