@@ -134,7 +134,8 @@ def _distances(scope: Scope, span: Span, east: Value, north: Value) -> Value:
 
 
 def _total_weight(scope: Scope, span: Span, weights: Value) -> Value:
-    checked = scope.elementwise(lambda p: node("select", call("ge", p, 0), p, NAN), [weights], span)
+    """A last weight written as 1 less the others may round to just below 0."""
+    checked = scope.elementwise(lambda p: node("select", call("ge", p, -1e-12), p, NAN), [weights], span)
     return scalar(scope.hide(scope.reduce("sum", checked, unroll=False), "total", role="weights"))
 
 

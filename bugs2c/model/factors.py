@@ -41,7 +41,7 @@ def bounded_draw(law: Law, limits: Limits) -> Value | None:
 
 def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None, limits: Limits) -> Factor:
     distribution = law.distribution
-    if bounds and (distribution.rank or distribution.is_function):
+    if bounds and (distribution.is_function or distribution.constraint or (distribution.rank and bounds.kind == "T")):
         raise mistake(f"{distribution.name} cannot be bounded", bounds.span)
     is_truncated = bool(bounds and bounds.kind == "T" and limits != (None, None))
     is_censored = not is_truncated and limits != (None, None)

@@ -17,7 +17,7 @@ from bugs2c.model.scope import Scope
 from bugs2c.model.statements import Assignment, Factor, Model, Statement
 from bugs2c.model.symbols import resolve
 from bugs2c.model.values import Value, scalar, shifted
-from bugs2c.syntax.tree import Conditional, Dialect, Logical, Program, Range, Stochastic, Variable
+from bugs2c.syntax.tree import Conditional, Dialect, Expression, Logical, Program, Range, Stochastic, Variable
 
 
 def _enter_loops(lowering: Lowering, relation: Relation) -> Names:
@@ -120,7 +120,15 @@ def _stochastic(lowering: Lowering, relation: Relation, statement: Stochastic, n
     }
     law = replace(law, arguments=arguments)
     ends = (bounds.low, bounds.high) if bounds else (None, None)
-    low, high = (scalar(scope.settle(lowering.number(end, names))) if end else None for end in ends)
+
+    def limit(end: Expression) -> Value:
+        """A vector has one bound for all its cells, or one for each."""
+        if distribution.rank != 1:
+            return scalar(scope.settle(lowering.number(end, names)))
+        value = lowering.value(end, names, likely_rank=1)
+        return scalar(scope.settle(value.at(*scope.lanes(scope.common_shape([x, value], end.span))[: value.rank])))
+
+    low, high = (limit(end) if end else None for end in ends)
     limits: Limits = (low, high)
     if relation.is_data:
         if not (drawn := bounded_draw(law, limits)):

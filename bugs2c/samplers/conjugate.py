@@ -6,7 +6,7 @@ The runtime adds up the coefficients of all terms of a cell, and draws from the 
 from typing import NamedTuple
 
 from bugs2c.algebra.collect import LOG, LOG1M, Basis, collect
-from bugs2c.algebra.expr import ONE, WEIGHT, ZERO, Expr, reads
+from bugs2c.algebra.expr import WEIGHT, ZERO, Expr, reads
 from bugs2c.model.statements import Factor
 from bugs2c.samplers.kernels import Kernel, Output
 
@@ -23,7 +23,8 @@ def _implied_by(guard: Expr, x: Expr) -> Basis | None:
     """The basis whose own domain makes this guard hold, given that it holds now."""
     if guard.op in ("gt", "ge") and guard.args[1] is ZERO and (form := collect(guard.args[0], x)):
         return LOG if len(form) == 1 and not isinstance(next(iter(form)), str) else None
-    return LOG1M if guard.op == "le" and guard.args == (x, ONE) else None
+    is_upper_bound = guard.op == "le" and guard.args[0] is x and guard.args[1].op == "num"
+    return LOG1M if is_upper_bound and guard.args[1].tag >= 1 else None
 
 
 def statistics(factor: Factor, x: Expr) -> Statistics | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from bugs2c.algebra.expr import INFINITY, NAN, Expr
+from bugs2c.algebra.expr import INFINITY, NAN, Expr, node
 from bugs2c.algebra.simplify import all_of, call
 from bugs2c.model.statements import Assignment, Factor
 
@@ -67,7 +67,9 @@ def draw(factor: Factor) -> Kernel:
 
 
 def _limits(verb: str, about: str, target: Expr, low: Expr, high: Expr) -> Kernel:
-    return Kernel(verb, about, (Output("set", low, target, "low"), Output("set", high, target, "high")), is_hot=False)
+    cells = tuple(node("sum", at.args[1], at.args[2], tag=at.args[2].tag) for at in target.args if at.lanes)
+    outputs = (Output("set", low, target, "low", cells), Output("set", high, target, "high", cells))
+    return Kernel(verb, about, outputs, is_hot=False)
 
 
 def support(factor: Factor) -> Kernel | None:

@@ -145,6 +145,10 @@ static int bound_node(b2c_graph *graph, b2c_state *state, int node) {
         b2c_run_node(graph, state, &statement->support, node);
     if (is_censored && !(moves = !is_fixed(graph, node, B2C_CENSORING)))
         b2c_run_node(graph, state, &statement->censor, node);
+    for (int k = 0; is_censored && k < cells.count; k++) { /* the observed cells of a vector ignore their bounds */
+        const int cell = b2c_cell_at(&cells, k);
+        if (cells.space->known[cell]) graph->low[cell] = -INFINITY, graph->high[cell] = INFINITY;
+    }
     if (moves && graph->role[node] & B2C_IS_UNKNOWN)
         graph->role[node] |= B2C_HAS_MOVING_BOUNDS, graph->has_moving_bounds = 1;
     if (graph->role[node] & B2C_IS_UNKNOWN && graph->low[cells.start] > graph->high[cells.start])

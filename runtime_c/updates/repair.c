@@ -20,9 +20,13 @@ static int fails(search *at, int node) {
     b2c_state *state = &at->chain->state;
     at->effort++;
     if (at->graph->role[node] & B2C_HAS_MOVING_BOUNDS) {
-        const int cell = b2c_cells_of(at->graph, node, 0).start;
+        const b2c_cells cells = b2c_cells_of(at->graph, node, 0);
         b2c_update_bounds(at->chain, node);
-        if (!(state->value[cell] >= state->low[cell] && state->value[cell] <= state->high[cell])) return 1;
+        for (int k = 0; k < cells.count; k++) {
+            const int cell = b2c_cell_at(&cells, k);
+            const int is_inside = state->value[cell] >= state->low[cell] && state->value[cell] <= state->high[cell];
+            if (!is_inside && !cells.space->known[cell]) return 1;
+        }
     }
     b2c_run_node(at->graph, state, &b2c_statement_of(at->graph, node)->density, node);
     return !isfinite(state->term[0]);

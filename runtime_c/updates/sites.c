@@ -256,6 +256,7 @@ static int add_vector(finder *find, int node, const int *cells, int size) {
     const int constraint = site.kind.constraint, role = constraint == B2C_SIMPLEX ? B2C_WEIGHTS : B2C_PRECISION;
     site.is_forced = asked < WANTS_GRADIENT;
     if (!constraint) {
+        if (b2c_statement_of(find->graph, node)->censor.run) return 0; /* each cell has bounds of its own */
         if ((site.is_forced && asked != B2C_CONJUGATE) || reach->any_flags & B2C_ROUGH) return 0;
         if (shape_of(reach, site.kind.statement) != B2C_QUADRATIC) return 0;
         site.kind.method = B2C_NORMAL;
