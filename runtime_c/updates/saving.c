@@ -58,6 +58,18 @@ static uint64_t hash_line(uint64_t hash, const b2c_program *program, b2c_place p
     return line ? hash_bytes(hash, line, strlen(line)) : hash;
 }
 
+/* Another processor may round computed values otherwise, so they count only by their first digits, or not at all. */
+static uint64_t hash_data(uint64_t hash, const b2c_space *space) {
+    for (int cell = 0; cell < space->size; cell++) {
+        const float rough = (float)space->value[cell];
+        if (space->known[cell] == B2C_GIVEN)
+            hash = hash_bytes(hash + (uint64_t)cell, &space->value[cell], sizeof(double));
+        else if (space->known[cell] && space->stochastic[cell] >= 0)
+            hash = hash_bytes(hash, &rough, sizeof rough);
+    }
+    return hash;
+}
+
 /* Covers the model's text, its data, its updates, and the layout of a chain. */
 static uint64_t fingerprint(const b2c_model *model, const regions *fresh) {
     const b2c_graph *graph = &model->graph;
@@ -68,8 +80,7 @@ static uint64_t fingerprint(const b2c_model *model, const regions *fresh) {
         for (int k = 0; k < statement->column_count; k++)
             hash = hash_line(hash, graph->program, statement->references[k].place);
     }
-    for (int s = 0; s < 2; s++)
-        hash = hash_bytes(hash, graph->space[s].value, (size_t)graph->space[s].size * sizeof(double));
+    for (int s = 0; s < 2; s++) hash = hash_data(hash, &graph->space[s]);
     for (int r = 0; r < fresh->count; r++) hash = b2c_mix(hash, fresh->at[r].count);
     for (size_t k = 0; k < CHAIN_WORDS; k++)
         hash = b2c_mix(hash, !is_in_escape(k) && region_holding(fresh, word_at(fresh->at->at, k)) != NOWHERE);
