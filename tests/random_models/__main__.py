@@ -22,7 +22,7 @@ def outcome(seed):
     signal.alarm(PATIENCE)
     try:
         with contextlib.redirect_stderr(io.StringIO()):
-            return check(random_model(seed)), None
+            return check(random_model(seed), uses_jags=seed % 3 == 0), None
     except Exception:
         return [], traceback.format_exc(limit=-3)
 

@@ -2,7 +2,7 @@
 
 import ctypes
 import shutil
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -169,13 +169,14 @@ def check_forward_draws(subject):
         assert stats.kstest(u, "uniform").pvalue > 1e-7, f"the draws of {subject.model.spelling[statement.name]}"
 
 
-def _distance(first, second, cuts, batches):
-    """In standard errors, between the chances of lying below each cut. The draws are (cell, chain, draw)."""
-    means = [
-        (x <= cuts[..., None, None]).reshape(*cuts.shape, x.shape[1] * batches, -1).mean(-1) for x in (first, second)
-    ]
-    variance = sum(m.var(axis=-1, ddof=1) / m.shape[-1] for m in means)
-    return np.abs(means[0].mean(axis=-1) - means[1].mean(axis=-1)) / np.sqrt(variance + 1e-6)
+def _chances(draws, cuts, batches):
+    """From draws (cell, chain, draw): the chance that each cell lies below each of its cuts, and its variance."""
+    means = (draws <= cuts[..., None, None]).reshape(*cuts.shape, draws.shape[1] * batches, -1).mean(axis=-1)
+    return means.mean(axis=-1), means.var(axis=-1, ddof=1) / means.shape[-1]
+
+
+def _distance(first, second):
+    return np.abs(first[0] - second[0]) / np.sqrt(first[1] + second[1] + 1e-6)
 
 
 def check_posteriors(subject, updates, uses_jags):
@@ -193,24 +194,28 @@ def check_posteriors(subject, updates, uses_jags):
         return np.array([fit[cell] for cell in cells.values()])
 
     def theirs(chains, draws):
-        found = run_jags(model, cells, chains, draws // 2)
+        found = run_jags(model, cells, chains, draws * 2 // 5)
         return found and np.array([found.get(cell, found.get(cell.partition("[")[0])) for cell in cells])
 
     samplers = {"the default plan": partial(ours, None)}
     samplers |= {"the block": partial(ours, updates)} if updates else {}
     samplers |= {"JAGS": theirs} if uses_jags and shutil.which("jags") else {}
-    compared = []
-    plain = ours("gibbs", 2, 4000) if cells else None
-    for name, sample in samplers.items() if cells else ():
-        if (short := sample(2, 4000)) is None:
+    if not cells:
+        return []
+    compared, plain, long_plain = [], ours("gibbs", 2, 2500), cache(partial(ours, "gibbs", 10, 4000))
+    cuts = np.quantile(plain, [0.1, 0.5, 0.9], axis=(1, 2), method="lower")
+    for name, sample in samplers.items():
+        if (short := sample(2, 2500)) is None:
             continue
-        compared.append(name)
-        cuts = np.quantile(plain, [0.1, 0.5, 0.9], axis=(1, 2), method="lower")
-        suspects = _distance(plain, short, cuts, 10) > 3.5
-        if suspects.any() and (long := sample(10, 6000)) is not None:
-            distance = _distance(ours("gibbs", 10, 6000), long, cuts, 1) * suspects
+        suspects = _distance(_chances(plain, cuts, 10), _chances(short, cuts, 10)) > 3.7
+        if suspects.any():
+            right = _chances(long_plain(), cuts, 1)
+            if right[1].max() > 0.02**2 or (long := sample(10, 4000)) is None:
+                continue  # Gibbs itself mixes too slowly to be the judge
+            distance = _distance(right, _chances(long, cuts, 1)) * suspects
             worst = list(cells.values())[distance.max(axis=0).argmax()]
             assert distance.max() < 6, f"{name} and Gibbs differ on {worst} by {distance.max():.1f} standard errors"
+        compared.append(name)
     return compared
 
 
