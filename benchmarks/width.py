@@ -99,14 +99,16 @@ def wait(suite: Path, name: str) -> None:
     Path("data.R").write_text(write_r_dump(made.data))
     Path("inits.R").write_text(write_r_dump(made.inits))
     command = [BUGS2C, "run", path, "-d", "data.R", "-m", ",".join(made.monitor), "--ess", ESS, "--seed"]
-    own = min(measure(*command, seed).checked().seconds for seed in range(4))  # The first fills the cache.
+    measure(*command, 0).checked()  # fills the cache
+    own = sorted((measure(*command, seed).checked() for seed in (1, 2, 3)), key=lambda run: run.seconds)[1]
     steps = [f'model in "{path}"', "data in data.R", "compile, nchains(4)", "parameters in inits.R", "initialize"]
     steps += [f"update {JAGS_BURNIN}", *(f"monitor {node}" for node in made.monitor), f"update {JAGS_DRAWS}"]
     Path("script").write_text("\n".join([*steps, "coda *", "exit", ""]))
-    pilot = measure("jags", "script").checked().seconds
+    pilot = measure("jags", "script").checked().cpu
     draws = JAGS_DRAWS * ESS / np.nanmin(bugs2c.read_coda(".").verdict.ess)
     theirs = pilot * (JAGS_BURNIN + draws) / (JAGS_BURNIN + JAGS_DRAWS)
-    print(f"{name:12} bugs2c {own:.2f} s; jags {theirs:.2f} s for {draws:,.0f} draws: {theirs / own:.1f} times as long")
+    print(f"{name:12} bugs2c {own.seconds:.2f} s ({own.cpu:.2f} CPU s); jags {theirs:.2f} s", end=" ")
+    print(f"for {draws:,.0f} draws: {theirs / own.seconds:.1f} times as long", flush=True)
 
 
 def in_scratch_folder(job, *arguments):

@@ -2,10 +2,14 @@
 
 import csv
 import functools
+import io
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
 
 from bugs2c.data.cells import (
     COMMENT,
@@ -18,7 +22,7 @@ from bugs2c.data.cells import (
     label_columns,
     skip_if_text,
 )
-from bugs2c.data.values import Reading
+from bugs2c.data.values import Floats, Reading
 from bugs2c.errors import Source, Span, mistake
 
 _SEPARATORS = "\t;,| "
@@ -32,6 +36,11 @@ Row = tuple[int, Sequence[str]]  # The line's number from 0, and its cells.
 
 def read_delimited(source: Source) -> Reading:
     separator, (header_line, names) = _layout(source)
+    content, header = Reading(), _place(source, (header_line, names))
+    if (table := _plain_numbers(source.text[header.end :], separator, names)) is not None:
+        labels = [label_columns(name, header)[0] for name in names]
+        add_columns(content, source.name, [(*label, table[:, i]) for i, label in enumerate(labels)], header)
+        return content
     rows = [row for row in _rows(source, separator) if row[0] > header_line]
     if separator in " \t" and _has_row_names(source, rows, len(names)):
         names = ["", *names]
@@ -43,8 +52,6 @@ def read_delimited(source: Source) -> Reading:
         return _place(source, rows[row], column)
 
     decimal = decimal_mark(cells, lambda cell: locate(cell % width, cell // width), separator)
-    header = _place(source, (header_line, names))
-    content = Reading()
     columns = []
     for i, name in enumerate(names):
         column, locate_row = cells[i::width], functools.partial(locate, i)
@@ -54,6 +61,16 @@ def read_delimited(source: Source) -> Reading:
             columns.append((*label_columns(name, header)[0], cell_numbers(column, locate_row, decimal, name)))
     add_columns(content, source.name, columns, header)
     return content
+
+
+def _plain_numbers(body: str, separator: str, names: Sequence[str]) -> Floats | None:
+    """The usual large table, read at once and with no object for each cell. None if it needs a closer look."""
+    plain = rf"\n(?!\n)(?:[-+.0-9eE\n{separator}]++|(?<![-+])NA)++"
+    if separator in ",;\t" and all(names) and re.fullmatch(plain, body):
+        with suppress(ValueError):
+            table = np.loadtxt(io.BytesIO(body.replace("NA", "nan").encode()), delimiter=separator, ndmin=2)
+            return table if table.shape[1] == len(names) > 1 else None
+    return None
 
 
 def _rows(source: Source, separator: str) -> Iterator[Row]:
