@@ -8,12 +8,13 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from bugs2c.data import Document
 from bugs2c.errors import mistake
+from bugs2c.native.interface import c_name
 from bugs2c.results.fit import RUN_FOLDER
 from bugs2c.results.moments import no_sums
 from bugs2c.sampling.compilation import Request, program_in
@@ -23,6 +24,7 @@ from bugs2c.scripts.session import Session
 from bugs2c.storage import folder as folders
 from bugs2c.storage.disk import DiskStore
 from bugs2c.storage.memory import Progress
+from bugs2c.syntax.tree import Dialect
 from bugs2c.writing import staged
 
 _MONITORS = "monitors.npz"
@@ -40,7 +42,7 @@ def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = N
         return key
 
     source, monitors = run.request.document.program.source, json.dumps([*map(vars, run.recorders)], default=stored)
-    facts: dict[str, Any] = {"name": run.request.name, "dialect": run.request.dialect, "is_tuned": run.is_tuned}
+    facts: dict[str, Any] = {"dialect": run.request.dialect, "is_tuned": run.is_tuned}
     facts |= {"seed": run.seed, "seeds": [start.seed for start in run.starts]}
     beginning = folders.Beginning(
         source, run.data, [start.inits for start in run.starts], {"script": facts, "bookmark": bookmark}
@@ -72,13 +74,14 @@ def restore_run(session: Session, file: str, *, is_resuming: bool = False) -> An
         if is_resuming:
             folders.check_unchanged(path, manifest)
         beginning, facts = folders.read_beginning(folder, manifest), manifest["script"]
+        dialect = {known: known for known in get_args(Dialect)}[facts["dialect"]]  # Any other is damage.
         store = _store(folder, len(beginning.inits))
         states = store.load()
         with np.load(folder / RUN_FOLDER / _MONITORS) as arrays:
             recorders = [_recorder(fields, arrays) for fields in json.loads(arrays["monitors"].item())]
     session.discard_model()
     session.document, session.data = Document(program_in(beginning.source), {}, [], []), beginning.data
-    request = Request(facts["name"], session.document, session.data, facts["dialect"], ())
+    request = Request(c_name(Path(beginning.source.name).stem), session.document, session.data, dialect, ())
     run = Run(request, len(states), facts["seed"], session.desk.note)
     run.starts = list(map(Start, beginning.inits, facts["seeds"]))
     run.start(states)
