@@ -45,6 +45,7 @@ CONTINUOUS = (
         quantile="exp(mu + probit(u) / sqrt(tau))",
         draw="exp(mu + draw_normal() / sqrt(tau))",
         bounded_draw="exp(draw_normal_between(mu, 1 / sqrt(tau), log(low), log(high)))",
+        location_precision=("mu", "tau"),
     ),
     Distribution(
         "dt",
@@ -102,6 +103,7 @@ CONTINUOUS = (
         quantile="beta_quantile(u, a, b)",
         draw="draw_beta(a, b)",
         bounded_draw="draw_beta_between(a, b, low, high)",
+        location_precision=("log(a / b)", "1 / ((1 + a) / square(a) + (1 + b) / square(b))"),
     ),
     Distribution(
         "dgamma",
@@ -114,6 +116,7 @@ CONTINUOUS = (
         quantile="gamma_quantile(u, shape) / rate",
         draw="draw_gamma(shape, rate)",
         bounded_draw="draw_gamma_between(shape, rate, low, high)",
+        location_precision=("log(shape / rate)", "square(shape) / (1 + shape)"),
     ),
     Distribution(
         "dexp",

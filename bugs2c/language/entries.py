@@ -54,7 +54,8 @@ class Distribution:
     rank: int = 0
     size: str = ""  # of each dimension of x
     constraint: Constraint | None = None  # what ties the cells of x together
-    location_precision: tuple[str, str] | None = None  # the parameters by which a random effect can be non-centred
+    # Roughly those of x, or of its log or logit if it is bounded, so that a random effect can be non-centred.
+    location_precision: tuple[str, str] | None = None
     trick: float | None = None  # observed as this throughout, it adds its term whatever its parameter
     is_function: bool = False  # left unobserved, it is the plain function `draw`
     is_evidence: bool = False  # it adds its term whether or not the node is given

@@ -64,6 +64,7 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
 
     density = law.raw_log_density(x).at()
     low, high = settled(law.formula(distribution.low)), settled(law.formula(distribution.high))
+    support = low, high
     parameters = tuple((param, law.arguments[param.name].at()) for param in distribution.params if not param.rank)
     if is_truncated:
         low, high = _narrowed(low, high, limits)
@@ -76,6 +77,8 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
         possible += [call("ge", target, low)] * (low is not -INFINITY)
         possible += [call("le", target, high)] * (high is not INFINITY)
     density = settled(density)
+    keeps_scale = (low, high) == support if INFINITY in support else low.op == high.op == "num"
+    near_normal = distribution.location_precision if keeps_scale and not is_censored else None
     normalisers = {read: scope.roles[read.tag.name] for read in reads(density) if read.tag.name in scope.roles}
     roles = {e: role for role, cells in seen.items() if all(e.op == "read" for e in cells) for e in cells}
     return Factor(
@@ -89,6 +92,7 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
         high=high,
         parameters=parameters,
         roles=roles | (normalisers if roles else {}) | ({target: own_role} if own_role else {}),
+        location_precision=tuple(settled(law.formula(text)) for text in near_normal or ()),
         is_truncated=is_truncated,
         censoring=_narrowed(low, high, limits) if is_censored else None,
         **scope.common(target),

@@ -67,6 +67,7 @@ class Factor(Statement):
     draw: Expr | None
     parameters: tuple[tuple[Param, Expr], ...]  # the scalar ones
     roles: dict[Expr, Role]  # the reads through which a Dirichlet or a Wishart prior stays conjugate
+    location_precision: tuple[Expr, ...] = ()  # if it can be non-centred
     is_truncated: bool = False
     censoring: tuple[Expr, Expr] | None = None
     censored_density: Expr = ZERO  # the log probability of the censoring interval

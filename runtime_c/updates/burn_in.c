@@ -59,7 +59,8 @@ static double set_mode(b2c_chain *chain, b2c_mode mode) {
         chain->carry_period = affordable(block->carry_work, main_work + model->outside_work, 1, 1000);
     if (mode == B2C_SWEEPING) return main_work + 20;
     const double work = main_work + (model->outside_work ? model->outside_work + resume : 0);
-    chain->sweep_period = affordable(16 * (model->sweep_work + resume), work, 4, 100000);
+    const double rest_of_sweep = model->sweep_work - model->outside_work + (model->outside_work ? 0 : resume);
+    chain->sweep_period = affordable(16 * rest_of_sweep, work, model->outside_work ? 1 : 4, 100000);
     chain->glide_period =
         affordable(10 * (glide_work(chain) + block->gradient_work + block->energy_work), work, 4, 100000);
     return work * (mode == B2C_JUMPING ? 1.16 : 1.06);
@@ -80,8 +81,8 @@ static int run_window(burning *burn, int iterations, int tunes_step) {
                 chain->mode == B2C_SWEEPING ? b2c_log_density(chain) : chain->here.log_density;
         if (!tunes_step) continue;
         const double excess = chain->glides.accepted - before.accepted - TARGET_ACCEPTANCE;
-        if (chain->glides.tried > before.tried) chain->step = fmin(
-            1.6, chain->step * exp(2.5 / pow(k + 4, 0.75) * excess));
+        if (chain->glides.tried > before.tried)
+            chain->step = fmin(1.6, chain->step * exp(2.5 / pow(k + 4, 0.75) * excess));
         log_step_sum += 2 * k >= iterations ? log(chain->step) : 0;
         if (!burn->holds_duration && (k % 40 == 39 || (k == iterations - 1 && k < 39))) b2c_learn_duration(chain);
     }
@@ -91,10 +92,18 @@ static int run_window(burning *burn, int iterations, int tunes_step) {
     return iterations >= MARKS && halves[1] - halves[0] > 1 + 2 * sqrt(scatter);
 }
 
+/* A few coordinates that all have the dense metric are fitted by a few hundred draws, however cheap more would be. */
+static int worthwhile(const burning *burn, int most) {
+    const b2c_block_plan *block = &burn->model->block;
+    if (block->size != block->shared_count || burn->model->outside_work) return most;
+    return (int)fmin(most, 100.0 * block->size * fmax(1, burn->time - 1));
+}
+
 /* The work for one effective draw of the worst watched cell. */
 static double trial(burning *burn, b2c_mode mode) {
     const double work = set_mode(burn->chain, mode);
-    run_window(burn, affordable((mode == B2C_SWEEPING && burn->time > 10 ? 20 : 4) * MILLISECOND, work, 150, 5000), 0);
+    const int most = mode == B2C_SWEEPING ? 5000 : 2 * worthwhile(burn, 2500);
+    run_window(burn, affordable((mode == B2C_SWEEPING && burn->time > 10 ? 20 : 4) * MILLISECOND, work, 150, most), 0);
     const double time = burn->time = b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->yardsticks);
     return work * time * (1 + 20 * time / burn->window.length); /* a short trial flatters a slow sampler */
 }
@@ -140,8 +149,9 @@ static int tune_gliding(burning *burn) {
         const int is_rising = run_window(burn, length, 1);
         const int is_poor =
             chain->duration / chain->step > 24 && length < 800 && length * glide_work(chain) < 300.0 * MILLISECOND;
-        is_last = round >= 30 ||
-                  (!is_rising && !is_poor && length >= affordable(2 * MILLISECOND, glide_work(chain), least, 1600));
+        is_last =
+            round >= 30 || (!is_rising && !is_poor &&
+                            length >= affordable(2 * MILLISECOND, glide_work(chain), least, worthwhile(burn, 1600)));
         if (!is_rising || round % 3 == 2) length = length < 1600 ? 2 * length : length;
         if (round >= 6 && chain->step < 2e-3) return 0;
     }
@@ -152,7 +162,7 @@ static int tune_gliding(burning *burn) {
 static void refit(burning *burn, int least) {
     b2c_fit_block(&burn->window, burn->chain);
     set_mode(burn->chain, B2C_GLIDING);
-    run_window(burn, affordable(2 * MILLISECOND, glide_work(burn->chain), least, 800), 1);
+    run_window(burn, affordable(2 * MILLISECOND, glide_work(burn->chain), least, worthwhile(burn, 800)), 1);
 }
 
 /* Paths turn back first in the quick directions, which can hide slow ones. So while mixing is poor, try longer paths:
@@ -226,7 +236,7 @@ static double least_block_cost(const b2c_model *model) {
 static int sweeps_perfectly(burning *burn) {
     const b2c_model *model = burn->model;
     if (model->insists_on_gradient || model->block.non_centred.count || model->has_discrete ||
-        2 * model->sweep_work > least_block_cost(model))
+        model->sweep_work > least_block_cost(model))
         return 0;
     for (int c = 0; c < model->colours.count; c++)
         if (model->colours.at[c].kind.method > B2C_WISHART) return 0;

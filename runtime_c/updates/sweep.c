@@ -75,14 +75,15 @@ static void enumerate(b2c_chain *chain, const b2c_colour *colour) {
     for (int k = 0; k < count; k++) value[cells[k]] = sum[k] > 0 ? ceil(low[cells[k]]) + choice[k] : before[k];
 }
 
-/* A lone site gains nothing from vector loops. */
+/* A lone site gains nothing from vector loops. Its present value goes first, as the logical nodes have that already. */
 static void enumerate_one(b2c_chain *chain, const b2c_colour *colour) {
     const int cell = *colour->cells.column->cell;
     double *value = chain->state.value, *weights = chain->scratch, top = -INFINITY;
     const double before = value[cell], low = ceil(chain->state.low[cell]);
-    for (int s = 0; s < colour->states; s++) {
+    const int first = (int)fmin(fmax(before - low, 0), colour->states - 1);
+    for (int turn = 0, s = first; turn < colour->states; turn++, s = s + 1 < colour->states ? s + 1 : 0) {
         value[cell] = low + s;
-        refresh(chain, colour);
+        if (value[cell] != before) refresh(chain, colour);
         const double log_density = b2c_sum_terms(&colour->terms, &chain->state);
         weights[s] = log_density < INFINITY ? log_density : -INFINITY;
         top = weights[s] > top ? weights[s] : top;

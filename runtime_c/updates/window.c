@@ -47,6 +47,13 @@ static int revisit(b2c_chain *chain, const double *state, double *gradient) {
     return isfinite(sum);
 }
 
+/* A non-centred cell on the scale where it is about normal, and the cell's slope against that. */
+static double unbounded(const b2c_chain *chain, int cell, double *slope) {
+    const double x = chain->state.value[cell], low = chain->state.low[cell], high = chain->state.high[cell];
+    *slope = low == -INFINITY ? 1 : high == INFINITY ? x - low : (x - low) * (high - x) / (high - low);
+    return low == -INFINITY ? x : log(high == INFINITY ? x - low : (x - low) / (high - x));
+}
+
 /* What lies below a cell pulls on it by its adjoint. A straight line through that pull is a normal likelihood. */
 static void fit_centring(const b2c_window *window, b2c_chain *chain) {
     const b2c_block_plan *block = &chain->model->block;
@@ -60,8 +67,9 @@ static void fit_centring(const b2c_window *window, b2c_chain *chain) {
         b2c_find_pulls(chain);
         for (int k = 0; k < block->non_centred.count; k++) {
             const int cell = block->cell[block->non_centred.at[k]];
-            const double dx = chain->state.value[cell] - moments[k].x,
-                         dpull = chain->state.adjoint[cell] - moments[k].pull;
+            double slope;
+            const double dx = unbounded(chain, cell, &slope) - moments[k].x;
+            const double dpull = slope * chain->state.adjoint[cell] - moments[k].pull;
             moments[k].x += share * dx, moments[k].pull += share * dpull;
             moments[k].xx += (1 - share) * dx * dx, moments[k].x_pull += (1 - share) * dx * dpull;
         }
