@@ -84,6 +84,20 @@ B2C_INLINE double b2c_over(double a, double b) { return a == 0 ? 0 : a / b; }
 B2C_INLINE double b2c_larger(double a, double b) { return a > b || a != a ? a : b; }
 B2C_INLINE double b2c_smaller(double a, double b) { return a < b || a != a ? a : b; }
 
+/* Sums over cells that lie `step` apart. Several running totals let the additions overlap. */
+B2C_INLINE double b2c_dot(int count, const double *x, int x_step, const double *y, int y_step) {
+    double part[4] = {0, 0, 0, 0};
+    int k = 0;
+    for (; k + 4 <= count; k += 4)
+        for (int j = 0; j < 4; j++) part[j] += x[(k + j) * x_step] * y[(k + j) * y_step];
+    double sum = (part[0] + part[2]) + (part[1] + part[3]);
+    for (; k < count; k++) sum += x[k * x_step] * y[k * y_step];
+    return sum;
+}
+B2C_INLINE double b2c_sum(int count, const double *x, int step) {
+    return b2c_dot(count, x, step, &(const double){1}, 0);
+}
+
 /* A random index that is out of range reads a safe cell, and the result becomes NaN. */
 B2C_INLINE double b2c_if_within(double x, double offset, double count) {
     return ((offset > -0.5) & (offset < count - 0.5)) ? x : NAN;

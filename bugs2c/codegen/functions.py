@@ -64,6 +64,11 @@ def _plane(read: Expr, plane: str = "value") -> str:
     return plane if read.tag.is_random else "data"
 
 
+def _is_slice_along(e: Expr, lane: int) -> bool:
+    offsets = [at.args[2] for at in e.args if at.op == "window"] if e.op == "read" else []
+    return len(offsets) == 1 and offsets[0].op == "lane" and offsets[0].tag == lane
+
+
 def can_vectorise(roots: list[Expr]) -> bool:
     for e in walk(roots):
         primitive = PRIMITIVES.get(e.op)
@@ -167,9 +172,20 @@ class Writer:
     def _close(header: str, inner: _Block, blocks: _Blocks) -> None:
         blocks[-1].lines += [header, *(f"    {line}" for line in inner.lines), "}"]
 
+    def _slice(self, read: Expr, blocks: _Blocks) -> str:
+        """Its first cell, and the step to the next."""
+        step = next(self._stride(read, d)[3:] or "1" for d, at in enumerate(read.args) if at.lanes)
+        return f"&state->{_plane(read)}[{self._address(read, blocks, with_lanes=False)}], {step}"
+
     def _reduce(self, e: Expr, blocks: _Blocks) -> str:
         start, step = _STEPS[e.op]
         name = self.names.fresh(self.hints.get(e, e.op))
+        factors = e.args[1].args if e.args[1].op == "mul" else e.args[1:]
+        if e.op == "sum" and all(_is_slice_along(factor, e.tag) for factor in factors):
+            slices = ", ".join(self._slice(read, blocks) for read in factors)
+            function, count = ("b2c_sum", "b2c_dot")[len(factors) - 1], self._number(e.args[0], blocks)
+            blocks[-1].lines.append(f"const double {name} = {function}((int)({count}), {slices});")
+            return name
         header, inner = self._open(e, blocks)
         inner.lines.append(step.format(name, self._number(e.args[1], (*blocks, inner))))
         blocks[-1].lines.append(f"double {name} = {self._number(start, blocks)};")

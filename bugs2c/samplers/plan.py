@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bugs2c.algebra.expr import Expr, reads
+from bugs2c.algebra.expr import INFINITY, Expr, reads
 from bugs2c.model.dependencies import Dependencies, members
 from bugs2c.model.statements import Assignment, Factor, Model, Statement
 from bugs2c.samplers import centring, conditional, conjugate, gradient, kernels, summing
@@ -64,7 +64,8 @@ class _Planner:
             plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient, jacobian=free.jacobian)
         # The energy is the density less what no unknown changes. Where it is seldom evaluated, the density will do.
         is_summed = any(map(self.hops, reads(factor.density, *factor.guards)))
-        is_hot = factor.loops and (is_summed or ("gradient" in plan.kernels and not free))
+        is_always_free = free and factor.low is -INFINITY
+        is_hot = factor.loops and (is_summed or ("gradient" in plan.kernels and not is_always_free))
         plan.offer(energy=conditional.term(factor, self.can_move, self.can_move) if is_hot else plan.kernels["density"])
         is_one_real = factor.is_scalar and not factor.distribution.is_discrete
         if is_unknown and is_one_real and (own := conjugate.statistics(factor, factor.target)):

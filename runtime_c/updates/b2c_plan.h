@@ -44,7 +44,8 @@ typedef struct {
     int count, states, is_bounded;
     b2c_rows cells;
     b2c_steps bounds, refresh, terms, backward;
-    b2c_stretches sums;                     /* where its coefficients or adjoints gather */
+    b2c_steps constraints; /* set apart from the terms if they alone read the logical nodes, and only allow or forbid */
+    b2c_stretches sums;    /* where its coefficients or adjoints gather */
     b2c_ints normalisers, first_normaliser; /* for Wishart sites: the cells that hold their log determinants */
     double work;
 } b2c_colour;
@@ -80,7 +81,11 @@ typedef struct {
     double *origin, *span, *has_two; /* padded to whole vectors */
 } b2c_bounded;
 
-enum { B2C_MOST_CARRIED = 12, B2C_SKIMMED = 8 /* sites of a crowd, in a sweep beside the block */ };
+enum {
+    B2C_MOST_CARRIED = 12,
+    B2C_MOST_JUMPING = 30,
+    /* coordinates */ B2C_SKIMMED = 8 /* sites of a crowd, in a sweep beside the block */
+};
 
 /* The continuous cells that move together, in unbounded coordinates. Those that many rows share come first. */
 typedef struct {

@@ -114,10 +114,12 @@ void b2c_plan_block(b2c_planner *planner) {
     b2c_find_reach(&planner->reach, cells.at, cells.count);
     for (int k = 0; k < reach->stored.count; k++) is_reached[reach->stored.at[k]] = 1;
     for (int k = 0; k < reach->factors.count; k++) is_reached[reach->factors.at[k]] = 1;
-    /* A cell is non-centred if both it and one of its parents are in the block. */
+    /* A cell is non-centred if both it and one of its parents are in the block. A few bounded ones gain less from that
+     * than it would cost the independence sampler. */
     for (int k = 0; k < cells.count; k++) {
         const int own = graph->space[1].stochastic[cells.at[k]];
-        is_free[own] = reach->column[own] == B2C_INDIRECT;
+        is_free[own] = reach->column[own] == B2C_INDIRECT &&
+                       (graph->low[cells.at[k]] == -INFINITY || cells.count > B2C_MOST_JUMPING);
     }
     b2c_plan_forest(planner, is_reached, is_taken);
 

@@ -8,7 +8,6 @@
 enum {
     MILLISECOND = 3000000, /* of work, roughly */
     LEAST_TO_TUNE_BLOCK = 400,
-    MOST_JUMPING = 30, /* coordinates */
     STICKY_TIME = 10,
     MARKS = 12
 };
@@ -207,7 +206,7 @@ static double try_centring(burning *burn, double cost) {
 }
 
 static int may_jump(const b2c_model *model) {
-    return model->block.size == model->block.shared_count && model->block.size <= MOST_JUMPING;
+    return model->block.size == model->block.shared_count && model->block.size <= B2C_MOST_JUMPING;
 }
 
 /* Returns the least cost of an effective draw, and leaves the best tail set. */

@@ -90,20 +90,40 @@ static void add_collections(gatherer *all, b2c_colour *colour) {
     }
 }
 
+/* One row of a vector loop takes as long as a whole vector, so the scalar density may be sooner, constants and all. */
+static int is_quicker_alone(const b2c_kernel *density, const b2c_kernel *term) {
+    return density->work + density->work_per_row < 1.5 * (term->work + B2C_LANES * term->work_per_row);
+}
+
 static void add_terms(gatherer *all, b2c_colour *colour) {
     b2c_builder *builder = &all->planner->builder;
     const b2c_ints *nodes = &all->factors;
     b2c_sort_distinct(builder->scratch, &all->factors);
     for (int done = 0, length; done < nodes->count; done += length) {
         const b2c_term *term = b2c_term_of(builder->graph, colour->kind.statement, nodes->at[done]);
-        const int is_own_kernel = term && colour->kind.method != B2C_PAIRS;
-        const b2c_kernel *kernel =
-            is_own_kernel ? &term->kernel : &b2c_statement_of(builder->graph, nodes->at[done])->density;
+        const b2c_kernel *kernel = &b2c_statement_of(builder->graph, nodes->at[done])->density;
         length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
         const b2c_batch *batch = b2c_batch_of(builder, nodes->at + done, length, 1);
+        if (term && colour->kind.method != B2C_PAIRS && !(batch->count == 1 && is_quicker_alone(kernel, &term->kernel)))
+            kernel = &term->kernel;
         b2c_add_steps(builder, &colour->terms, batch, kernel,
                       colour->count > 1 && !colour->kind.is_crowd ? all->owner_of : NULL);
     }
+}
+
+/* For a lone site, whose reach is the last that was found. */
+static void set_constraints_apart(gatherer *all, b2c_colour *colour) {
+    b2c_builder *builder = &all->planner->builder;
+    const int *column = all->planner->reach.column;
+    b2c_ints constraints = {0};
+    int kept = 0;
+    for (const int *node = all->factors.at; node != all->factors.at + all->factors.count; node++)
+        if (column[*node] == B2C_INDIRECT && !b2c_statement_of(builder->graph, *node)->distribution->is_function)
+            return;
+    for (const int *node = all->factors.at; node != all->factors.at + all->factors.count; node++)
+        *(column[*node] == B2C_INDIRECT ? &B2C_PUSH(builder->scratch, constraints) : &all->factors.at[kept++]) = *node;
+    all->factors.count = kept;
+    b2c_add_factors(builder, &colour->constraints, &constraints, B2C_KERNEL(density), 1);
 }
 
 static void estimate_work(b2c_model *model, b2c_colour *colour) {
@@ -113,9 +133,11 @@ static void estimate_work(b2c_model *model, b2c_colour *colour) {
     const int together = b2c_takes_turns(&colour->kind) ? 1 : colour->count;
     if (method == B2C_SLICE || method == B2C_PAIRS) evaluations *= 1 + 0.25 * log(together);
     const int is_plain_normal = method == B2C_CONJUGATE && colour->kind.bases & B2C_SQUARE && !colour->is_bounded;
-    colour->work = 30 + colour->bounds.work + colour->refresh.work;
-    colour->work += evaluations *
-                    (colour->terms.work + colour->backward.work + (method == B2C_CONJUGATE ? 0 : colour->refresh.work));
+    const double refresh_work = colour->constraints.count ? 0 : colour->refresh.work;
+    colour->work = 30 + colour->bounds.work + refresh_work +
+                   0.3 * (colour->constraints.work + colour->refresh.work - refresh_work);
+    colour->work +=
+        evaluations * (colour->terms.work + colour->backward.work + (method == B2C_CONJUGATE ? 0 : refresh_work));
     colour->work +=
         together * (method == B2C_ENUMERATION ? rounds : size) * (is_plain_normal ? 10 : EFFORT[method].each_site);
     if (b2c_takes_turns(&colour->kind)) colour->work *= colour->kind.is_in_block ? B2C_SKIMMED : colour->count;
@@ -145,6 +167,7 @@ static void lay_out(gatherer *all, b2c_colour *colour) {
     } else if (method == B2C_CONJUGATE) {
         add_collections(all, colour);
     } else {
+        if (method == B2C_ENUMERATION && colour->count == 1) set_constraints_apart(all, colour);
         add_terms(all, colour);
     }
     colour->sums = b2c_stretches_of(builder, &all->cells);

@@ -75,22 +75,28 @@ static void enumerate(b2c_chain *chain, const b2c_colour *colour) {
     for (int k = 0; k < count; k++) value[cells[k]] = sum[k] > 0 ? ceil(low[cells[k]]) + choice[k] : before[k];
 }
 
-/* A lone site gains nothing from vector loops. Its present value goes first, as the logical nodes have that already. */
+/* A lone site gains nothing from vector loops. Its present value goes first, as the logical nodes have that already.
+ * Constraints are tried only on a value that is drawn: if they forbid it, another is drawn from the rest. */
 static void enumerate_one(b2c_chain *chain, const b2c_colour *colour) {
-    const int cell = *colour->cells.column->cell;
-    double *value = chain->state.value, *weights = chain->scratch, top = -INFINITY;
-    const double before = value[cell], low = ceil(chain->state.low[cell]);
+    double *const x = chain->state.value + *colour->cells.column->cell, *weights = chain->scratch, top = -INFINITY;
+    const double before = *x, low = ceil(chain->state.low[*colour->cells.column->cell]);
     const int first = (int)fmin(fmax(before - low, 0), colour->states - 1);
+    double refreshed = before;
     for (int turn = 0, s = first; turn < colour->states; turn++, s = s + 1 < colour->states ? s + 1 : 0) {
-        value[cell] = low + s;
-        if (value[cell] != before) refresh(chain, colour);
+        *x = low + s;
+        if (*x != refreshed && !colour->constraints.count) refresh(chain, colour), refreshed = *x;
         const double log_density = b2c_sum_terms(&colour->terms, &chain->state);
         weights[s] = log_density < INFINITY ? log_density : -INFINITY;
         top = weights[s] > top ? weights[s] : top;
     }
     for (int s = 0; s < colour->states; s++) weights[s] = weights[s] == top ? top > -INFINITY : exp(weights[s] - top);
-    const int choice = b2c_draw_category(&chain->rng, weights, colour->states);
-    value[cell] = choice < 0 ? before : low + choice;
+    for (;;) {
+        const int choice = b2c_draw_category(&chain->rng, weights, colour->states);
+        *x = choice < 0 ? before : low + choice;
+        if (*x != refreshed) refresh(chain, colour), refreshed = *x;
+        if (*x == before || isfinite(b2c_sum_terms(&colour->constraints, &chain->state))) return;
+        weights[choice] = 0;
+    }
 }
 
 static void metropolis(b2c_chain *chain, const b2c_colour *colour) {
@@ -246,12 +252,16 @@ static void adaptive_rejection(b2c_chain *chain, const b2c_colour *colour) {
 static void update(b2c_chain *chain, const b2c_colour *colour) {
     const b2c_method method = (b2c_method)colour->kind.method;
     if (colour->bounds.count) b2c_run_steps(&colour->bounds, &chain->state), move_inside_bounds(chain, colour);
+    if (method == B2C_ENUMERATION && colour->count == 1) {
+        enumerate_one(chain, colour);
+        return;
+    }
     switch (chain->is_cautious && (method == B2C_ARS || method == B2C_METROPOLIS) ? B2C_SLICE : method) {
     case B2C_CONJUGATE: b2c_draw_conjugate(chain, colour); break;
     case B2C_NORMAL: b2c_draw_normal(chain, colour); break;
     case B2C_DIRICHLET:
     case B2C_WISHART: b2c_draw_constrained(chain, colour); break;
-    case B2C_ENUMERATION: (colour->count == 1 ? enumerate_one : enumerate)(chain, colour); break;
+    case B2C_ENUMERATION: enumerate(chain, colour); break;
     case B2C_ARS: adaptive_rejection(chain, colour); break;
     case B2C_METROPOLIS: metropolis(chain, colour); break;
     default:
