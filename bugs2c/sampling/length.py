@@ -24,6 +24,7 @@ _FIRST_WORK, _FEWEST_FIRST, _MOST_FIRST = 50_000_000, 250, 1000
 _GOOD_ENOUGH = 0.85  # The verdict is an estimate: stop with a margin, so that the full statistics agree with it.
 _LEAST_GROWTH, _MOST_GROWTH = 1.3, 4.0
 _WATCHED_NODES = 32
+_HARDLY_MOVED = 50  # an effective size
 
 
 def draw_cap(variables: Sequence[Variable], ess: float, chains: int) -> int:
@@ -38,6 +39,12 @@ def first_draws(variables: Sequence[Variable], ess: float, chains: int) -> int:
 def _afforded(variables: Sequence[Variable], work: int, least: int, most: int) -> int:
     cells = max(1, sum(variable.observed + variable.unknown for variable in variables))
     return min(max(work // cells, least), most)
+
+
+def _is_hopeless(verdict: Verdict, done: int, limit: int) -> bool:
+    """Whether some node has hardly moved, so that even at the cap its effective size would fall short."""
+    least = np.fmin.reduce(verdict.ess)
+    return bool(done >= LOWEST_CAP and least < _HARDLY_MOVED and least * limit / done < verdict.target)
 
 
 def draw_until_converged(
@@ -58,10 +65,10 @@ def draw_until_converged(
         worst = 0.0
         if watched and done < limit:
             worst = Verdict(spaced(draws, ess, watched), [names[node] for node in watched], ess).shortfall.max()
-        if worst <= _GOOD_ENOUGH:
+        if worst <= _GOOD_ENOUGH or done >= LOWEST_CAP:
             verdict = Verdict(draws, names, ess)
             worst = verdict.shortfall.max()
-            if worst <= _GOOD_ENOUGH or done >= limit:
+            if worst <= _GOOD_ENOUGH or done >= limit or _is_hopeless(verdict, done, limit):
                 return verdict
             watched = np.argsort(-verdict.shortfall)[:_WATCHED_NODES].tolist() if nodes > 2 * _WATCHED_NODES else []
         goal = min(limit, math.ceil(done * min(max(1.1 * worst / _GOOD_ENOUGH, _LEAST_GROWTH), _MOST_GROWTH)))

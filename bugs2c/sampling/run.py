@@ -189,7 +189,7 @@ class Run:
             notes.append(f"the run was long, so one draw in {now.thin:,} is kept")
         if not verdict.converged:
             if now.draws is None and is_whole:
-                notes.append(f"the run stopped at its cap, after {now.iterations:,} iterations of each chain")
+                notes.append(f"the run stopped after {now.iterations:,} iterations: it cannot converge within its cap")
             notes.append(str(verdict))
         return notes
 
