@@ -59,6 +59,7 @@ struct b2c_chain {
     /* The sweep. */
     int is_adapting, is_cautious; /* far from the posterior, slice sampling stands in for Metropolis and ARS */
     int adaptations, skims_crowds;
+    int has_modes; /* burn-in met a full conditional with two, so every iteration also sweeps and leaps */
     double *scale, *scratch;
     b2c_walker *walkers;
     b2c_ars *envelopes;
@@ -90,6 +91,8 @@ struct b2c_chain {
 
 /* sweep.c and exact.c */
 void b2c_sweep(b2c_chain *chain, int is_whole); /* if not, only the cells that the block neither moves nor sums out */
+/* The log full conditional of each site, given that the logical nodes are up to date. */
+void b2c_full_conditionals(b2c_chain *chain, const b2c_colour *colour, double *total);
 void b2c_draw_conjugate(b2c_chain *chain, const b2c_colour *colour);
 void b2c_draw_normal(b2c_chain *chain, const b2c_colour *colour);
 void b2c_draw_constrained(b2c_chain *chain, const b2c_colour *colour);
@@ -97,6 +100,10 @@ static inline double *b2c_scales_of(b2c_chain *chain, const b2c_colour *colour) 
     return chain->scale + (colour->sites - chain->model->sites.at);
 }
 void b2c_learn_scale(const b2c_chain *chain, double *scale, double move);
+
+/* leap.c */
+double b2c_leap_work(const b2c_model *model); /* of one round */
+int b2c_leap(b2c_chain *chain, int rounds);   /* just after a whole sweep; returns whether there are several modes */
 
 /* coordinates.c: between the block's coordinates and its cells, or their free coordinates. */
 double b2c_constrain(b2c_chain *chain, const double *q, double *x); /* returns the log Jacobian */

@@ -285,6 +285,8 @@ static void burn_in(b2c_chain *chain, int64_t iterations) {
     if (burn.left >= LEAST_TO_TUNE_BLOCK) choose_start(&burn);
     for (int round = 0; round < (has_block ? 3 : 40) && burn.left >= 4 * brief && run_window(&burn, brief, 0);) round++;
     chain->is_cautious = 0;
+    const double leap_work = b2c_leap_work(model);
+    if (leap_work && iterations) chain->has_modes = b2c_leap(chain, affordable(MILLISECOND, leap_work, 0, 6000));
     const int is_settled = has_block && !model->has_crowd_in_block && sweeps_perfectly(&burn);
     if (has_block && !is_settled) {
         chain->carry_period = model->block.pivots.count > 0;

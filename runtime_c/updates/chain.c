@@ -5,7 +5,7 @@
 #include "graph/b2c_messages.h"
 #include "updates/b2c_chain.h"
 
-enum { START_ATTEMPTS = 6 };
+enum { START_ATTEMPTS = 6, LEAPS = 16 };
 
 /* The count of iterations and the request to stop are the only things that another thread touches. */
 #ifdef __GNUC__
@@ -44,11 +44,13 @@ void b2c_iterate(b2c_chain *chain) {
     if (chain->mode == B2C_GLIDING || (chain->mode == B2C_JUMPING && is_due(&chain->since_glide, chain->glide_period)))
         b2c_glide(chain);
     chain->is_forest_stale |= chain->mode != B2C_SWEEPING && chain->has_position;
-    const int is_whole = chain->mode == B2C_SWEEPING || is_due(&chain->since_sweep, chain->sweep_period);
+    const int is_whole =
+        chain->mode == B2C_SWEEPING || chain->has_modes || is_due(&chain->since_sweep, chain->sweep_period);
     if (is_whole || chain->model->outside_work) {
         if (chain->is_forest_stale) b2c_redraw_forest(chain, &chain->rng);
         chain->is_forest_stale = 0;
         b2c_sweep(chain, is_whole);
+        if (chain->has_modes) b2c_leap(chain, LEAPS);
     }
     if (chain->carry_period && is_due(&chain->since_carry, chain->carry_period)) b2c_carry(chain);
     STORE(chain->iterations, chain->iterations + 1);

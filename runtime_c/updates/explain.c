@@ -115,6 +115,7 @@ static void report_updates(b2c_chain *chain, b2c_text *text) {
             b2c_say(text, ", %.0f%% accepted, %lld divergent", rate(chain->glides), (long long)chain->divergences);
         b2c_say(text, "; a whole sweep every %d iterations\n", chain->sweep_period);
     }
+    if (chain->has_modes) b2c_say(text, "several modes were met, so each iteration also sweeps and tries long leaps\n");
     if (chain->carries.tried)
         b2c_say(text, "block: changes of a discrete cell that carry the coefficients along, %.0f%% accepted\n",
                 rate(chain->carries));

@@ -12,10 +12,8 @@ static void count_illegal(b2c_chain *chain, const b2c_colour *colour) {
     }
 }
 
-/* The log full conditional of each site, given that the logical nodes are up to date. */
-static void evaluate(b2c_chain *chain, const b2c_colour *colour, double *total) {
+void b2c_full_conditionals(b2c_chain *chain, const b2c_colour *colour, double *total) {
     b2c_state *state = &chain->state;
-    int has_nan = 0;
     if (colour->count == 1) {
         *total = b2c_sum_terms(&colour->terms, state);
     } else {
@@ -30,6 +28,11 @@ static void evaluate(b2c_chain *chain, const b2c_colour *colour, double *total) 
             b2c_add(total, &step->owners, 0, term);
         }
     }
+}
+
+static void evaluate(b2c_chain *chain, const b2c_colour *colour, double *total) {
+    int has_nan = 0;
+    b2c_full_conditionals(chain, colour, total);
     if (!chain->is_adapted || colour->kind.is_discrete || colour->kind.constraint) return;
     for (int k = 0; k < colour->count; k++) has_nan |= isnan(total[k]);
     if (has_nan) count_illegal(chain, colour);

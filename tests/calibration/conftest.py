@@ -327,6 +327,11 @@ COMPOSED_CASES = {
         "m=gradient",
         quick=100,
     ),
+    "leaps between modes": Case(
+        """y ~ dnorm(a * a, 4)  a ~ dt(1, 0.1, 30)  z ~ dnorm(pow(log(s), 2), 4)  s ~ dlnorm(0.5, 0.3)""",
+        {"y": 1, "z": 1},
+        ["several modes were met"],
+    ),
     "random effects, left to choose": Case(SCHOOLS, SCHOOLS_DATA, ["non-centred"]),
     "a mixture, left to choose": Case(MIXTURE, {"y": seen(8)}, ["summed out"]),
     "survival, left to choose": Case(SURVIVAL, SURVIVAL_DATA, ["[block]"]),
