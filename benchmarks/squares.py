@@ -47,7 +47,8 @@ def random_index(rng, n):
     groups = rng.integers(n // 4, size=n) + 1.0
     y = rng.normal(rng.normal(size=n // 4)[groups.astype(int) - 1])
     groups[:2] = np.nan
-    text = """for (i in 1:N) { z[i] ~ dcat(ones[])  y[i] ~ dnorm(e[z[i]], tau) }  for (k in 1:K) { e[k] ~ dnorm(m, tau.e) }"""
+    text = """for (i in 1:N) { z[i] ~ dcat(ones[])  y[i] ~ dnorm(e[z[i]], tau) }
+              for (k in 1:K) { e[k] ~ dnorm(m, tau.e) }"""
     return text, {"N": n, "K": n // 4, "y": y, "z": groups, "ones": np.ones(n // 4)}
 
 
@@ -56,7 +57,8 @@ def dense_graph(rng, n):
     first, second = np.triu_indices(players, 1)
     skill = rng.normal(size=players)
     text = (
-        """for (i in 1:N) { y[i] ~ dbern(ilogit(m + e[a[i]] - e[b[i]])) }  for (k in 1:K) { e[k] ~ dnorm(0, tau.e) }"""
+        """for (i in 1:N) { y[i] ~ dbern(ilogit(m + e[a[i]] - e[b[i]])) }
+              for (k in 1:K) { e[k] ~ dnorm(0, tau.e) }"""
     )
     wins = rng.logistic(skill[first] - skill[second]) > 0
     return text, {"N": len(first), "K": players, "a": first + 1, "b": second + 1, "y": wins * 1}
