@@ -60,7 +60,7 @@ DISCRETE = (
         cdf="ifelse(x >= n, 1, beta_cdf(p, x + 1, n - x, 1))",
         survival="ifelse(x >= n, 0, beta_cdf(p, x + 1, n - x, 0))",
         quantile="binomial_quantile(u, p, n)",
-        draw="draw_binomial(p, n)",
+        draw="draw_binomial(min(p, 1), n)",
     ),
     _counts(
         "dcat",

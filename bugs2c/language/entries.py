@@ -19,7 +19,7 @@ class Domain(NamedTuple):
 ANY = Domain("any number", "1")
 POSITIVE = Domain("above 0", "v > 0")
 NONNEGATIVE = Domain("0 or more", "v >= 0")
-PROBABILITY = Domain("from 0 to 1", "v >= 0 && v <= 1")
+PROBABILITY = Domain("from 0 to 1", "v >= 0 && v <= 1 + 1.0E-9")  # a quotient that should be 1 may round above it
 WEIGHTS = Domain("0 or more, and not all 0", "1")  # these two are tested as the density is computed
 DEFINITE = Domain("symmetric and positive definite", "1")
 FIXED = Domain("fixed by the data", "1")

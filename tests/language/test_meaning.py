@@ -90,6 +90,11 @@ PARTS = {
         {"y$": 1},
         {"m$": mean_under(lambda m: phi(m) * m * np.exp(-m), 0)},
     ),
+    "a probability may round above 1": (
+        "b$ ~ ddirch(c(2, 1))  for (i in 1:2) { y$[i] ~ dbern(ifelse(i == 1, b$[2] / (1 - b$[1]), 0.5)) }",
+        {"y$": [1, 0]},
+        {"b$[2]": 1 / 3},
+    ),
     "far tails of a link": ("b$ ~ dnorm(900, 1)  logit(p$) <- b$  y$ ~ dbin(p$, 2)", {"y$": 0}, {"b$": 898}),
     "fractional counts": ("m$ ~ dgamma(1, 1)  y$ ~ dpois(m$)", {"y$": 2.5}, {"m$": 1.75}),
     "transformed data": ("m$ ~ dnorm(0, 1)  z$ <- sqrt(y$)  z$ ~ dnorm(m$, 1)", {"y$": 16}, {"m$": 2}),

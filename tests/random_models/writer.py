@@ -355,7 +355,7 @@ def random_model(seed):
         spelling |= dict(zip(writer.rng.permutation(list(used)).tolist(), ODD_NAMES, strict=False))
     literals = {plate: str(size) for plate, size in writer.sizes.items() if writer.maybe(0.4)}
     code = re.sub(r"\b(v\d+|[NGKS])\b", lambda match: literals.get(match[1], spelling[match[1]]), code)
-    data = {name: values for name, values in writer.data.items() if name in used}
+    data = {name: values for name, values in writer.data.items() if name in used or name in writer.sizes}
     shapes = {s.name: writer.values[s.name].shape[:-1] for s in writer.statements}
     spelling = {name: spelt for name, spelt in spelling.items() if name not in literals}
     return RandomModel(seed, writer.statements, data, writer.unknown, shapes, code, spelling, writer.is_built_with_data)
