@@ -15,7 +15,7 @@ import numpy as np
 from bugs2c.errors import mistake
 from bugs2c.results.fit import RUN_FOLDER
 from bugs2c.results.mixing import Floats
-from bugs2c.storage.folder import reading, sync, writing_to
+from bugs2c.storage.folder import load_arrays, reading, sync, writing_to
 from bugs2c.storage.mapped import DrawsFile, slabs
 from bugs2c.storage.memory import MemoryStore, Progress, every_other
 
@@ -90,7 +90,8 @@ class DiskStore(MemoryStore):
         if not self._checkpoint.exists():
             self.progress, self.sums = self._beginning
             return []
-        with reading(self._checkpoint), np.load(self._checkpoint) as saved:
+        with reading(self._checkpoint):
+            saved = load_arrays(self._checkpoint)
             fields = json.loads(str(saved["progress"]))
             self.progress, self.sums = Progress(**fields | {"watched": tuple(fields["watched"])}), saved["sums"]
             states = [saved[f"chain{n + 1}"].tobytes() for n in range(self._chains)] if with_states else []

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 from zipfile import BadZipFile
 
@@ -20,6 +21,7 @@ from bugs2c.results.fit import RUN_FOLDER, check_destination, results_in
 
 FORMAT = 1
 _MANIFEST, _INPUTS, LIBRARY = "run.json", "inputs.npz", "library.so"
+_SIGNS_OF_DAMAGE = (ValueError, KeyError, TypeError, EOFError, SyntaxError, TokenError, NotImplementedError, BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,16 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise mistake(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, EOFError, BadZipFile):
+    except _SIGNS_OF_DAMAGE:
         raise mistake(f"{path} is damaged", help="start the run again") from None
+
+
+def load_arrays(path: Path) -> dict[str, Any]:
+    with reading(path), np.load(path) as archive:
+        arrays = dict(archive)
+        if not all(isinstance(array, np.ndarray) for array in arrays.values()):
+            raise ValueError  # NumPy gives the bytes of a member that it does not recognise.
+        return arrays
 
 
 @contextmanager
@@ -128,7 +138,8 @@ def check_unchanged(folder: Path, manifest: Mapping[str, Any]) -> None:
 
 def read_beginning(folder: Path, manifest: Mapping[str, Any]) -> Beginning:
     path = folder / RUN_FOLDER / _INPUTS
-    with reading(path), np.load(path) as arrays:
+    with reading(path):
+        arrays = load_arrays(path)
         data, *inits = (
             {name: Array(arrays[f"{number}/{name}"], origin) for name, origin in origins.items()}
             for number, origins in enumerate(manifest["inputs"])

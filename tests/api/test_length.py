@@ -50,6 +50,7 @@ def test_one_slow_node_among_many_holds_the_run_up():
 @pytest.mark.parametrize("thin", [1, 3])
 def test_a_run_that_cannot_converge_thins_evenly_and_stops_at_the_cap(monkeypatch, thin):
     monkeypatch.setattr(length, "KEPT_DRAWS", 2500)
+    monkeypatch.setattr(length, "_HARDLY_MOVED", 0)
     counter = np.broadcast_to(np.arange(1.0, 400_000)[None, :, None], (4, 399_999, 1))
     drawn = run(counter, ess=400, cap=100_001, thin=thin)
     assert not drawn.verdict.converged
@@ -57,6 +58,11 @@ def test_a_run_that_cannot_converge_thins_evenly_and_stops_at_the_cap(monkeypatc
     assert 1250 <= drawn.draws.shape[1] <= 2502
     assert drawn.draws[0, -1, 0] == drawn.iterations
     assert set(np.diff(drawn.draws[0, :, 0])) == {drawn.thin}
+
+
+def test_a_run_gives_up_early_only_if_the_cap_could_not_be_enough():
+    assert run(correlated(1, 500_000, seed=1), ess=400, cap=500_000).iterations < 100_000
+    assert run(correlated(0.999, 1_000_000, seed=1), ess=400, cap=1_000_000).verdict.converged
 
 
 def variable(name, *shape, observed=0, unknown=0, logical=0, is_top_level=False):

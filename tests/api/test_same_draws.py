@@ -18,8 +18,8 @@ def test_python_on_two_threads(beetles_file, expected):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_the_command_line(beetles_build, expected, program, shell, tmp_path, threads):
-    options = ["-m", ",".join(NODES), "--draws", DRAWS, "--seed", SEED, "--threads", threads, "-o", tmp_path]
-    shell(program, "run", beetles_build.library, *options)
+    options = ["-m", ",".join(NODES), "--draws", DRAWS, "--seed", SEED, "--threads", threads, "--no-report"]
+    shell(program, "run", beetles_build.library, *options, "-o", tmp_path)
     for chain, draws in enumerate(expected, 1):
         written = (tmp_path / f"CODAchain{chain}.txt").read_text().split()[1::2]
         assert written == [f"{value:.10g}" for value in draws.T.ravel()]
