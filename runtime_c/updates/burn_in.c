@@ -6,7 +6,8 @@
 #include "updates/b2c_window.h"
 
 enum {
-    MILLISECOND = 3000000, /* of work, roughly */
+    MILLISECOND = 3000000,    /* of work, roughly */
+    COSTLY = 2 * MILLISECOND, /* for one iteration: so much data make the posterior nearly normal, and quick to fit */
     LEAST_TO_TUNE_BLOCK = 400,
     STICKY_TIME = 10,
     MARKS = 12
@@ -102,7 +103,10 @@ static int worthwhile(const burning *burn, int most) {
 static double trial(burning *burn, b2c_mode mode) {
     const double work = set_mode(burn->chain, mode);
     const int most = mode == B2C_SWEEPING ? 5000 : 2 * worthwhile(burn, 2500);
-    run_window(burn, affordable((mode == B2C_SWEEPING && burn->time > 10 ? 20 : 4) * MILLISECOND, work, 150, most), 0);
+    run_window(burn,
+               affordable((mode == B2C_SWEEPING && burn->time > 10 ? 20 : 4) * MILLISECOND, work,
+                          work > COSTLY ? 80 : 150, most),
+               0);
     const double time = burn->time = b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->yardsticks);
     return work * time * (1 + 20 * time / burn->window.length); /* a short trial flatters a slow sampler */
 }
@@ -138,7 +142,7 @@ static void choose_start(burning *burn) {
 /* Returns 0 if the gradient is no guide here. */
 static int tune_gliding(burning *burn) {
     b2c_chain *chain = burn->chain;
-    const int least = 3 * burn->model->block.shared_count + 120;
+    const int shared = burn->model->block.shared_count;
     chain->step = 0.5 / pow(burn->model->block.size, 0.25);
     chain->duration = 1.5;
     for (int round = 0, length = 25, is_last = 0; !is_last && burn->left > 2 * length; round++) {
@@ -148,6 +152,7 @@ static int tune_gliding(burning *burn) {
         const int is_rising = run_window(burn, length, 1);
         const int is_poor =
             chain->duration / chain->step > 24 && length < 800 && length * glide_work(chain) < 300.0 * MILLISECOND;
+        const int least = glide_work(chain) > COSTLY ? shared + 70 : 3 * shared + 120;
         is_last =
             round >= 30 || (!is_rising && !is_poor &&
                             length >= affordable(2 * MILLISECOND, glide_work(chain), least, worthwhile(burn, 1600)));
@@ -250,7 +255,8 @@ static void choose_mode(burning *burn) {
     const int may_choose = !model->insists_on_gradient && !model->has_crowd_in_block;
     const double floor = least_block_cost(model);
     b2c_mode best = B2C_SWEEPING;
-    if (may_choose && model->sweep_work < floor && trial(burn, B2C_SWEEPING) < floor) return;
+    const double sweeping = may_choose && model->sweep_work < floor ? trial(burn, B2C_SWEEPING) : NAN;
+    if (sweeping < floor) return;
     if (tune_gliding(burn)) {
         memset(burn->yardsticks, 0, (size_t)model->watched.count * sizeof *burn->yardsticks);
         refit(burn, 50);
@@ -261,7 +267,7 @@ static void choose_mode(burning *burn) {
         const double margin =
             block->non_centred.count ? 2.5 : 1.1; /* a sweep can stick in a funnel that no trial met */
         /* A sweep that looks slow is usually slower still, so it must not displace a block that mixes well. */
-        if (may_choose && 1.5 * margin * model->sweep_work < least && burn->left >= 150 &&
+        if (may_choose && 1.5 * margin * model->sweep_work < least && !(sweeping > 4 * least) && burn->left >= 150 &&
             margin * trial(burn, B2C_SWEEPING) < least)
             best = burn->time < 3 * block_time + 6 || block_time > 10 ? B2C_SWEEPING : best;
     }
