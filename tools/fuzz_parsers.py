@@ -120,6 +120,8 @@ def script():
         if not LONG_JOB.search(text := content.decode(errors="replace")):
             run_script(text)
 
+    for text in SCRIPTS:  # so that compiling their models takes none of the time
+        run_script(text)
     return run, [text.encode() for text in SCRIPTS]
 
 
@@ -193,6 +195,7 @@ def fuzz(parser, seconds, files):
                 print(f"FAULT {place}: {str(error)[:200]!r}; the input is {kept}", flush=True)
 
     limits = [f"-max_total_time={seconds}", "-timeout=60", "-max_len=8192", "-verbosity=0", "-print_final_stats=1"]
+    limits.append("-report_slow_units=60")
     atheris.Setup([sys.argv[0], *limits, f"-artifact_prefix={FINDINGS}/{parser}-", *(files or ["corpus"])], try_one)
     atheris.Fuzz()
 

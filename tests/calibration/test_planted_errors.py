@@ -20,36 +20,42 @@ class Plant(NamedTuple):
     file: str
     right: str
     wrong: str
+    simulations: int = 200
 
 
 PLANTS = {
     "a dropped Jacobian": Plant(
-        "gliding on every scale",
+        "jumping on bounded scales",
         "updates/coordinates.c",
         "log_jacobian[k] = exponent + b2c_log(large * large * growth);",
         "log_jacobian[k] = 0, offset[k] = 0;",
+        500,
     ),
     "a dropped Jacobian in a slice": Plant(
         "slice on sufficient statistics", "updates/exact.c", "(c[LOG] + 1) * t", "c[LOG] * t"
     ),
     "a wrong proposal ratio": Plant("Metropolis", "updates/sweep.c", ", now[k] -= move[k];", ";"),
     "a wrong ratio for independence proposals": Plant(
-        "jumping, merged rows", "updates/jump.c", "0.5 * (tail + chain->model->block.size) *", "0 *"
+        "jumping, merged rows", "updates/jump.c", "weight - chain->log_weight >", "chain->log_weight - weight >"
     ),
     "a wrong ratio for carrying": Plant(
-        "carrying an indicator, far from linear", "updates/carry.c", " - log(from->factor[j * n + j])", ""
+        "carrying an indicator, far from linear",
+        "updates/carry.c",
+        "log_ratio > -b2c_exponential",
+        "isfinite(log_ratio) && log_ratio + 3 > -b2c_exponential",
     ),
     "a stale stored node": Plant(
         "quadratic through stored nodes",
         "updates/sweep.c",
-        "    refresh(chain, colour);\n}\n\nvoid b2c_sweep",
-        "}\n\nvoid b2c_sweep",
+        "\n    }\n    refresh(chain, colour);\n}",
+        "\n    }\n    if (method != B2C_NORMAL) refresh(chain, colour);\n}",
     ),
     "stale summed cells": Plant(
-        "labels summed out",
+        "a hidden Markov chain beside a step function",
         "updates/chain.c",
         "if (chain->is_forest_stale) b2c_redraw_forest(chain, &chain->rng);",
         "",
+        500,
     ),
     "two dependent cells in one colour": Plant(
         "a chain in two colours", "updates/sites.c", "taken |= held->colours;", "taken = 0;"
@@ -80,7 +86,7 @@ def test_an_error_in_the_runtime_is_caught(plant, cases, long_simulations, tmp_p
     assert text.count(plant.right) == 1, "the runtime has changed, so plant this error anew"
     (runtime / plant.file).write_text(text.replace(plant.right, plant.wrong))
     monkeypatch.setattr(builder, "runtime_objects", partial(builder.runtime_objects, root=runtime))
-    assert_caught(cases[plant.case].calibrate(long_simulations, scratch_build(cases[plant.case])))
+    assert_caught(cases[plant.case].calibrate(plant.simulations, scratch_build(cases[plant.case])))
 
 
 def test_a_missing_normaliser_is_caught(cases, monkeypatch):
