@@ -74,6 +74,7 @@ static void explain_statement(b2c_model *model, int s, int *next_colour) {
         for (; colour != end && !differs_beyond_colour(&first->kind, &colour->kind); colour++) count += colour->count;
         b2c_say(text, "    %d by %s: ", count, b2c_method_name(&first->kind));
         say_reason(text, graph, first->sites);
+        if (b2c_takes_turns(&first->kind)) b2c_say(text, "; each reaches most rows, so they take turns");
         b2c_say(text, "%s\n",
                 first->kind.is_in_block ? " [block]"
                 : first->kind.is_summed ? " [summed out of the block]"

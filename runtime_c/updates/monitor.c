@@ -126,11 +126,18 @@ static void plan_monitor(selector *select, const b2c_model *model) {
     unsigned char *is_seen = B2C_NEW(scratch, unsigned char, graph->statement_of.count);
     b2c_ints cells = {0}, barren = {0}, observed = {0}, censored = {0};
     builder->graph = graph, builder->pool = &monitor->pool, builder->scratch = scratch;
+    for (int node = 0; select->wants_deviance && node < graph->statement_of.count; node++) {
+        const b2c_kernel *kernel = deviance_kernel(graph, node);
+        if (kernel)
+            B2C_PUSH(scratch, *(kernel == &b2c_statement_of(graph, node)->density ? &observed : &censored)) = node;
+    }
     for (const source *at = monitor->sources.at; at != monitor->sources.at + monitor->sources.count; at++) {
         monitor->reads_summed_cells |= at->what != VALUE;
         if (at->what == VALUE && !at->is_data) B2C_PUSH(scratch, cells) = at->cell;
-        if (at->what == REPLICATE) B2C_PUSH(scratch, cells) = -1 - graph->space[1].stochastic[at->cell];
+        if (at->what == REPLICATE || at->what == SHARE_OF_DEVIANCE)
+            B2C_PUSH(scratch, cells) = -1 - graph->space[1].stochastic[at->cell];
     }
+    for (int k = 0; k < censored.count; k++) B2C_PUSH(scratch, cells) = -1 - censored.at[k]; /* for the sums in a cdf */
     while (cells.count) { /* a negative item is a node whose parents are wanted, but not itself */
         const int item = cells.at[--cells.count], node = item < 0 ? -1 - item : b2c_producer(graph, item);
         if (node < 0 || is_seen[node] >> (item < 0) & 1) continue;
@@ -146,11 +153,6 @@ static void plan_monitor(selector *select, const b2c_model *model) {
     for (int k = 0; k < model->block.forest.cells.count; k++)
         monitor->reads_summed_cells |= is_seen[graph->space[1].stochastic[model->block.forest.cells.at[k].cell]] & 1;
     b2c_add_forward(builder, &monitor->forward, NULL, &barren);
-    for (int node = 0; select->wants_deviance && node < graph->statement_of.count; node++) {
-        const b2c_kernel *kernel = deviance_kernel(graph, node);
-        if (kernel)
-            B2C_PUSH(scratch, *(kernel == &b2c_statement_of(graph, node)->density ? &observed : &censored)) = node;
-    }
     b2c_add_factors(builder, &monitor->deviance, &observed, B2C_KERNEL(density), 1);
     b2c_add_factors(builder, &monitor->deviance, &censored, B2C_KERNEL(censored), 1);
 }

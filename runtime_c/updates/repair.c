@@ -111,7 +111,10 @@ static void propose(search *at, int cell, double x, int failing_node, double mis
         return;
     }
     b2c_update_bounds(at->chain, node);
-    const double low = state->low[cell], high = state->high[cell];
+    /* A bound that other unknowns set may be passed. Then the cell's own row fails, and those are mended in turn. */
+    const int passes = at->graph->role[node] & B2C_HAS_MOVING_BOUNDS && b2c_uniform(state->rng) < 0.5;
+    const double low = !passes ? state->low[cell] : distribution->is_discrete ? 0 : -INFINITY;
+    const double high = passes ? INFINITY : state->high[cell];
     if (missing != 0 && luck < 0.7)
         x += luck < 0.5 ? missing : missing * b2c_uniform(state->rng);
     else if (isfinite(high - low) && luck < 0.5)
@@ -124,10 +127,22 @@ static void propose(search *at, int cell, double x, int failing_node, double mis
     if (distribution->is_discrete || (x > low && x < high)) state->value[cell] = x;
 }
 
+/* A count that overshoots would leave burn-in a long way back, so take the nearest that does as well. */
+static void draw_back(search *at, int cell, double too_near, double least_penalty) {
+    double *value = at->chain->state.value;
+    for (int halving = 0; halving < 20 && fabs(value[cell] - too_near) > 1; halving++) {
+        const double good = value[cell];
+        value[cell] = floor((good + too_near) / 2);
+        if (penalty(at, 0) > least_penalty) too_near = value[cell], value[cell] = good;
+    }
+}
+
 static void try_to_mend(search *at, int node, int cell) {
     const b2c_graph *graph = at->graph;
     const b2c_cells own = b2c_cells_of(graph, graph->space[1].stochastic[cell], 0);
     const int is_sum = b2c_statement_of(graph, node)->distribution->adds_arguments;
+    const int is_count =
+        own.count == 1 && b2c_statement_of(graph, graph->space[1].stochastic[cell])->distribution->is_discrete;
     const double missing = is_sum ? shortfall(at, node) : 0;
     double *value = at->chain->state.value;
     b2c_ints *moved = &at->reach.ancestors;
@@ -141,6 +156,7 @@ static void try_to_mend(search *at, int node, int cell) {
     for (int candidate = 0; candidate < CANDIDATES; candidate++) {
         propose(at, cell, x, node, missing);
         const double after = value[cell] == x ? INFINITY : penalty(at, 0);
+        if (after < before && is_count) draw_back(at, cell, x, after);
         if (after < before || (after == before && candidate == CANDIDATES - 1 && fabs(value[cell]) < 1e6)) break;
         for (int k = 0; k < own.count; k++) value[b2c_cell_at(&own, k)] = at->saved[k];
     }
@@ -163,7 +179,8 @@ int b2c_repair(b2c_chain *chain, b2c_pool *pool, int uses_given) {
     at.failures = B2C_NEW(pool, int, count);
     at.spare = B2C_NEW(pool, double, 3 * (size_t)graph->widest + 3);
     at.saved = B2C_NEW(pool, double, (size_t)graph->widest + 1);
-    while (at.failing.count || list_all_failing(&at)) {
+    for (int fewest = count; at.failing.count || list_all_failing(&at);) {
+        if (at.failing.count < fewest) fewest = at.failing.count, at.effort = 0; /* only a stalled search gives up */
         const int k = (int)(b2c_uniform(&chain->rng) * at.failing.count), node = at.failing.at[k];
         if (!fails(&at, node)) {
             at.is_listed[node] = 0;

@@ -101,7 +101,9 @@ static int is_collected(const b2c_reach *reach, b2c_site *site, int cell) {
         const b2c_reference *reference =
             column == B2C_INDIRECT ? NULL : &b2c_statement_of(graph, node)->references[column];
         if (!reference || !(reference->flags & B2C_COLLECTED) || reference->bases & barred) {
-            site->obstacle = graph->statement_of.at[node];
+            const int own = graph->space[1].stochastic[cell];
+            site->obstacle =
+                b2c_statement_of(graph, own)->references->flags & B2C_COLLECTED ? graph->statement_of.at[node] : -1;
             return 0;
         }
         site->kind.bases |= reference->bases;

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
+import bugs2c
+
 NA = np.nan
 
 
@@ -190,6 +192,21 @@ def test_deviance_counts_censored_terms(run):
     m = fit["m"]
     truncated = stats.poisson.logpmf(3, np.exp(m)) - stats.poisson.logsf(0, np.exp(m))
     np.testing.assert_allclose(fit["deviance"], -2 * (stats.norm.logpdf(0.5, m) + np.log(Phi(m - 2)) + truncated))
+
+
+def test_deviance_of_a_censored_category(run):
+    fit = run("p[1:3] ~ ddirch(c(1, 1, 1))  y ~ dcat(p[]) I(2, )", None, ["p", "deviance"], draws=20)
+    np.testing.assert_allclose(fit["deviance"], -2 * np.log(1 - fit["p[1]"]))
+
+
+def test_a_start_is_found_through_bounds_that_move():
+    code = """model { for (i in 1:M) {
+        N[i] ~ dpois(1)  n[i] ~ dbin(0.5, N[i])  z[i] ~ dbern(0.5)  y[i] ~ dbin(z[i] * 0.5, n[i])
+        a[i] ~ dexp(1)  b[i] ~ dunif(0, a[i])  x[i] ~ dunif(0, b[i])
+    } }"""
+    counts = np.arange(2000) % 9
+    fit = bugs2c.compile(code=code).sample({"M": 2000, "y": counts, "x": counts}, None, ["N", "a"], 1, 0, 1, seed=1)
+    assert np.all(fit["N"] >= counts) and np.all(fit["a"] > counts)
 
 
 def test_a_data_block_draws_once_from_the_seed(run):

@@ -48,6 +48,23 @@ CASES = {
         ["a", "tau", "e[2]"],
         "10 of them non-centred",
     ),
+    "gamma, beta and log-normal effects": Case(
+        """for (j in 1:12) { g[j] ~ dgamma(a, a)  k[j] ~ dpois(3 * g[j])  e[j] ~ dlnorm(m, 4)  y[j] ~ dexp(e[j])
+                             p[j] ~ dbeta(a, b) T(, 0.9)  r[j] ~ dbin(p[j], 6) }
+           a ~ dgamma(4, 1)  b ~ dgamma(4, 1)  m ~ dnorm(0, 1)""",
+        {"k": np.arange(12) % 7, "y": abs(X[:12]), "r": np.arange(12) % 6},
+        ["a", "b", "m", "g[1]", "p[6]", "e[2]"],
+        "36 of them non-centred",
+    ),
+    "occupancy written year by year": Case(
+        """for (i in 1:20) { z[i, 1] ~ dbern(psi)  seen[i, 1] <- z[i, 1] * p  y[i, 1] ~ dbin(seen[i, 1], 2)
+             for (t in 2:3) { z[i, t] ~ dbern(ifelse(z[i, t - 1], phi, 0.2))
+                              seen[i, t] <- z[i, t] * p  y[i, t] ~ dbin(seen[i, t], 2) } }
+           psi ~ dbeta(2, 2)  phi ~ dbeta(2, 2)  p ~ dbeta(4, 4)""",
+        {"y": np.arange(60).reshape(20, 3) % 7 // 3},
+        ["psi", "phi", "p"],
+        "60 discrete cells summed out",
+    ),
     "autoregression": Case(
         """h[1] ~ dnorm(0, 1)  for (t in 2:40) { h[t] ~ dnorm(phi * h[t - 1], tau) }
            for (t in 1:40) { y[t] ~ dnorm(0, exp(-h[t])) }  phi ~ dbeta(6, 3)  tau ~ dgamma(6, 2)""",

@@ -1,0 +1,57 @@
+"""What bind does to keep large models cheap must leave their posteriors alone. Each is known exactly."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import bugs2c
+
+
+def test_twins_are_merged_only_where_they_are_equal(assert_moments):
+    code = """model {
+      for (i in 1:60) { w[i, 1] <- pow(q, power[i])  w[i, 2] <- 1 - w[i, 1]  y[i] ~ dcat(w[i, ]) }  q ~ dunif(0, 1)
+    }"""
+    rng = np.random.default_rng(3)
+    power, y, q = rng.integers(1, 4, 60), rng.integers(1, 3, 60), np.linspace(1e-4, 1 - 1e-4, 5000)
+    weights = stats.bernoulli.pmf(y == 1, q[:, None] ** power).prod(axis=1)
+    mean = np.average(q, weights=weights)
+    fit = bugs2c.compile(code=code).sample({"power": power, "y": y}, monitor=["q", "w"], draws=2000, seed=1)
+    assert_moments(fit["q"], mean, np.average((q - mean) ** 2, weights=weights))
+    np.testing.assert_allclose(fit["w"][..., 0], fit["q"][..., None] ** power)
+
+
+@pytest.mark.parametrize("updates", [None, "gibbs"])
+def test_a_crowd_of_effects(updates, assert_moments):
+    code = "model { for (i in 1:220) { e[i] ~ dnorm(0, 1)  y[i] ~ dnorm(m + e[i] - mean(e[]), 2) }  m ~ dnorm(0, 1) }"
+    data, model = {"y": np.random.default_rng(3).normal(1, 1.2, 220)}, bugs2c.compile(code=code)
+    assert "take turns" in model.explain(data)
+    design = np.column_stack([np.ones(220), np.eye(220) - 1 / 220])
+    covariance = np.linalg.inv(np.eye(221) + 2 * design.T @ design)
+    mean = covariance @ design.T @ (2 * data["y"])
+    fit = model.sample(data, monitor=["m", "e"], draws=1500, seed=1, updates=updates)
+    for k, node in ((0, "m"), (1, "e[1]"), (220, "e[220]")):
+        assert_moments(fit[node], mean[k], covariance[k, k])
+
+
+def test_a_crowd_under_a_random_index(assert_moments):
+    code = """model {
+      for (i in 1:400) { z[i] ~ dcat(ones[])  y[i] ~ dnorm(e[z[i]], 1) }  for (k in 1:200) { e[k] ~ dnorm(0, 1) }
+    }"""
+    y = np.random.default_rng(3).normal(size=400)
+    data = {"z": np.arange(400) // 2 + 1, "y": y, "ones": np.ones(200)}
+    fit = bugs2c.compile(code=code).sample(data, monitor=["e"], draws=1000, seed=1, updates="gibbs")
+    for k in (0, 199):
+        assert_moments(fit["e"][..., k], y[2 * k : 2 * k + 2].sum() / 3, 1 / 3)
+
+
+def test_labels_under_a_constraint_on_their_total(assert_moments):
+    code = "model { for (i in 1:4) { z[i] ~ dcat(p[])  y[i] ~ dnorm(z[i], 1) }  high ~ dinterval(sum(z[]), 7.5) }"
+    p, y = np.array([0.5, 0.3, 0.2]), np.array([0.5, 1, 2, 3])
+    states = np.array([z for z in product((1, 2, 3), repeat=4) if sum(z) > 7.5])
+    weights = (p[states - 1] * stats.norm.pdf(y, states)).prod(axis=1)
+    fit = bugs2c.compile(code=code).sample({"p": p, "y": y, "high": 1}, monitor=["z"], draws=3000, seed=1)
+    for k, values in enumerate(states.T):
+        mean = np.average(values, weights=weights)
+        assert_moments(fit["z"][..., k], mean, np.average((values - mean) ** 2, weights=weights))
