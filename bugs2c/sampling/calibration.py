@@ -46,7 +46,7 @@ def calibrate(
     """Check the sampler on data sets that the model itself simulates. The other options are those of `Model.sample`.
 
     data: gives the sizes, the covariates and which cells are observed.
-    monitor: the nodes to check; left out, every unknown and the deviance.
+    monitor: the nodes to check; left out, every unknown, the scalar logical nodes and the deviance.
     from_prior: whether to simulate every observation, or only every other one. Left out: unless the priors are vague.
     """
     simulations = whole("simulations", simulations, 20, 10**6)
@@ -59,8 +59,10 @@ def calibrate(
     fields = [v.name for v in random if v.logical and not v.unknown and not v.observed]
     if fields and "deviance" in settings.monitor:
         raise mistake(f"the deviance cannot be calibrated beside {first_few(fields)}", help="monitor other nodes")
-    unknowns = [v.name for v in random if v.unknown] + (fields or ["deviance"])
-    settings = replace(settings, monitor=settings.monitor or tuple(unknowns))
+    # Each unknown can be right while their joint distribution is wrong, so functions of several are checked too.
+    scalars = [v.name for v in run.model.variables if v.logical and not v.shape]
+    usual = [*(v.name for v in random if v.unknown), *scalars, *(fields or ["deviance"])]
+    settings = replace(settings, monitor=settings.monitor or tuple(usual))
     chosen = Monitor(run.model, settings.monitor)
     drawn = [name for name in [*(v.name for v in random), *chosen.shapes] if name != "deviance"]
     if from_prior is None:

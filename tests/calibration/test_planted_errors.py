@@ -35,14 +35,16 @@ PLANTS = {
         "slice on sufficient statistics", "updates/exact.c", "(c[LOG] + 1) * t", "c[LOG] * t"
     ),
     "a wrong proposal ratio": Plant("Metropolis", "updates/sweep.c", ", now[k] -= move[k];", ";"),
-    "a wrong ratio for independence proposals": Plant(
-        "jumping, merged rows", "updates/jump.c", "weight - chain->log_weight >", "chain->log_weight - weight >"
+    "independence proposals taken as symmetric": Plant(
+        "jumping, merged rows",
+        "updates/jump.c",
+        "weight - chain->log_weight >",
+        "weight - chain->log_weight - (b2c_squared_distance(chain, chain->there.q) - "
+        "b2c_squared_distance(chain, chain->here.q)) / 2 >",
+        400,
     ),
     "a wrong ratio for carrying": Plant(
-        "carrying an indicator, far from linear",
-        "updates/carry.c",
-        "log_ratio > -b2c_exponential",
-        "isfinite(log_ratio) && log_ratio + 3 > -b2c_exponential",
+        "carrying an indicator, far from linear", "updates/carry.c", " - log(from->factor[j * n + j])", "", 500
     ),
     "a stale stored node": Plant(
         "quadratic through stored nodes",
@@ -51,11 +53,7 @@ PLANTS = {
         "\n    }\n    if (method != B2C_NORMAL) refresh(chain, colour);\n}",
     ),
     "stale summed cells": Plant(
-        "a hidden Markov chain beside a step function",
-        "updates/chain.c",
-        "if (chain->is_forest_stale) b2c_redraw_forest(chain, &chain->rng);",
-        "",
-        500,
+        "labels summed out", "updates/monitor.c", "b2c_redraw_forest(chain, state->rng);", "{}"
     ),
     "two dependent cells in one colour": Plant(
         "a chain in two colours", "updates/sites.c", "taken |= held->colours;", "taken = 0;"
