@@ -56,10 +56,8 @@ def dense_graph(rng, n):
     players = int((2 * n) ** 0.5)
     first, second = np.triu_indices(players, 1)
     skill = rng.normal(size=players)
-    text = (
-        """for (i in 1:N) { y[i] ~ dbern(ilogit(m + e[a[i]] - e[b[i]])) }
+    text = """for (i in 1:N) { y[i] ~ dbern(ilogit(m + e[a[i]] - e[b[i]])) }
               for (k in 1:K) { e[k] ~ dnorm(0, tau.e) }"""
-    )
     wins = rng.logistic(skill[first] - skill[second]) > 0
     return text, {"N": len(first), "K": players, "a": first + 1, "b": second + 1, "y": wins * 1}
 

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from bugs2c.errors import BugsError
+from bugs2c.resources import VERSION
 
 if TYPE_CHECKING:
     from bugs2c.data import read_data
@@ -28,7 +29,7 @@ __all__ = [
     "read_run",
     "resume",
 ]
-__version__ = "0.1.0"
+__version__ = VERSION
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {

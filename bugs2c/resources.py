@@ -1,7 +1,8 @@
-"""Where the templates and the C runtime are: inside the package once installed, beside it in a checkout."""
+"""The version, and where the templates and the C runtime are: in the installed package, or beside it in a checkout."""
 
 from pathlib import Path
 
+VERSION = "0.1.0"
 PACKAGE = Path(__file__).resolve().parent
 _ROOT = PACKAGE if (PACKAGE / "runtime_c").is_dir() else PACKAGE.parent
 RUNTIME = _ROOT / "runtime_c"

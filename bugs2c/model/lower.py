@@ -9,9 +9,10 @@ from bugs2c.algebra.ranges import Interval, interval
 from bugs2c.algebra.simplify import call, is_certain
 from bugs2c.errors import mistake
 from bugs2c.model.arrays import Slice
-from bugs2c.model.expressions import Lowering, Names
+from bugs2c.model.expressions import Lowering
 from bugs2c.model.factors import Limits, as_trick, bounded_draw, factor
 from bugs2c.model.lookup import counted, find_distribution
+from bugs2c.model.names import Names
 from bugs2c.model.relations import Relation, relations
 from bugs2c.model.scope import Scope
 from bugs2c.model.statements import Assignment, Factor, Model, Statement

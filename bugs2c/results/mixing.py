@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugs2c.errors import mistake
-from bugs2c.storage.mapped import node_groups
+from bugs2c.results.mapped import node_groups
 
 Floats = NDArray[np.float64]
 

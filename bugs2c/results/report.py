@@ -10,12 +10,11 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from bugs2c import __version__
-from bugs2c.resources import TEMPLATES
+from bugs2c.resources import TEMPLATES, VERSION
 from bugs2c.results.criteria import Criteria
 from bugs2c.results.deviance import observation_count
 from bugs2c.results.fit import Fit
-from bugs2c.storage.mapped import take_draws
+from bugs2c.results.mapped import take_draws
 from bugs2c.syntax import model_start, parse_model
 from bugs2c.writing import staged
 
@@ -119,5 +118,5 @@ def _model_text(fit: Fit) -> str:
 def _facts(fit: Fit) -> dict[str, object]:
     settings = {key: "not set" if value is None else value for key, value in fit.record.settings.items()}
     seed = {} if fit.seed is None else {"seed": fit.seed}
-    versions = {"bugs2c": __version__, "Python": platform.python_version(), "NumPy": np.__version__}
+    versions = {"bugs2c": VERSION, "Python": platform.python_version(), "NumPy": np.__version__}
     return {**seed, **settings, **versions, "system": platform.platform()}

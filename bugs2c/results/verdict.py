@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from bugs2c.results.mapped import take_draws
 from bugs2c.results.mixing import FEWEST_DRAWS, Floats, measure_mixing, node_blocks, plainly_mixed
 from bugs2c.results.nodes import first_few
-from bugs2c.storage.mapped import take_draws
 
 RHAT_LIMIT = 1.01
 _NODES_NAMED = 5

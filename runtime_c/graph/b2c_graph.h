@@ -33,8 +33,10 @@ typedef struct {
 typedef struct {
     int *cell, *counts; /* counts has, for each row, the length of each dimension that moves */
     double *number;
-    int moving_count;
+    int moving_count, is_shared; /* a column that no row changes is kept only once */
 } b2c_entries;
+
+static inline size_t b2c_entry_of(const b2c_entries *entries, int row) { return entries->is_shared ? 0 : (size_t)row; }
 
 typedef struct {
     const b2c_statement *statement; /* or the trick that stands in for it */
@@ -108,7 +110,7 @@ typedef struct {
 static inline b2c_cells b2c_cells_of(const b2c_graph *graph, int node, int column) {
     const b2c_table *table = &graph->table[graph->statement_of.at[node]];
     const b2c_entries *entries = &table->column[column];
-    const size_t row = (size_t)(node - table->first_node);
+    const size_t row = b2c_entry_of(entries, node - table->first_node);
     b2c_cells cells = {&table->statement->references[column], NULL, NULL, NULL, 0, 0, entries->moving_count};
     if (cells.reference->variable == B2C_NUMBER) return cells;
     cells.space = &graph->space[b2c_is_random(graph, cells.reference)];
@@ -132,6 +134,7 @@ static inline int b2c_repeats(const b2c_graph *graph, int node, int column) {
     const b2c_table *table = &graph->table[graph->statement_of.at[node]];
     const b2c_entries *entries = &table->column[column];
     const size_t row = (size_t)(node - table->first_node), moving = (size_t)entries->moving_count;
+    if (row && entries->is_shared) return 1;
     if (!row || !entries->cell || entries->cell[row] != entries->cell[row - 1]) return 0;
     for (size_t k = row * moving; k < (row + 1) * moving; k++)
         if (entries->counts[k] != entries->counts[k - moving]) return 0;

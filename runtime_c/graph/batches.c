@@ -18,8 +18,9 @@ static int node_at(const selection *chosen, int k) {
 }
 
 static int cell_at(const selection *chosen, int k, int column) {
-    const int cell = chosen->table->column[column].cell[node_at(chosen, k) - chosen->table->first_node];
-    if (!chosen->variants || chosen->table->column[column].moving_count) return cell;
+    const b2c_entries *entries = &chosen->table->column[column];
+    const int cell = entries->cell[b2c_entry_of(entries, node_at(chosen, k) - chosen->table->first_node)];
+    if (!chosen->variants || entries->moving_count) return cell;
     if (!b2c_is_random(chosen->graph, &chosen->table->statement->references[column])) return cell;
     const b2c_variant *variant = &chosen->variants[k];
     return cell == variant->from[0] ? variant->to[0] : cell == variant->from[1] ? variant->to[1] : cell;
@@ -112,8 +113,8 @@ static b2c_column make_column(b2c_pool *pool, const selection *chosen, const int
         column.fixed = numbers;
         return column;
     }
-    column.cell = entries->cell + first;
-    if (reference->flags & B2C_SHARED && k) return column;
+    column.cell = entries->cell + b2c_entry_of(entries, first);
+    if (entries->is_shared) return column;
 
     const b2c_space *space = &chosen->graph->space[!column.is_data];
     int cells[B2C_CHUNK], is_fixed = !reference->moving;

@@ -141,6 +141,7 @@ static void make_room(b2c_graph *graph, b2c_table *table) {
     for (int k = 0; k < table->statement->column_count; k++) {
         b2c_entries *entries = &table->column[k];
         const size_t moving = (size_t)entries->moving_count;
+        if (entries->is_shared && old) continue;
         if (table->statement->references[k].variable == B2C_NUMBER)
             entries->number = b2c_resize(graph->pool, entries->number, old, capacity, sizeof(double));
         else
@@ -165,6 +166,7 @@ int b2c_define(b2c_binder *bind, const double *at) {
 void b2c_refer(b2c_binder *bind, int column, const double *at) {
     const b2c_entries *entries = &bind->graph->table[bind->statement].column[column];
     const size_t row = (size_t)bind->rows - 1;
+    if (entries->is_shared && row) return;
     int *counts = entries->moving_count ? entries->counts + row * (size_t)entries->moving_count : NULL;
     entries->cell[row] = address(bind, &statement_of(bind)->references[column], at, counts);
 }

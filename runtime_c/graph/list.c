@@ -23,9 +23,11 @@ static void open_tables(b2c_graph *graph) {
         storage->unmeasured += !table->is_measured;
         storage->unlisted += !table->is_listed;
         table->column = B2C_NEW(graph->pool, b2c_entries, statement->column_count);
-        for (int k = 0; k < statement->column_count; k++)
+        for (int k = 0; k < statement->column_count; k++) {
+            table->column[k].is_shared = k && statement->references[k].flags & B2C_SHARED;
             for (int bits = statement->references[k].moving; bits; bits >>= 1)
                 table->column[k].moving_count += bits & 1;
+        }
         if (statement->column_count > graph->most_columns) graph->most_columns = statement->column_count;
     }
 }

@@ -78,7 +78,8 @@ static void redirect(matcher *match, int node, int column) {
     const b2c_table *table = &graph->table[graph->statement_of.at[node]];
     const b2c_reference *reference = &table->statement->references[column];
     if (reference->variable == B2C_NUMBER || !(reference->flags & B2C_LIVE)) return;
-    int *const cell = &table->column[column].cell[node - table->first_node], first = *cell;
+    int *const cell = &table->column[column].cell[b2c_entry_of(&table->column[column], node - table->first_node)],
+               first = *cell;
     if (is_matched_slice(reference) && !b2c_repeats(graph, node, column))
         first = b2c_cells_of(graph, first_equal(match, node, column), column).start;
     else if (!reference->moving && b2c_is_random(graph, reference))
