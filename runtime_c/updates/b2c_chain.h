@@ -81,6 +81,7 @@ struct b2c_chain {
     double *jumped, *turned; /* for tuning the duration, by shared coordinate and then for all the others */
     b2c_tally glides, jumps, carries;
     int carry_period, since_carry; /* a period of 0 is never */
+    int is_stiff;                  /* paths have diverged in some corner, from which only a sweep soon gets out */
     int is_centred;                /* the random effects keep their own scale, since that has mixed better */
     int64_t divergences, leapfrogs;
     double *terms, *weights, *entries, *inside, *messages, *flows, *scales; /* of the summed cells */

@@ -60,10 +60,11 @@ static double set_mode(b2c_chain *chain, b2c_mode mode) {
     if (mode == B2C_SWEEPING) return main_work + 20;
     const double work = main_work + (model->outside_work ? model->outside_work + resume : 0);
     const double rest_of_sweep = model->sweep_work - model->outside_work + (model->outside_work ? 0 : resume);
-    chain->sweep_period = affordable(16 * rest_of_sweep, work, model->outside_work ? 1 : 4, 100000);
+    chain->sweep_period = affordable((chain->is_stiff ? 2 : 16) * rest_of_sweep, work,
+                                     model->outside_work || chain->is_stiff ? 1 : 4, 100000);
     chain->glide_period =
         affordable(10 * (glide_work(chain) + block->gradient_work + block->energy_work), work, 4, 100000);
-    return work * (mode == B2C_JUMPING ? 1.16 : 1.06);
+    return work * (mode == B2C_JUMPING ? 1.1 : 1) + rest_of_sweep / chain->sweep_period;
 }
 
 /* Run, recording draws in the window. Returns whether the log density was still rising. */
@@ -102,11 +103,14 @@ static int worthwhile(const burning *burn, int most) {
 /* The work for one effective draw of the worst watched cell. */
 static double trial(burning *burn, b2c_mode mode) {
     const double work = set_mode(burn->chain, mode);
+    const int64_t divergences = burn->chain->divergences;
     const int most = mode == B2C_SWEEPING ? 5000 : 2 * worthwhile(burn, 2500);
     run_window(burn,
                affordable((mode == B2C_SWEEPING && burn->time > 10 ? 20 : 4) * MILLISECOND, work,
                           work > COSTLY ? 80 : 150, most),
                0);
+    if (mode == B2C_GLIDING)
+        burn->chain->is_stiff = 300 * (burn->chain->divergences - divergences) > burn->window.length;
     const double time = burn->time = b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->yardsticks);
     return work * time * (1 + 20 * time / burn->window.length); /* a short trial flatters a slow sampler */
 }
@@ -264,6 +268,8 @@ static void choose_mode(burning *burn) {
         const double jumping = may_choose && may_jump(model) ? try_jumping(burn) : INFINITY;
         const double least = fmin(gliding, jumping), block_time = burn->time;
         best = jumping < gliding ? B2C_JUMPING : B2C_GLIDING;
+        /* A small block that defeats independence proposals is far from normal, whether or not a trial met its corners. */
+        chain->is_stiff |= best == B2C_GLIDING && may_choose && may_jump(model) && !block->non_centred.count;
         const double margin =
             block->non_centred.count ? 2.5 : 1.1; /* a sweep can stick in a funnel that no trial met */
         /* A sweep that looks slow is usually slower still, so it must not displace a block that mixes well. */
