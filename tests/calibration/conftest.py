@@ -27,6 +27,10 @@ class Case(NamedTuple):
     updates: str | None = None
     quick: int = 0  # simulations among the default tests
 
+    def least_share(self, found):
+        """Of the fits in which each intended update ran."""
+        return min(sum(phrase in report for report in found.reports) for phrase in self.shows) / found.simulations
+
     def calibrate(self, simulations, model=None):
         model = model or bugs2c.compile(code=f"model {{ {self.code} }}")
         burnin = 200 if self.updates and "gradient" not in self.updates else None
@@ -278,11 +282,16 @@ BLOCK_CASES = {
         ["carry the coefficients"],
     ),
     "carrying an indicator, far from linear": Case(
-        """for (i in 1:12) { y[i] ~ dpois(exp(a + g * (1.5 + b * x[i]))) }
-           g ~ dbern(0.4)  a ~ dnorm(0.5, 1)  b ~ dt(0, 4, 8)""",
+        """for (i in 1:12) { y[i] ~ dpois(exp(a + g * b * x[i])) }  g ~ dbern(0.4)  a ~ dnorm(0, 2)  b ~ dt(0, 4, 8)""",
         {"y": seen(12), "x": np.tanh(X[:12]) + 0.5},
         ["carry the coefficients"],
         quick=100,
+    ),
+    "carrying an indicator that the sweep cannot move": Case(
+        """for (i in 1:12) { y[i] ~ dnorm(a + g * (3 + b * x[i]), 2) }
+           g ~ dbern(0.5)  a ~ dnorm(0, 0.1)  b ~ dnorm(0, 4)""",
+        {"y": seen(12), "x": X[:12]},
+        ["carry the coefficients"],
     ),
     "matrix functions": Case(
         """S[1, 1] <- s[1]  S[2, 2] <- s[2]  S[1, 2] <- rho * sqrt(prod(s))  S[2, 1] <- S[1, 2]

@@ -44,7 +44,11 @@ PLANTS = {
         400,
     ),
     "a wrong ratio for carrying": Plant(
-        "carrying an indicator, far from linear", "updates/carry.c", " - log(from->factor[j * n + j])", "", 500
+        "carrying an indicator that the sweep cannot move",
+        "updates/carry.c",
+        " - log(from->factor[j * n + j])",
+        "",
+        500,
     ),
     "a stale stored node": Plant(
         "quadratic through stored nodes",
@@ -68,8 +72,10 @@ def scratch_build(case):
     return bugs2c.load(builder.build_library("planted", code, find_toolchain(), builder.Stored(text)).library)
 
 
-def assert_caught(found):
+def assert_caught(case, simulations):
+    found = case.calibrate(simulations, scratch_build(case))
     print(f"\n{len(found.ranks)} of {found.simulations} ranked, p = {found.p_value:.2g} in {found.failing[:3]}")
+    assert case.least_share(found) > 0.25
     assert found.p_value < 1e-6
     assert not found.passed
     assert "not calibrated in" in found.verdict
@@ -84,10 +90,10 @@ def test_an_error_in_the_runtime_is_caught(plant, cases, long_simulations, tmp_p
     assert text.count(plant.right) == 1, "the runtime has changed, so plant this error anew"
     (runtime / plant.file).write_text(text.replace(plant.right, plant.wrong))
     monkeypatch.setattr(builder, "runtime_objects", partial(builder.runtime_objects, root=runtime))
-    assert_caught(cases[plant.case].calibrate(plant.simulations, scratch_build(cases[plant.case])))
+    assert_caught(cases[plant.case], plant.simulations)
 
 
 def test_a_missing_normaliser_is_caught(cases, monkeypatch):
     case = cases["slice, with truncated observations"]
     monkeypatch.setattr(Law, "log_probability", lambda law, low, high: law.formula("0"))
-    assert_caught(case.calibrate(100, scratch_build(case)))
+    assert_caught(case, 100)

@@ -5,8 +5,8 @@ FALSE_ALARMS = 1e-4  # for each case; the draws differ between processors, so no
 
 def test_the_update_runs_and_is_calibrated(case, long_simulations):
     found = case.calibrate(long_simulations or case.quick)
-    shares = [sum(phrase in report for report in found.reports) / found.simulations for phrase in case.shows]
-    print(f"\n{len(found.ranks)} ranked, {len(found.names)} nodes, p = {found.p_value:.2g}, ran in {min(shares):.0%}")
-    assert min(shares) > 0.25, found.reports[0]
+    share = case.least_share(found)
+    print(f"\n{len(found.ranks)} ranked, {len(found.names)} nodes, p = {found.p_value:.2g}, ran in {share:.0%}")
+    assert share > 0.25, found.reports[0]
     assert len(found.ranks) > 0.98 * found.simulations
     assert found.p_value > FALSE_ALARMS, found

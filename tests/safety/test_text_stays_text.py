@@ -115,7 +115,7 @@ def test_the_name_in_a_saved_script_run_is_neither_c_nor_a_path(tmp_path, monkey
     assert main(["script", "save"]) == 0
     with zipfile.ZipFile("saved") as saved, zipfile.ZipFile("changed", "w") as changed:
         for member in saved.namelist():
-            changed.writestr(member, saved.read(member).replace(b'"name": "m"', b'"name": "%b/leak"' % bytes(tmp_path)))
+            changed.writestr(member, saved.read(member).replace(b'"m.bug"', b'"%b/leak(.bug"' % bytes(tmp_path)))
         assert any(b"/leak" in changed.read(member) for member in saved.namelist())
     Path("load").write_text("modelInternalize('changed')")
     assert main(["script", "load"]) in (0, 1)
