@@ -6,6 +6,7 @@ from bugs2c.language.entries import NONNEGATIVE, POSITIVE, PROBABILITY, WEIGHTS,
 
 _counts = partial(Distribution, is_discrete=True, low="0")
 _P = Param("p", PROBABILITY)
+_BINOMIAL_TAIL = "beta_cdf(p, max(x, 0) + 1, ifelse(x < n, n - x, 1), {})"  # legal even if unused, for its gradient
 
 
 def _hypergeometric(names: tuple[str, ...], about: str, n1: str, n2: str, m1: str, *dialects: str) -> Distribution:
@@ -57,8 +58,8 @@ DISCRETE = (
         aliases=("dbinom",),
         high="n",
         takes_fractions=True,
-        cdf="ifelse(x >= n, 1, beta_cdf(p, x + 1, n - x, 1))",
-        survival="ifelse(x >= n, 0, beta_cdf(p, x + 1, n - x, 0))",
+        cdf=f"ifelse(x >= n, 1, {_BINOMIAL_TAIL.format(1)})",
+        survival=f"ifelse(x >= n, 0, {_BINOMIAL_TAIL.format(0)})",
         quantile="binomial_quantile(u, p, n)",
         draw="draw_binomial(min(p, 1), n)",
     ),

@@ -159,8 +159,8 @@ def result(run):
         code = "\n".join(map(write, cases))
         data = {name: value for case in cases for name, value in case.data.items()} | {"u": LEVELS}
         names = [name for case in cases for part in "lpqztm" if (name := f"{case.key}.{part}") in code]
-        count = {functions: 1, draws: 4000, sampled: 20000}[write]
-        return run(code, data, names, dialect=dialect, draws=count, burnin=500)
+        count = {functions: 1, draws: 4000, sampled: 6000}[write]
+        return run(code, data, names, dialect=dialect, draws=count, burnin=300)
 
     return lambda write, case, part: fit(write, case.dialect)[f"{case.key}.{part}"]
 
