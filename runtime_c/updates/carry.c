@@ -1,7 +1,7 @@
 /* A change of one influential discrete cell, such as a change point, that carries the coefficients along with it.
  *
  * Alone, such a cell is held in place by coefficients that fit its present value. Here they are proposed afresh from
- * the normal that one Newton step finds under the new value, which is exact if they enter linearly. */
+ * the normal that Newton's method finds under the new value, which is exact if they enter linearly. */
 #include <string.h>
 
 #include "numerics/b2c_linalg.h"
@@ -11,12 +11,14 @@ typedef struct {
     double mean[B2C_MOST_CARRIED], factor[B2C_MOST_CARRIED * B2C_MOST_CARRIED];
 } normal;
 
-/* Returns 0 unless the density is concave at q. */
-static int approximate(b2c_chain *chain, double *q, normal *fit) {
+enum { MOST_NEWTON_STEPS = 8, NEAR = 9 /* a squared distance in sds, for each coefficient */ };
+
+/* Returns the step's squared length in sds, or NaN unless the density is concave at q. */
+static double newton_step(b2c_chain *chain, double *q, normal *fit) {
     const b2c_ints *carried = &chain->model->block.carried;
     const int n = carried->count;
     double *gradient = chain->there.gradient;
-    if (!isfinite(b2c_block_density(chain, q, gradient))) return 0;
+    if (!isfinite(b2c_block_density(chain, q, gradient))) return NAN;
     for (int i = 0; i < n; i++) fit->mean[i] = gradient[carried->at[i]];
     for (int i = 0; i < n; i++) {
         const double start = q[carried->at[i]], step = 1e-4 * (1 + fabs(start));
@@ -25,11 +27,26 @@ static int approximate(b2c_chain *chain, double *q, normal *fit) {
         q[carried->at[i]] = start;
         for (int j = 0; j < n; j++) fit->factor[i * n + j] = (fit->mean[j] - gradient[carried->at[j]]) / step;
     }
-    if (!b2c_cholesky(fit->factor, n)) return 0;
+    if (!b2c_cholesky(fit->factor, n)) return NAN;
     b2c_solve_lower(fit->factor, n, fit->mean);
+    double length = 0;
+    for (int i = 0; i < n; i++) length += b2c_square(fit->mean[i]);
     b2c_solve_upper(fit->factor, n, fit->mean);
     for (int i = 0; i < n; i++) fit->mean[i] += q[carried->at[i]];
-    return 1;
+    return length;
+}
+
+/* The fit depends on q alone, however many steps it takes. Returns 0 if there is none. */
+static int approximate(b2c_chain *chain, double *q, normal *fit) {
+    const b2c_ints *carried = &chain->model->block.carried;
+    double start[B2C_MOST_CARRIED], length = newton_step(chain, q, fit);
+    for (int i = 0; i < carried->count; i++) start[i] = q[carried->at[i]];
+    for (int step = 1; step < MOST_NEWTON_STEPS && length > NEAR * carried->count; step++) {
+        for (int i = 0; i < carried->count; i++) q[carried->at[i]] = fit->mean[i];
+        length = newton_step(chain, q, fit);
+    }
+    for (int i = 0; i < carried->count; i++) q[carried->at[i]] = start[i];
+    return !isnan(length);
 }
 
 /* The posterior at q over its chance of being proposed. */

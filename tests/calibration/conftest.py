@@ -282,7 +282,8 @@ BLOCK_CASES = {
         ["carry the coefficients"],
     ),
     "carrying an indicator, far from linear": Case(
-        """for (i in 1:12) { y[i] ~ dpois(exp(a + g * b * x[i])) }  g ~ dbern(0.4)  a ~ dnorm(0, 2)  b ~ dt(0, 4, 8)""",
+        """for (i in 1:12) { y[i] ~ dpois(exp(a + g * (1.5 + b * x[i]))) }
+           g ~ dbern(0.4)  a ~ dnorm(0.5, 1)  b ~ dt(0, 4, 8)""",
         {"y": seen(12), "x": np.tanh(X[:12]) + 0.5},
         ["carry the coefficients"],
         quick=100,

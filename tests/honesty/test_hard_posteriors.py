@@ -52,6 +52,10 @@ def swapped_means(y):
     return on_grid(mu, special.logsumexp(joint, axis=1))
 
 
+def sum_over_g(a):
+    return np.logaddexp(*(72 * m - 12 * np.exp(m) for m in (a, a + 1.5)))
+
+
 class Hard(NamedTuple):
     code: str
     data: dict
@@ -91,6 +95,10 @@ CASES = {
     "a mode far from the origin": Hard(
         "for (i in 1:4) { y[i] ~ dt(a, 1, 4) }  a ~ dnorm(0, 1.0E-6)", {"y": [0, 0.5, 60, 60.5]}, "a",
         one_unknown(-20, 80, lambda a: stats.t.logpdf(a - np.c_[[0, 0.5, 60, 60.5]], 4).sum(axis=0) - 5e-7 * a * a),
+    ),
+    "an indicator that an intercept holds in place": Hard(
+        "for (i in 1:12) { y[i] ~ dpois(exp(a + 1.5 * g)) }  g ~ dbern(0.5)  a ~ dnorm(0.5, 1)", {"y": [6] * 12}, "a",
+        one_unknown(-2, 4, lambda a: sum_over_g(a) - (a - 0.5) ** 2 / 2),
     ),
     "label switching": Hard(
         """for (i in 1:30) { z[i] ~ dcat(c(1, 1))  y[i] ~ dnorm(mu[z[i]], 1) }
