@@ -7,6 +7,8 @@ from bugs2c.algebra.expr import INFINITY, NAN, REDUCTIONS, ZERO, Expr, dependent
 from bugs2c.algebra.primitives import PRIMITIVES
 from bugs2c.algebra.simplify import call
 
+_TOTAL = ("exp", "ilogit", "softplus", "phi", "log_phi", "icloglog", "log_icloglog")  # finite slopes everywhere
+
 
 class Adjoint(NamedTuple):
     """`value` is owed to the cell `read`, once for each pass through the reductions `within`, outermost first."""
@@ -63,7 +65,14 @@ def adjoints(root: Expr, seed: Expr, moves: Callable[[Expr], bool], within: tupl
     moving = dependents([root], moves)
     owed, found = {root: seed}, []
     leaves = ("read", "plane", *REDUCTIONS)
-    for e in reversed(list(walk([root], lambda e: () if e.op in leaves else e.args))):
+    parts = list(walk([root], lambda e: () if e.op in leaves else e.args))
+    surely_used = set(walk([root], lambda e: () if e.op in leaves else e.args[:1] if e.op == "select" else e.args))
+    risky: set[Expr] = set()
+    for e in parts:
+        if (e.op in PRIMITIVES and PRIMITIVES[e.op].cost > 6 and e.op not in _TOTAL) or risky.intersection(e.args):
+            risky.add(e)
+    may_be_unused = risky - surely_used
+    for e in reversed(parts):
         if e not in moving or owed.get(e, ZERO) is ZERO:
             continue
         if e.op in REDUCTIONS:
@@ -73,6 +82,8 @@ def adjoints(root: Expr, seed: Expr, moves: Callable[[Expr], bool], within: tupl
         else:
             for arg, share in zip(e.args, _pull_back(e, owed[e]), strict=True):
                 if arg in moving:
+                    if e in may_be_unused and e.op not in ("add", "sub", "neg", "select"):
+                        share = call("select", call("eq", owed[e], 0), 0, share)  # its slope there may be NaN
                     owed[arg] = _merge(owed.get(arg, ZERO), share)
     return found[::-1]
 

@@ -14,6 +14,7 @@ RHAT_LIMIT = 1.01
 _NODES_NAMED = 5
 _NODES_AT_ONCE = 512
 _ADVICE = {
+    "runaway": "The draws of {} are running off to infinity: the posterior looks improper, so tighten the priors.",
     "stuck": "A chain is stuck in {}: try other initial values, or another update for it.",
     "drifting": "The chains are still drifting in {}: use a longer burn-in, and check that the posterior is proper.",
     "apart": "The chains have settled in different places in {}: look for several modes or swapped labels.",
@@ -115,6 +116,8 @@ def _rhat_text(rhat: float) -> str:
 
 def _trouble(chains: Floats) -> str:
     """The likeliest reason why one node's (chain, draw) array fails."""
+    if abs(chains).max() > 1e100:
+        return "runaway"
     late = chains[:, chains.shape[1] // 2 :]
     if (late.min(axis=1) == late.max(axis=1)).any() and (chains != chains.round()).any():
         return "stuck"  # A discrete node may rightly keep one value for long.

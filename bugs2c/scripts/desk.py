@@ -46,6 +46,8 @@ class Desk:
 
     def path(self, name: str) -> Path:
         """Off Windows, a path from a drive stands for its longest ending whose folder is found here."""
+        if "\0" in name:
+            raise mistake("a file's name cannot hold a NUL character")
         name = name.replace("\\", "/")
         if os.name == "nt" or not _DRIVE.match(name):
             return self.folder / name

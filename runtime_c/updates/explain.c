@@ -67,8 +67,8 @@ static void explain_statement(b2c_model *model, int s, int *next_colour) {
                 table->statement->flags & B2C_TRICK ? ": the zeros or ones trick, so its term is added as it stands"
                                                     : "");
     if (barren) b2c_say(text, "    %d drawn forward: no observation lies below\n", barren);
-    for (const b2c_colour *colour = model->colours.at + next_colour[s];
-         next_colour[s] >= 0 && colour != end && colour->kind.statement == s;) {
+    if (next_colour[s] < 0) return;
+    for (const b2c_colour *colour = model->colours.at + next_colour[s]; colour != end && colour->kind.statement == s;) {
         const b2c_colour *first = colour;
         int count = 0;
         for (; colour != end && !differs_beyond_colour(&first->kind, &colour->kind); colour++) count += colour->count;
