@@ -55,13 +55,12 @@ def calibrate(
     simulator = Simulator.of_prior(run.model, program, model.library.stored_data() | run.data, settings.seed)
 
     random = [v for v in run.model.variables if v.name in stochastic_names(program)]
-    # A spatial field is computed from hidden cells, so its true values cannot be put in place for a deviance.
-    fields = [v.name for v in random if v.logical and not v.unknown and not v.observed]
+    fields = [v.name for v in random if v.unknown and v.name in simulator.fields]
     if fields and "deviance" in settings.monitor:
         raise mistake(f"the deviance cannot be calibrated beside {first_few(fields)}", help="monitor other nodes")
     # Each unknown can be right while their joint distribution is wrong, so functions of several are checked too.
     scalars = [v.name for v in run.model.variables if v.logical and not v.shape]
-    usual = [*(v.name for v in random if v.unknown), *scalars, *(fields or ["deviance"])]
+    usual = [*(v.name for v in random if v.unknown), *scalars, *["deviance"] * (not fields)]
     settings = replace(settings, monitor=settings.monitor or tuple(usual))
     chosen = Monitor(run.model, settings.monitor)
     drawn = [name for name in [*(v.name for v in random), *chosen.shapes] if name != "deviance"]

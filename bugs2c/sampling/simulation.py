@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bugs2c.data import Array, Values
 from bugs2c.errors import BugsError, mistake
+from bugs2c.language.distributions import DISTRIBUTIONS
 from bugs2c.native.handles import BoundModel, Chain, Monitor
 from bugs2c.results.mixing import Floats, measure_mixing
 from bugs2c.results.record import Nodes
@@ -82,6 +83,12 @@ class Simulator:
     @property
     def flat_priors(self) -> list[Stochastic]:
         return [statement for statement in _stochastic(self.program) if statement.distribution.name == "dflat"]
+
+    @property
+    def fields(self) -> set[str]:
+        """Variables that may be computed from hidden cells, so that true values cannot be set for a deviance."""
+        expanded = {name for name, entries in DISTRIBUTIONS.items() if any(entry.expansion for entry in entries)}
+        return {each.target.name for each in _stochastic(self.program) if each.distribution.name in expanded}
 
     def is_vague(self, variables: Sequence[str]) -> bool:
         """Whether a prior is flat, or gives these variables values out of all proportion to the data."""

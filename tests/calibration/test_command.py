@@ -54,3 +54,7 @@ def test_leaving_out_many_simulations_is_no_pass(ranked):
     found = Calibration(["a"], ranks, {"their chains did not mix": 20}, [], True, 1)
     assert not found.passed
     assert "undecided" in str(found)
+
+
+def test_a_spatial_field_is_ranked_but_not_the_deviance_that_it_would_spoil(cases):
+    assert set(cases["a spatial field, swept"].calibrate(20).names) == {"tau", "a", *(f"s[{k}]" for k in range(1, 6))}
