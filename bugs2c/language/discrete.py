@@ -146,7 +146,7 @@ DISCRETE = (
         "dbetabin",
         (Param("a", POSITIVE), Param("b", POSITIVE), Param("n", NONNEGATIVE)),
         "dbin(p, n) with p from dbeta(a, b)",
-        "logbeta(x + a, n - x + b) - logbeta(a, b) + logchoose(n, x)",
+        "logbeta(x + a, max(n - x, 0) + b) - logbeta(a, b) + logchoose(n, x)",
         high="n",
         cdf="sum(exp(logdensity.betabin(0:n, a, b, n)) * ((0:n) <= x))",
         draw="draw_binomial(draw_beta(a, b), n)",
