@@ -40,7 +40,7 @@ static void look(b2c_chain *chain, const b2c_colour *colour, const double *from,
 static int leap(b2c_chain *chain, const b2c_colour *colour, int rounds) {
     const int count = colour->count, *cells = colour->cells.column->cell;
     const double *scale = b2c_scales_of(chain, colour);
-    double *value = chain->state.value, from[B2C_LANES], to[B2C_LANES], move[B2C_LANES] = {0};
+    double *value = chain->state.value, from[B2C_LANES] = {0}, to[B2C_LANES], move[B2C_LANES] = {0};
     double here[B2C_LANES], there[B2C_LANES], between[B2C_LANES];
     int has_modes = chain->has_modes;
     for (int k = 0; k < count; k++) from[k] = value[cells[k]];

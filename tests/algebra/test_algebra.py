@@ -25,7 +25,7 @@ def test_equal_expressions_are_one_object():
         (x / (y * z), "x / (y * z)"),
         (-(x + y) * z, "-((x + y) * z)"),
         (call("lt", x, y) * z, "(x < y ? 1.0 : 0.0) * z"),
-        (call("select", call("or", call("and", x, y), z), x, y), "((x != 0) & (y != 0)) | (z != 0) ? x : y"),
+        (call("select", call("or", call("and", x, y), z), x, y), "(((x != 0) & (y != 0)) | (z != 0)) ? x : y"),
     ],
 )
 def test_brackets_follow_precedence(e, text):

@@ -12,8 +12,9 @@ import pytest
 import bugs2c
 from bugs2c import BugsError
 from bugs2c.cli import main
+from bugs2c.results import mapped
 from bugs2c.sampling import length
-from bugs2c.storage import disk, folder, mapped
+from bugs2c.storage import disk, folder
 
 OPTIONS = {"seed": 3, "burnin": 100, "chains": 3}
 
