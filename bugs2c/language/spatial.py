@@ -31,7 +31,11 @@ def _intrinsic(pair: str, power: str, unit: str) -> str:
             linked[i] <- num[i] > 0
             {_scaled("free[i]", unit)}
             x[i] <- linked[i] * (free[i] - centre)
-            {_EACH_LINK} {{ pair[k] ~ dloglik(-tau * w[k] * {pair.format("free[i] - free[adj[k]]")}) }}
+            {_EACH_LINK} {{
+                for (once in 1:(adj[k] > i)) {{
+                    pair[k] ~ dloglik(-tau * w[k] * {pair.format("free[i] - free[adj[k]]")})
+                }}
+            }}
             for (k in 1:1 - linked[i]) {{ island[i] ~ dloglik(0.5 * log({unit}) - 0.5 * {unit} * square(free[i])) }}
         }}
         size <- same_size(length(x), length(num))
@@ -165,14 +169,14 @@ SPATIAL = (
         (*_MAP, _TAU),
         "intrinsic normal autoregression on a map; it sums to zero, and an area with no neighbours is 0",
         rank=1,
-        expansion=_intrinsic("square({}) / 4", "0.5", "tau"),
+        expansion=_intrinsic("square({}) / 2", "0.5", "tau"),
     ),
     Distribution(
         "car.l1",
         (*_MAP, _TAU),
         "as car.normal, with absolute differences",
         rank=1,
-        expansion=_intrinsic("abs({}) / 2", "1", "square(tau)"),
+        expansion=_intrinsic("abs({})", "1", "square(tau)"),
     ),
     Distribution(
         "mv.car",

@@ -100,19 +100,24 @@ static int worthwhile(const burning *burn, int most) {
     return (int)fmin(most, 100.0 * block->size * fmax(1, burn->time - 1));
 }
 
-/* The work for one effective draw of the worst watched cell. */
-static double trial(burning *burn, b2c_mode mode) {
-    const double work = set_mode(burn->chain, mode);
-    const int64_t divergences = burn->chain->divergences;
-    const int most = mode == B2C_SWEEPING ? 5000 : 2 * worthwhile(burn, 2500);
-    run_window(burn,
-               affordable((mode == B2C_SWEEPING && burn->time > 10 ? 20 : 4) * MILLISECOND, work,
-                          work > COSTLY ? 80 : 150, most),
-               0);
-    if (mode == B2C_GLIDING)
-        burn->chain->is_stiff = 300 * (burn->chain->divergences - divergences) > burn->window.length;
-    const double time = burn->time = b2c_worst_autocorrelation_time(&burn->window, burn->chain, burn->yardsticks);
-    return work * time * (1 + 20 * time / burn->window.length); /* a short trial flatters a slow sampler */
+/* The work for one effective draw of the worst watched cell. A short trial flatters a slow sampler, so one that glides
+ * is repeated at greater length until it can be judged, or is known to cost more than its rival. */
+static double trial(burning *burn, b2c_mode mode, double rival) {
+    b2c_chain *chain = burn->chain;
+    const double work = set_mode(chain, mode),
+                 budget = (mode == B2C_SWEEPING && burn->time > 10 ? 20 : 4) * MILLISECOND;
+    int length =
+        affordable(budget, work, work > COSTLY ? 80 : 150, mode == B2C_SWEEPING ? 5000 : 2 * worthwhile(burn, 2500));
+    for (;; length *= 3) {
+        const int64_t divergences = chain->divergences;
+        run_window(burn, length, 0);
+        const double time = burn->time = b2c_worst_autocorrelation_time(&burn->window, chain, burn->yardsticks);
+        const double cost = work * time * (1 + 20 * time / burn->window.length);
+        if (mode != B2C_GLIDING) return cost;
+        chain->is_stiff = 300 * (chain->divergences - divergences) > burn->window.length;
+        const int can_repeat = length < 1500 && length * work < 200.0 * MILLISECOND && burn->left > 6 * length;
+        if (30 * time < length || work * time > rival || !can_repeat) return cost;
+    }
 }
 
 /* Short runs from several starts, keeping the best: mixtures can sit in a poor mode for thousands of iterations.
@@ -127,6 +132,7 @@ static void choose_start(burning *burn) {
     int winner = 0;
     for (int candidate = 0; candidate < count; candidate++) {
         double score = candidate == 0 && chain->given ? 10 + 3 * sqrt(model->unknowns.count) : 0;
+        chain->starts_wide = candidate > 0;
         if (candidate && b2c_find_start(chain, 0, 1) >= 0) continue;
         for (int k = 0; k < sweeps; k++) {
             b2c_check_cancelled(chain);
@@ -175,9 +181,9 @@ static void refit(burning *burn, int least) {
 
 /* Paths turn back first in the quick directions, which can hide slow ones. So while mixing is poor, try longer paths:
  * along a slow direction, twice the length goes four times as far. Returns the cost of an effective draw. */
-static double lengthen_paths(burning *burn) {
+static double lengthen_paths(burning *burn, double rival) {
     b2c_chain *chain = burn->chain;
-    double cost = trial(burn, B2C_GLIDING);
+    double cost = trial(burn, B2C_GLIDING, rival);
     burn->holds_duration = 1;
     for (int round = 0;
          round < 4 && burn->time > 5 && chain->duration < 0.5 * chain->most_steps * chain->step && burn->left > 400;
@@ -187,7 +193,7 @@ static double lengthen_paths(burning *burn) {
             6 * burn->time > burn->window.length && !burn->model->outside_work && shorter < 10 * chain->step;
         chain->duration *= fmin(3, sqrt(burn->time / 1.5));
         if (burn->time > 12) refit(burn, 100);
-        const double longer_cost = trial(burn, B2C_GLIDING);
+        const double longer_cost = trial(burn, B2C_GLIDING, fmin(cost, rival));
         if (longer_cost > 1.1 * cost && !is_too_slow_to_judge) {
             chain->duration = shorter;
             break;
@@ -205,7 +211,7 @@ static double try_centring(burning *burn, double cost) {
     chain->is_centred = 1;
     chain->duration = 2;
     for (int round = 0; round < 3; round++) refit(burn, 150);
-    const double centred_cost = lengthen_paths(burn);
+    const double centred_cost = lengthen_paths(burn, cost);
     if (centred_cost < cost) return centred_cost;
     chain->is_centred = 0;
     chain->duration = duration;
@@ -259,12 +265,12 @@ static void choose_mode(burning *burn) {
     const int may_choose = !model->insists_on_gradient && !model->has_crowd_in_block;
     const double floor = least_block_cost(model);
     b2c_mode best = B2C_SWEEPING;
-    const double sweeping = may_choose && model->sweep_work < floor ? trial(burn, B2C_SWEEPING) : NAN;
+    const double sweeping = may_choose && model->sweep_work < floor ? trial(burn, B2C_SWEEPING, floor) : NAN;
     if (sweeping < floor) return;
     if (tune_gliding(burn)) {
         memset(burn->yardsticks, 0, (size_t)model->watched.count * sizeof *burn->yardsticks);
         refit(burn, 50);
-        const double gliding = try_centring(burn, lengthen_paths(burn));
+        const double gliding = try_centring(burn, lengthen_paths(burn, INFINITY));
         const double jumping = may_choose && may_jump(model) ? try_jumping(burn) : INFINITY;
         const double least = fmin(gliding, jumping), block_time = burn->time;
         best = jumping < gliding ? B2C_JUMPING : B2C_GLIDING;
@@ -274,7 +280,7 @@ static void choose_mode(burning *burn) {
             block->non_centred.count ? 2.5 : 1.1; /* a sweep can stick in a funnel that no trial met */
         /* A sweep that looks slow is usually slower still, so it must not displace a block that mixes well. */
         if (may_choose && 1.5 * margin * model->sweep_work < least && !(sweeping > 4 * least) && burn->left >= 150 &&
-            margin * trial(burn, B2C_SWEEPING) < least)
+            margin * trial(burn, B2C_SWEEPING, least) < least)
             best = burn->time < 3 * block_time + 6 || block_time > 10 ? B2C_SWEEPING : best;
     }
     b2c_forget_block(chain);

@@ -27,6 +27,8 @@ static double tamed(b2c_chain *chain, int cell, double first, double least, doub
         return first >= low && first <= high
                    ? first
                    : fmin(floor(high), fmax(ceil(low), floor(modest_value(&chain->rng, low, high) + 0.5)));
+    if (chain->starts_wide && chain->model->graph.has_cycle && isfinite(high) && high > 0)
+        return first > low && first < high ? first : high - (high - fmax(low, 0)) * 0.3 * b2c_uniform(&chain->rng);
     const double modest = modest_value(&chain->rng, low, high), spread = most - least;
     const int is_wide = spread > VAGUE_SPREAD && modest > least - spread && modest < most + spread;
     const int spans_magnitudes = least >= low && most - low > 1e4 * (least - low);
@@ -102,6 +104,7 @@ int b2c_find_start(b2c_chain *chain, int uses_given, int attempts) {
         failure = !graph->has_moving_bounds && isfinite(b2c_log_density(chain))
                       ? -1
                       : b2c_repair(chain, &chain->scratch_pool, uses_given);
+        chain->may_pass_bounds ^= failure >= 0;
     }
     b2c_empty(&chain->scratch_pool);
     b2c_forget_block(chain);

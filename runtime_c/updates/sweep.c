@@ -197,6 +197,9 @@ static void slice(b2c_chain *chain, const b2c_colour *colour) {
         walker->is_on_log_scale = kind->is_on_log_scale && value[*cells] > 0;
         if (kind->method == B2C_PAIRS) pick_pair(chain, colour, cells, walker, &width);
         if (walker->is_done) continue;
+        /* Early on, some very wide slices get a cell out of a poor local mode. */
+        if (chain->is_cautious && !walker->is_on_log_scale && !kind->constraint && b2c_uniform(&chain->rng) < 0.2)
+            width *= 1000;
         double low = lows[walker->cell], high = highs[walker->cell];
         if (!isnan(walker->total))
             low = fmax(low, walker->total - highs[walker->partner]),
