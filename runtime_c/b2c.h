@@ -60,6 +60,9 @@ b2c_status b2c_set(b2c_chain *chain, const b2c_array *values, int count, b2c_err
 /* The iterations run so far, burn-in included. Any thread may ask. */
 int64_t b2c_iterations(const b2c_chain *chain);
 
+/* The work of one iteration as the chain is tuned, in additions: a rough count that no clock affects. */
+double b2c_work(const b2c_chain *chain);
+
 /* Have adapt and draw call `progress`, on their own thread, every `period` iterations; NULL stops that. It never
  * changes the draws, and is not saved with the chain. */
 void b2c_watch(b2c_chain *chain, b2c_progress progress, void *context, int64_t period);

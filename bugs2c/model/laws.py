@@ -79,7 +79,7 @@ class Law:
         if high is None:
             return self.formula("log(mass)", mass=self.survival(low))
         tails = {"f0": self.cdf(low), "f1": self.cdf(high), "s0": self.survival(low), "s1": self.survival(high)}
-        return self.formula("log(ifelse(f0 > 0.5, s0 - s1, f1 - f0) + 0)", **tails)
+        return self.formula("log(f1 * s0 - f0 * s1)", **tails)  # f1 - f0, in a form that is exact in both tails
 
     def draw(self) -> Value | None:
         if self.distribution.draw:

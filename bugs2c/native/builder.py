@@ -98,7 +98,7 @@ def build_library(name: str, code: str, toolchain: Toolchain, stored: Stored) ->
 
     key = cache.digest(toolchain, source, header, [path.parent.name for path in objects], *headers)
     build = Build(cache.entry(_KIND, key, fill), name)
-    cache.trim()
+    cache.trim_now_and_then()
     return build
 
 

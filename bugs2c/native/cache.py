@@ -113,3 +113,11 @@ def trim() -> None:
             return
         remove(old)
         excess -= old.size
+
+
+def trim_now_and_then() -> None:
+    """Measuring a full cache takes a good part of a build's time, and new entries cannot be removed anyway."""
+    stamp = cache_dir() / "trimmed"
+    if not stamp.exists() or time.time() - stamp.stat().st_mtime > _IN_USE_FOR_SECONDS:
+        stamp.touch()
+        trim()

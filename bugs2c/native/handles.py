@@ -137,6 +137,10 @@ class Chain:
     def iterations(self) -> int:
         return int(self.library.functions.iterations(self.handle))
 
+    def work(self) -> float:
+        """Of one iteration, in additions."""
+        return float(self.library.functions.work(self.handle))
+
     def cancel(self) -> None:
         self.library.functions.cancel(self.handle)
 

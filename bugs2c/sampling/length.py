@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bugs2c.native.handles import Variable
 from bugs2c.results.verdict import Verdict, judged_draws, spaced
 from bugs2c.storage.memory import MemoryStore
 
 # The cap counts work and never time, so that a seed fixes the draws.
-WORK_CAP = 1_000_000_000  # a chain's draws times the model's stochastic cells
+WORK_CAP = 4e10  # additions for each chain: some 10 to 20 seconds
 LOWEST_CAP, HIGHEST_CAP = 20_000, 4_000_000
 
 # Past either of these, every other draw is dropped and the run goes on at twice the thinning.
@@ -19,7 +18,7 @@ KEPT_BYTES = 512 << 20
 KEPT_DRAWS = 50_000
 
 # A run is first judged after 1,000 draws per chain, or as few as 250 where they are dear.
-_FIRST_WORK, _FEWEST_FIRST, _MOST_FIRST = 50_000_000, 250, 1000
+_FIRST_WORK, _FEWEST_FIRST, _MOST_FIRST = 2e9, 250, 1000
 
 _GOOD_ENOUGH = 0.85  # The verdict is an estimate: stop with a margin, so that the full statistics agree with it.
 _LEAST_GROWTH, _MOST_GROWTH = 1.3, 4.0
@@ -27,18 +26,17 @@ _WATCHED_NODES = 32
 _HARDLY_MOVED = 50  # an effective size
 
 
-def draw_cap(variables: Sequence[Variable], ess: float, chains: int) -> int:
-    """The most draws per chain that a run makes when left to choose."""
-    return max(_afforded(variables, WORK_CAP, LOWEST_CAP, HIGHEST_CAP), math.ceil(50 * ess / chains))
+def draw_cap(work: float, ess: float, chains: int) -> int:
+    """The most draws per chain that a run makes when left to choose, given the work of one iteration."""
+    return max(_afforded(WORK_CAP, work, LOWEST_CAP, HIGHEST_CAP), math.ceil(50 * ess / chains))
 
 
-def first_draws(variables: Sequence[Variable], ess: float, chains: int) -> int:
-    return max(_afforded(variables, _FIRST_WORK, _FEWEST_FIRST, _MOST_FIRST), math.ceil(1.3 * ess / chains))
+def first_draws(work: float, ess: float, chains: int) -> int:
+    return max(_afforded(_FIRST_WORK, work, _FEWEST_FIRST, _MOST_FIRST), math.ceil(1.3 * ess / chains))
 
 
-def _afforded(variables: Sequence[Variable], work: int, least: int, most: int) -> int:
-    cells = max(1, sum(variable.observed + variable.unknown for variable in variables))
-    return min(max(work // cells, least), most)
+def _afforded(budget: float, work: float, least: int, most: int) -> int:
+    return min(max(int(budget / max(work, 1)), least), most)
 
 
 def _is_hopeless(verdict: Verdict, done: int, limit: int) -> bool:

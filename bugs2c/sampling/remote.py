@@ -33,6 +33,7 @@ class _Step:
     state: bytes
     iterations: int
     report: list[str]
+    work: float
     rows: Floats | None
     round_length: float
 
@@ -45,7 +46,7 @@ def _step(bind: Bind, make: Callable[[BoundModel], Chain], move: Callable[[Bound
     rows = move(model, chain) if move else None
     speed = (chain.iterations() - before) / max(time.perf_counter() - ready, 1e-6)
     length = speed * _ROUND_SECONDS * max(1, ready - began)
-    return _Step(chain.save(), chain.iterations(), chain.report(), rows, length)
+    return _Step(chain.save(), chain.iterations(), chain.report(), chain.work(), rows, length)
 
 
 def _adapt(burnin: int | None, _model: BoundModel, chain: Chain) -> None:
@@ -83,7 +84,8 @@ class RemoteTeam:
         self._run([partial(Chain, inits=values, seed=seed, number=number) for number, values in starts.items()], None)
 
     def restore(self, model: BoundModel, states: Sequence[bytes], iterations: int) -> None:
-        self._steps = [_Step(state, 0, Chain.restore(model, state).report(), None, 1) for state in states]
+        chains = ((state, Chain.restore(model, state)) for state in states)
+        self._steps = [_Step(state, 0, chain.report(), chain.work(), None, 1) for state, chain in chains]
         self._done = iterations
 
     def states(self) -> list[bytes]:
@@ -94,6 +96,9 @@ class RemoteTeam:
 
     def reports(self) -> list[list[str]]:
         return [step.report for step in self._steps]
+
+    def work(self) -> float:
+        return sum(step.work for step in self._steps) / len(self._steps)
 
     def adapt(self, burnin: int | None) -> None:
         self._run(self._restorers(), partial(_adapt, burnin))

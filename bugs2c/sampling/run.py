@@ -126,7 +126,7 @@ class Run:
     def _draw(self) -> Verdict:
         settings, names, wanted = self.job.settings, self.selection.names, self.store.progress.draws
         if wanted is None:
-            needs = self.job.model().variables, settings.ess, settings.chains
+            needs = self.team.work(), settings.ess, settings.chains
             first, cap = length.first_draws(*needs) * settings.thin, length.draw_cap(*needs) * settings.thin
             return length.draw_until_converged(self.store, self._advance, names, settings.ess, first, cap)
         self._advance(wanted - self.store.progress.kept)

@@ -76,6 +76,9 @@ class Team:
     def reports(self) -> list[list[str]]:
         return [chain.report() for chain in self.chains]
 
+    def work(self) -> float:
+        return sum(chain.work() for chain in self.chains) / len(self.chains)
+
     def adapt(self, burnin: int | None) -> None:
         seconds = self._run("burn-in", burnin, [partial(chain.adapt, burnin) for chain in self.chains])
         self.burnin = max(chain.iterations() for chain in self.chains) if burnin is None else burnin

@@ -78,6 +78,7 @@ struct b2c_chain {
     const double *constrained; /* the coordinates that `natural` was made from */
     double *bend, *bend_centre, *bend_scale, *slope, *offset, *spare[2]; /* by bounded cell */
     double step, duration, tail, log_weight;
+    double block_work; /* of an iteration that moves the block */
     int most_steps, sweep_period, glide_period, since_sweep, since_glide;
     int is_forest_stale;     /* the block has moved since the summed cells were drawn */
     double *jumped, *turned; /* for tuning the duration, by shared coordinate and then for all the others */

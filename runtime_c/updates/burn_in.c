@@ -64,7 +64,7 @@ static double set_mode(b2c_chain *chain, b2c_mode mode) {
                                      model->outside_work || chain->is_stiff ? 1 : 4, 100000);
     chain->glide_period =
         affordable(10 * (glide_work(chain) + block->gradient_work + block->energy_work), work, 4, 100000);
-    return work * (mode == B2C_JUMPING ? 1.1 : 1) + rest_of_sweep / chain->sweep_period;
+    return chain->block_work = work * (mode == B2C_JUMPING ? 1.1 : 1) + rest_of_sweep / chain->sweep_period;
 }
 
 /* Run, recording draws in the window. Returns whether the log density was still rising. */

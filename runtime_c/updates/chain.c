@@ -19,6 +19,10 @@ enum { START_ATTEMPTS = 6, LEAPS = 16 };
 int64_t b2c_iterations(const b2c_chain *chain) { return LOAD(chain->iterations); }
 void b2c_cancel(b2c_chain *chain) { STORE(chain->is_cancelled, 1); }
 
+double b2c_work(const b2c_chain *chain) {
+    return chain->mode == B2C_SWEEPING ? chain->model->sweep_work : chain->block_work;
+}
+
 void b2c_watch(b2c_chain *chain, b2c_progress progress, void *context, int64_t period) {
     chain->watcher = (b2c_watcher){progress, context, period, chain->iterations};
 }

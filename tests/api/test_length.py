@@ -69,11 +69,9 @@ def variable(name, *shape, observed=0, unknown=0, logical=0, is_top_level=False)
     return SimpleNamespace(**locals())
 
 
-def test_the_first_length_and_the_cap_fall_with_the_models_size():
-    caps = [length.draw_cap([variable("y", observed=cells)], 400, 4) for cells in (10, 10_000, 10**7)]
-    assert caps == [4_000_000, 100_000, 20_000]
-    firsts = [length.first_draws([variable("y", observed=cells)], 400, 4) for cells in (10, 100_000, 10**7)]
-    assert firsts == [1000, 500, 250]
+def test_the_first_length_and_the_cap_fall_with_the_work_of_an_iteration():
+    assert [length.draw_cap(work, 400, 4) for work in (0, 4e5, 1e9)] == [4_000_000, 100_000, 20_000]
+    assert [length.first_draws(work, 400, 4) for work in (0, 4e6, 1e9)] == [1000, 500, 250]
 
 
 def test_the_default_monitor_takes_other_unknowns_while_they_fit():
