@@ -126,8 +126,13 @@ static void choose_start(burning *burn) {
     b2c_chain *chain = burn->chain;
     const b2c_model *model = burn->model;
     const double work = 3 * model->sweep_work + model->density.work;
-    const int sweeps = affordable(MILLISECOND, work, model->has_discrete ? 15 : 6, 40);
-    const int count = affordable(20 * MILLISECOND, sweeps * work, 2, model->has_discrete ? 8 : 3);
+    /* Cells that bound one another often start badly, and all chains must not be left in one trap. */
+    const int is_tangled = model->graph.has_cycle && model->graph.has_moving_bounds && !chain->given;
+    const int sweeps = affordable(MILLISECOND, work, model->has_discrete || is_tangled ? 15 : 6, 40);
+    const int count = affordable((is_tangled ? 300 : 20) * MILLISECOND, sweeps * work, 2,
+                                 is_tangled            ? 24
+                                 : model->has_discrete ? 8
+                                                       : 3);
     double *kept = B2C_NEW(&chain->window_pool, double, model->unknowns.count), best = -INFINITY;
     int winner = 0;
     for (int candidate = 0; candidate < count; candidate++) {
