@@ -169,7 +169,8 @@ double b2c_jumping_time(const b2c_window *window, b2c_chain *chain) {
     for (int n = 0; n < tail && n < count; n++) worst += times[n] / tail;
     b2c_restore_unknowns(chain, present);
     b2c_empty(scratch);
-    return count < 50 ? INFINITY : fmax(1, 0.4 * overall + 0.6 * worst);
+    const int is_too_few = count < (window->thinning > 1 ? FEWEST_STATES / 2 : 50); /* large models keep only a few */
+    return is_too_few ? INFINITY : fmax(1, 0.4 * overall + 0.6 * worst);
 }
 
 /* A few wild draws must not decide the variance. */
