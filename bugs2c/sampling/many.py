@@ -86,7 +86,8 @@ def sample_many(model: "Model", datasets: Sequence[Any], inits: Any, settings: S
         stack.callback(bar.close)
         stack.callback(study.cancel)
         stack.callback(lambda: [future.cancel() for _, future in sent])
-        sent.extend((batch, _submit(executor, study, batch)) for batch in batches)
+        with ThreadPoolExecutor(1) as clerk:  # Ctrl-C in the middle of a submission could leave the pool's lock held.
+            clerk.submit(sent.extend, ((batch, _submit(executor, study, batch)) for batch in batches)).result()
         for batch, future in sent:
             try:
                 outcomes |= future.result()
