@@ -12,6 +12,13 @@
 #define B2C_INLINE static inline
 #endif
 
+/* A build without the project's flags is slower, not wrong, so it deserves no warning about its vector loops. */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#elif defined(__GNUC__)
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"
+#endif
+
 #define B2C_PI 3.141592653589793
 #define B2C_LOG_SQRT_2PI 0.9189385332046728
 
