@@ -2,6 +2,7 @@
 #include <stddef.h>
 
 #include "numerics/b2c_linalg.h"
+#include "numerics/b2c_math.h"
 #include "numerics/b2c_terms.h"
 #include "numerics/b2c_variates.h"
 
