@@ -8,8 +8,9 @@ from bugs2c.resources import VERSION
 
 if TYPE_CHECKING:
     from bugs2c.data import read_data
-    from bugs2c.results.coda_reading import read_coda
-    from bugs2c.results.fit import Fit, compare
+    from bugs2c.results.checking.criteria import compare
+    from bugs2c.results.files.coda_reading import read_coda
+    from bugs2c.results.fit import Fit
     from bugs2c.sampling.calibration import calibrate
     from bugs2c.sampling.compilation import build, compile, load
     from bugs2c.sampling.model import Model
@@ -37,10 +38,10 @@ _HOMES = {
     "Model": "bugs2c.sampling.model",
     "build": "bugs2c.sampling.compilation",
     "calibrate": "bugs2c.sampling.calibration",
-    "compare": "bugs2c.results.fit",
+    "compare": "bugs2c.results.checking.criteria",
     "compile": "bugs2c.sampling.compilation",
     "load": "bugs2c.sampling.compilation",
-    "read_coda": "bugs2c.results.coda_reading",
+    "read_coda": "bugs2c.results.files.coda_reading",
     "read_data": "bugs2c.data",
     "read_run": "bugs2c.sampling.streaming",
     "resume": "bugs2c.sampling.streaming",

@@ -33,7 +33,7 @@ def _on_draws(command: Callable[..., None]) -> Callable[..., None]:
     def read_then_run(
         coda: Sequence[Path], monitor: list[str], start: int, end: int, thin: int, chain: Sequence[int], **rest: Any
     ) -> None:
-        from bugs2c.results.fit import RUN_FOLDER
+        from bugs2c.results.files.folder import RUN_FOLDER
 
         if (coda[0] / RUN_FOLDER).is_dir() and not (coda[0] / "CODAindex.txt").exists():  # unfinished, or Python's
             fit = bugs2c.read_run(coda[0]).select(*monitor)
@@ -114,7 +114,7 @@ def compare(folders: Sequence[Path]) -> None:
 
     Each DIR was written by `bugs2c run --criteria -o DIR`.
     """
-    from bugs2c.results.criteria import Criteria
-    from bugs2c.results.fit import CRITERIA_FILE
+    from bugs2c.results.checking.criteria import Criteria
+    from bugs2c.results.files.folder import CRITERIA_FILE
 
     click.echo(bugs2c.compare({str(folder): Criteria.read(folder / CRITERIA_FILE) for folder in folders}))

@@ -53,7 +53,7 @@ def explain(
 @click.option("-o", "--output", metavar="FILE", type=options.FILE, required=True, help=".svg, .png, .pdf or .dot")
 def graph(path: Path, data: Sequence[Path], output: Path) -> None:
     """Draw the model with its plates. Data, if there are any, only shade the observed nodes."""
-    from bugs2c.results.graph import draw_graph
+    from bugs2c.results.files.graph import draw_graph
     from bugs2c.sampling.compilation import read_request
 
     request = read_request(path, list(data), None)

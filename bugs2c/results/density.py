@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bugs2c.results.mixing import Floats
+from bugs2c.data.values import Floats
 
 _MOST_LEVELS = 100
 _FENCE = 10  # central 80% ranges; what lies further out would squeeze the bulk into a few grid cells

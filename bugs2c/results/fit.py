@@ -1,6 +1,5 @@
 """The draws of a run, by node name, and all that can be asked of them. Each analysis is imported when it is used."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,25 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-from bugs2c.results import coda
-from bugs2c.results.mixing import Floats
+from bugs2c.results.convergence.verdict import Verdict
+from bugs2c.results.files.folder import save_results
 from bugs2c.results.nodes import UNRECORDED, NodeIndex, NotRecorded, Shape
 from bugs2c.results.record import Rerun, RunRecord
 from bugs2c.results.summary import QUANTILES, correlate, rank_elements, run_length, summarise
 from bugs2c.results.table import Table
-from bugs2c.results.verdict import Verdict
-from bugs2c.writing import staged
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from bugs2c.results.criteria import Criteria
+    from bugs2c.results.checking.criteria import Criteria
 
-CRITERIA_FILE, REPORT_FILE = "criteria.json", "report.html"
-RUN_FOLDER = "bugs2c-run"
-_RESULT_FILE = re.compile(rf"CODAindex\.txt|CODAchain\d+\.txt|(summary|moments)\.csv|{CRITERIA_FILE}|{REPORT_FILE}")
 _SHOWN_NODES = 40
 
 
@@ -209,7 +204,7 @@ class Fit:
 
     def diagnostics(self, *names: str) -> Table:
         """Every convergence diagnostic of these nodes, or of all, with the acceptance rates and the verdict."""
-        from bugs2c.results.diagnostics import diagnose
+        from bugs2c.results.convergence.diagnostics import diagnose
 
         part = self._of(names)
         reports = enumerate(self.record.reports, 1)
@@ -230,7 +225,7 @@ class Fit:
 
     def replay(self, *monitors: str) -> "Fit":
         """Nodes that were not monitored, at this fit's very draws. It takes as long as the run did."""
-        from bugs2c.results.replicates import replay
+        from bugs2c.results.checking.replicates import replay
 
         part = replay(self, ["".join(name.split()) for name in monitors])
         part._rerun = self._rerun
@@ -238,13 +233,13 @@ class Fit:
 
     def replicate(self, *names: str) -> "Fit":
         """Posterior predictive draws of these observed variables, or of all, under their own names."""
-        from bugs2c.results.replicates import replicate
+        from bugs2c.results.checking.replicates import replicate
 
         return replicate(self, names)
 
     def criteria(self) -> "Criteria":
         """DIC, pV, WAIC and PSIS-LOO. The first call repeats the run."""
-        from bugs2c.results.deviance import measure_criteria
+        from bugs2c.results.checking.deviance import measure_criteria
 
         if self._criteria is None:
             self._criteria = measure_criteria(self.rerun, len(self.draws), self.iterations)
@@ -262,55 +257,22 @@ class Fit:
 
     def report(self, path: str | PathLike[str], *, criteria: bool | None = None, command: str = "") -> None:
         """Write one self-contained page. Left out, `criteria` are included where they come cheaply."""
-        from bugs2c.results.report import write_report
+        from bugs2c.results.files.report import write_report
 
         write_report(self, Path(path), criteria, command)
 
     def to_pandas(self) -> "pd.DataFrame":
         """A column for each node, and a row for each chain and iteration."""
-        from bugs2c.results.conversion import to_pandas
+        from bugs2c.results.files.conversion import to_pandas
 
         return to_pandas(self)
 
     def to_arviz(self, *, log_likelihood: bool = False, replicates: bool = False) -> Any:
         """The draws as ArviZ holds them. Each option repeats the run to add its groups."""
-        from bugs2c.results.conversion import to_arviz
+        from bugs2c.results.files.conversion import to_arviz
 
         return to_arviz(self, log_likelihood, replicates)
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write CODAindex.txt, a CODAchainN.txt for each chain, summary.csv, and the criteria if they are known."""
-        folder = Path(folder)
-        check_destination(folder, overwrite, "overwrite=True", runs_too=False)
-        with staged(folder) as scratch:
-            coda.write_index(scratch / "CODAindex.txt", self.names, len(self.iterations))
-            for number, draws in enumerate(self.draws, 1):
-                coda.write_chain(scratch / f"CODAchain{number}.txt", draws, self.iterations)
-            self.summary().write_csv(scratch / "summary.csv")
-            if self.moments is not None:
-                self.moments.write_csv(scratch / "moments.csv")
-            if self._criteria:
-                self._criteria.write(scratch / CRITERIA_FILE)
-            for path in results_in(folder):  # An earlier run may have had more chains.
-                path.unlink()
-
-
-def compare(fits: "Mapping[str, Fit | Criteria]") -> Table:
-    """A table of DIC, WAIC and LOO for fits of different models to the same data, by name, best first."""
-    from bugs2c.results.criteria import compare_criteria
-
-    return compare_criteria({name: fit.criteria() if isinstance(fit, Fit) else fit for name, fit in fits.items()})
-
-
-def results_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if _RESULT_FILE.fullmatch(path.name))
-
-
-def check_destination(folder: Path, overwrite: bool, option: str, *, runs_too: bool = True) -> None:
-    """Refuse a folder that cannot be written, or that holds results unless they may be replaced."""
-    with staged(folder):
-        if not overwrite and (found := results_in(folder)):
-            raise mistake(f"{found[0]} already exists", help=f"choose another folder, or replace it with {option}")
-        if not overwrite and runs_too and (folder / RUN_FOLDER).exists():
-            way_out = f"go on with `bugs2c resume {folder}`, choose another folder, or replace it with {option}"
-            raise mistake(f"{folder / RUN_FOLDER} already exists", help=way_out)
+        save_results(self, Path(folder), overwrite)

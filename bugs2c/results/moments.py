@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bugs2c.results.mixing import Floats
+from bugs2c.data.values import Floats
 from bugs2c.results.table import Column, Table
 
 # A run's sums are a (4, chain, node) array. Deviations from the first draw keep the digits of a large mean's spread.

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from bugs2c.data.values import Floats
 from bugs2c.native.handles import Variable
-from bugs2c.results.mixing import Floats
 from bugs2c.results.nodes import Shape, node_name
 from bugs2c.syntax.tree import Program
 

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
+from bugs2c.results.blocks import node_blocks
+from bugs2c.results.convergence.mixing import measure_mixing
 from bugs2c.results.density import estimate_mode
-from bugs2c.results.mixing import Floats, measure_mixing, node_blocks
 from bugs2c.results.table import Column, Table
 
 QUANTILES = (0.025, 0.5, 0.975)

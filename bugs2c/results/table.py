@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bugs2c.results.mixing import Floats
+from bugs2c.data.values import Floats
 
 if TYPE_CHECKING:
     import pandas as pd

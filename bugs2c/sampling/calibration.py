@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bugs2c.data import Array
+from bugs2c.data.values import Floats
 from bugs2c.errors import BugsError, mistake
 from bugs2c.native.handles import Chain, Monitor
-from bugs2c.results.calibration import Calibration
-from bugs2c.results.mixing import Floats
+from bugs2c.results.checking.calibration import Calibration
 from bugs2c.results.nodes import first_few
 from bugs2c.results.record import Nodes
 from bugs2c.results.structure import stochastic_names

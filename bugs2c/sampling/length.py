@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bugs2c.results.verdict import Verdict, judged_draws, spaced
+from bugs2c.results.convergence.verdict import Verdict, judged_draws, spaced
 from bugs2c.storage.memory import MemoryStore
 
 # The cap counts work and never time, so that a seed fixes the draws.

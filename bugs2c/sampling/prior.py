@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bugs2c.errors import mistake
+from bugs2c.results.checking.replicates import observed_values
 from bugs2c.results.fit import Fit
 from bugs2c.results.nodes import first_few
-from bugs2c.results.replicates import observed_values
 from bugs2c.results.structure import relations
 from bugs2c.sampling.rerun import Repeatable
 from bugs2c.sampling.simulation import observed_cells

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from bugs2c.data import Values
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
 from bugs2c.native.handles import BoundModel, Chain, Monitor
-from bugs2c.results.mixing import Floats
 from bugs2c.sampling.progress import ProgressBar
 
 Bind = Callable[[], BoundModel]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bugs2c.data import Array, Values
+from bugs2c.data.values import Floats
 from bugs2c.native.handles import BoundModel, Chain, Monitor, Variable
-from bugs2c.results.mixing import Floats
 from bugs2c.results.record import Nodes
 from bugs2c.sampling.team import Team
 from bugs2c.syntax.tree import Program

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from bugs2c.data import Values
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
 from bugs2c.native.handles import BoundModel
+from bugs2c.results.convergence.verdict import Verdict
 from bugs2c.results.fit import Fit
-from bugs2c.results.mixing import Floats
 from bugs2c.results.moments import moments_table, no_sums, with_draws
 from bugs2c.results.nodes import Shape
 from bugs2c.results.record import RunRecord
-from bugs2c.results.verdict import Verdict
 from bugs2c.sampling import length
 from bugs2c.sampling.lazy import Lazy
 from bugs2c.sampling.monitors import Selection

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugs2c.data import Array, Values
+from bugs2c.data.values import Floats
 from bugs2c.errors import BugsError, mistake
 from bugs2c.language.distributions import DISTRIBUTIONS
 from bugs2c.native.handles import BoundModel, Chain, Monitor
-from bugs2c.results.mixing import Floats, measure_mixing
+from bugs2c.results.convergence.mixing import measure_mixing
 from bugs2c.results.record import Nodes
 from bugs2c.results.structure import relations
 from bugs2c.syntax.tree import Program, Range, Stochastic

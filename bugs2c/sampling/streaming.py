@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bugs2c.errors import mistake
-from bugs2c.results.fit import RUN_FOLDER, Fit, check_destination
+from bugs2c.results.files.folder import RUN_FOLDER, check_destination
+from bugs2c.results.fit import Fit
 from bugs2c.results.moments import no_sums
 from bugs2c.results.record import RunRecord
 from bugs2c.sampling.compilation import FilePath, portable_library, program_in

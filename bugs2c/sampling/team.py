@@ -7,9 +7,9 @@ from functools import partial
 from typing import Self
 
 from bugs2c.data import Values
+from bugs2c.data.values import Floats
 from bugs2c.native.handles import BoundModel, Chain, Monitor
 from bugs2c.native.library import Cancelled
-from bugs2c.results.mixing import Floats
 from bugs2c.sampling.progress import ProgressBar
 
 WATCH_SECONDS = 0.2

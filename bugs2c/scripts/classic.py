@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from bugs2c.data import write_s_list
 from bugs2c.errors import mistake
-from bugs2c.results.diagnostics import FEWEST_TESTED, classic_diag
+from bugs2c.results.convergence.diagnostics import FEWEST_TESTED, classic_diag
 from bugs2c.results.table import Column, Table
 from bugs2c.scripts.coda import Layout, write_coda
 from bugs2c.scripts.reading import Line, whole

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bugs2c.results.coda import write_draws
+from bugs2c.results.files.coda import write_draws
 from bugs2c.results.fit import Fit
 from bugs2c.scripts.desk import Desk
 from bugs2c.writing import staged

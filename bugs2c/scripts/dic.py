@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-from bugs2c.results.criteria import Criteria
-from bugs2c.results.deviance import measure_criteria, observed_names
-from bugs2c.results.mixing import Floats
+from bugs2c.results.checking.criteria import Criteria
+from bugs2c.results.checking.deviance import measure_criteria, observed_names
 from bugs2c.results.structure import density_inputs
 from bugs2c.sampling.rerun import Repeatable
 from bugs2c.scripts.recorders import Cell, Kind, Recorder

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from bugs2c.data import write_r_dump
 from bugs2c.data.files import read_bytes
+from bugs2c.data.values import Floats
 from bugs2c.errors import BugsError, mistake
-from bugs2c.results.mixing import Floats
 from bugs2c.scripts.jags_monitors import coda, monitor, monitor_clear, monitors_to
 from bugs2c.scripts.reading import whole
 from bugs2c.scripts.session import Language, Session

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from bugs2c.data.values import Floats
 from bugs2c.results.fit import Fit
-from bugs2c.results.mixing import Floats
 from bugs2c.results.moments import chain_moments, with_draws
 from bugs2c.results.nodes import Shape
 from bugs2c.results.record import Nodes

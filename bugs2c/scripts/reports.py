@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from bugs2c.data.values import number_text
-from bugs2c.results.criteria import TOTAL
-from bugs2c.results.diagnostics import batch_error
+from bugs2c.results.checking.criteria import TOTAL
+from bugs2c.results.convergence.diagnostics import batch_error
 from bugs2c.results.fit import Fit
 from bugs2c.results.summary import QUANTILES, quantiles_of_sorted
 from bugs2c.scripts.dic import measure_dic

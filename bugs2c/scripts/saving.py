@@ -15,7 +15,7 @@ import numpy as np
 from bugs2c.data import Document
 from bugs2c.errors import mistake
 from bugs2c.native.interface import c_name
-from bugs2c.results.fit import RUN_FOLDER
+from bugs2c.results.files.folder import RUN_FOLDER
 from bugs2c.results.moments import no_sums
 from bugs2c.sampling.compilation import Request, program_in
 from bugs2c.scripts.recorders import Recorder

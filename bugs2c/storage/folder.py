@@ -17,7 +17,7 @@ import numpy as np
 
 from bugs2c.data import Array, Values
 from bugs2c.errors import Source, mistake
-from bugs2c.results.fit import RUN_FOLDER, check_destination, results_in
+from bugs2c.results.files.folder import RUN_FOLDER, check_destination, results_in
 
 FORMAT = 1
 _MANIFEST, _INPUTS, LIBRARY = "run.json", "inputs.npz", "library.so"

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bugs2c.results.mixing import Floats, room_for
+from bugs2c.data.values import Floats
+from bugs2c.results.room import room_for
 
 
 @dataclass(frozen=True)

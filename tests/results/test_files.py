@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bugs2c import BugsError, Fit
-from bugs2c.results import coda
+from bugs2c.results.files import coda
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from bugs2c import BugsError, Fit
 from bugs2c.data import document_from_text
-from bugs2c.results.graph import dot_source, draw_graph
+from bugs2c.results.files.graph import dot_source, draw_graph
 from bugs2c.results.plots import KINDS
 
 

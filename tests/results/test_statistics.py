@@ -3,7 +3,7 @@ import pytest
 from arviz_stats.base import array_stats
 
 from bugs2c import Fit
-from bugs2c.results.verdict import Verdict
+from bugs2c.results.convergence.verdict import Verdict
 
 
 @pytest.mark.parametrize("draws", [1000, 2501])

@@ -12,7 +12,7 @@ import pytest
 import bugs2c
 from bugs2c import BugsError
 from bugs2c.cli import main
-from bugs2c.results import mapped
+from bugs2c.results import blocks
 from bugs2c.sampling import length
 from bugs2c.storage import disk, folder
 
@@ -51,9 +51,9 @@ def fail_at_write(monkeypatch):
 
 
 def test_a_streamed_run_is_read_lazily_and_gives_the_same_results(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(mapped, "SLAB_VALUES", 30_000)
+    monkeypatch.setattr(blocks, "SLAB_VALUES", 30_000)
     expected, fit = model.sample(draws=1200, **OPTIONS), model.sample(draws=1200, output=tmp_path / "a", **OPTIONS)
-    assert mapped.file_behind(fit.draws) is not None
+    assert blocks.file_behind(fit.draws) is not None
     assert_same(bugs2c.read_run(tmp_path / "a"), expected)
     np.testing.assert_array_equal(fit.verdict.ess, expected.verdict.ess)
     fit.save(tmp_path / "a")

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
 from bugs2c.results.fit import Fit
-from bugs2c.results.mixing import Floats
 
 MOST_PANELS = 60
 BY_CHAIN = "by chain"  # the label of a panel whose colours stand for chains

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bugs2c.data.values import Floats
+from bugs2c.results.blocks import node_blocks
 from bugs2c.results.fit import Fit
-from bugs2c.results.mixing import Floats, node_blocks
 from bugs2c.results.plots import canvas, panels
 from bugs2c.results.plots.canvas import ACCENT, INK, SHADE
 from bugs2c.results.summary import quantiles_of_sorted

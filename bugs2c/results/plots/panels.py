@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-from bugs2c.results import diagnostics
+from bugs2c.results.convergence import diagnostics
 from bugs2c.results.density import Density, bulk, estimate_density
 from bugs2c.results.fit import Fit
-from bugs2c.results.mixing import Floats
 from bugs2c.results.plots import canvas
 from bugs2c.results.plots.canvas import ACCENT, INK, SHADE, draw_chains
 from bugs2c.results.summary import QUANTILES, quantiles_of_sorted

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
 from bugs2c.results.fit import Fit
-from bugs2c.results.mixing import Floats
 from bugs2c.results.plots import canvas
 from bugs2c.results.plots.canvas import ACCENT, INK, SHADE
 from bugs2c.results.plots.joint import MOST_INTERVALS, pooled_quantiles

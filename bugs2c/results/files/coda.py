@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from bugs2c.results.mapped import node_groups
-from bugs2c.results.mixing import Floats
+from bugs2c.data.values import Floats
+from bugs2c.results.blocks import node_groups
 
 _LINES_AT_ONCE, _LAYOUTS_KEPT = 1 << 14, 8
 

@@ -1,4 +1,4 @@
-"""Reading draws that are mapped from a file, without ever holding more than a slab of them."""
+"""Going through draws a part at a time. Those that are mapped from a file are never held whole."""
 
 import mmap
 from collections.abc import Iterator
@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from bugs2c.data.values import Floats
 
+BLOCK_VALUES = 1 << 16  # Nodes are worked on in blocks that fit the processor's cache.
 SLAB_VALUES = 1 << 18
 _SCATTERED_DRAWS = 8  # Touching one draw can map megabytes around it.
 
@@ -75,3 +76,12 @@ def node_groups(draws: Floats) -> Iterator[tuple[int, Floats]]:
                 group[:, :, filled : filled + count] = piece.reshape(-1, chains, count)
                 filled += count
             yield first, group.transpose(1, 2, 0)
+
+
+def node_blocks(draws: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Contiguous (node, chain, draw) copies of a (chain, draw, node) array, a few nodes at a time."""
+    width = max(1, BLOCK_VALUES // max(1, draws.shape[0] * draws.shape[1]))
+    for offset, group in node_groups(draws):
+        for first in range(0, group.shape[2], width):
+            values = np.ascontiguousarray(group[:, :, first : first + width].transpose(2, 0, 1))
+            yield slice(offset + first, offset + first + len(values)), values

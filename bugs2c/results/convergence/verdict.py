@@ -6,8 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bugs2c.results.mapped import take_draws
-from bugs2c.results.mixing import FEWEST_DRAWS, Floats, measure_mixing, node_blocks, plainly_mixed
+from bugs2c.data.values import Floats
+from bugs2c.results.blocks import node_blocks, take_draws
+from bugs2c.results.convergence.mixing import FEWEST_DRAWS, measure_mixing
+from bugs2c.results.convergence.screening import plainly_mixed
 from bugs2c.results.nodes import first_few
 
 RHAT_LIMIT = 1.01

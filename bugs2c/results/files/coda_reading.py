@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from bugs2c.data.files import read_bytes, read_source
+from bugs2c.data.values import Floats
 from bugs2c.errors import Source, Span, mistake
 from bugs2c.results.fit import Fit
-from bugs2c.results.mixing import Floats
 from bugs2c.results.nodes import NodeIndex, first_few
 from bugs2c.results.record import RunRecord
 

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-from bugs2c.results.deviance import observed_names
-from bugs2c.results.mixing import Floats, room_for
+from bugs2c.results.checking.deviance import observed_names
 from bugs2c.results.record import Rerun
+from bugs2c.results.room import room_for
 
 if TYPE_CHECKING:
     from bugs2c.results.fit import Fit

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-from bugs2c.results.criteria import TOTAL, Criteria
-from bugs2c.results.mixing import Floats, measure_mixing, node_blocks
+from bugs2c.results.blocks import node_blocks
+from bugs2c.results.checking.criteria import TOTAL, Criteria
+from bugs2c.results.convergence.mixing import measure_mixing
 from bugs2c.results.nodes import first_few
 from bugs2c.results.record import Rerun
 from bugs2c.results.structure import density_inputs, stochastic_names

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bugs2c.results.mixing import Floats
+from bugs2c.data.values import Floats
 from bugs2c.results.nodes import first_few
 from bugs2c.results.table import Column, Table
 

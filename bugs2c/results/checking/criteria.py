@@ -9,12 +9,16 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-from bugs2c.results.mixing import Floats
 from bugs2c.results.table import Column, Table
+
+if TYPE_CHECKING:
+    from bugs2c.results.fit import Fit
 
 TOTAL = "(total)"  # No variable can have this name.
 _ARRAYS = ("dbar", "dhat", "pv", "values", "lppd", "p_waic", "p_loo", "pareto_k")
@@ -98,8 +102,9 @@ def _data_of(criteria: Criteria) -> set[tuple[str, str]]:
     return {(name, f"{value:.12g}") for name, value in zip(criteria.observations, criteria.values, strict=True)}
 
 
-def compare_criteria(models: Mapping[str, Criteria]) -> Table:
-    """A row for each model, best first: by LOO, or by WAIC where a model has no LOO. Lower is better."""
+def compare(fits: "Mapping[str, Fit | Criteria]") -> Table:
+    """DIC, WAIC and LOO for fits of different models to the same data, by name. Best first: by LOO, or else WAIC."""
+    models = {name: fit if isinstance(fit, Criteria) else fit.criteria() for name, fit in fits.items()}
     if not models:
         raise mistake("there are no fits to compare")
     (first, reference), *others = models.items()

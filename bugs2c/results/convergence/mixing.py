@@ -5,27 +5,17 @@ Every run computes these, so they use NumPy alone: importing arviz-stats takes l
 """
 
 import math
-import os
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bugs2c.errors import mistake
-from bugs2c.results.mapped import node_groups
-
-Floats = NDArray[np.float64]
+from bugs2c.data.values import Floats
+from bugs2c.results.blocks import BLOCK_VALUES
 
 FEWEST_DRAWS = 8
 _LONGEST_RANKED, _LONG_BATCHES = 25_000, 4096  # draws of a chain; batches of half a chain
-_BATCHES, _SHORTEST_BATCH = 20, 10
-_LEAST_BULK = 0.5  # the squared mean deviation over the variance: 0.64 for a normal, 0.54 for an exponential
-_SURE_TO_FIT = 64 << 20
-_BLOCK_VALUES = 1 << 16  # Nodes are worked on in blocks that fit the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -35,33 +25,6 @@ class Mixing:
     rhat: Floats  # rank-normalised and split: the larger of the bulk's and the folded draws'
     bulk_ess: Floats
     mean_ess: Floats
-
-
-def room_for(chains: int, draws: int, nodes: int) -> Floats:
-    size = 8 * chains * draws * nodes
-    with suppress(MemoryError, ValueError):
-        if size < _SURE_TO_FIT or size < _usable_memory():  # The system promises more than it has, and kills later.
-            return np.empty((chains, draws, nodes))
-    cause = f"{chains} chains of {draws:,} draws of {nodes:,} nodes need {size / 1e9:,.1f} GB of memory"
-    raise mistake(cause, help="give the run an output folder, monitor fewer nodes or only their moments, or thin")
-
-
-def _usable_memory() -> int:
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    with suppress(OSError, IndexError):
-        limits.append(1024 * int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0]))
-    with suppress(OSError, ValueError):  # a container's own limit
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(limits)
-
-
-def node_blocks(draws: Floats) -> Iterator[tuple[slice, Floats]]:
-    """Contiguous (node, chain, draw) copies of a (chain, draw, node) array, a few nodes at a time."""
-    width = max(1, _BLOCK_VALUES // max(1, draws.shape[0] * draws.shape[1]))
-    for offset, group in node_groups(draws):
-        for first in range(0, group.shape[2], width):
-            values = np.ascontiguousarray(group[:, :, first : first + width].transpose(2, 0, 1))
-            yield slice(offset + first, offset + first + len(values)), values
 
 
 def measure_mixing(values: Floats) -> Mixing:
@@ -105,7 +68,7 @@ def _scorer(sample: Floats) -> Callable[[Floats], Floats]:
 def _by_batches(chains: Floats, transform: Callable[[Floats], Floats]) -> tuple[float, float]:
     """The split R-hat and effective size of the transformed draws."""
     batch = math.ceil(chains.shape[1] / (2 * _LONG_BATCHES))
-    count, step = chains.shape[1] // (2 * batch), max(1, _BLOCK_VALUES // batch)
+    count, step = chains.shape[1] // (2 * batch), max(1, BLOCK_VALUES // batch)
     means, squares = np.empty((2, len(chains), 2 * count))
     for chain, draws in enumerate(chains):
         batches = draws[: 2 * count * batch].reshape(-1, batch)
@@ -117,34 +80,6 @@ def _by_batches(chains: Floats, transform: Callable[[Floats], Floats]) -> tuple[
     within = (squares.mean() - np.square(halves.mean(axis=1)).mean()) * length / (length - 1)
     rhat = np.sqrt((length - 1) / length + halves.mean(axis=1).var(ddof=1) / within)
     return rhat, _ess(halves[None])[0] * (squares.mean() - means.mean() ** 2) / means.var()
-
-
-def plainly_mixed(values: Floats, ess: float) -> NDArray[np.bool_]:
-    """The nodes that batch means show to be far within R-hat 1.01 and this effective size, which spares ranking them.
-
-    It looks at the draws and at their distances from the mean, in short batches and in half chains. Heavy tails can
-    hide poor mixing from means, so a node that has them never passes.
-    """
-    nodes, chains, length = values.shape
-    batch = length // _BATCHES
-    if batch < _SHORTEST_BATCH:
-        return np.zeros(nodes, bool)
-    count = chains * _BATCHES * batch
-    series = np.empty((2, nodes, count))
-    used = values[:, :, : _BATCHES * batch].reshape(nodes, count)
-    with np.errstate(all="ignore"):
-        np.abs(np.subtract(used, used.sum(axis=1, keepdims=True) / count, out=series[0]), out=series[1])
-        means = np.einsum("...i->...", series.reshape(2, nodes, -1, batch)) / batch
-        centres = means.sum(axis=2) / (chains * _BATCHES)
-        variances = np.einsum("ni,ni->n", series[0], series[0]) / count - centres**2
-        means -= centres[:, :, None]
-        halves = means.reshape(2, nodes, 2 * chains, -1).sum(axis=3) / (_BATCHES // 2)
-        # An effective size is a variance over that of the grand mean.
-        short = (means**2).sum(axis=2) / (chains * _BATCHES * (chains * _BATCHES - 1))
-        long = (halves**2).sum(axis=2) / (2 * chains * (2 * chains - 1))
-        needed = max(2 * ess, 200 * chains)  # R-hat is about 1 + chains / effective size.
-        is_mixed = (np.maximum(short, long) * needed < variances).all(axis=0)
-        return np.asarray(is_mixed & (centres[1] ** 2 > _LEAST_BULK * variances[0]))
 
 
 def _split_chains(values: Floats) -> Floats:

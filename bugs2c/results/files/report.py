@@ -11,10 +11,10 @@ import jinja2
 import numpy as np
 
 from bugs2c.resources import TEMPLATES, VERSION
-from bugs2c.results.criteria import Criteria
-from bugs2c.results.deviance import observation_count
+from bugs2c.results.blocks import take_draws
+from bugs2c.results.checking.criteria import Criteria
+from bugs2c.results.checking.deviance import observation_count
 from bugs2c.results.fit import Fit
-from bugs2c.results.mapped import take_draws
 from bugs2c.syntax import model_start, parse_model
 from bugs2c.writing import staged
 

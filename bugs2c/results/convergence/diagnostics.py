@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bugs2c.results.mixing import Floats, autocovariance, measure_mixing, node_blocks
+from bugs2c.data.values import Floats
+from bugs2c.results.blocks import node_blocks
+from bugs2c.results.convergence.mixing import autocovariance, measure_mixing
 from bugs2c.results.summary import quantiles_of_sorted
 from bugs2c.results.table import Column, Table
 

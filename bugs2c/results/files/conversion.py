@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bugs2c.errors import mistake
-from bugs2c.results.deviance import observed_names
+from bugs2c.results.checking.deviance import observed_names
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,0 +1,1 @@
+"""Checks of a model against its data, against other models, and against its own simulations."""

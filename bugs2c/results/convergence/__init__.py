@@ -1,0 +1,1 @@
+"""Have the chains mixed? The measures, the verdict that rests on them, and the other diagnostics."""
