@@ -8,13 +8,15 @@ from tempfile import TemporaryDirectory
 
 from bugs2c.errors import mistake
 
+SCRATCH_PREFIX = ".bugs2c-unfinished-"  # A run clears away any such folder that it finds.
+
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` once all of them are complete."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".bugs2c-", dir=folder) as scratch:
+        with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder) as scratch:
             yield Path(scratch)
             for path in Path(scratch).iterdir():
                 os.replace(path, folder / path.name)

@@ -39,7 +39,7 @@ class Reading:
             return
         if name in self.values:
             raise mistake(f"{name} is given twice" + (f" in {origin}" if origin and not span else ""), span)
-        self.values[name] = Array(np.array(values, dtype=np.float64, order="C"), origin)
+        self.values[name] = Array(np.asarray(values, np.float64, order="C"), origin)  # It may be the caller's own.
 
     def skip(self, name: str, origin: str, found: str, span: Span | None = None) -> None:
         """Leave out a variable that holds no numbers, such as a column of names."""

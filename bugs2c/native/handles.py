@@ -2,18 +2,16 @@
 
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from bugs2c.data import Values
+from bugs2c.data.values import Floats, Values
 from bugs2c.native.library import Library, shape_of
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(NamedTuple):
     """See `b2c_variable`."""
 
     name: str
@@ -33,12 +31,13 @@ def _free_with(owner: object, free: Callable[[Any], None], handle: Any, parent: 
 def _listed(
     library: Library, function: Callable[..., int], handle: Any
 ) -> tuple[list[tuple[str, int]], dict[str, tuple[int, ...]]]:
+    """The cells that a function lists, and their variables' shapes."""
     nodes = library.ffi.new("const b2c_node **")
-    cells, shapes = [], {}
+    cells, shapes, c_name = [], {}, None
     for index in range(function(handle, nodes)):
         node = nodes[0][index]
-        name = library.text(node.name)
-        if name not in shapes:
+        if node.name != c_name:  # A variable's many cells share one name.
+            c_name, name = node.name, library.text(node.name)
             shapes[name] = shape_of(node)
         cells.append((name, node.offset))
     return cells, shapes
@@ -114,21 +113,18 @@ class Chain:
         return bytes(saved)
 
     def adapt(self, iterations: int | None) -> None:
-        self.library.call(self.library.functions.adapt, self.handle, -1 if iterations is None else iterations)
+        adapt_each([self], iterations)
 
-    def draw(self, monitor: Monitor, rows: NDArray[np.float64], thin: int) -> None:
+    def draw(self, monitor: Monitor, rows: Floats, thin: int) -> None:
         """Fill a contiguous (draw, node) array in place."""
-        if rows.dtype != np.float64 or rows.shape[1:] != (len(monitor.cells),):
-            raise ValueError(f"expected rows of {len(monitor.cells)} doubles, not {rows.dtype} of shape {rows.shape}")
-        buffer = self.library.ffi.from_buffer("double[]", rows, require_writable=True)
-        self.library.call(self.library.functions.draw, self.handle, monitor.handle, len(rows), thin, buffer)
+        draw_each([self], monitor, rows[None], thin)
 
     def set(self, values: Values) -> None:
         """Put values in the unknown cells as they are, skipping NaN."""
         arrays, _alive = self.library.c_arrays(values)
         self.library.call(self.library.functions.set, self.handle, arrays, len(values))
 
-    def read(self, monitor: Monitor) -> NDArray[np.float64]:
+    def read(self, monitor: Monitor) -> Floats:
         """The monitor's nodes at the present state."""
         row = np.empty(len(monitor.cells))
         self.library.functions.read(self.handle, monitor.handle, self.library.ffi.from_buffer("double[]", row))
@@ -148,6 +144,21 @@ class Chain:
         return self.library.text(self.library.functions.report(self.handle)).splitlines()
 
 
+def adapt_each(chains: Sequence[Chain], iterations: int | None) -> None:
+    """Burn the chains in, in turn; with None, for as long as each chooses."""
+    library, handles = chains[0].library, [chain.handle for chain in chains]
+    library.call(library.functions.adapt_each, handles, len(chains), -1 if iterations is None else iterations)
+
+
+def draw_each(chains: Sequence[Chain], monitor: Monitor, rows: Floats, thin: int) -> None:
+    """Fill a (chain, draw, node) array in place, a chain at a time. Each chain's part must be contiguous."""
+    if rows.dtype != np.float64 or len(rows) != len(chains) or rows.shape[2:] != (len(monitor.cells),):
+        raise ValueError(f"expected rows of {len(monitor.cells)} doubles, not {rows.dtype} of shape {rows.shape}")
+    library, handles = chains[0].library, [chain.handle for chain in chains]
+    places = [library.ffi.from_buffer("double[]", own, require_writable=True) for own in rows]
+    library.call(library.functions.draw_each, handles, len(chains), monitor.handle, rows.shape[1], thin, places)
+
+
 class Density:
     """See `b2c_open_density`. It belongs to one thread at a time. `cells` and `shapes` are as a monitor's."""
 
@@ -159,21 +170,21 @@ class Density:
         _free_with(self, library.functions.free_density, self.handle, model)
         self.cells, self.shapes = _listed(library, library.functions.coordinates, self.handle)
 
-    def evaluate(self, point: ArrayLike, jacobian: bool, gradient: NDArray[np.float64] | None) -> float:
+    def evaluate(self, point: ArrayLike, jacobian: bool, gradient: Floats | None) -> float:
         slopes = self.library.ffi.NULL if gradient is None else self._vector(gradient)
         return float(self.library.functions.evaluate(self.handle, self._vector(point), jacobian, slopes))
 
-    def from_natural(self, values: ArrayLike) -> NDArray[np.float64]:
+    def from_natural(self, values: ArrayLike) -> Floats:
         point = np.empty(len(self.cells))
         self.library.functions.from_natural(self.handle, self._vector(values), self._vector(point))
         return point
 
-    def to_natural(self, point: ArrayLike) -> NDArray[np.float64]:
+    def to_natural(self, point: ArrayLike) -> Floats:
         values = np.empty(len(self.cells))
         self.library.functions.to_natural(self.handle, self._vector(point), self._vector(values))
         return values
 
-    def read_at(self, point: ArrayLike, monitor: Monitor) -> NDArray[np.float64]:
+    def read_at(self, point: ArrayLike, monitor: Monitor) -> Floats:
         row = np.empty(len(monitor.cells))
         buffer = self.library.ffi.from_buffer("double[]", row)
         self.library.functions.read_at(self.handle, self._vector(point), monitor.handle, buffer)

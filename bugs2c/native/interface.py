@@ -16,6 +16,12 @@ _ADDITIONS = """
 /* B2C_OK, or B2C_WRONG_CPU if this processor lacks instructions that the library uses. Binding checks this too. */
 b2c_status b2c_check_cpu(b2c_error *error);
 
+/* Adapt, or draw from, several chains in turn, stopping at the first failure; `rows` has a place for each. A caller
+ * with an interpreter lock then gives it up once, and not for each chain. */
+b2c_status b2c_adapt_each(b2c_chain *const *chains, int count, int64_t iterations, b2c_error *error);
+b2c_status b2c_draw_each(b2c_chain *const *chains, int count, const b2c_monitor *monitor, int64_t draws, int64_t thin,
+                         double *const *rows, b2c_error *error);
+
 /* A line of the model's text, from 0, with its line end; NULL past the last. */
 const char *b2c_stored_line(int number);
 

@@ -63,6 +63,7 @@ class Library:
         for function in read_interface().functions:
             pointer = handle.load_function(ffi.typeof(f"{function}_function"), f"{name}_{function}")
             setattr(self.functions, function, pointer)
+        self._no_arrays = ffi.new("b2c_array[]", 1)  # NULL would stand for those that the library stores.
         self.call(self.functions.check_cpu)
 
     def call(self, function: Callable[..., int], *arguments: object) -> None:
@@ -81,6 +82,8 @@ class Library:
 
     def c_arrays(self, values: Values) -> tuple[Any, object]:
         """A `b2c_array[]` that points into the values, and what must stay alive for as long as it is used."""
+        if not values:
+            return self._no_arrays, None
         fields = [
             {
                 "name": self.c_text(name),
@@ -91,7 +94,7 @@ class Library:
             }
             for name, array in values.items()
         ]
-        return self.ffi.new("b2c_array[]", fields or 1), fields
+        return self.ffi.new("b2c_array[]", fields), fields
 
     def names(self) -> list[Name]:
         found: list[Name] = []
@@ -122,7 +125,7 @@ class Library:
 
 
 def shape_of(described: Any) -> tuple[int, ...]:
-    return tuple(described.shape[axis] for axis in range(described.rank))
+    return tuple(described.shape[0 : described.rank]) if described.rank else ()
 
 
 @cache

@@ -1,7 +1,9 @@
 """Going through draws a part at a time. Those that are mapped from a file are never held whole."""
 
 import mmap
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -9,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugs2c.data.values import Floats
+from bugs2c.native.runtime import usable_cores
 
 BLOCK_VALUES = 1 << 16  # Nodes are worked on in blocks that fit the processor's cache.
 SLAB_VALUES = 1 << 18
+_FEWEST_SHARED, _MOST_THREADS = 16, 8
 _SCATTERED_DRAWS = 8  # Touching one draw can map megabytes around it.
 
 
@@ -80,8 +84,31 @@ def node_groups(draws: Floats) -> Iterator[tuple[int, Floats]]:
 
 def node_blocks(draws: Floats) -> Iterator[tuple[slice, Floats]]:
     """Contiguous (node, chain, draw) copies of a (chain, draw, node) array, a few nodes at a time."""
-    width = max(1, BLOCK_VALUES // max(1, draws.shape[0] * draws.shape[1]))
+    width = _block_width(draws)
     for offset, group in node_groups(draws):
         for first in range(0, group.shape[2], width):
             values = np.ascontiguousarray(group[:, :, first : first + width].transpose(2, 0, 1))
             yield slice(offset + first, offset + first + len(values)), values
+
+
+def for_each_block(work: Callable[[slice, Floats], None], draws: Floats) -> None:
+    """Call `work` on each of the node blocks: on threads if they are many, and not so long as to be worth sparing."""
+    chains, length, nodes = draws.shape
+    if nodes < _FEWEST_SHARED * _block_width(draws) or chains * length > SLAB_VALUES:
+        for block, values in node_blocks(draws):
+            work(block, values)
+        return
+    threads = min(usable_cores(), _MOST_THREADS)
+    with ThreadPoolExecutor(threads, thread_name_prefix="bugs2c") as pool:
+        pending: deque[Future[None]] = deque()
+        for block, values in node_blocks(draws):
+            pending.append(pool.submit(work, block, values))
+            if len(pending) > 2 * threads:  # Submitting them all at once would copy all the draws.
+                pending.popleft().result()
+        for future in pending:
+            future.result()
+
+
+def _block_width(draws: Floats) -> int:
+    chains, length, _ = draws.shape
+    return max(1, BLOCK_VALUES // max(1, chains * length))

@@ -30,6 +30,8 @@ def bulk(values: Floats) -> Floats:
 
 def estimate_mode(values: Floats) -> float:
     """A peak's place wants a wider kernel than the curve does: one that narrows as N^(-1/7), and not N^(-1/5)."""
+    if np.isnan(values).any():
+        return np.nan
     density = estimate_density(values, widening=values.size ** (1 / 5 - 1 / 7))
     return float(density.points[density.heights.argmax()]) if len(density.points) else np.nan
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-from bugs2c.results.convergence.verdict import Verdict
+from bugs2c.results.convergence.verdict import DEFAULT_ESS, Verdict
 from bugs2c.results.files.folder import save_results
 from bugs2c.results.nodes import UNRECORDED, NodeIndex, NotRecorded, Shape
 from bugs2c.results.record import Rerun, RunRecord
@@ -41,7 +41,6 @@ class Fit:
         thin: int = 1,
         verdict: Verdict | None = None,
         record: RunRecord | None = None,
-        rerun: Rerun | None = None,
     ) -> None:
         self.draws: Floats = np.asarray(draws, dtype=np.float64)
         self.names = tuple("".join(name.split()) for name in names)
@@ -52,8 +51,7 @@ class Fit:
         self.observed: dict[str, Floats] = {}  # for replicates, the data that they stand beside
         self._shapes = shapes or {}
         self._verdict = verdict
-        self._ess = verdict.target if verdict else 400
-        self._rerun = rerun
+        self._rerun: Rerun | None = None
         self._criteria: Criteria | None = None
         self.moments: Table | None = None  # of the nodes that kept only those
         self._extend: Callable[..., Fit] | None = None
@@ -83,7 +81,7 @@ class Fit:
     @property
     def verdict(self) -> Verdict:
         if self._verdict is None:
-            self._verdict = Verdict(self.draws, self.names, self._ess)
+            self._verdict = Verdict(self.draws, self.names, self.record.settings.get("ess", DEFAULT_ESS))
         return self._verdict
 
     @property
@@ -169,9 +167,7 @@ class Fit:
     ) -> "Fit":
         """A fit of other figures from the same run."""
         kept = iterations or self.iterations
-        fit = Fit(draws, names, shapes=shapes, first_iteration=kept.start, thin=kept.step, record=self.record)
-        fit._ess = self._ess
-        return fit
+        return Fit(draws, names, shapes=shapes, first_iteration=kept.start, thin=kept.step, record=self.record)
 
     def _of(self, names: Sequence[str]) -> "Fit":
         return self.select(*names) if names else self

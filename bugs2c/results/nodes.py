@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from math import prod
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bugs2c.data.values import Floats
 from bugs2c.errors import BugsError
+from bugs2c.native.handles import Density, Monitor
 
 Shape = tuple[int, ...]
 UNRECORDED = -1
@@ -25,11 +27,42 @@ class NotRecorded(BugsError, KeyError):
 
 def node_name(variable: str, shape: Shape, offset: int) -> str:
     """The name of the cell at this row-major offset."""
+    if len(shape) == 1:
+        return f"{variable}[{offset + 1}]"
     indices = []
     for size in reversed(shape):
         offset, index = divmod(offset, size)
         indices.append(str(index + 1))
     return f"{variable}[{','.join(reversed(indices))}]" if shape else variable
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """What a list of monitors comes to: each node's variable and row-major offset, and each variable's shape."""
+
+    cells: Sequence[tuple[str, int]]
+    shapes: Mapping[str, Shape]
+
+    @classmethod
+    def of(cls, listed: Monitor | Density) -> "Nodes":
+        return cls(listed.cells, listed.shapes)
+
+    @property
+    def names(self) -> list[str]:
+        return [node_name(variable, self.shapes[variable], offset) for variable, offset in self.cells]
+
+    def unwrapped(self) -> "Nodes":
+        """With `y` for `deviance(y)` or `replicate(y)`."""
+        plain = {variable: variable.partition("(")[2].removesuffix(")") for variable in self.shapes}
+        cells = [(plain[variable], offset) for variable, offset in self.cells]
+        return Nodes(cells, {plain[variable]: shape for variable, shape in self.shapes.items()})
+
+    def arrays(self, values: Floats) -> dict[str, Floats]:
+        """A value for each node, put in its variable's shape, with NaN elsewhere."""
+        arrays = {variable: np.full(shape, np.nan) for variable, shape in self.shapes.items()}
+        for (variable, offset), value in zip(self.cells, values, strict=True):
+            arrays[variable].flat[offset] = value
+        return arrays
 
 
 def first_few(names: Sequence[str], most: int = 5) -> str:
@@ -83,7 +116,7 @@ class NodeIndex:
     def _table(self, variable: str) -> NDArray[np.intp]:
         if variable not in self._tables:
             shape = self.shapes[variable]
-            table = np.full(prod(shape), UNRECORDED, np.intp).reshape(shape)
+            table = np.full(shape, UNRECORDED, np.intp)
             for cell, column in self._cells[variable].items():
                 table[cell] = column
             self._tables[variable] = table

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
-
-import numpy as np
+from typing import Any, Protocol
 
 from bugs2c.data.values import Floats
 from bugs2c.native.handles import Variable
-from bugs2c.results.nodes import Shape, node_name
+from bugs2c.results.nodes import Nodes
 from bugs2c.syntax.tree import Program
 
 
@@ -18,34 +16,9 @@ class RunRecord:
     notes: tuple[str, ...] = ()
     explanation: str = ""  # how each unknown was to be updated
     reports: tuple[str, ...] = ()  # what happened in each chain
-    settings: Mapping[str, object] = field(default_factory=dict)  # the other arguments that decided the draws
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the other arguments that decided the draws
     seconds: float = 0.0
     was_interrupted: bool = False
-
-
-@dataclass(frozen=True)
-class Nodes:
-    """What a list of monitors comes to: each node's variable and row-major offset, and each variable's shape."""
-
-    cells: Sequence[tuple[str, int]]
-    shapes: Mapping[str, Shape]
-
-    @property
-    def names(self) -> list[str]:
-        return [node_name(variable, self.shapes[variable], offset) for variable, offset in self.cells]
-
-    def unwrapped(self) -> "Nodes":
-        """With `y` for `deviance(y)` or `replicate(y)`."""
-        plain = {variable: variable.partition("(")[2].removesuffix(")") for variable in self.shapes}
-        cells = [(plain[variable], offset) for variable, offset in self.cells]
-        return Nodes(cells, {plain[variable]: shape for variable, shape in self.shapes.items()})
-
-    def arrays(self, values: Floats) -> dict[str, Floats]:
-        """A value for each node, put in its variable's shape, with NaN elsewhere."""
-        arrays = {variable: np.full(shape, np.nan) for variable, shape in self.shapes.items()}
-        for (variable, offset), value in zip(self.cells, values, strict=True):
-            arrays[variable].flat[offset] = value
-        return arrays
 
 
 class Rerun(Protocol):

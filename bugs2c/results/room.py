@@ -7,9 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from bugs2c.data.values import Floats
-from bugs2c.errors import mistake
+from bugs2c.errors import BugsError, mistake
 
 _SURE_TO_FIT = 64 << 20
+
+
+class NoRoom(BugsError):
+    """Draws were refused for want of memory."""
 
 
 def room_for(chains: int, draws: int, nodes: int) -> Floats:
@@ -18,7 +22,8 @@ def room_for(chains: int, draws: int, nodes: int) -> Floats:
         if size < _SURE_TO_FIT or size < _usable_memory():  # The system promises more than it has, and kills later.
             return np.empty((chains, draws, nodes))
     cause = f"{chains} chains of {draws:,} draws of {nodes:,} nodes need {size / 1e9:,.1f} GB of memory"
-    raise mistake(cause, help="give the run an output folder, monitor fewer nodes or only their moments, or thin")
+    way_out = "give the run an output folder, monitor fewer nodes or only their moments, or thin"
+    raise NoRoom(str(mistake(cause, help=way_out)))
 
 
 def _usable_memory() -> int:

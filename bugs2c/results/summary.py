@@ -7,7 +7,7 @@ import numpy as np
 
 from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-from bugs2c.results.blocks import node_blocks
+from bugs2c.results.blocks import for_each_block, node_blocks
 from bugs2c.results.convergence.mixing import measure_mixing
 from bugs2c.results.density import estimate_mode
 from bugs2c.results.table import Column, Table
@@ -34,28 +34,27 @@ def summarise(
         raise mistake(f"a quantile must lie between 0 and 1, not {wrong[0]:g}", help="write 2.5% as 0.025")
     if hdi is not None and not 0 < hdi < 1:
         raise mistake(f"the probability of an interval must lie between 0 and 1, not {hdi:g}")
-    mean, sd, error, ess, rhat, modes = np.empty((6, len(names)))
+    mean, sd, error, ess, rhat = np.empty((5, len(names)))
     points, ends = np.empty((len(names), len(quantiles))), np.empty((len(names), 2))
-    with np.errstate(all="ignore"):
-        for block, values in node_blocks(draws):
-            mixing = measure_mixing(values)
-            spread = values.std(axis=(1, 2))
-            pooled = np.sort(values.reshape(len(values), -1), axis=1)
-            pooled[np.isnan(pooled[:, -1])] = np.nan
-            is_constant = pooled[:, 0] == pooled[:, -1]
-            mean[block] = np.where(is_constant, pooled[:, 0], pooled.mean(axis=1))
-            sd[block] = np.where(is_constant, 0, spread)
-            error[block] = np.where(is_constant, 0, sd[block] / np.sqrt(mixing.mean_ess))
-            ess[block], rhat[block] = mixing.bulk_ess, mixing.rhat
-            points[block] = quantiles_of_sorted(pooled, quantiles)
-            if hdi:
-                from arviz_stats.base import array_stats
 
-                ends[block] = array_stats.hdi(pooled, hdi)
-            if mode:
-                modes[block] = [estimate_mode(row) for row in pooled]
-            del pooled  # A long run's must not be held while the next node's is made.
+    @np.errstate(all="ignore")
+    def describe(block: slice, values: Floats) -> None:
+        mixing = measure_mixing(values)
+        spread = values.std(axis=(1, 2))
+        pooled = np.sort(values.reshape(len(values), -1), axis=1)
+        pooled[np.isnan(pooled[:, -1])] = np.nan
+        is_constant = pooled[:, 0] == pooled[:, -1]
+        mean[block] = np.where(is_constant, pooled[:, 0], pooled.mean(axis=1))
+        sd[block] = np.where(is_constant, 0, spread)
+        error[block] = np.where(is_constant, 0, sd[block] / np.sqrt(mixing.mean_ess))
+        ess[block], rhat[block] = mixing.bulk_ess, mixing.rhat
+        points[block] = quantiles_of_sorted(pooled, quantiles)
+        if hdi:
+            from arviz_stats.base import array_stats
 
+            ends[block] = array_stats.hdi(pooled, hdi)
+
+    for_each_block(describe, draws)
     place = list(map(_place_layout, mean.tolist(), sd.tolist(), ess.tolist()))
     content = {
         "mean": Column("mean", mean, place),
@@ -70,7 +69,9 @@ def summarise(
         for end, column in zip(("low", "high"), ends.T, strict=True):
             content[f"hdi_{end}"] = Column(f"{100 * hdi:g}% HDI {end}", column, place)
     if mode:
-        content["mode"] = Column("mode", modes, place)
+        with np.errstate(all="ignore"):
+            modes = [estimate_mode(node.ravel()) for _, values in node_blocks(draws) for node in values]
+        content["mode"] = Column("mode", np.array(modes), place)
     return Table(names, content | {"ess": Column("ESS", ess, ".0f"), "rhat": Column("R-hat", rhat, ".3f")})
 
 

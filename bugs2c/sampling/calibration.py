@@ -15,8 +15,7 @@ from bugs2c.data.values import Floats
 from bugs2c.errors import BugsError, mistake
 from bugs2c.native.handles import Chain, Monitor
 from bugs2c.results.checking.calibration import Calibration
-from bugs2c.results.nodes import first_few
-from bugs2c.results.record import Nodes
+from bugs2c.results.nodes import Nodes, first_few
 from bugs2c.results.structure import stochastic_names
 from bugs2c.sampling.model import Model
 from bugs2c.sampling.progress import ProgressBar
@@ -82,7 +81,7 @@ def calibrate(
             outcomes.append(outcome)
             if shows_progress(progress):
                 bar.show("calibrating", len(outcomes), simulations)
-    return _gathered(outcomes, Nodes(chosen.cells, chosen.shapes).names, from_prior, settings.seed)
+    return _gathered(outcomes, Nodes.of(chosen).names, from_prior, settings.seed)
 
 
 def _rank(simulator: Simulator, settings: Settings, number: int, truth: Truth) -> _Ranks | str:

@@ -17,6 +17,7 @@ from bugs2c.native.cache import digest, entry
 from bugs2c.native.interface import c_name
 from bugs2c.native.library import Library, is_library, open_cached, open_library
 from bugs2c.native.toolchain import Toolchain, find_toolchain
+from bugs2c.sampling.binding import copied
 from bugs2c.sampling.inputs import Inputs
 from bugs2c.sampling.lazy import Lazy
 from bugs2c.sampling.model import Model
@@ -128,7 +129,7 @@ def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code
         raise TypeError("give either a model file's path or code=")
     given = gather(data, document.program)
     dialect = dialect or document.dialect or given.dialect
-    return Request(name, document, given.values, dialect, (*document.notes, *given.notes))
+    return Request(name, document, copied(given.values), dialect, (*document.notes, *given.notes))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bugs2c.errors import mistake
 from bugs2c.native.handles import BoundModel, Density, Monitor
-from bugs2c.results.record import Nodes
+from bugs2c.results.nodes import Nodes
 
 
 class LogDensity:
@@ -18,7 +18,7 @@ class LogDensity:
     def __init__(self, model: BoundModel, jacobian: bool) -> None:
         self.jacobian = jacobian
         self._model, self._density, self._lock = model, Density(model), threading.Lock()
-        self._nodes = Nodes(self._density.cells, self._density.shapes)
+        self._nodes = Nodes.of(self._density)
         self.names = self._nodes.names
 
     def __call__(self, point: ArrayLike) -> float:
@@ -36,7 +36,7 @@ class LogDensity:
             if monitor is None:
                 return self._nodes.arrays(self._density.to_natural(point))
             chosen = Monitor(self._model, [monitor] if isinstance(monitor, str) else list(monitor))
-            return Nodes(chosen.cells, chosen.shapes).arrays(self._density.read_at(point, chosen))
+            return Nodes.of(chosen).arrays(self._density.read_at(point, chosen))
 
     def point(self, values: Mapping[str, ArrayLike] | None = None) -> NDArray[np.float64]:
         """The point that has these natural values. Those left out, or NaN, come from one legal start."""

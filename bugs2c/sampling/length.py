@@ -41,7 +41,7 @@ def _afforded(budget: float, work: float, least: int, most: int) -> int:
 
 def _is_hopeless(verdict: Verdict, done: int, limit: int) -> bool:
     """Whether some node has hardly moved, so that even at the cap its effective size would fall short."""
-    least = np.fmin.reduce(verdict.ess)
+    least = np.fmin.reduce(verdict.doubtful.ess)
     return bool(done >= LOWEST_CAP and least < _HARDLY_MOVED and least * limit / done < verdict.target)
 
 
@@ -62,10 +62,10 @@ def draw_until_converged(
         # While the nodes that were worst still fail, the others need no judging.
         worst = 0.0
         if watched and done < limit:
-            worst = Verdict(spaced(draws, ess, watched), [names[node] for node in watched], ess).shortfall.max()
+            worst = Verdict(spaced(draws, ess, watched), [names[node] for node in watched], ess).worst_shortfall
         if worst <= _GOOD_ENOUGH or done >= LOWEST_CAP:
             verdict = Verdict(draws, names, ess)
-            worst = verdict.shortfall.max()
+            worst = verdict.worst_shortfall
             if worst <= _GOOD_ENOUGH or done >= limit or _is_hopeless(verdict, done, limit):
                 return verdict
             watched = np.argsort(-verdict.shortfall)[:_WATCHED_NODES].tolist() if nodes > 2 * _WATCHED_NODES else []

@@ -11,10 +11,11 @@ from bugs2c.errors import mistake
 from bugs2c.native.library import Cancelled
 from bugs2c.results.fit import Fit
 from bugs2c.results.nodes import first_few
+from bugs2c.sampling.job import Means
 from bugs2c.sampling.notes import Notes
 from bugs2c.sampling.progress import ProgressBar
 from bugs2c.sampling.remote import as_executor
-from bugs2c.sampling.run import Means, Run
+from bugs2c.sampling.run import Run
 from bugs2c.sampling.settings import Settings
 from bugs2c.sampling.team import Team
 

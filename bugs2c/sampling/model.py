@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,14 @@ from bugs2c.native.handles import BoundModel
 from bugs2c.native.library import Library, Name
 from bugs2c.native.runtime import usable_cores
 from bugs2c.results.fit import Fit
+from bugs2c.sampling.binding import bind, copied
 from bugs2c.sampling.density import LogDensity
 from bugs2c.sampling.inputs import Inputs
+from bugs2c.sampling.job import Job, Means
 from bugs2c.sampling.lazy import Lazy
 from bugs2c.sampling.monitors import Selection, with_monitors
 from bugs2c.sampling.notes import Notes, chain_notes
-from bugs2c.sampling.run import Job, Means, Run
+from bugs2c.sampling.run import Run
 from bugs2c.sampling.settings import Settings, checked_settings, shows_progress
 from bugs2c.sampling.team import Team
 
@@ -35,10 +36,6 @@ class Prepared:
     @property
     def model(self) -> BoundModel:
         return self.bind()
-
-
-def bind(library: Lazy[Library], data: Values, updates: str | None, seed: int) -> BoundModel:
-    return BoundModel(library(), data, updates, seed)
 
 
 class Model:
@@ -96,16 +93,23 @@ class Model:
         output: a folder to stream the draws to, from which `resume` can go on; `overwrite` replaces what it holds.
         """
         means = Means.checked(threads, progress, executor)
-        length: dict[str, Any] = {"burnin": burnin, "draws": draws, "ess": ess, "thin": thin}
         settings = checked_settings(
-            monitor=monitor, moments=moments, chains=chains, seed=seed, updates=updates, **length
+            monitor=monitor,
+            moments=moments,
+            chains=chains,
+            burnin=burnin,
+            draws=draws,
+            ess=ess,
+            thin=thin,
+            seed=seed,
+            updates=updates,
         )
         job, selection = self.plan(data, inits, settings)
         if output is None:
             return Run(job, selection, means).complete()
         from bugs2c.sampling.streaming import stream
 
-        return stream(job, selection, means, Path(output), overwrite, [self.inputs.file])
+        return stream(job, selection, means, Path(output), overwrite, self.inputs.file)
 
     def sample_many(
         self,
@@ -169,18 +173,19 @@ class Model:
     def prepare(
         self, data: Any, inits: Any, seed: int = 1, updates: str | None = None, voice: Notes | None = None
     ) -> Prepared:
+        """Read a run's inputs, and bind the model to them."""
         voice = voice or self._voice
         given = self.inputs.given_data(data)
         notes = [*self.notes, *voice.say(given.notes)]
-        values = self.inputs.own_data | given.values
-        model = Lazy(partial(bind, self._library, values, updates, seed))
+        model, values = bind(self._library, self.inputs.own_data | given.values, updates, seed)
         sets = self.inputs.given_inits(inits, model().variables if given.values else ())
         notes += voice.say([*model().notes(), *(note for each in sets for note in each.notes)])
-        return Prepared(model, values, [each.values for each in sets] or [{}], list(dict.fromkeys(notes)))
+        return Prepared(model, values, [copied(each.values) for each in sets] or [{}], list(dict.fromkeys(notes)))
 
     def plan(self, data: Any, inits: Any, settings: Settings, voice: Notes | None = None) -> tuple[Job, Selection]:
+        """Prepare a run, and settle what it records."""
         run = self.prepare(data, inits, settings.seed, settings.updates, voice)
-        settings, notes = with_monitors(settings, run.model.variables)
+        settings, notes = with_monitors(settings, run.model.variables, run.data)
         selection = Selection.of(run.model, settings)
         if len(run.inits) > settings.chains:
             notes.append(f"there are {len(run.inits)} sets of initial values; the run uses the first {settings.chains}")

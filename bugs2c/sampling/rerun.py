@@ -8,7 +8,7 @@ import numpy as np
 from bugs2c.data import Array, Values
 from bugs2c.data.values import Floats
 from bugs2c.native.handles import BoundModel, Chain, Monitor, Variable
-from bugs2c.results.record import Nodes
+from bugs2c.results.nodes import Nodes
 from bugs2c.sampling.team import Team
 from bugs2c.syntax.tree import Program
 
@@ -47,7 +47,7 @@ class Repeatable:
 
     def nodes(self, monitors: Sequence[str]) -> Nodes:
         monitor = Monitor(self.model, monitors)
-        return Nodes(monitor.cells, monitor.shapes)
+        return Nodes.of(monitor)
 
     def blocks(self, monitors: Sequence[str], iterations: range) -> Iterator[Floats]:
         monitor = Monitor(self.model, monitors)

@@ -3,6 +3,7 @@
 import numbers
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,11 @@ class Settings:
     thin: int
     updates: str | None
 
+    @property
+    def requests(self) -> tuple[str, ...]:
+        """All that the chains are asked to record."""
+        return self.monitor + self.moments
+
 
 def checked_settings(
     *,
@@ -41,7 +47,12 @@ def checked_settings(
     thin: int = 1,
     seed: int | None = None,
     updates: str | None = None,
+    **others: Any,
 ) -> Settings:
+    if others:
+        raise mistake(f"there is no option {next(iter(others))} here")
+    if not isinstance(updates, str | None):
+        raise mistake(f'updates must be text such as "gibbs" or "tau=slice", not {updates!r}')
     chains, thin = whole("chains", chains, 1, MOST_CHAINS), whole("thin", thin, 1)
     burnin = None if burnin is None else whole("burnin", burnin, 0)
     draws = None if draws is None else whole("draws", draws, 1, MOST_ITERATIONS // thin)
@@ -56,7 +67,7 @@ def checked_settings(
 
 
 def whole(option: str, value: Any, least: int, most: int = MOST_ITERATIONS) -> int:
-    with suppress(TypeError):
+    with suppress(TypeError, ValueError):
         if least <= value <= most and value == int(value):
             return int(value)
     raise mistake(f"{option} must be a whole number from {least} to {most:,}, not {value!r}")
@@ -71,5 +82,10 @@ def shows_progress(progress: bool | None) -> bool:
 
 
 def _names(given: Any) -> tuple[str, ...]:
-    names = [given] if isinstance(given, str) else [] if given is None else given
+    if given is None:
+        return ()
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for name in names:
+        if not isinstance(name, str):
+            raise mistake(f'a node is named by text such as "alpha" or "Y[26,]", not by {name!r}')
     return tuple("".join(name.split()) for name in names)

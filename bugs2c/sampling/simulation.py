@@ -12,7 +12,7 @@ from bugs2c.errors import BugsError, mistake
 from bugs2c.language.distributions import DISTRIBUTIONS
 from bugs2c.native.handles import BoundModel, Chain, Monitor
 from bugs2c.results.convergence.mixing import measure_mixing
-from bugs2c.results.record import Nodes
+from bugs2c.results.nodes import Nodes
 from bugs2c.results.structure import relations
 from bugs2c.syntax.tree import Program, Range, Stochastic
 
@@ -108,7 +108,7 @@ class Simulator:
         if not thin:
             cause = "no data can be simulated, since the chain that draws the true values does not mix"
             raise mistake(cause, help="give every unknown a proper prior that you believe")
-        nodes, row = Nodes(monitor.cells, monitor.shapes), np.empty((1, len(monitor.cells)))
+        nodes, row = Nodes.of(monitor), np.empty((1, len(monitor.cells)))
         for _ in range(count):
             chain.draw(monitor, row, 4 * STRIDE * thin)
             yield nodes.arrays(row[0])

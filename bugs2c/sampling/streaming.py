@@ -1,41 +1,76 @@
 """Runs that have a folder: beginning one, resuming it, and reading it back."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bugs2c.errors import mistake
 from bugs2c.results.files.folder import RUN_FOLDER, check_destination
 from bugs2c.results.fit import Fit
 from bugs2c.results.moments import no_sums
 from bugs2c.results.record import RunRecord
+from bugs2c.sampling.binding import bind
 from bugs2c.sampling.compilation import FilePath, portable_library, program_in
+from bugs2c.sampling.job import Job, Means
 from bugs2c.sampling.lazy import Lazy
-from bugs2c.sampling.model import bind
 from bugs2c.sampling.monitors import Selection
-from bugs2c.sampling.run import Job, Means, Run, fit_of
-from bugs2c.sampling.settings import Settings
+from bugs2c.sampling.outcome import Ending, Labels, fit_of, recorded_settings
+from bugs2c.sampling.run import Run
+from bugs2c.sampling.settings import Settings, checked_settings
 from bugs2c.storage import folder as folders
 from bugs2c.storage.disk import DiskStore
 from bugs2c.storage.memory import Progress
 
 
-def stream(job: Job, selection: Selection, means: Means, folder: Path, overwrite: bool, files: list[str]) -> Fit:
-    library = job.model().library
-    facts = {
-        "settings": asdict(job.settings),
-        "notes": job.notes,
-        "nodes": selection.names,
-        "moment_nodes": selection.moment_names,
-        "shapes": selection.monitor.shapes,
-    }
-    beginning = folders.Beginning(job.program().source, job.data, job.inits, facts)
-    origins = {array.origin for array in job.data.values()}
-    begin = partial(folders.begin, folder, beginning, library.path, [*files, *sorted(origins)], overwrite)
+class _Facts(NamedTuple):
+    """What a folder's manifest says of its run."""
+
+    settings: Settings
+    labels: Labels
+    notes: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "settings": asdict(self.settings),
+            "notes": self.notes,
+            "nodes": self.labels.names,
+            "moment_nodes": self.labels.moment_names,
+            "shapes": self.labels.shapes,
+        }
+
+    @classmethod
+    def of(cls, folder: Path, manifest: Mapping[str, Any]) -> "_Facts":
+        with folders.reading(folder / RUN_FOLDER / folders.MANIFEST):
+            names, moment_names, notes = (list(manifest[key]) for key in ("nodes", "moment_nodes", "notes"))
+            shapes = {name: tuple(map(int, shape)) for name, shape in manifest["shapes"].items()}
+            if not names or not all(isinstance(text, str) for text in (*names, *moment_names, *notes)):
+                raise ValueError
+            settings = checked_settings(**manifest["settings"] | {"seed": int(manifest["settings"]["seed"])})
+        return cls(settings, Labels(names, moment_names, shapes), tuple(notes))
+
+    def new_store(self, folder: Path) -> DiskStore:
+        settings, labels = self.settings, self.labels
+        sums = no_sums(settings.chains, len(labels.moment_names))
+        return DiskStore(folder, Progress(settings.draws, settings.thin), settings.chains, len(labels.names), sums)
+
+
+class _StreamedRun(Run):
+    store: DiskStore
+
+    def _extension(self, job: Job, ending: Ending) -> Callable[..., Fit]:
+        return partial(_extend_in_folder, self.store.folder.absolute(), job.settings)
+
+
+def stream(job: Job, selection: Selection, means: Means, folder: Path, overwrite: bool, model_file: str) -> Fit:
+    facts = _Facts(job.settings, selection.labels, job.notes)
+    beginning = folders.Beginning(job.program().source, job.data, job.inits, facts.as_json())
+    files = [model_file, *sorted({array.origin for array in job.data.values()})]
+    begin = partial(folders.begin, folder, beginning, job.model().library.path, files, overwrite)
     with folders.locked(folder):
         check_destination(folder, overwrite, "overwrite=True")
-        return Run(job, selection, means, folder).complete(when_started=begin)
+        return _StreamedRun(job, selection, means, facts.new_store(folder)).complete(when_started=begin)
 
 
 def resume(
@@ -55,38 +90,35 @@ def resume(
     with folders.locked(folder):
         manifest = folders.read_manifest(folder)
         folders.check_unchanged(folder, manifest)
-        beginning, settings = folders.read_beginning(folder, manifest), _settings_in(manifest)
+        beginning, facts = folders.read_beginning(folder, manifest), _Facts.of(folder, manifest)
         library = portable_library(folder / RUN_FOLDER / folders.LIBRARY)
-        model = Lazy(partial(bind, library, beginning.data, settings.updates, settings.seed))
-        program = Lazy(partial(program_in, beginning.source))
-        job = Job(model, program, beginning.data, beginning.inits, settings, tuple(manifest["notes"]))
-        run = Run(job, Selection.of(model(), settings), means, folder)
-        assert isinstance(run.store, DiskStore)
-        states = run.store.load()
+        model, data = bind(library, beginning.data, facts.settings.updates, facts.settings.seed)
+        job = Job(
+            model, Lazy(partial(program_in, beginning.source)), data, beginning.inits, facts.settings, facts.notes
+        )
+        selection, store = Selection.of(model(), facts.settings), facts.new_store(folder)
+        if selection.labels != facts.labels:
+            raise folders.damaged(folder / RUN_FOLDER / folders.MANIFEST)
+        states = store.load()
+        run = _StreamedRun(job, selection, means, store)
         if draws is not None:
             run.aim_at(draws)
         return run.complete(states)
 
 
-def extend_in_folder(folder: Path, settings: Settings, _fit: Fit, draws: int, **means: Any) -> Fit:
-    if _settings_in(folders.read_manifest(folder)) != settings:
+def _extend_in_folder(folder: Path, settings: Settings, _fit: Fit, draws: int, **means: Any) -> Fit:
+    if _Facts.of(folder, folders.read_manifest(folder)).settings != settings:
         raise mistake(f"{folder} now holds another run")
     return resume(folder, draws, **means)
 
 
 def read_run(folder: FilePath) -> Fit:
     """The draws in a run's folder as of its last checkpoint, read as they are used. No code in the folder is run."""
-    manifest = folders.read_manifest(Path(folder))
-    settings, names, moment_names = _settings_in(manifest), manifest["nodes"], manifest["moment_nodes"]
-    sums = no_sums(settings.chains, len(moment_names))
-    store = DiskStore(Path(folder), Progress(settings.draws, settings.thin), settings.chains, len(names), sums)
+    folder = Path(folder)
+    facts = _Facts.of(folder, folders.read_manifest(folder))
+    store = facts.new_store(folder)
     store.load(with_states=False)
     if not store.progress.kept:
         raise mistake(f"the run in {folder} has no draws yet")
-    shapes = {name: tuple(shape) for name, shape in manifest["shapes"].items()}
-    return fit_of(store, names, moment_names, shapes, None, RunRecord(settings.seed, tuple(manifest["notes"])))
-
-
-def _settings_in(manifest: dict[str, Any]) -> Settings:
-    fields = manifest["settings"]
-    return Settings(**fields | {key: tuple(fields[key]) for key in ("monitor", "moments")})
+    record = RunRecord(facts.settings.seed, facts.notes, settings=recorded_settings(facts.settings, store.progress))
+    return fit_of(store, facts.labels, record)

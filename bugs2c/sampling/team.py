@@ -8,7 +8,7 @@ from typing import Self
 
 from bugs2c.data import Values
 from bugs2c.data.values import Floats
-from bugs2c.native.handles import BoundModel, Chain, Monitor
+from bugs2c.native.handles import BoundModel, Chain, Monitor, adapt_each, draw_each
 from bugs2c.native.library import Cancelled
 from bugs2c.sampling.progress import ProgressBar
 
@@ -57,7 +57,7 @@ class Team:
                     self._show("starting", None)
                 self.chains.append(future.result())
         else:
-            self.chains = [job() for job in jobs]
+            self.chains += [job() for job in jobs]
         self._count_from(0)
 
     def restore(self, model: BoundModel, states: Sequence[bytes], iterations: int) -> None:
@@ -80,15 +80,20 @@ class Team:
         return sum(chain.work() for chain in self.chains) / len(self.chains)
 
     def adapt(self, burnin: int | None) -> None:
-        seconds = self._run("burn-in", burnin, [partial(chain.adapt, burnin) for chain in self.chains])
+        jobs = [partial(adapt_each, self.chains[share], burnin) for share in self._shares()]
+        seconds = self._run("burn-in", burnin, jobs)
         self.burnin = max(chain.iterations() for chain in self.chains) if burnin is None else burnin
         self.round_length = self.burnin * _ROUND_SECONDS / seconds
         self._count_from(0)
 
     def draw(self, monitor: Monitor, rows: Floats, thin: int, planned: int) -> None:
         """Fill a (chain, draw, node) array. `planned` is a chain's iterations since burn-in once the run gets there."""
-        jobs = [partial(chain.draw, monitor, own, thin) for chain, own in zip(self.chains, rows, strict=True)]
+        jobs = [partial(draw_each, self.chains[share], monitor, rows[share], thin) for share in self._shares()]
         self.round_length = rows.shape[1] * thin * _ROUND_SECONDS / self._run("sampling", planned, jobs)
+
+    def _shares(self) -> list[slice]:
+        """The chains of each job. Without threads one call runs them all, which leaves the GIL to other fits."""
+        return [slice(number, number + 1) for number in range(len(self.chains))] if self._pool else [slice(None)]
 
     def _run(self, stage: str, planned: int | None, jobs: Sequence[Callable[[], None]]) -> float:
         """Returns the seconds taken."""

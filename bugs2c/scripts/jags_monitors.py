@@ -7,7 +7,7 @@ import numpy as np
 from bugs2c.data import write_r_dump
 from bugs2c.data.values import number_text
 from bugs2c.errors import mistake
-from bugs2c.results.record import Nodes
+from bugs2c.results.nodes import Nodes
 from bugs2c.scripts.coda import DIGITS, Layout, write_coda
 from bugs2c.scripts.dic import pointwise_pd, record_deviance, shares
 from bugs2c.scripts.reading import whole

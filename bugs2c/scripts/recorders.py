@@ -10,8 +10,7 @@ import numpy as np
 from bugs2c.data.values import Floats
 from bugs2c.results.fit import Fit
 from bugs2c.results.moments import chain_moments, with_draws
-from bugs2c.results.nodes import Shape
-from bugs2c.results.record import Nodes
+from bugs2c.results.nodes import Nodes, Shape
 
 Cell = tuple[str, int]
 Kind = Literal["trace", "summary", "rank", "mean", "variance", "dic", "deviance", "pD", "popt", "pD trace"]

@@ -11,7 +11,7 @@ from bugs2c.errors import mistake
 from bugs2c.native.handles import Chain, Monitor
 from bugs2c.native.runtime import usable_cores
 from bugs2c.results.moments import no_sums
-from bugs2c.results.record import Nodes
+from bugs2c.results.nodes import Nodes
 from bugs2c.results.room import room_for
 from bugs2c.sampling.compilation import Request, compile_request
 from bugs2c.sampling.notes import chain_notes

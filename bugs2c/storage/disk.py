@@ -25,6 +25,8 @@ _PAUSE_FACTOR = 20  # times what the last one took
 
 
 class DiskStore(MemoryStore):
+    is_in_memory = False
+
     def __init__(self, folder: Path, progress: Progress, chains: int, nodes: int, sums: Floats) -> None:
         super().__init__(progress, np.empty((chains, 0, nodes)), sums)
         self.folder = folder
@@ -48,9 +50,6 @@ class DiskStore(MemoryStore):
         if needed > free:
             cause = f"the draws need {needed / 1e9:,.1f} GB, and {self.folder} has {free / 1e9:,.1f} GB free"
             raise mistake(cause, help="monitor fewer nodes, keep only their moments, or keep fewer draws by thinning")
-
-    def next_rows(self, count: int) -> Floats:
-        return np.empty((self._chains, count, self._nodes))
 
     def _write(self, rows: Floats) -> None:
         with writing_to(self.folder), self._path(self.progress).open("ab") as file:
@@ -92,8 +91,9 @@ class DiskStore(MemoryStore):
             return []
         with reading(self._checkpoint):
             saved = load_arrays(self._checkpoint)
-            fields = json.loads(str(saved["progress"]))
-            self.progress, self.sums = Progress(**fields | {"watched": tuple(fields["watched"])}), saved["sums"]
+            if (saved["sums"].shape, saved["sums"].dtype) != (self.sums.shape, self.sums.dtype):
+                raise ValueError
+            self.progress, self.sums = _read_progress(str(saved["progress"]), self._nodes), saved["sums"]
             states = [saved[f"chain{n + 1}"].tobytes() for n in range(self._chains)] if with_states else []
         _ = self.draws  # refuses a file that holds less than the checkpoint counts
         return states
@@ -103,6 +103,21 @@ class DiskStore(MemoryStore):
 
     def _size(self, draws: int) -> int:
         return 8 * draws * self._chains * self._nodes
+
+
+def _read_progress(text: str, nodes: int) -> Progress:
+    """Raises ValueError for figures that no run could have reached."""
+    fields = json.loads(text)
+    now = Progress(**fields | {key: tuple(fields[key]) for key in ("watched", "halved_at")})
+    draws = now.kept if now.draws is None else now.draws
+    counts = [draws, now.thin, now.burnin, now.kept, now.iterations, now.goal, *now.watched, *now.halved_at]
+    if not all(type(count) is int and 0 <= count < 2**62 for count in counts):
+        raise ValueError
+    if not now.thin or draws < now.kept or (now.kept - 1) * now.thin >= now.iterations:
+        raise ValueError
+    if any(node >= nodes for node in now.watched):
+        raise ValueError
+    return now
 
 
 def _bytes_of(rows: Floats) -> memoryview:

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,12 +17,17 @@ from zipfile import BadZipFile
 import numpy as np
 
 from bugs2c.data import Array, Values
-from bugs2c.errors import Source, mistake
+from bugs2c.errors import BugsError, Source, mistake
 from bugs2c.results.files.folder import RUN_FOLDER, check_destination, results_in
+from bugs2c.writing import SCRATCH_PREFIX
 
 FORMAT = 1
-_MANIFEST, _INPUTS, LIBRARY = "run.json", "inputs.npz", "library.so"
-_SIGNS_OF_DAMAGE = (ValueError, KeyError, TypeError, EOFError, SyntaxError, TokenError, NotImplementedError, BadZipFile)
+MANIFEST, LIBRARY, _INPUTS = "run.json", "library.so", "inputs.npz"
+# What json, zipfile and NumPy raise on bad bytes, and Python on fields of the wrong kind.
+_SIGNS_OF_DAMAGE = (
+    *(ValueError, LookupError, TypeError, AttributeError, OverflowError, RuntimeError),
+    *(EOFError, SyntaxError, TokenError, BadZipFile, zlib.error),
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,11 @@ def reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise mistake(f"cannot read {path}: {error.strerror}") from None
     except _SIGNS_OF_DAMAGE:
-        raise mistake(f"{path} is damaged", help="start the run again") from None
+        raise damaged(path) from None
+
+
+def damaged(path: Path) -> BugsError:
+    return mistake(f"{path} is damaged", help="start the run again")
 
 
 def load_arrays(path: Path) -> dict[str, Any]:
@@ -70,7 +80,7 @@ def locked(folder: Path) -> Iterator[None]:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise mistake(f"another run is writing to {folder}", help="wait for it, or stop it") from None
-        for abandoned in folder.glob(".bugs2c-*"):
+        for abandoned in folder.glob(f"{SCRATCH_PREFIX}*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         yield
     finally:
@@ -97,11 +107,11 @@ def begin(folder: Path, beginning: Beginning, library: Path, files: Iterable[str
         "inputs": [{name: array.origin for name, array in values.items()} for values in sets],
     }
     arrays: dict[str, Any] = {f"{n}/{name}": a.values for n, values in enumerate(sets) for name, a in values.items()}
-    aside, replaced = folder / ".bugs2c-new", folder / ".bugs2c-old"
+    aside, replaced = folder / f"{SCRATCH_PREFIX}new", folder / f"{SCRATCH_PREFIX}old"
     with writing_to(folder):
         aside.mkdir()
         try:
-            (aside / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+            (aside / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
             np.savez(aside / _INPUTS, **arrays)
             shutil.copyfile(library, aside / LIBRARY)
             for path in aside.iterdir():
@@ -111,13 +121,14 @@ def begin(folder: Path, beginning: Beginning, library: Path, files: Iterable[str
             if (folder / RUN_FOLDER).exists():
                 (folder / RUN_FOLDER).rename(replaced)
             aside.rename(folder / RUN_FOLDER)
+            sync(folder)
         finally:
             shutil.rmtree(aside, ignore_errors=True)
             shutil.rmtree(replaced, ignore_errors=True)
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    path = folder / RUN_FOLDER / _MANIFEST
+    path = folder / RUN_FOLDER / MANIFEST
     if not path.is_file():
         note = "a run that was stopped before its chains had started leaves nothing"
         raise mistake(f"{folder} holds no run", note=note, help="start one with: bugs2c run MODEL -o DIR")
@@ -125,6 +136,10 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         manifest: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
         if manifest["format"] != FORMAT:
             raise mistake(f"{path} has format {manifest['format']}, and this version of bugs2c reads format {FORMAT}")
+        texts = [*manifest["files"].values(), manifest["model"]["name"], manifest["model"]["text"]]
+        texts += [origin for origins in manifest["inputs"] for origin in origins.values()]
+        if len(manifest["inputs"]) < 2 or not all(isinstance(text, str) for text in texts):
+            raise ValueError
     return manifest
 
 
@@ -141,7 +156,10 @@ def read_beginning(folder: Path, manifest: Mapping[str, Any]) -> Beginning:
     with reading(path):
         arrays = load_arrays(path)
         data, *inits = (
-            {name: Array(arrays[f"{number}/{name}"], origin) for name, origin in origins.items()}
+            {
+                name: Array(np.asarray(arrays[f"{number}/{name}"], np.float64, order="C"), origin)
+                for name, origin in origins.items()
+            }
             for number, origins in enumerate(manifest["inputs"])
         )
         return Beginning(Source(**manifest["model"]), data, inits, manifest)

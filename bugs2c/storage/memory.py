@@ -1,7 +1,8 @@
 """A run's progress, and the store that keeps it in memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,9 +21,18 @@ class Progress:
     iterations: int = 0  # of each chain since burn-in; the last of them gave the last draw
     goal: int = 0  # the iterations after which a run that chooses is next judged
     watched: tuple[int, ...] = ()  # the nodes that were worst when it was last judged
+    halved_at: tuple[int, ...] = ()  # the iterations at which the thinning was doubled
 
     def halved(self) -> "Progress":
-        return replace(self, thin=2 * self.thin, kept=(self.kept + 1) // 2)
+        halved_at = (*self.halved_at, self.iterations)
+        return replace(self, thin=2 * self.thin, kept=(self.kept + 1) // 2, halved_at=halved_at)
+
+    def stretches(self) -> Iterator[tuple[int, int]]:
+        """How many draws were made at each thinning in turn, and that thinning."""
+        thin = self.thin >> len(self.halved_at)
+        for start, end in pairwise([0, *self.halved_at, self.iterations]):
+            yield (end - start) // thin, thin
+            thin *= 2
 
 
 def every_other(draws: Floats) -> Floats:
@@ -30,6 +40,8 @@ def every_other(draws: Floats) -> Floats:
 
 
 class MemoryStore:
+    is_in_memory = True
+
     def __init__(self, progress: Progress, draws: Floats, sums: Floats) -> None:
         self.progress = progress
         self.sums = sums  # of the nodes with running moments

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from bugs2c.data import Array
 from bugs2c.sampling import length
 from bugs2c.sampling.monitors import default_monitor
 from bugs2c.sampling.notes import Notes, chain_notes
@@ -83,8 +84,23 @@ def test_the_default_monitor_takes_other_unknowns_while_they_fit():
         variable("y", 30, observed=30),
         variable("b", 30, unknown=30),
     ]
-    assert default_monitor(variables, 4, None) == (["tau", "sigma", "b"], ["big"])
-    assert default_monitor(variables, 4, 100) == (["big", "tau", "sigma", "b"], [])
+    assert default_monitor(variables, {}, 4, None) == (["tau", "sigma", "b"], [], ["big"])
+    assert default_monitor(variables, {}, 4, 100) == (["big", "tau", "sigma", "b"], [], [])
+
+
+def test_a_huge_top_level_variable_keeps_its_moments_by_default():
+    variables = [variable(name, size, unknown=size, is_top_level=True) for name, size in [("a", 10**5), ("b", 10**6)]]
+    assert default_monitor(variables, {}, 4, None) == (["a"], ["b"], [])
+    assert default_monitor(variables, {}, 4, 50) == (["a", "b"], [], [])
+    assert default_monitor(variables[:1], {}, 4, 10**9) == (["a"], [], [])
+
+
+@pytest.mark.parametrize("is_top_level", [False, True])
+def test_only_the_gaps_of_a_large_observed_variable_are_monitored_by_default(is_top_level):
+    x = np.ones((50_000, 2))
+    x[[3, 70], [1, 0]] = np.nan
+    variables = [variable("x", *x.shape, observed=x.size - 2, unknown=2, is_top_level=is_top_level)]
+    assert default_monitor(variables, {"x": Array(x)}, 4, None) == (["x[4,2]", "x[71,1]"], [], [])
 
 
 def test_notes_are_said_once_and_name_their_chains(capsys):

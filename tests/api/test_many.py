@@ -48,6 +48,8 @@ def test_a_fit_that_fails_is_its_error_and_spoils_no_other(model, capsys):
     assert_same(outcomes[::3], model.sample_many(DATASETS[:4], **OPTIONS)[::3])
     with pytest.raises(BugsError, match="list of data sets"):
         model.sample_many(DATASETS[0])
+    with pytest.raises(BugsError, match="no option output"):
+        model.sample_many(DATASETS, output="folder")
 
 
 def test_ctrl_c_keeps_the_fits_that_were_finished(model, ctrl_c_after):
@@ -64,6 +66,16 @@ def test_models_and_fits_pickle_with_all_that_they_can_do(model, beetles_build):
     assert_same([copy.extend(500), fit.extend(500)], [model.sample(DATASETS[0], **OPTIONS | {"draws": 500})] * 2)
     loaded = bugs2c.load(beetles_build.library)
     assert_same([pickle.loads(pickle.dumps(loaded)).sample(**OPTIONS)], [loaded.sample(**OPTIONS)])
+
+
+def test_changing_an_array_after_a_run_never_changes_the_fit(model):
+    small, large = np.ones(3), np.ones(200_000)
+    fits = model.sample_many([{"N": 3, "y": small}, {"N": 3, "y": large}], **OPTIONS)
+    assert np.shares_memory(model.prepare({"N": 3, "y": large}, []).data["y"].values, large)
+    small[0] = large[0] = 50
+    assert_same([fits[0].replay("rate")], fits[:1])
+    with pytest.raises(BugsError, match="y has been changed"):
+        fits[1].replay("rate")
 
 
 def test_a_run_that_chooses_its_length_is_the_same_on_an_executor(beetles_file):

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import pickle
 import shutil
 import subprocess
 import time
@@ -12,9 +13,10 @@ import pytest
 import bugs2c
 from bugs2c import BugsError
 from bugs2c.cli import main
-from bugs2c.results import blocks
+from bugs2c.results import blocks, room
 from bugs2c.sampling import length
 from bugs2c.storage import disk, folder
+from bugs2c.writing import SCRATCH_PREFIX
 
 OPTIONS = {"seed": 3, "burnin": 100, "chains": 3}
 
@@ -32,7 +34,7 @@ def assert_same(fit, other):
 @pytest.fixture
 def fail_at_write(monkeypatch):
     """Stream in small rounds, each with a checkpoint, and fail after one of the writes."""
-    monkeypatch.setattr("bugs2c.sampling.run._ROUND_VALUES", 60_000)
+    monkeypatch.setattr("bugs2c.sampling.run._BUFFER_VALUES", 60_000)
     monkeypatch.setattr(disk, "_PAUSE_SECONDS", 0)
     monkeypatch.setattr(disk, "_PAUSE_FACTOR", 0)
 
@@ -137,6 +139,45 @@ def test_an_extended_run_is_the_longer_run(model, tmp_path, is_streamed):
         short.select("sigma").extend(200)
 
 
+def test_a_pickled_fit_with_predictions_is_extended_exactly_even_if_it_thinned_itself(model, rats_folder, monkeypatch):
+    monkeypatch.setattr(length, "KEPT_DRAWS", 0)
+    monkeypatch.setattr(length, "judged_draws", lambda *_: 500)
+    monkeypatch.setattr(length, "draw_cap", lambda *_: 3001)
+    fit = model.sample(monitor=["sigma", "replicate(Y)[1,1]"], ess=2000, **OPTIONS)
+    assert fit.iterations.step > 1
+    longer = len(fit.iterations) + 10
+    assert_same(pickle.loads(pickle.dumps(fit)).extend(longer), fit.extend(longer))
+
+
+def test_a_run_that_outgrows_the_memory_keeps_its_draws(model, monkeypatch):
+    monkeypatch.setattr(room, "_SURE_TO_FIT", 0)
+    monkeypatch.setattr(room, "_usable_memory", lambda: 8 * 3 * 1400)
+    fit = model.sample(monitor="sigma", ess=3000, **OPTIONS)
+    assert "would not fit in memory" in " ".join(fit.notes)
+    assert_same(fit, model.sample(monitor="sigma", draws=1300, **OPTIONS))
+
+
+def test_ctrl_c_during_the_verdict_keeps_the_draws(model, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    expected = model.sample(draws=50, **OPTIONS)
+    monkeypatch.setattr("bugs2c.sampling.run.Verdict", interrupt)
+    assert_same(model.sample(draws=50, **OPTIONS), expected)
+
+
+def test_a_run_is_read_back_with_its_own_target(model, tmp_path):
+    fit = model.sample(monitor="sigma", draws=1000, ess=10**5, output=tmp_path, **OPTIONS)
+    assert str(bugs2c.read_run(tmp_path).verdict) == str(fit.verdict)
+
+
+def test_only_its_own_scratch_folders_are_cleared_from_a_runs_folder(model, tmp_path):
+    for name in (".bugs2c-cache", f"{SCRATCH_PREFIX}new"):
+        (tmp_path / name).mkdir()
+    model.sample(draws=10, output=tmp_path, **OPTIONS)
+    assert {path.name for path in tmp_path.iterdir()} == {".bugs2c-cache", "bugs2c-run"}
+
+
 @pytest.mark.parametrize("changed", ["rats.bug", "data.txt"])
 def test_a_changed_file_is_noticed_and_a_missing_one_is_not_needed(rats_folder, tmp_path, monkeypatch, changed):
     monkeypatch.chdir(tmp_path)  # With one name for the model, it is compiled once.
@@ -171,6 +212,24 @@ def test_a_damaged_folder_is_refused(model, tmp_path, name):
         bugs2c.resume(tmp_path)
 
 
+@pytest.mark.parametrize("key", ["settings", "nodes", "shapes", "model", "files", "inputs"])
+@pytest.mark.parametrize("value", [7, [[]], {"a": None}])
+def test_a_manifest_with_a_wrong_field_is_refused(model, tmp_path, key, value):
+    model.sample(monitor="sigma", draws=10, output=tmp_path, **OPTIONS)
+    path = tmp_path / "bugs2c-run" / "run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {key: value}))
+    with pytest.raises(BugsError, match="is damaged"):
+        bugs2c.resume(tmp_path)
+
+
+def test_chains_whose_moments_disagree_are_named():
+    model = bugs2c.compile(code="model { a ~ dnorm(0, 1)\n b ~ dnorm(0, 1)\n y ~ dnorm(a + b, 1.0E8) }")
+    fit = model.sample(
+        {"y": 0}, [{"a": 1, "b": -1}, {"a": -1, "b": 1}], "b", moments="a", updates="gibbs", draws=99, seed=1
+    )
+    assert "moments disagree (R-hat above 1.05) in a" in fit.notes[-1]
+
+
 def test_running_moments_are_those_of_the_draws(model):
     fit = model.sample(moments="alpha", draws=300, **OPTIONS)
     assert "alpha" not in fit
@@ -184,6 +243,8 @@ def test_running_moments_are_those_of_the_draws(model):
 def test_a_run_that_cannot_fit_is_refused_before_it_starts(model, tmp_path):
     with pytest.raises(BugsError, match="GB of memory"):
         model.sample(draws=10**12, burnin=10**14)
+    with pytest.raises(BugsError, match="GB of memory"):
+        model.sample(ess=10**12, burnin=10**14)
     with pytest.raises(BugsError, match="GB free"):
         model.sample(draws=10**14, burnin=10**14, output=tmp_path)
     assert not list(tmp_path.iterdir())

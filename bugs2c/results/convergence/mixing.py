@@ -94,16 +94,17 @@ def _normal_scores(values: Floats) -> tuple[Floats, Floats]:
     order = values.reshape(nodes, count).argsort(axis=1)
     order += np.arange(nodes)[:, None] * count
     ranked = values.take(order)
-    is_first = np.ones((nodes, count), bool)
-    np.not_equal(ranked[:, 1:], ranked[:, :-1], out=is_first[:, 1:])
     table = _scores_of_half_ranks(count)
     scores = np.empty(values.size)
-    if is_first.all():
-        scores[order] = table[::2]
-    else:
-        firsts = np.flatnonzero(is_first)
-        ties = np.diff(firsts, append=values.size)
-        scores[order.ravel()] = table[2 * (firsts % count) + ties - 1].repeat(ties)
+    scores[order] = table[::2]
+
+    equals = np.zeros((nodes, count + 1), bool)
+    np.equal(ranked[:, 1:], ranked[:, :-1], out=equals[:, 1:-1])
+    equals_previous, equals_next = equals[:, :-1], equals[:, 1:]
+    firsts, lasts = np.flatnonzero(equals_next & ~equals_previous), np.flatnonzero(equals_previous & ~equals_next)
+    tied = order[equals_previous | equals_next]
+    scores[tied] = table[firsts % count + lasts % count].repeat(lasts - firsts + 1)
+
     median = ranked[:, (count - 1) // 2] / 2 + ranked[:, count // 2] / 2
     return scores.reshape(values.shape), median[:, None, None]
 

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from bugs2c.data.values import Floats
-from bugs2c.results.blocks import node_blocks, take_draws
+from bugs2c.results.blocks import for_each_block, take_draws
 from bugs2c.results.convergence.mixing import FEWEST_DRAWS, measure_mixing
 from bugs2c.results.convergence.screening import plainly_mixed
 from bugs2c.results.nodes import first_few
 
-RHAT_LIMIT = 1.01
+RHAT_LIMIT, DEFAULT_ESS = 1.01, 400
 _NODES_NAMED = 5
 _NODES_AT_ONCE = 512
 _ADVICE = {
@@ -33,51 +34,51 @@ def judged_draws(ess: float, chains: int) -> int:
     return max(1000, math.ceil(3 * ess / chains))
 
 
+class _Figures(NamedTuple):
+    rhat: Floats
+    ess: Floats  # the lesser of the effective sizes of each node's ranks and of its mean
+
+
 class Verdict:
-    """Of a (chain, draw, node) array. Each figure is worked out when it is first asked for."""
+    """Of a (chain, draw, node) array. A figure that is NaN counts as passing."""
 
     def __init__(self, draws: Floats, names: Sequence[str], target: float) -> None:
         self.draws, self.names, self.target = draws, names, target
         self.has_enough_draws = draws.shape[1] >= FEWEST_DRAWS
+        self.doubtful = self._measure(skips_plain_cases=True)  # NaN for the nodes that are plainly mixed
+        # For each node, roughly how many times longer the run should be: at most 1 if it is long enough.
+        excess_rhat = (self.doubtful.rhat - 1) / (RHAT_LIMIT - 1)
+        self.shortfall: Floats = np.fmax(np.fmax(excess_rhat, target / self.doubtful.ess), 0)
+        self.worst_shortfall = float(self.shortfall.max(initial=0))
+        self.converged = self.has_enough_draws and self.worst_shortfall <= 1
 
     @property
     def rhat(self) -> Floats:
-        return self._of_all[0]
+        return self._of_all.rhat
 
     @property
     def ess(self) -> Floats:
-        """The lesser of the effective sizes of each node's ranks and of its mean. NaN counts as passing."""
-        return self._of_all[1]
+        return self._of_all.ess
 
     @cached_property
-    def _of_all(self) -> tuple[Floats, Floats]:
+    def _of_all(self) -> _Figures:
         return self._measure(skips_plain_cases=False)
 
-    @cached_property
-    def _of_doubtful(self) -> tuple[Floats, Floats]:
-        return self._measure(skips_plain_cases=True)
+    def _measure(self, *, skips_plain_cases: bool) -> _Figures:
+        rhat, ess = np.full((2, len(self.names)), np.nan)
 
-    def _measure(self, *, skips_plain_cases: bool) -> tuple[Floats, Floats]:
-        rhat, size = np.full((2, len(self.names)), np.nan)
+        def measure(first: int, block: slice, values: Floats) -> None:
+            wanted = (
+                np.flatnonzero(~plainly_mixed(values, self.target)) if skips_plain_cases else np.arange(len(values))
+            )
+            if len(wanted):
+                mixing, nodes = measure_mixing(values[wanted]), first + block.start + wanted
+                rhat[nodes], ess[nodes] = mixing.rhat, np.fmin(mixing.bulk_ess, mixing.mean_ess)
+
         for first in range(0, len(self.names), _NODES_AT_ONCE):
-            group = slice(first, first + _NODES_AT_ONCE)
-            for block, values in node_blocks(spaced(self.draws, self.target, group)):
-                wanted = ~plainly_mixed(values, self.target) if skips_plain_cases else np.ones(len(values), bool)
-                if wanted.any():
-                    mixing = measure_mixing(values[wanted])
-                    rhat[group][block][wanted] = mixing.rhat
-                    size[group][block][wanted] = np.fmin(mixing.bulk_ess, mixing.mean_ess)
-        return rhat, size
-
-    @cached_property
-    def shortfall(self) -> Floats:
-        """For each node, roughly how many times longer the run should be; at most 1 if it is long enough."""
-        rhat, size = self._of_doubtful
-        return np.asarray(np.fmax(np.fmax((rhat - 1) / (RHAT_LIMIT - 1), self.target / size), 0))
-
-    @cached_property
-    def converged(self) -> bool:
-        return self.has_enough_draws and not (self.shortfall > 1).any()
+            judged = spaced(self.draws, self.target, slice(first, first + _NODES_AT_ONCE))
+            for_each_block(partial(measure, first), judged)
+        return _Figures(rhat, ess)
 
     @property
     def failing(self) -> list[int]:
@@ -92,7 +93,7 @@ class Verdict:
             return f"every monitored node has {wanted}"
         if not self.has_enough_draws:
             return "the run has too few draws to tell whether it has converged"
-        rhat, size = self._of_doubtful
+        rhat, size = self.doubtful
         named = [f"{self.names[n]} (R-hat {_rhat_text(rhat[n])}, ESS {size[n]:.0f})" for n in self.failing]
         return f"the run has not converged: {first_few(named, _NODES_NAMED)} should have {wanted}"
 
@@ -104,7 +105,7 @@ class Verdict:
             troubles.setdefault(_trouble(spaced(self.draws, self.target, [node])[:, :, 0]), []).append(node)
         sentences = []
         for trouble, nodes in troubles.items():
-            factor = math.ceil(max(2, self.target / self._of_doubtful[1][nodes].min()))
+            factor = math.ceil(max(2, self.target / self.doubtful.ess[nodes].min()))
             sentences.append(_ADVICE[trouble].format(", ".join(self.names[node] for node in nodes), factor))
         return sentences
 
@@ -138,4 +139,5 @@ def spaced(draws: Floats, ess: float, nodes: slice | list[int]) -> Floats:
     """The draws by which these nodes are judged."""
     chains, length = draws.shape[:2]
     judged = min(judged_draws(ess, chains), length)
-    return take_draws(draws, np.arange(judged) * length // max(judged, 1), nodes)
+    positions = np.arange(length) if judged == length else np.arange(judged) * length // judged
+    return take_draws(draws, positions, nodes)
