@@ -12,7 +12,7 @@ enum {
     STICKY_TIME = 10,
     MARKS = 12
 };
-static const double TARGET_ACCEPTANCE = 0.8;
+static const double TARGET_ACCEPTANCE = 0.86;
 
 typedef struct {
     b2c_chain *chain;

@@ -1,8 +1,13 @@
 /* Hamiltonian Monte Carlo on the block, with a jittered step and duration (Neal 2011).
- * It follows the velocity, not the momentum, so each step applies the covariance once and never its inverse. */
+ * It follows the velocity, not the momentum, so each step applies the covariance once and never its inverse.
+ *
+ * A step is a leapfrog whose kick and drift differ in length, so that on the normal that the metric assumes it is an
+ * exact rotation (compare Casas, Sanz-Serna and Shaw 2022, "Split Hamiltonian Monte Carlo revisited"). Only the
+ * departure from that normal costs energy, which allows far longer steps where there are many coordinates. */
 #include "updates/b2c_chain.h"
 
 enum { DIVERGENT_ERROR = 1000 };
+static const double TURNING_POWER = 1.05;
 
 /* Speeds up by `time` along the push, then moves for `drift`. Returns the gain in kinetic energy. */
 static double kick_and_drift(const b2c_point *from, double *restrict velocity, double *to, double time, double drift,
@@ -39,7 +44,7 @@ static void watch_turning(b2c_chain *chain, double chance, double duration) {
 }
 
 /* The squared jump grows as the square of a short duration, and stops growing as paths turn back. The duration is
- * moved to where, for the coordinates that mix worst, it grows as about the power 1.2: for a normal, just past a quarter turn. */
+ * moved to where, for the coordinates that mix worst, it grows as TURNING_POWER: for a normal, just past a quarter turn. */
 void b2c_learn_duration(b2c_chain *chain) {
     const b2c_block_plan *block = &chain->model->block;
     const int count = block->shared_count + (block->size > block->shared_count);
@@ -51,7 +56,7 @@ void b2c_learn_duration(b2c_chain *chain) {
         total += weight;
         chain->jumped[k] = chain->turned[k] = 0;
     }
-    if (isfinite(power / total)) chain->duration *= exp(fmin(fmax(0.7 * (power / total - 1.2), -0.3), 0.4));
+    if (isfinite(power / total)) chain->duration *= exp(fmin(fmax(0.7 * (power / total - TURNING_POWER), -0.3), 0.4));
     chain->duration = fmax(0.7, fmin(chain->duration, chain->step * chain->most_steps));
 }
 
@@ -65,13 +70,14 @@ double b2c_glide(b2c_chain *chain) {
     const double step = luck < 0.03 ? usual / 4 : usual; /* now and then a short step, to get out of a stiff corner */
     const double wanted = chain->duration * (0.6 + 0.8 * b2c_uniform(&chain->rng)) / usual + b2c_uniform(&chain->rng);
     const int steps = (int)fmin(fmax(wanted, 1), chain->most_steps);
+    const double kick = 2 * tan(step / 2), drift = kick / (1 + kick * kick / 4); /* which is sin(step) */
     double kinetic = 0;
     b2c_draw_from_metric(chain, chain->velocity);
     for (int k = 0; k < steps && isfinite(kinetic); k++, chain->leapfrogs++) {
-        kinetic += kick_and_drift(k ? there : here, chain->velocity, there->q, k ? step : step / 2, step, lanes);
+        kinetic += kick_and_drift(k ? there : here, chain->velocity, there->q, k ? kick : kick / 2, drift, lanes);
         evaluate(chain, there);
     }
-    kinetic += kick_and_drift(there, chain->velocity, there->q, step / 2, 0, lanes);
+    kinetic += kick_and_drift(there, chain->velocity, there->q, kick / 2, 0, lanes);
     there->log_density = b2c_finish_density(chain);
     const double error =
         isfinite(there->log_density + kinetic) ? here->log_density - there->log_density + kinetic : NAN;
