@@ -191,7 +191,7 @@ def lower(program: Program, dialect: Dialect | None, ranks: Mapping[str, int]) -
             _stochastic(lowering, relation, statement, names, array)
         else:
             is_array = any(s is None or isinstance(s, Range) for s in statement.target.subscripts)
-            _assign(lowering, relation, names, array, lowering.logical(statement, names, is_array))
+            _assign(lowering, relation, names, array, lowering.logical(statement, names, likely_rank=int(is_array)))
     for symbol in lowering.predictors:  # lowering one predictor may add another
         for relation in symbol.definitions:
             assert isinstance(relation.statement, Logical)

@@ -212,7 +212,8 @@ static double lengthen_paths(burning *burn, double rival) {
 static double try_centring(burning *burn, double cost) {
     b2c_chain *chain = burn->chain;
     const double duration = chain->duration, step = chain->step;
-    if (!burn->model->block.non_centred.count || burn->time * duration / step < 80 || burn->left < 1000) return cost;
+    if (!burn->model->block.non_centred.count || burn->time * duration < fmax(20, 80 * step) || burn->left < 1000)
+        return cost;
     chain->is_centred = 1;
     chain->duration = 2;
     for (int round = 0; round < 3; round++) refit(burn, 150);

@@ -206,7 +206,9 @@ static double *product(b2c_pool *scratch, const double *a, int is_transposed, co
     return result;
 }
 
-/* With the draws' covariance L L' and the gradients' F, the geometric mean is L (L' F L)^(-1/2) L'. */
+/* With the draws' covariance L L' and the gradients' F, the geometric mean is L (L' F L)^(-1/2) L'. It narrows a
+ * direction that the other coordinates hold tightly, to keep the step long. But when those are very many they shorten
+ * the step anyway, so such a direction is left nearer to its full width, which a shorter path then crosses. */
 static void fit_dense(b2c_pool *scratch, b2c_metric *metric, sample q, sample g, int n) {
     const double ridge = q.count > 2 * n + 5 ? 1e-9 : 0.05;
     double *l = covariance_of(scratch, q, n, metric->spread, -1, ridge),
@@ -215,9 +217,12 @@ static void fit_dense(b2c_pool *scratch, b2c_metric *metric, sample q, sample g,
            *root = B2C_NEW(scratch, double, n *n);
     if (!b2c_cholesky(l, n)) return;
     b2c_symmetric_eigen(product(scratch, l, 1, product(scratch, f, 0, l, n), n), n, values, vectors, values + n);
-    for (int k = 0; k < n; k++)
+    const double slack = fmax(1, pow((q.size - n) / 20.0, 0.25));
+    for (int k = 0; k < n; k++) {
+        const double tightness = sqrt(sqrt(values[k])), narrowing = fmax(fmin(tightness, 1), tightness / slack);
         for (int j = 0; j < n; j++)
-            root[k * n + j] = dot(l + j * n, vectors + k * n, n) * metric->spread[j] / sqrt(sqrt(values[k]));
+            root[k * n + j] = dot(l + j * n, vectors + k * n, n) * metric->spread[j] / narrowing;
+    }
     double *covariance = product(scratch, root, 1, root, n);
     memcpy(l, covariance, (size_t)(n * n) * sizeof *l);
     if (!b2c_cholesky(l, n)) return;
