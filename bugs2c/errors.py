@@ -36,6 +36,12 @@ class Span:
         stop = self.source.text.find("\n", self.start)
         return self.source.text[self.start - self.column + 1 : stop if stop >= 0 else None].replace("\t", " ")
 
+    def nth_line(self, number: int) -> "Span":
+        """One of the span's lines, counted from 0."""
+        lines = self.text.split("\n", number + 1)
+        start = self.start + sum(len(line) + 1 for line in lines[:number])
+        return Span(self.source, start, start + len(lines[number]))
+
     def excerpt(self) -> str:
         """The source line, cut to a window if it is long, with carets under the span."""
         skipped = max(0, self.column - 81)

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bugs2c.cli import options
-from bugs2c.syntax.tree import Dialect, Logical, Loop, Program, Stochastic, Variable
+from bugs2c.syntax.tree import Dialect
 
 
 @click.command()
@@ -16,6 +16,7 @@ from bugs2c.syntax.tree import Dialect, Logical, Loop, Program, Stochastic, Vari
 @options.dialect
 def check(path: Path, data: Sequence[Path], inits: Sequence[Path], dialect: Dialect | None) -> None:
     """Report mistakes without sampling."""
+    from bugs2c.data.model_names import ModelNames
     from bugs2c.native.library import is_library
     from bugs2c.sampling.compilation import read_request
     from bugs2c.sampling.notes import Notes
@@ -23,7 +24,7 @@ def check(path: Path, data: Sequence[Path], inits: Sequence[Path], dialect: Dial
     if not data and not inits and not is_library(path):
         request = read_request(path, None, dialect)
         document = request.document
-        if not document.data and not document.missing and (needed := _undefined_names(document.program)):
+        if not document.data and not document.missing and (needed := ModelNames(document.program).undefined):
             Notes().say([*request.notes, *request.translate().notes])
             click.echo(f"{path}: no mistakes found in the model alone; it needs data for {', '.join(needed)}")
             return
@@ -58,12 +59,3 @@ def graph(path: Path, data: Sequence[Path], output: Path) -> None:
 
     request = read_request(path, list(data), None)
     draw_graph(request.document.program, list(request.ranks), output)
-
-
-def _undefined_names(program: Program) -> list[str]:
-    from bugs2c.syntax import walk
-
-    nodes = list(walk(*program.constants, *program.data_block, *program.statements))
-    defined = {node.target.name for node in nodes if isinstance(node, Logical | Stochastic)}
-    defined |= {node.index for node in nodes if isinstance(node, Loop)}
-    return list(dict.fromkeys(node.name for node in nodes if isinstance(node, Variable) and node.name not in defined))

@@ -43,10 +43,11 @@ def script(path: Path | None, seed: int | None, allow_system: bool, resume: bool
 
 
 def _piped() -> Iterator[str]:
+    from bugs2c.data.files import decoded
     from bugs2c.syntax.text import plain_source
 
     for line in sys.stdin.buffer:
-        yield from plain_source("", line.decode(errors="surrogateescape")).text.removesuffix("\n").split("\n")
+        yield from plain_source("", decoded(line)).text.removesuffix("\n").split("\n")
 
 
 def _typed() -> Iterator[str]:

@@ -2,9 +2,8 @@
 
 from bugs2c.data.document import Document, document_from_text, read_document
 from bugs2c.data.gathering import Gathered, gather, gather_chains, read_data
-from bugs2c.data.r_dump import write_r_dump
-from bugs2c.data.s_list import write_s_list
 from bugs2c.data.values import Array, Values
+from bugs2c.data.writers import write_r_dump, write_s_list
 
 __all__ = [
     "Array",

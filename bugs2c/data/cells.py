@@ -1,15 +1,13 @@
-"""The cells of a table: text to numbers, and labelled columns to arrays."""
+"""The cells of a table: from text to numbers, however they are written."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bugs2c.data.values import MAX_CELLS, Floats, Reading
+from bugs2c.data.values import Floats, Reading
 from bugs2c.errors import Span, mistake
 
-LABEL = r"[A-Za-z][\w.]*+[ \t]*+\[\s*+(?:,\s*+\d++\s*+(?::\s*+\d++\s*+)?)*+\]"
 COMMENT = r"#(?!N/[ABD]|NV\b|[¡¿]?[A-Z][A-Z/0]+[!?]|#*[,;]).*"  # but not a spreadsheet's #N/A, #DIV/0! or ####
 Locate = Callable[[int], Span | None]  # From the number of a cell to its place.
 
@@ -17,6 +15,7 @@ _WORDS = dict.fromkeys(("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", ".", "NULL
 _WORDS |= dict.fromkeys(("TRUE", "True", "true"), "1") | dict.fromkeys(("FALSE", "False", "false"), "0")
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|nan)", re.IGNORECASE)
 _NUMERAL = re.compile(r"[-+]?[.,]?[0-9][0-9.,' ]*(?:[eE][-+]?[0-9]+)?")
+# A whole cell, by its decimal mark. Thousands may be set off by the other mark, an apostrophe or a space.
 _STYLES = {
     decimal: re.compile(
         rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+)(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
@@ -85,37 +84,3 @@ def skip_if_text(content: Reading, name: str, origin: str, cells: Sequence[str],
     if first is not None:
         content.skip(name, origin, f"text such as {cells[first]!r}", locate(first))
     return first is not None
-
-
-def label_columns(label: str, span: Span | None = None) -> list[tuple[str, tuple[int, ...]]]:
-    """The name and later indices of each column under a label such as `x`, `x[]`, `Y[,2]` or `Y[,1:3]`."""
-    if not re.fullmatch(LABEL, label):
-        return [(label, ())]
-    name, _, inside = label[:-1].partition("[")
-    ends = [(float(part.split(":")[0]), float(part.split(":")[-1])) for part in inside.split(",")[1:]]
-    if any(not 1 <= low <= high for low, high in ends) or math.prod(high for _, high in ends) > 1e6 or len(ends) > 30:
-        raise mistake(f"the indices in {label} must start at 1 or more, and span at most a million columns", span)
-    offsets = np.ndindex(*(int(high - low) + 1 for low, high in ends))
-    return [(name.strip(), tuple(int(low) + i for (low, _), i in zip(ends, at, strict=True))) for at in offsets]
-
-
-def add_columns(
-    content: Reading, origin: str, columns: Sequence[tuple[str, tuple[int, ...], Floats]], header: Span | None = None
-) -> None:
-    """Join the columns of each name into one array, with NA for any that it lacks."""
-    arrays: dict[str, dict[tuple[int, ...], Floats]] = {}
-    for name, indices, numbers in columns:
-        parts = arrays.setdefault(name, {})
-        if indices in parts:
-            raise mistake(f"two columns are headed {name}[{''.join(f',{i}' for i in indices)}]", header)
-        if parts and len(indices) != len(next(iter(parts))):
-            raise mistake(f"the columns of {name} differ in their number of indices", header)
-        parts[indices] = numbers
-    for name, parts in arrays.items():
-        shape = (len(next(iter(parts.values()))), *map(max, zip(*parts, strict=True)))
-        if math.prod(shape) > MAX_CELLS:
-            raise mistake(f"{name} would have more than {MAX_CELLS:,} cells", header)
-        array = np.full(shape, np.nan)
-        for indices, numbers in parts.items():
-            np.moveaxis(array, 0, -1)[tuple(i - 1 for i in indices)] = numbers
-        content.add(name, array, origin, header)

@@ -5,23 +5,14 @@ import functools
 import io
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
-from bugs2c.data.cells import (
-    COMMENT,
-    LABEL,
-    add_columns,
-    cell_numbers,
-    decimal_mark,
-    is_number,
-    is_word_value,
-    label_columns,
-    skip_if_text,
-)
+from bugs2c.data.cells import COMMENT, cell_numbers, decimal_mark, is_number, is_word_value, skip_if_text
+from bugs2c.data.columns import LABEL, add_columns, label_columns
 from bugs2c.data.values import Floats, Reading
 from bugs2c.errors import Source, Span, mistake
 
@@ -31,25 +22,29 @@ _SAMPLE_ROWS = 60
 _COMMENT = re.compile(COMMENT)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
-Row = tuple[int, Sequence[str]]  # The line's number from 0, and its cells.
+
+class Row(NamedTuple):
+    line: int  # from 0
+    cells: Sequence[str]
 
 
 def read_delimited(source: Source) -> Reading:
     separator, (header_line, names) = _layout(source)
-    content, header = Reading(), _place(source, (header_line, names))
+    content, header = Reading(), _line(source, header_line)
     if (table := _plain_numbers(source.text[header.end :], separator, names)) is not None:
         labels = [label_columns(name, header)[0] for name in names]
         add_columns(content, source.name, [(*label, table[:, i]) for i, label in enumerate(labels)], header)
         return content
-    rows = [row for row in _rows(source, separator) if row[0] > header_line]
+    rows = [row for row in _rows(source, separator) if row.line > header_line]
     if separator in " \t" and _has_row_names(source, rows, len(names)):
         names = ["", *names]
     _check_rows(source, rows, names)
     width = len(names)
-    cells = [cell for _, row in rows for cell in (row if len(row) == width else (*row, *[""] * width)[:width])]
+    padding = [""] * width  # for unnamed columns at the end, which a row may lack
+    cells = [cell for row in rows for cell in [*row.cells, *padding][:width]]
 
     def locate(column: int, row: int) -> Span:
-        return _place(source, rows[row], column)
+        return _cell(source, rows[row], column)
 
     decimal = decimal_mark(cells, lambda cell: locate(cell % width, cell // width), separator)
     columns = []
@@ -85,8 +80,8 @@ def _rows(source: Source, separator: str) -> Iterator[Row]:
     try:
         for row in reader:
             cells = tuple(map(str.strip, row))
-            if any(cells) or (cells and lines[reader.line_num - 1] == '""'):
-                yield reader.line_num - 1, cells
+            if any(cells) or lines[reader.line_num - 1] == '""':  # pandas writes a single column's NA so.
+                yield Row(reader.line_num - 1, cells)
     except csv.Error:
         raise mistake(f"{source.name} has a quote that is never closed, or is not a table") from None
 
@@ -97,11 +92,10 @@ def _layout(source: Source) -> tuple[str, Row]:
         if separator != _NO_SEPARATOR and separator not in source.text:
             continue
         rows = list(itertools.islice(_rows(source, separator), _SAMPLE_ROWS))
-        with_numbers = [cells for _, cells in rows if any(map(is_number, cells))] or [c for _, c in rows[1:]]
-        widths = Counter(len(cells) for cells in reversed(with_numbers)).most_common(1)
-        if widths and (widths[0][0] > 1 or separator == _NO_SEPARATOR):
-            header = _header(rows, widths[0][0] - (separator in " \t"))
-            if header:
+        width = _usual_width(rows)
+        if width > 1 or (width == 1 and separator == _NO_SEPARATOR):
+            row_names = 1 if separator in " \t" else 0  # R's write.table gives them no heading.
+            if header := _header(rows, width - row_names):
                 return separator, header
     raise mistake(
         f"found no data in {source.name}",
@@ -109,62 +103,73 @@ def _layout(source: Source) -> tuple[str, Row]:
     )
 
 
+def _usual_width(rows: list[Row]) -> int:
+    """The commonest number of cells in a row of data. A tie goes to the later rows, since titles come first."""
+    data = [row for row in rows if any(map(is_number, row.cells))] or rows[1:]
+    widths = [len(row.cells) for row in reversed(data)]
+    return max(widths, key=widths.count, default=0)
+
+
 def _header(rows: list[Row], width: int) -> Row | None:
     """The row of names: titles above it are narrower, or less like names."""
     candidates: list[Row] = []
-    for line, cells in rows:
-        has_values = any(is_number(cell) for cell in cells[: 1 + width // 2]) or all(
-            is_word_value(cell) for cell in cells
-        )
-        if has_values and len(cells) >= width and candidates:
-            break
-        if not has_values and len(cells) >= width and (width > 1 or rows[-1][0] > line):
-            candidates.append((line, cells))
-    if width == 1 and all(len(cells) == 1 for _, cells in candidates):
-        return candidates[-1] if candidates and re.fullmatch(rf"[\w. ()]+|{LABEL}", candidates[-1][1][0]) else None
+    for row in rows:
+        if len(row.cells) < width:
+            continue
+        if any(map(is_number, row.cells[: 1 + width // 2])) or all(map(is_word_value, row.cells)):
+            if candidates:
+                break
+        elif width > 1 or row is not rows[-1]:
+            candidates.append(row)
+    if width == 1 and candidates and all(len(row.cells) == 1 for row in candidates):
+        return candidates[-1] if re.fullmatch(rf"[\w. ()]+|{LABEL}", candidates[-1].cells[0]) else None
+    return max(candidates, key=_likeness_to_header, default=None)
 
-    def names(row: Row) -> int:
-        return sum(re.fullmatch(rf"[^\W\d][\w.]*|{LABEL}", cell) is not None for cell in row[1])
 
-    # Rows with numbers come last, so that text in the first row of data cannot outdo the header.
-    return max(candidates, key=lambda row: (not any(map(is_number, row[1])), names(row)), default=None)
+def _likeness_to_header(row: Row) -> tuple[bool, int]:
+    """Having no numbers counts first, so that text in the first row of data cannot outdo the header."""
+    names = [cell for cell in row.cells if re.fullmatch(rf"[^\W\d][\w.]*|{LABEL}", cell)]
+    return not any(map(is_number, row.cells)), len(names)
 
 
 def _has_row_names(source: Source, rows: list[Row], width: int) -> bool:
     """R's write.table starts each row with a name that has no heading, in quotes if it is a number."""
     if not rows or not all(len(cells) == width + 1 and cells[-1] for _, cells in rows):
         return False
-    return not is_number(rows[0][1][0]) or _place(source, rows[0]).text.startswith('"')
+    return not is_number(rows[0].cells[0]) or _line(source, rows[0].line).text.startswith('"')
 
 
 def _check_rows(source: Source, rows: list[Row], names: Sequence[str]) -> None:
     named = max(i for i, name in enumerate(names) if name) + 1
-    for row in rows:
-        cells = row[1]
+    for line, cells in rows:
         if len(cells) < named or any(cells[len(names) :]):
             raise mistake(
                 f"this row has {len(cells)} cell{'s' * (len(cells) != 1)}, but the header has {named}",
-                _place(source, row),
+                _line(source, line),
                 help="give every row one cell per column, and start a line of notes with #",
             )
-    if rows and _SUMMARY.fullmatch(rows[-1][1][0]):
-        raise mistake("this row looks like a summary, not an observation", _place(source, rows[-1]), help="remove it")
+    if rows and _SUMMARY.fullmatch(rows[-1].cells[0]):
+        last = _line(source, rows[-1].line)
+        raise mistake("this row looks like a summary, not an observation", last, help="remove it")
     if len(names) == 1:
         for above, below in itertools.pairwise(rows):
-            if below[0] > above[0] + 1 and not _place(source, (above[0] + 1, [])).text.startswith("#"):
+            if below.line > above.line + 1 and not _line(source, above.line + 1).text.startswith("#"):
                 raise mistake(
                     "in a single column, an empty line may or may not be a missing value",
-                    _place(source, (above[0] + 1, [""])),
+                    _line(source, above.line + 1),
                     help="write NA, or remove the line",
                 )
 
 
-def _place(source: Source, row: Row, column: int | None = None) -> Span:
-    lines = source.text.split("\n", row[0] + 1)
-    start, line = sum(len(text) + 1 for text in lines[: row[0]]), lines[row[0]]
-    if column is None or column >= len(row[1]):
-        return Span(source, start, start + len(line))
+def _line(source: Source, number: int) -> Span:
+    return Span(source, 0, len(source.text)).nth_line(number)
+
+
+def _cell(source: Source, row: Row, column: int) -> Span:
+    line = _line(source, row.line)
+    if column >= len(row.cells):
+        return line
     end = 0
-    for cell in row[1][: column + 1]:
-        end = max(line.find(cell, end), 0) + len(cell)
-    return Span(source, start + end - len(row[1][column]), start + end)
+    for cell in row.cells[: column + 1]:
+        end = max(line.text.find(cell, end), 0) + len(cell)
+    return Span(source, line.start + end - len(row.cells[column]), line.start + end)

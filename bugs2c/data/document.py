@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bugs2c.data.classic import read_columns
-from bugs2c.data.files import read_source
+from bugs2c.data.files import in_any_case, read_source
 from bugs2c.data.gathering import chains_of, gather, gather_chains
-from bugs2c.data.roles import ModelNames, assign_roles
+from bugs2c.data.model_names import ModelNames
+from bugs2c.data.roles import assign_roles
 from bugs2c.data.sections import read_sections
 from bugs2c.data.values import Reading, Values, merge
 from bugs2c.errors import BugsError, Source, Span, mistake
@@ -90,8 +91,4 @@ def _held_values(program: Program, rest: Span) -> tuple[list[Reading], list[Read
 
 
 def _located(file: NamedFile, folder: Path) -> Path:
-    """The named file. Models written on DOS have backslashes, and names in either case."""
-    path = folder / file.path.replace("\\", "/")
-    if os.path.exists(path) or not os.path.isdir(path.parent):
-        return path
-    return next((other for other in sorted(path.parent.glob("*")) if other.name.lower() == path.name.lower()), path)
+    return in_any_case(folder / file.path.replace("\\", "/"))  # Models written on DOS have backslashes.

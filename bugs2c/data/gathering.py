@@ -1,25 +1,14 @@
 """Data or initial values from whatever the caller holds: files of any format, mappings and frames."""
 
 import os
-import re
-from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple
 
-from bugs2c.data.delimited import read_delimited
-from bugs2c.data.files import read_source
-from bugs2c.data.json_file import read_json
-from bugs2c.data.npz import read_npz
-from bugs2c.data.objects import is_frame, read_frame, read_mapping
-from bugs2c.data.r_dump import read_dump
-from bugs2c.data.rds import read_rds
-from bugs2c.data.roles import ModelNames, assign_roles
-from bugs2c.data.sections import read_sections
+from bugs2c.data.formats import read_any
+from bugs2c.data.model_names import ModelNames
+from bugs2c.data.roles import assign_roles
 from bugs2c.data.values import Floats, Reading, Section, Values, merge
-from bugs2c.errors import Span, mistake
+from bugs2c.errors import mistake
 from bugs2c.syntax.tree import Dialect, Program
-
-_BINARY_READERS = {".npz": read_npz, ".rds": read_rds, ".rdata": read_rds, ".rda": read_rds}
 
 
 class Gathered(NamedTuple):
@@ -38,8 +27,10 @@ def gather(data: object, program: Program | None = None) -> Gathered:
 
     With the program, a file's unlabelled lists can be told apart, and text under a name that it uses is an error.
     """
-    items = data if isinstance(data, list | tuple) else [] if data is None else [data]
-    readings = [_read(item) for item in items]
+    if data is None:
+        return Gathered({}, [], None)
+    items = data if isinstance(data, list | tuple) else [data]
+    readings = [read_any(item) for item in items]
     is_plain = all(isinstance(read, Reading) and not read.skipped for read in readings)
     model = ModelNames(program) if program and not is_plain else None  # It would slow each of many small fits.
     return _checked(merge(read if isinstance(read, Reading) else _data_of(read, model) for read in readings), model)
@@ -50,7 +41,7 @@ def gather_chains(inits: object, program: Program | None = None) -> list[Gathere
     if isinstance(inits, list | tuple):
         return [gather(inits, program)]
     model = ModelNames(program) if program else None
-    read = _read(inits)
+    read = read_any(inits)
     if isinstance(read, Reading):
         return [_checked(read, model)]
     sections = [section for section in read if section.label != "data"] or read
@@ -64,10 +55,10 @@ def gather_chains(inits: object, program: Program | None = None) -> list[Gathere
 
 
 def chains_of(sections: list[Section]) -> list[Reading]:
-    """One chain for each list. A table of new names adds to the list before it."""
+    """One chain for each list. A table or dump of new names adds to the list before it."""
     chains: list[Reading] = []
     for section in sections:
-        if chains and section.kind == "table" and not chains[-1].values.keys() & section.content.values.keys():
+        if chains and section.kind != "list" and not chains[-1].values.keys() & section.content.values.keys():
             chains[-1] = merge([chains[-1], section.content])
         else:
             chains.append(section.content)
@@ -78,37 +69,6 @@ def _checked(content: Reading, model: ModelNames | None) -> Gathered:
     if model:
         model.refuse_text(content)
     return Gathered(content.values, content.notes, content.dialect)
-
-
-def _read(item: object) -> Reading | list[Section]:
-    if isinstance(item, str | os.PathLike):
-        return _read_file(Path(item))
-    if isinstance(item, Mapping):
-        return read_mapping(item)
-    if is_frame(item):
-        return read_frame(item)
-    raise mistake(
-        f"cannot take values from an object of type {type(item).__name__}",
-        help='pass a mapping such as {"y": y}, a data frame or a path',
-    )
-
-
-def _read_file(path: Path) -> Reading | list[Section]:
-    suffix = path.suffix.lower()
-    if suffix in _BINARY_READERS:
-        return _BINARY_READERS[suffix](path)
-    source = read_source(path)
-    if not source.text.strip():
-        raise mistake(f"{path} is empty", help="for no values at all, write list()")
-    if suffix == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', source.text):
-        return read_json(source)
-    if suffix in (".csv", ".tsv") and not re.search(r"^END\b|\blist\(", source.text, re.MULTILINE):
-        return read_delimited(source)
-    if sections := read_sections(Span(source, 0, len(source.text)), may_be_dump=True):
-        return sections
-    if re.match(r"(?:\s|#.*+)*+(?:\Z|(?!sep=)[\w.]+\s*=)", source.text):
-        return read_dump(source, 0) or Reading()
-    return read_delimited(source)
 
 
 def _data_of(sections: list[Section], model: ModelNames | None) -> Reading:

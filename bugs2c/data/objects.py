@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bugs2c.data.cells import add_columns, cell_numbers, label_columns, skip_if_text
-from bugs2c.data.values import Array, Floats, Reading
+from bugs2c.data.cells import cell_numbers, skip_if_text
+from bugs2c.data.columns import add_columns, label_columns
+from bugs2c.data.values import Array, Floats, Reading, described
 from bugs2c.errors import mistake
 
 
@@ -47,7 +48,7 @@ def _numbers(content: Reading, name: str, value: Any, origin: str) -> Floats | N
     """The value as numbers, or None once it is recorded as left out."""
     if type(value) in (np.ndarray, int, float) and (plain := np.asarray(value)).dtype.kind in "biuf":
         return plain.astype(float, copy=False)
-    owner = f"{name} in {origin}" if origin else name
+    owner = described(name, origin)
     if levels := _text_levels(value):
         shown = ", ".join(f"{level} = {code}" for code, level in enumerate(levels[:6], 1))
         content.notes.append(f"the categories of {owner} were numbered: {shown}{', ...' * (len(levels) > 6)}")
@@ -59,19 +60,28 @@ def _numbers(content: Reading, name: str, value: Any, origin: str) -> Floats | N
         raise mistake(f"the rows of {owner} differ in length", help="pad the short ones with missing values") from None
     if array.dtype.kind in "biuf":
         return np.asarray(np.ma.filled(array.astype(float), np.nan))
-    cells = np.ma.filled(array.astype(object), np.nan).ravel().tolist() if array.dtype.kind in "OUT" else None
-    if cells is not None and set(map(type, cells)) <= {float, int, bool, type(None)}:
-        return np.array(cells, dtype=float).reshape(array.shape)
-    odd = next((cell for cell in cells or () if not isinstance(cell, str | Number | np.bool_) and not _is_na(cell)), 0)
-    if cells is None or type(odd) is not int:
-        content.skip(name, origin, f"values of type {array.dtype if cells is None else type(odd).__name__}")
+    if array.dtype.kind not in "OUT":  # NumPy's codes for objects and its two kinds of text
+        content.skip(name, origin, f"values of type {array.dtype}")
         return None
+    numbers = _mixed_cells(content, name, np.ma.filled(array.astype(object), np.nan).ravel().tolist(), origin)
+    return None if numbers is None else numbers.reshape(array.shape)
+
+
+def _mixed_cells(content: Reading, name: str, cells: list[Any], origin: str) -> Floats | None:
+    """The same for Python objects, which may be numbers, missing values, or text that spells either."""
+    if set(map(type, cells)) <= {float, int, bool, type(None)}:
+        return np.array(cells, dtype=float)
+    for cell in cells:
+        if not isinstance(cell, str | Number | np.bool_) and not _is_na(cell):
+            content.skip(name, origin, f"values of type {type(cell).__name__}")
+            return None
+    owner = described(name, origin)
     texts = ["NA" if _is_na(cell) else str(cell).strip() for cell in cells]
     if skip_if_text(content, name, origin, texts, lambda _: None):
         return None
     if comma := next((text for text in texts if "," in text), None):
         raise mistake(f"expected a number in {owner}, found {comma}", help="convert the text to numbers first")
-    return cell_numbers(texts, lambda _: None, owner=owner).reshape(array.shape)
+    return cell_numbers(texts, lambda _: None, owner=owner)
 
 
 def _is_na(cell: object) -> bool:

@@ -1,17 +1,14 @@
 """R dumps, `x <- c(1, NA, 3)`, as any version of R writes them and JAGS reads them. Arrays go by columns."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-
-from numpy.typing import ArrayLike
 
 from bugs2c.data.r_syntax import NAME, RReader
 from bugs2c.data.roles import label_role
-from bugs2c.data.s_list import add_value, as_floats, list_sections, vector_text
-from bugs2c.data.values import Array, Reading, Section, merge, number_text
+from bugs2c.data.s_list import add_value, list_sections
+from bugs2c.data.values import Reading, Section, merge
 from bugs2c.errors import Source, Span, mistake
 
-OPENING = rf"^[ \t]*+(?:{NAME})\s*+<-"
+OPENING = rf"^[ \t]*+(?:{NAME})\s*+(?:<-|=(?=\s*+(?:c|structure|matrix|array|rep)\())"
 
 
 def read_dump(source: Source, start: int) -> list[Section]:
@@ -35,15 +32,3 @@ def read_dump(source: Source, start: int) -> list[Section]:
         variables.append(Reading(dialect="jags"))
         add_value(variables[-1], name, value, numbers)
     return ([Section(merge(variables), Span(source, start, reader.end), "dump")] if variables else []) + lists
-
-
-def write_r_dump(values: Mapping[str, Array | ArrayLike]) -> str:
-    """Text that R and JAGS read back as the same values."""
-    items = []
-    for name, value in values.items():
-        numbers = as_floats(value)
-        text = vector_text([number_text(number) for number in numbers.ravel(order="F").tolist()], numbers.ndim)
-        if numbers.ndim > 1:
-            text = f"structure({text}, .Dim = c({', '.join(f'{size}L' for size in numbers.shape)}))"
-        items.append(f"`{name}` <-\n{text}\n")
-    return "".join(items) or "# No values.\n"  # An empty file would look like a failed export.

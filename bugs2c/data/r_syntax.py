@@ -2,12 +2,11 @@
 
 import math
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
-from bugs2c.data.values import MAX_CELLS, Floats, number_text, shape_text
+from bugs2c.data.r_values import FUNCTIONS, Member, RValue, checked_size, single_number
 from bugs2c.errors import BugsError, Source, Span, mistake
 
 MAX_NESTING = 100
@@ -22,26 +21,11 @@ _WORD = re.compile(r"[\w.]+|\S")
 _OPAQUE = re.compile(r"<(?:pointer|environment)[^>\n]*>")
 _CONSTANTS = {"TRUE": 1.0, "T": 1.0, "FALSE": 0.0, "F": 0.0, "Inf": math.inf}
 _CONSTANTS |= dict.fromkeys(("NA", "NaN", "NA_real_", "NA_integer_", "NA_character_"), math.nan)
+# Long vectors are nearly all plain items: a number or constant, perhaps with a name before it, and a comma.
 _PLAIN = rf"(?:[-+]?+{_DECIMAL}L?+|{'|'.join(_CONSTANTS)})"
 _LEAD = rf"{_SPACE.pattern}(?:(?:{NAME})\s*+=\s*+)?"
 _PLAIN_ITEM = re.compile(rf"{_LEAD}({_PLAIN})\s*+,")
 _PLAIN_ITEMS = re.compile(rf"(?:\s*+{_PLAIN},|{_LEAD}{_PLAIN}\s*+,)*+")
-
-
-@dataclass(frozen=True)
-class RValue:
-    """Numbers in the order written, or strings, or the members of a list."""
-
-    span: Span
-    numbers: Floats | None = None
-    strings: tuple[str, ...] = ()
-    members: tuple["Member", ...] | None = None
-    shape: tuple[int, ...] | None = None  # From .Dim or dim; the order of the cells is still open.
-    has_data_keyword: bool = False
-    attributes: dict[str, "RValue"] = field(default_factory=dict)
-
-
-Member = tuple[str, RValue]  # The name is "" if there is none.
 
 
 class RReader:
@@ -90,10 +74,10 @@ class RReader:
         first = self._signed()
         if not self.take(":"):
             return first
-        low, high = _single(first), _single(self._signed())
+        low, high = single_number(first), single_number(self._signed())
         span = self._since(first.span.start)
         self._mark(span)
-        steps = np.arange(_checked_size(abs(high - low) + 1, span), dtype=float)
+        steps = np.arange(checked_size(abs(high - low) + 1, span), dtype=float)
         return RValue(span, low + (steps if high >= low else -steps))
 
     def _signed(self) -> RValue:
@@ -127,7 +111,7 @@ class RReader:
         raise _not_a_value(span if word else self.next_word())
 
     def _call(self, name: Span) -> RValue:
-        function = _FUNCTIONS.get("list" if name.text.lower() == "list" else name.text)
+        function = FUNCTIONS.get("list" if name.text.lower() == "list" else name.text)
         if function is None:
             raise mistake(
                 f"data files cannot call {name.text}()",
@@ -140,9 +124,10 @@ class RReader:
         arguments = self._arguments(name)
         self._depth -= 1
         value = function(self._since(name.start), arguments)
-        for key, argument in arguments if function is _structure else ():
-            if key in ("dim", "dimnames", ".Dimnames") or argument.members is not None:
-                self._mark(argument.span)
+        if name.text == "structure":
+            for key, argument in arguments:
+                if key in ("dim", "dimnames", ".Dimnames") or argument.members is not None:
+                    self._mark(argument.span)
         return value
 
     def _arguments(self, name: Span) -> list[Member]:
@@ -204,131 +189,3 @@ def _number(digits: str, span: Span) -> float:
         return float.fromhex(digits) if "x" in digits.lower() else float(digits)
     except (ValueError, OverflowError):
         raise _not_a_value(span) from None
-
-
-def _numbers(value: RValue) -> Floats:
-    if value.numbers is None:
-        raise mistake("expected numbers here", value.span)
-    return value.numbers.ravel()
-
-
-def _single(value: RValue) -> float:
-    numbers = _numbers(value)
-    if numbers.size != 1 or not np.isfinite(numbers[0]):
-        raise mistake("expected one number here", value.span)
-    return float(numbers[0])
-
-
-def _sizes(value: RValue) -> tuple[int, ...]:
-    sizes = _numbers(value)
-    if not 0 < sizes.size <= 32 or not all(size >= 0 and size.is_integer() for size in sizes):
-        raise mistake("sizes must be whole numbers, 0 or more", value.span)
-    _checked_size(math.prod(max(size, 1) for size in sizes.tolist()), value.span)
-    return tuple(map(int, sizes))
-
-
-def _checked_size(size: float, span: Span) -> int:
-    if size > MAX_CELLS:
-        raise mistake(f"this asks for {number_text(size)} values; the limit is {MAX_CELLS:,}", span)
-    return int(size)
-
-
-def _matched(span: Span, arguments: list[Member], *parameters: str) -> dict[str, RValue]:
-    """The arguments by name, those without one taking the free parameters in order. The first is required."""
-    matched = {key: value for key, value in arguments if key}
-    free = [parameter for parameter in parameters if parameter not in matched]
-    matched |= dict(zip(free, (value for key, value in arguments if not key), strict=False))
-    if len(matched) < len(arguments) or matched.keys() - set(parameters) or parameters[0] not in matched:
-        raise mistake(f"in a data file this takes only the arguments {', '.join(parameters)}", span)
-    return matched
-
-
-def _combine(span: Span, arguments: list[Member]) -> RValue:
-    strings = tuple(string for _, value in arguments for string in value.strings)
-    if not strings:
-        return RValue(span, np.concatenate([np.empty(0), *(_numbers(value) for _, value in arguments)]))
-    if any(value.numbers is not None and not np.isnan(value.numbers).all() for _, value in arguments):
-        raise mistake("this text stands among numbers", next(value.span for _, value in arguments if value.strings))
-    return RValue(span, strings=strings)
-
-
-def _list(span: Span, arguments: list[Member]) -> RValue:
-    return RValue(span, members=tuple(arguments))
-
-
-def _structure(span: Span, arguments: list[Member]) -> RValue:
-    attributes = {key.lstrip(".").lower(): value for key, value in arguments}
-    has_data_keyword = "" not in attributes
-    value = attributes.pop("data" if has_data_keyword else "", None)
-    if value is None or len(attributes) + 1 < len(arguments):
-        raise mistake("expected `structure(.Data = c(...), .Dim = c(...))`", span)
-    if value.members is not None and "names" in attributes:
-        members = zip(attributes["names"].strings, value.members, strict=False)
-        value = replace(value, members=tuple((name, member) for name, (_, member) in members))
-    if value.numbers is not None and "dim" in attributes:
-        shape = _sizes(attributes["dim"])
-        if math.prod(shape) != value.numbers.size:
-            cause = f"an array of {shape_text(shape)} needs {math.prod(shape)} values, but has {value.numbers.size}"
-            raise mistake(cause, attributes["dim"].span, help="write NA for each missing value")
-        value = replace(value, shape=shape)
-    return replace(value, span=span, has_data_keyword=has_data_keyword, attributes=attributes)
-
-
-def _converted(span: Span, arguments: list[Member]) -> RValue:
-    return _matched(span, arguments, "x")["x"]
-
-
-def _integers(span: Span, arguments: list[Member]) -> RValue:
-    return RValue(span, np.trunc(_numbers(_converted(span, arguments))))
-
-
-def _zeros(span: Span, arguments: list[Member]) -> RValue:
-    return RValue(span, np.zeros(_sizes(_matched(span, arguments, "length")["length"])[0]))
-
-
-def _repeat(span: Span, arguments: list[Member]) -> RValue:
-    given = _matched(span, arguments, "x", "times", "each")
-    numbers = _numbers(given["x"])
-    for key, repeat in (("each", np.repeat), ("times", np.tile)):
-        if key in given:
-            _checked_size(numbers.size * _single(given[key]), span)
-            numbers = repeat(numbers, _sizes(given[key])[0])
-    return RValue(span, numbers)
-
-
-def _matrix(span: Span, arguments: list[Member]) -> RValue:
-    given = _matched(span, arguments, "data", "nrow", "ncol", "byrow", "dimnames")
-    count = _numbers(given["data"]).size
-    rows, columns = (_sizes(given[key])[0] if key in given else 0 for key in ("nrow", "ncol"))
-    rows = rows or count // (columns or 1)
-    by_rows = "byrow" in given and _single(given["byrow"]) != 0
-    return _filled(span, given["data"], (rows, columns or count // (rows or 1)), by_rows)
-
-
-def _array(span: Span, arguments: list[Member]) -> RValue:
-    given = _matched(span, arguments, "data", "dim", "dimnames")
-    return _filled(span, given["data"], _sizes(given["dim"]) if "dim" in given else (_numbers(given["data"]).size,))
-
-
-def _filled(span: Span, data: RValue, shape: tuple[int, ...], by_rows: bool = False) -> RValue:
-    numbers, size = _numbers(data), _checked_size(math.prod(shape), span)
-    if numbers.size not in (1, size):
-        raise mistake(f"an array of {shape_text(shape)} needs {size} values, but has {numbers.size}", span)
-    return RValue(span, np.broadcast_to(numbers, size).reshape(shape, order="C" if by_rows else "F"))
-
-
-_FUNCTIONS: dict[str, Callable[[Span, list[Member]], RValue]] = {
-    "c": _combine,
-    "list": _list,
-    "structure": _structure,
-    "rep": _repeat,
-    "matrix": _matrix,
-    "array": _array,
-    "as.integer": _integers,
-    "as.numeric": _converted,
-    "as.double": _converted,
-    "numeric": _zeros,
-    "integer": _zeros,
-    "logical": _zeros,
-    "character": lambda span, _: RValue(span),
-}

@@ -1,17 +1,17 @@
 """S lists, `list(N = 3, x = c(1, NA, 3))`, as WinBUGS reads them and as R's dput writes them."""
 
 import re
-from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from bugs2c.data.r_syntax import NAME, RReader, RValue
-from bugs2c.data.values import Array, Floats, Reading, Section, number_text
+from bugs2c.data.r_syntax import NAME, RReader
+from bugs2c.data.r_values import RValue
+from bugs2c.data.values import Floats, Reading, Section
 from bugs2c.errors import Source, Span, mistake
 
 # Prose may say "a list (see below)", so a space before the bracket needs a first name too.
 OPENING = rf"(?<![\w.])(?:structure\s*+\(\s*+)?[Ll]ist(?:\(|\s++\((?=(?:\s|#.*+)*+(?:{NAME})\s*+=))"
+# What follows a list that a surplus bracket has closed too soon.
 _CUT_OFF = re.compile(rf"\s*+(?:,\s*+(?:{NAME})\s*+=|(?:{NAME})\s*+=\s*+(?:c|structure)\(|,\s*+[-\d.]++\s*+[,)])")
 
 
@@ -52,8 +52,10 @@ def _arranged(name: str, value: RValue, r_mark: Span | None) -> Floats | None:
     if value.numbers is None or value.shape is None:
         return value.numbers
     by_rows, by_columns = value.numbers.reshape(value.shape), value.numbers.reshape(value.shape, order="F")
-    if value.has_data_keyword != (r_mark is not None):
-        return by_columns if r_mark else by_rows
+    if value.has_data_keyword and not r_mark:
+        return by_rows
+    if r_mark and not value.has_data_keyword:
+        return by_columns
     if np.array_equal(by_rows, by_columns, equal_nan=True):
         return by_rows
     raise mistake(
@@ -63,30 +65,3 @@ def _arranged(name: str, value: RValue, r_mark: Span | None) -> Floats | None:
         help="by rows, write `structure(.Data = c(...), .Dim = c(...))`, with no L, `:`, `dim` or `<-` in the file; "
         "by columns, write `structure(c(...), dim = c(...))`",
     )
-
-
-def write_s_list(values: Mapping[str, Array | ArrayLike]) -> str:
-    """Text that WinBUGS and OpenBUGS read back as the same values."""
-    items = []
-    for name, value in values.items():
-        numbers = as_floats(value)
-        text = vector_text([_winbugs_number(number) for number in numbers.ravel().tolist()], numbers.ndim)
-        if numbers.ndim > 1:
-            text = f"structure(.Data = {text}, .Dim = c({', '.join(map(str, numbers.shape))}))"
-        items.append(f"{name} = {text}")
-    return "list(\n" + ",\n".join(items) + ")\n"
-
-
-def as_floats(value: Array | ArrayLike) -> Floats:
-    return value.values if isinstance(value, Array) else np.asarray(value, dtype=float)
-
-
-def vector_text(numbers: list[str], rank: int) -> str:
-    lines = ",\n".join(", ".join(numbers[i : i + 8]) for i in range(0, len(numbers), 8))
-    return f"c({lines})" if rank else lines
-
-
-def _winbugs_number(number: float) -> str:
-    """OpenBUGS takes an exponent only as a capital E after a decimal point."""
-    digits, _, exponent = number_text(number).partition("e")
-    return f"{digits}{'' if '.' in digits else '.0'}E{exponent}" if exponent else digits

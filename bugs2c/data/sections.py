@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from bugs2c.data import r_dump, s_list, table
-from bugs2c.data.cells import LABEL
+from bugs2c.data.columns import LABEL
 from bugs2c.data.roles import label_role
 from bugs2c.data.values import Role, Section
 from bugs2c.errors import Source, Span, mistake
@@ -14,16 +14,20 @@ _OPENING = re.compile(
     rf"|(?P<broken>^[^#\n]*?{LABEL}.*+\n\s*+(?:[-+]?[\d.]++|NA)[-+\d.eENA \t]*+$)",
     re.MULTILINE,
 )
+_NAMED_LIST = re.compile(rf"\s*+(?:function\b|{s_list.OPENING})")
+_ASSIGNMENT = re.compile(r"^[ \t]*+[\w.]++[ \t]*+=", re.MULTILINE)  # `N = 3` is prose, unless a dump follows.
 
 
 def read_sections(span: Span, may_be_dump: bool = False) -> list[Section]:
+    """With `may_be_dump`, all that follows the first assignment is read as an R dump."""
     source, position = span.source, span.start
     sections: list[Section] = []
     prose_start = position
     while opening := _OPENING.search(source.text, position, span.end):
         position = opening.end()
-        if opening["dump"] and may_be_dump and not sections:
-            return r_dump.read_dump(source, opening.start())
+        if opening["dump"] and may_be_dump and not (sections and _NAMED_LIST.match(source.text, position)):
+            earlier = _ASSIGNMENT.search(source.text, prose_start, opening.start())
+            return sections + r_dump.read_dump(source, (earlier or opening).start())
         if opening["broken"]:
             raise mistake(
                 "cannot read this line as the header of a table",

@@ -6,7 +6,8 @@ import re
 import numpy as np
 
 from bugs2c.data import s_list
-from bugs2c.data.cells import COMMENT, LABEL, add_columns, cell_numbers, decimal_mark, label_columns
+from bugs2c.data.cells import COMMENT, cell_numbers, decimal_mark
+from bugs2c.data.columns import LABEL, add_columns, label_columns
 from bugs2c.data.values import Floats, Reading, Section
 from bugs2c.errors import Source, Span, mistake
 
@@ -28,8 +29,9 @@ def read_table(source: Source, start: int) -> tuple[list[Section], int]:
     ending = next((match for match in _END.finditer(source.text, header.end()) if match.lastgroup), None)
     stop = ending.start() if ending else len(source.text)
     separator = re.sub(LABEL, "", labels).strip()[:1]
-    numbers, counts = read_stream(Span(source, header.end(), stop), separator)
-    check_rows(Span(source, header.end(), stop), counts, len(columns))
+    body = Span(source, header.end(), stop)
+    numbers, counts = read_stream(body, separator)
+    check_rows(body, counts, len(columns))
     rows = numbers.reshape(-1, len(columns))
     content = Reading(dialect="winbugs")
     add_columns(content, source.name, [(*column, rows[:, i]) for i, column in enumerate(columns)], place)
@@ -59,8 +61,9 @@ def check_rows(body: Span, counts: list[int], width: int) -> None:
     if not filled.size:
         return
     totals = np.cumsum(filled)
-    before = (totals - filled) % width
-    straddles = (before + filled > width) & ((before != 0) | (filled % width != 0))
+    before = (totals - filled) % width  # How much of a row stands on earlier lines.
+    is_whole_rows = (before == 0) & (filled % width == 0)
+    straddles = (before + filled > width) & ~is_whole_rows
     usual = np.bincount(filled).argmax()
     is_regular = usual == width or (filled.size > 1 and (filled == usual).all() and usual > width)
     if totals[-1] % width == 0 and not (is_regular and straddles.any()):
@@ -70,10 +73,8 @@ def check_rows(body: Span, counts: list[int], width: int) -> None:
     while before[first]:
         first -= 1
     line = int(np.flatnonzero(counts)[first])
-    lines = body.text.split("\n")
-    start = body.start + sum(len(text) + 1 for text in lines[:line])
     raise mistake(
         f"this row has {counts[line]} value{'s' * (counts[line] != 1)}, but the table has {width} columns",
-        Span(body.source, start, start + len(lines[line])),
+        body.nth_line(line),
         help="write NA for each missing value" if counts[line] < width else "give every column a label",
     )

@@ -45,7 +45,7 @@ class Reading:
         """Leave out a variable that holds no numbers, such as a column of names."""
         if name.startswith(".RNG."):
             return
-        cause = f"{name}{f' in {origin}' if origin else ''} holds {found}, not numbers"
+        cause = f"{described(name, origin)} holds {found}, not numbers"
         self.notes.append(f"{cause}, and was left out")
         self.skipped[name] = mistake(cause, span, help="code categories as 1, 2, ..., and leave out units and signs")
 
@@ -101,6 +101,10 @@ def _agreed(name: str, first: Array, second: Array, notes: list[str]) -> Array:
     if (np.isnan(a) != np.isnan(b)).any():
         notes.append(f"{twice}; each fills cells that are NA in the other")
     return Array(np.where(np.isnan(a), b, a).reshape(first.values.shape), first.origin)
+
+
+def described(name: str, origin: str) -> str:
+    return f"{name} in {origin}" if origin else name
 
 
 def shape_text(shape: Iterable[int]) -> str:

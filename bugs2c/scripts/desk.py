@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from bugs2c.data.files import in_any_case
 from bugs2c.errors import mistake
 from bugs2c.sampling.notes import Notes
 from bugs2c.writing import staged
@@ -33,9 +34,8 @@ class Desk:
 
     def source(self, name: str) -> Path:
         """A file to read. Scripts written on Windows spell names in either case."""
-        path, beside, self._beside = self.path(name), self._beside, None
-        if not os.path.exists(path) and os.path.isdir(path.parent):
-            path = next((other for other in path.parent.iterdir() if other.name.lower() == path.name.lower()), path)
+        path = in_any_case(self.path(name))
+        beside, self._beside = self._beside, None
         if beside and beside != self.folder and not os.path.exists(path):
             self.folder, here = beside, self.folder
             if os.path.exists(found := self.source(name)):

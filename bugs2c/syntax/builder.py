@@ -28,9 +28,10 @@ class Builder:
         return built[id(root)]
 
     def program(self, _: Span, *parts: Any) -> tree.Program:
+        *preamble, statements = parts
         sections: dict[str, Any] = {}
         has_heading = False
-        for section, items in parts[:-1]:
+        for section, items in preamble:
             if section == "heading":
                 has_heading = True
                 continue
@@ -45,7 +46,7 @@ class Builder:
         if sections.keys() & {"constants", "data_files", "inits_files"}:
             self.dialects = {"classic"}
         dialect = self.dialects.pop() if len(self.dialects) == 1 else None
-        return tree.Program(self.source, parts[-1], dialect=dialect, **sections)
+        return tree.Program(self.source, statements, dialect=dialect, **sections)
 
     def heading(self, _: Span, *words: Token | None) -> tuple[str, tuple[()]]:
         return "heading", ()
@@ -125,12 +126,14 @@ class Builder:
         return tree.Range(low, high, span=span)
 
     def unary(self, span: Span, operator: Token, operand: tree.Expression) -> tree.Expression:
-        return operand if operator == "+" else self._operation(span, operator, {"-": "neg"}, operand)
+        if operator == "+":
+            return operand
+        return self._operation(span, operator, "neg" if operator == "-" else operator.value, operand)
 
     def binary(self, span: Span, left: tree.Expression, operator: Token, right: tree.Expression) -> tree.Call:
-        return self._operation(span, operator, {"**": "^"}, left, right)
+        return self._operation(span, operator, "^" if operator == "**" else operator.value, left, right)
 
-    def _operation(self, span: Span, operator: Token, names: dict[str, str], *operands: tree.Expression) -> tree.Call:
+    def _operation(self, span: Span, operator: Token, name: str, *operands: tree.Expression) -> tree.Call:
         if operator.type in _JAGS_OPERATORS:
             self.dialects.add("jags")
-        return tree.Call(names.get(operator.value, operator.value), operands, span=span)
+        return tree.Call(name, operands, span=span)

@@ -45,6 +45,7 @@ class _Stop:
     brackets: list[int]
 
     def back(self, count: int) -> str:
+        """The text of the last token taken, for 1, or of an earlier one."""
         return self.tokens[-count].text if count <= len(self.tokens) else ""
 
     @property
@@ -67,6 +68,9 @@ class _Stop:
                 return self.tokens[i - 1] if self.back(1) == ")" else None
         return None
 
+    def before(self, token: Span) -> str:
+        return self.tokens[self.tokens.index(token) - 1].text
+
     @property
     def follows_value(self) -> bool:
         return re.search(r"[\w.)\]]$", self.back(1)) is not None
@@ -75,8 +79,10 @@ class _Stop:
 def syntax_error(source: Source, position: int, tokens: list[Span], brackets: list[int]) -> BugsError:
     word = _WORD.match(source.text, position)
     stop = _Stop(Span(source, position, word.end() if word else position), tokens, brackets)
-    found = _foreign_word(stop) or _misshapen_statement(stop) or _misshapen_bounds(stop) or _unbalanced(stop)
-    return found or _missing_part(stop)
+    for guess in (_foreign_word, _misshapen_statement, _misshapen_bounds, _unbalanced):
+        if error := guess(stop):
+            return error
+    return _missing_part(stop)
 
 
 def not_a_link(name: Span) -> BugsError:
@@ -99,10 +105,10 @@ def _foreign_word(stop: _Stop) -> BugsError | None:
             return mistake(cause, span, help=way_out)
     if stop.before_bracket[1] == "while":
         return mistake(_FOREIGN["while"][0], stop.tokens[stop.brackets[-1] - 1], help=_NO_LOOP)
-    if not word.isascii() or not word.isprintable():
-        name = unicodedata.name(word, f"U+{ord(word):04X}").lower()
+    if odd := re.search(r"[^ -~]", word):
+        name = unicodedata.name(odd[0], f"U+{ord(odd[0]):04X}").lower()
         return mistake(
-            f"a model cannot hold the character {word!r} ({name})",
+            f"a model cannot hold the character {odd[0]!r} ({name})",
             found,
             help="outside comments use plain letters, digits and signs",
         )
@@ -145,7 +151,7 @@ def _misshapen_statement(stop: _Stop) -> BugsError | None:
         return not_a_link(stop.tokens[stop.brackets[-1] - 1])
     if (stop.bracket == "(" and owner == "for" and len(stop.tokens) - stop.brackets[-1] <= 2) or stop.back(1) == "for":
         return mistake("this loop is not in the form `for (i in 1:N) { ... }`", found)
-    if call and called == "if" and stop.tokens[stop.tokens.index(call) - 1].text in ("<-", "=", "(", ","):
+    if call and called == "if" and stop.before(call) in ("<-", "=", "(", ","):
         return mistake("`if` cannot give a value", call, help=_CHOOSE)
     if called in ("for", "if") and word != "{":
         way_out = _CHOOSE if called == "if" else "write `for (i in 1:N) { ... }`"
@@ -162,7 +168,7 @@ def _misshapen_statement(stop: _Stop) -> BugsError | None:
             found if stop.back(1) == "~" else stop.tokens[-1],
             help="write `y ~ dnorm(mu, tau)` or `y ~ dflat()`; a formula takes <-",
         )
-    if call and word in ("+", "-", "*", "/", "^") and stop.tokens[stop.tokens.index(call) - 1].text == "~":
+    if call and word in ("+", "-", "*", "/", "^") and stop.before(call) == "~":
         return mistake(
             "a distribution cannot be part of a formula",
             found,
@@ -180,7 +186,7 @@ def _misshapen_bounds(stop: _Stop) -> BugsError | None:
         return None
     place = stop.brackets[-1] - 1
     previous = _Stop(stop.found, stop.tokens[:place], []).closed_call
-    if not previous or stop.tokens[stop.tokens.index(previous) - 1].text != "~":
+    if not previous or stop.before(previous) != "~":
         return mistake(
             f"{kind}() must come straight after a distribution, and only once",
             stop.tokens[place],

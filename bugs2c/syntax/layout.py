@@ -6,15 +6,19 @@ from bugs2c.errors import Source, Span, mistake
 from bugs2c.syntax.text import without_comments
 
 _NAME = r"[A-Za-z][\w.]*+"
+_HEADING = rf"(?<![\w.])(?i:model)(?:\s++{_NAME})?\s*+;?\s*+"
+_PREAMBLE = rf"""
+      var\s++{_NAME}\s*+(?:[\[,;]|model\b|data\b)
+    | const\s++{_NAME}\s*+=
+    | data\s*+\{{
+    | (?:data|inits)\s++(?:{_NAME}\s*+,\s*+)*+(?:{_NAME}\s++)?in\s*+["']
+"""
 _OPENING = re.compile(
-    rf"""(?<![\w.])(?i:model)(?:\s++{_NAME})?\s*+;?\s*+(?:\{{|(?<=\s)(?=PREAMBLE))
-       | (?<![\w.])model\s++{_NAME}\s*+;\s*+(?:const|var|data|inits)\b
-       | (?:^|(?<=["']))[ \t]*+(?=PREAMBLE)
-       | (?<![\w.])function\s*+\(\s*+\)\s*+(?P<body>\{{)""".replace(
-        "PREAMBLE",
-        rf"""var\s++{_NAME}\s*+(?:[\[,;]|model\b|data\b) | const\s++{_NAME}\s*+= | data\s*+\{{
-           | (?:data|inits)\s++(?:{_NAME}\s*+,\s*+)*+(?:{_NAME}\s++)?in\s*+["']""",
-    ),
+    rf"""{_HEADING}(?:\{{|(?<=\s)(?={_PREAMBLE}))                      # a heading, then the body or a preamble
+       | (?<![\w.])model\s++{_NAME}\s*+;\s*+(?:const|var|data|inits)\b  # classic BUGS, even with a faulty preamble
+       | (?:^|(?<=["']))[ \t]*+(?={_PREAMBLE})                          # JAGS, whose preamble comes first
+       | (?<![\w.])function\s*+\(\s*+\)\s*+(?P<body>\{{)                # a model kept as an R function
+    """,
     re.VERBOSE | re.MULTILINE,
 )
 # The left side of a relation with its sign, or the head of a loop.
@@ -70,5 +74,5 @@ def further_model(rest: Span) -> Span | None:
     """The keyword of a second model in the document."""
     if "{" not in rest.text:
         return None
-    found = re.search(rf"(?<![\w.])(?i:model)(?:\s++{_NAME})?\s*+;?\s*+\{{", without_comments(rest.text))
+    found = re.search(rf"{_HEADING}\{{", without_comments(rest.text))
     return Span(rest.source, rest.start + found.start(), rest.start + found.end()) if found else None

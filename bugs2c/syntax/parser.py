@@ -54,40 +54,57 @@ def _parse(source: Source, rule: str, start: int = 0) -> tuple[Any, int]:
     from bugs2c.syntax.builder import Builder
 
     parser = _parser().parse_interactive(" " * start + source.text[start:], rule)
-    tokens: list[Span] = []
-    brackets: list[int] = []  # Where in `tokens` the open ones are.
-    operators = 0
+    taken = _Taken()
     try:
         for token in parser.lexer_thread.lex(parser.parser_state):  # type: ignore[no-untyped-call]
             parser.feed_token(token)
-            tokens.append(Span(source, token.start_pos, token.end_pos))
-            operators = 0 if token.type in ("ARROW", "EQUALS", "TILDE") else operators + (token.value in _OPERATORS)
-            if operators > MAX_OPERATORS:
-                raise mistake(
-                    f"this statement has more than {MAX_OPERATORS} operators, which is the limit",
-                    tokens[-1],
-                    help="use sum or inprod, or give parts of it names of their own with <-",
-                )
-            if token.value in ("(", "[", "{"):
-                brackets.append(len(tokens) - 1)
-                if len(brackets) > MAX_NESTING:
-                    raise mistake(
-                        f"brackets and loops are nested more than {MAX_NESTING} deep",
-                        tokens[-1],
-                        help="give the inner part a name of its own with <-",
-                    )
-            elif token.value in (")", "]", "}"):
-                opener = brackets.pop()
-                if token.value == "}" and not brackets and rule == "program" and not _is_data_block(tokens, opener):
-                    break
+            taken.add(token, Span(source, token.start_pos, token.end_pos))
+            if rule == "program" and taken.has_closed_model:
+                break
         root = parser.feed_eof()  # type: ignore[no-untyped-call]
     except lark.UnexpectedInput as error:
         at_end = isinstance(error, lark.UnexpectedToken) and error.token.type == "$END"
         position = len(source.text) if at_end else error.pos_in_stream or 0
-        raise syntax_error(source, position, tokens, brackets) from None
-    return Builder(source).build(root), tokens[-1].end if tokens else start
+        raise syntax_error(source, position, taken.tokens, taken.brackets) from None
+    return Builder(source).build(root), taken.tokens[-1].end if taken.tokens else start
 
 
-def _is_data_block(tokens: list[Span], brace: int) -> bool:
-    before = [token.text for token in tokens[max(0, brace - 2) : brace]]
-    return before[-1:] == ["data"] and before != ["model", "data"]
+class _Taken:
+    """The tokens that the parser has accepted: they show where the model ends, and whether it is within the limits."""
+
+    def __init__(self) -> None:
+        self.tokens: list[Span] = []
+        self.brackets: list[int] = []  # Where in `tokens` the open ones are.
+        self.has_closed_model = False
+        self._operators = 0  # in this statement
+
+    def add(self, token: "lark.Token", span: Span) -> None:
+        self.tokens.append(span)
+        if token.type in ("ARROW", "EQUALS", "TILDE"):
+            self._operators = 0
+        elif token.value in _OPERATORS:
+            self._operators += 1
+        elif token.value in ("(", "[", "{"):
+            self.brackets.append(len(self.tokens) - 1)
+        elif token.value in (")", "]", "}"):
+            opener = self.brackets.pop()
+            self.has_closed_model = token.value == "}" and not self.brackets and not self._opens_data_block(opener)
+        self._check_limits(span)
+
+    def _opens_data_block(self, brace: int) -> bool:
+        before = [token.text for token in self.tokens[max(0, brace - 2) : brace]]
+        return before[-1:] == ["data"] and before != ["model", "data"]
+
+    def _check_limits(self, span: Span) -> None:
+        if self._operators > MAX_OPERATORS:
+            raise mistake(
+                f"this statement has more than {MAX_OPERATORS} operators, which is the limit",
+                span,
+                help="use sum or inprod, or give parts of it names of their own with <-",
+            )
+        if len(self.brackets) > MAX_NESTING:
+            raise mistake(
+                f"brackets and loops are nested more than {MAX_NESTING} deep",
+                span,
+                help="give the inner part a name of its own with <-",
+            )

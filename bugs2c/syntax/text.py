@@ -4,15 +4,14 @@ import re
 
 from bugs2c.errors import Source
 
-# U+DC80 to U+DCFF stand for bytes that are not UTF-8; those listed are the same signs as Windows saves them.
 _LOOKALIKES = {
-    " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u3000\x8f\x1a\udca0",
+    " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u3000\x8f\x1a",
     "": "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\x8b",
-    "\n": "\r\x0b\x0c\x85\u2028\u2029",
+    "\n": "\r\x0b\x0c\u2028\u2029",
     # PDF files often hold a minus sign as a soft hyphen; 90 and 91 are the hyphens of WinBUGS documents.
-    "-": "\u2010\u2011\u2012\u2013\u2014\u2212\u00ad\x90\x91\udc96\udc97\udcad",
-    "'": "\u2018\u2019\udc91\udc92",
-    '"': "\u201c\u201d\u201e\udc93\udc94",
+    "-": "\u2010\u2011\u2012\u2013\u2014\u2212\u00ad\x90\x91",
+    "'": "\u2018\u2019",
+    '"': "\u201c\u201d\u201e",
     "~": "\u223c\u02dc\uff5e",
     "^": "\u02c6",
     "*": "\u2217",
@@ -23,13 +22,12 @@ _LOOKALIKES = {
     "ffi": "\ufb03",
     "ffl": "\ufb04",
 }
-_PLAIN = {odd: plain for plain, odds in _LOOKALIKES.items() for odd in odds}
-_ODD = re.compile(f"[{''.join(_PLAIN)}\udc80-\udcff]")
+_PLAIN = str.maketrans({odd: plain for plain, odds in _LOOKALIKES.items() for odd in odds})
 
 
 def plain_source(name: str, text: str) -> Source:
     """The text with LF line ends, and ASCII in place of typographic spaces, signs and quotes."""
-    return Source(name, _ODD.sub(lambda odd: _PLAIN.get(odd[0], "\ufffd"), text.replace("\r\n", "\n")))
+    return Source(name, text.replace("\r\n", "\n").translate(_PLAIN))
 
 
 def without_comments(text: str) -> str:

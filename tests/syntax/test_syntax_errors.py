@@ -45,6 +45,7 @@ def test_form():
         ("y <- 1 // one", "2:9", "does not start a comment"),
         ("y <- 1 /* one", "2:8", "comment is never closed"),
         ("\u03bc <- 1", "2:1", "greek small letter mu"),
+        ("y <- a %\u00d7% b", "2:8", "multiplication sign"),
         ("y <- 1e999", "2:6", "too large"),
         ("F(x) <- x * x", "2:1", "`F(x) <-`, are not supported"),
         ("D(y[1], t) <- y[1]", "2:1", "`D(y, t) <-`, are not supported"),
