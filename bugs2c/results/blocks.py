@@ -45,18 +45,22 @@ def slabs(draws: Floats) -> Iterator[Floats]:
 
 
 def take_draws(draws: Floats, positions: NDArray[np.intp], nodes: slice | list[int]) -> Floats:
+    """These nodes' draws at these rising positions."""
+
+    def take(rows: NDArray[np.intp]) -> Floats:
+        return draws[:, rows, nodes] if isinstance(nodes, slice) else draws[:, rows[:, None], nodes]
+
     if file_behind(draws) is None:
-        return draws[:, :, nodes][:, positions] if len(positions) < draws.shape[1] else draws[:, :, nodes]
+        return draws[:, :, nodes] if len(positions) == draws.shape[1] else take(positions)
     taken = np.empty((len(draws), len(positions), draws[:, :0, nodes].shape[2]))
     for first in range(0, len(positions), _SCATTERED_DRAWS):
         few = slice(first, first + _SCATTERED_DRAWS)
-        rows = positions[few]
-        taken[:, few] = draws[:, rows, nodes] if isinstance(nodes, slice) else draws[:, rows[:, None], nodes]
+        taken[:, few] = take(positions[few])
         release(draws)
     return taken
 
 
-def node_groups(draws: Floats) -> Iterator[tuple[int, Floats]]:
+def _node_groups(draws: Floats) -> Iterator[tuple[int, Floats]]:
     """Parts of a (chain, draw, node) array that hold whole nodes and fit in memory, each with its first node.
 
     A file is transposed through a scratch copy, since reading it once for each part would cost the square of its size.
@@ -85,7 +89,7 @@ def node_groups(draws: Floats) -> Iterator[tuple[int, Floats]]:
 def node_blocks(draws: Floats) -> Iterator[tuple[slice, Floats]]:
     """Contiguous (node, chain, draw) copies of a (chain, draw, node) array, a few nodes at a time."""
     width = _block_width(draws)
-    for offset, group in node_groups(draws):
+    for offset, group in _node_groups(draws):
         for first in range(0, group.shape[2], width):
             values = np.ascontiguousarray(group[:, :, first : first + width].transpose(2, 0, 1))
             yield slice(offset + first, offset + first + len(values)), values

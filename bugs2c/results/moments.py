@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs2c.data.values import Floats
+from bugs2c.results.blocks import BLOCK_VALUES
 from bugs2c.results.table import Column, Table
 
 # A run's sums are a (4, chain, node) array. Deviations from the first draw keep the digits of a large mean's spread.
@@ -19,14 +20,23 @@ def with_draws(sums: Floats, draws: Floats) -> Floats:
     """The sums with (chain, draw, node) draws added one by one, so that how a run is split never changes a digit."""
     if not sums.size:
         return sums
-    first = sums[FIRST] if sums[COUNT, 0, 0] else np.where(np.isfinite(draws[:, 0]), draws[:, 0], 0)
-    with np.errstate(all="ignore"):
-        terms = np.empty((2, *draws.shape))
-        np.square(np.subtract(draws, first[:, None], out=terms[0]), out=terms[1])
-        terms[:, :, 0] += sums[DEVIATIONS:]
+    later = sums.copy()
+    width = max(1, BLOCK_VALUES // (len(draws) * draws.shape[1]))
+    for first in range(0, draws.shape[2], width):
+        _add(later[:, :, first : first + width], draws[:, :, first : first + width])
+    return later
+
+
+@np.errstate(all="ignore")
+def _add(sums: Floats, draws: Floats) -> None:
+    if not sums[COUNT, 0, 0]:
+        sums[FIRST] = np.where(np.isfinite(draws[:, 0]), draws[:, 0], 0)
+    sums[COUNT] += draws.shape[1]
+    deviations = np.subtract(draws, sums[FIRST][:, None], order="C")
+    for kind, terms in ((SQUARES, deviations**2), (DEVIATIONS, deviations)):
+        terms[:, 0] += sums[kind]
         # NumPy sums in order along any axis but the fastest, which this one becomes if there is a single node.
-        totals = terms.sum(axis=2) if draws.shape[2] > 1 else terms.cumsum(axis=2)[:, :, -1]
-    return np.stack([sums[COUNT] + draws.shape[1], first, *totals])
+        sums[kind] = terms.sum(axis=1) if draws.shape[2] > 1 else terms.cumsum(axis=1)[:, -1]
 
 
 def chain_moments(sums: Floats) -> tuple[Floats, Floats]:

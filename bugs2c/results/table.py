@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
+from itertools import islice
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -54,9 +55,9 @@ class Table:
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
 
-    def cells(self) -> list[tuple[str, ...]]:
-        """Each row as it is shown."""
-        return list(zip(self.names, *map(_shown, self.content.values()), strict=True))
+    def cells(self, most: int | None = None) -> list[tuple[str, ...]]:
+        """Each row as it is shown, or only the first so many."""
+        return list(islice(zip(self.names, *map(_shown, self.content.values()), strict=True), most))
 
     def __repr__(self) -> str:
         table = [self.headings, *self.cells()]
@@ -68,7 +69,7 @@ class Table:
         def line(tag: str, cells: Sequence[str]) -> str:
             return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
-        body = "".join(line("td", row) for row in self.cells()[:_NOTEBOOK_ROWS])
+        body = "".join(line("td", row) for row in self.cells(_NOTEBOOK_ROWS))
         hidden = len(self.names) - _NOTEBOOK_ROWS
         notes = [f"and {hidden:,} more rows"] * (hidden > 0) + list(self.notes)
         table = f"<table><thead>{line('th', self.headings)}</thead><tbody>{body}</tbody></table>"
@@ -80,12 +81,13 @@ class Table:
         return pd.DataFrame(self.columns, pd.Index(self.names, name=self.label))
 
     def write_csv(self, path: str | PathLike[str]) -> None:
-        rows = np.column_stack(list(self.columns.values())).tolist()
+        rows = np.column_stack(list(self.columns.values()))
         with open(path, "w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(map(_as_text, [self.label, *self.content]))
             for name, row in zip(self.names, rows, strict=True):
-                writer.writerow([_as_text(name), *("NaN" if math.isnan(value) else f"{value:.10g}" for value in row)])
+                figures = ("NaN" if math.isnan(value) else f"{value:.10g}" for value in row.tolist())
+                writer.writerow([_as_text(name), *figures])
 
 
 def _as_text(name: str) -> str:
@@ -93,9 +95,9 @@ def _as_text(name: str) -> str:
     return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name
 
 
-def _shown(column: Column) -> list[str]:
+def _shown(column: Column) -> Iterator[str]:
     layouts = [column.layout] * len(column.values) if isinstance(column.layout, str) else column.layout
-    return list(map(_number, column.values.tolist(), layouts))
+    return map(_number, column.values.tolist(), layouts)
 
 
 def _number(value: float, layout: str) -> str:

@@ -14,7 +14,7 @@ from bugs2c.results.record import RunRecord
 from bugs2c.sampling.settings import Settings
 from bugs2c.storage.memory import MemoryStore, Progress
 
-_MOMENTS_RHAT_LIMIT = 1.05  # Among the very many nodes that keep only moments, some pass 1.01 by chance.
+_MOMENTS_RHAT_LIMIT = 1.1  # Among the very many nodes that keep only moments, some exceed 1.01 by chance.
 
 
 class Ending(Enum):

@@ -115,9 +115,10 @@ class Run:
         thin, total = store.progress.thin, store.progress.kept + count
         planned = store.progress.iterations + count * thin
         is_in_place = store.is_in_memory and not self._labels.moment_names
+        fewest = max(1, _FEWEST_BUFFERED // thin) if self._labels.moment_names else 1  # Each round copies the sums.
         store.reserve(total)
         while (left := total - store.progress.kept) > 0:
-            size = max(1, min(left, int(team.round_length / thin)))
+            size = min(left, max(fewest, int(team.round_length / thin)))
             rows = store.next_rows(size) if is_in_place else self._buffer(min(size, self._buffered_draws))
             team.draw(self.selection.monitor, rows, thin, planned)
             store.append(rows[:, :, :nodes], with_draws(store.sums, rows[:, :, nodes:]))

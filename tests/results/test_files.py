@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from bugs2c import BugsError, Fit
+from bugs2c import BugsError, Fit, read_coda
 from bugs2c.results.files import coda
 
 
@@ -32,6 +32,17 @@ def test_the_files_hold_the_draws_and_the_summary(fit, tmp_path):
 def test_non_finite_draws_are_spelt_as_r_reads_them(tmp_path):
     Fit([[[np.nan], [np.inf], [-np.inf]]], ["x"]).save(tmp_path)
     assert (tmp_path / "CODAchain1.txt").read_text() == "1\tNaN\n2\tInf\n3\t-Inf\n"
+
+
+def test_coda_files_that_r_wrote_are_read_and_a_third_column_is_not_ignored(tmp_path):
+    (tmp_path / "CODAindex.txt").write_text('"b[1, 2]" 1 2e+00\n')
+    (tmp_path / "CODAchain1.txt").write_text("99999 NA\n1e+05 2.5\n")
+    fit = read_coda(tmp_path)
+    np.testing.assert_array_equal(fit["b[1,2]"], [[np.nan, 2.5]])
+    assert fit.iterations[-1] == 100_000
+    (tmp_path / "CODAchain1.txt").write_text("1 1 234.5\n2 1 236.1\n")
+    with pytest.raises(BugsError, match=r"CODAchain1.txt:1:1: error: expected an iteration and a value"):
+        read_coda(tmp_path)
 
 
 def test_results_are_replaced_only_when_asked_and_then_wholly(fit, tmp_path):

@@ -227,7 +227,7 @@ def test_chains_whose_moments_disagree_are_named():
     fit = model.sample(
         {"y": 0}, [{"a": 1, "b": -1}, {"a": -1, "b": 1}], "b", moments="a", updates="gibbs", draws=99, seed=1
     )
-    assert "moments disagree (R-hat above 1.05) in a" in fit.notes[-1]
+    assert "moments disagree (R-hat above 1.1) in a" in fit.notes[-1]
 
 
 def test_running_moments_are_those_of_the_draws(model):

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from bugs2c.data.values import Floats
-from bugs2c.results.blocks import node_groups
+from bugs2c.results.blocks import node_blocks
 
 _LINES_AT_ONCE, _LAYOUTS_KEPT = 1 << 14, 8
 
@@ -32,7 +32,7 @@ def write_draws(file: BinaryIO, draws: Floats, iterations: range, form: str) -> 
         """For one format call to write many lines."""
         return (form.join(map(str, numbers)) + form).encode()
 
-    for values in (values for _, group in node_groups(draws[None]) for values in group[0].T):
+    for values in (node[0] for _, block in node_blocks(draws[None]) for node in block):
         is_finite = np.isfinite(values).all()
         for span in spans:
             lines = layout(iterations[span]) % tuple(values[span].tolist())

@@ -1,7 +1,6 @@
 """Reading the CODA files of classic BUGS, WinBUGS, OpenBUGS, JAGS and bugs2c."""
 
-import codecs
-import io
+import math
 import re
 import sys
 import warnings
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bugs2c.data.files import read_bytes, read_source
+from bugs2c.data.files import read_source
 from bugs2c.data.values import Floats
 from bugs2c.errors import Source, Span, mistake
 from bugs2c.results.fit import Fit
@@ -25,8 +24,9 @@ FilePath = str | PathLike[str]
 
 # The ending of an index file's name, and that of chain c's file in its place.
 _LAYOUTS = {"index.txt": "chain{}.txt", "Index.txt": "{}.txt", ".ind": ".out", ".IND": ".OUT"}
-_ENTRY = re.compile(r"\s*(\S.*?)\s+(\d+)\s+(\d+)\s*")
-_LINE = re.compile(r"^.*\S.*$", re.MULTILINE)
+_NUMBER = r"\d+(?:\.\d*)?(?:[eE]\+?\d+)?"
+_ENTRY = re.compile(rf"\s*+(\S.*?)(?<=\S)\s++({_NUMBER})\s++({_NUMBER})\s*")
+_LINE = re.compile(r"^[^\S\n]*+\S.*", re.MULTILINE)  # that is not blank
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,11 @@ def _chain_files(index: Path) -> list[Path]:
 def _read_index(source: Source) -> list[_Entry]:
     entries = []
     for line in _LINE.finditer(source.text):
-        parts = _ENTRY.fullmatch(line[0])
-        if not parts or not 1 <= int(parts[2]) <= int(parts[3]):
+        parts = _ENTRY.fullmatch(line[0].replace('"', ""))
+        first, last = (float(parts[2]), float(parts[3])) if parts else (0.0, 0.0)  # R writes 100000 as 1e+05.
+        if not (parts and 1 <= first <= last and first.is_integer() and last.is_integer()):
             raise mistake("expected a node's name, its first line and its last line", Span(source, *line.span()))
-        entries.append(_Entry("".join(parts[1].strip("\"'").split()), slice(int(parts[2]) - 1, int(parts[3]))))
+        entries.append(_Entry("".join(parts[1].strip("'").split()), slice(int(first) - 1, int(last))))
     if not entries:
         raise mistake(f"{source.name} names no nodes")
     return entries
@@ -93,25 +94,40 @@ def _read_index(source: Source) -> list[_Entry]:
 
 def _read_chain(path: Path, needed: int) -> Floats:
     """The iterations and the values."""
-    content = read_bytes(path).removeprefix(codecs.BOM_UTF8).replace(b"NA", b"nan")
     try:
-        with warnings.catch_warnings(action="ignore"):  # An empty file is refused below.
-            table = np.loadtxt(io.TextIOWrapper(io.BytesIO(content), "ascii"), usecols=(0, 1), ndmin=2)
-    except ValueError:
-        source = read_source(path)
-        line = next((line for line in _LINE.finditer(source.text) if not _is_pair(line[0])), None)
-        span = Span(source, *line.span()) if line else Span(source, 0, 1)
-        raise mistake("expected an iteration and a value", span) from None
+        with path.open(encoding="ascii") as file:  # The usual file is never held as text.
+            table = _pairs(file)
+    except (OSError, ValueError):
+        table = _pairs_in_text(read_source(path))
     if len(table) < needed:
         raise mistake(f"{path} has {len(table):,} lines, but its index needs {needed:,}", note="it may be cut short")
     return table.T
 
 
+def _pairs(lines: Iterable[str]) -> Floats:
+    with warnings.catch_warnings(action="ignore"):  # An empty file is refused as too short.
+        table = np.loadtxt(lines, ndmin=2, quotechar='"')
+    if table.size and (table.shape[1] != 2 or not np.isfinite(table[:, 0]).all()):
+        raise ValueError
+    return table
+
+
+def _pairs_in_text(source: Source) -> Floats:
+    """Read a file that has NA or another encoding, or else say where it is wrong."""
+    try:
+        return _pairs(line[0].replace("NA", "nan") for line in _LINE.finditer(source.text))
+    except ValueError:
+        wrong = next((line.span() for line in _LINE.finditer(source.text) if not _is_pair(line[0])), (0, 1))
+        note = "spaces or tabs part the two, and the decimal mark is a point"
+        raise mistake("expected an iteration and a value", Span(source, *wrong), note=note) from None
+
+
 def _is_pair(line: str) -> bool:
     try:
-        return len([float(word) for word in line.replace("NA", "nan").split()]) >= 2
+        iteration, _ = map(float, line.replace("NA", "nan").replace('"', "").split())
     except ValueError:
         return False
+    return math.isfinite(iteration)
 
 
 def _shared_iterations(
