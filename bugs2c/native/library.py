@@ -54,7 +54,8 @@ class Library:
     """One loaded library. `functions` has what it exports, without the model's prefix."""
 
     def __init__(self, path: Path, name: str) -> None:
-        self.path, self.name = path, name
+        self.name = name
+        self.content = path.read_bytes()  # The cache may be cleared while it is in use.
         self.ffi = ffi = shared_ffi()
         # The step behind ffi.dlopen, which itself could only find names that were known when the types were parsed.
         handle: Any = _cffi_backend.load_library(str(path), ffi.RTLD_NOW)

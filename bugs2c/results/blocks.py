@@ -4,13 +4,15 @@ import mmap
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from tempfile import TemporaryFile
-from typing import Any
+from contextlib import contextmanager
+from tempfile import TemporaryFile, gettempdir
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bugs2c.data.values import Floats
+from bugs2c.errors import mistake
 from bugs2c.native.runtime import usable_cores
 
 BLOCK_VALUES = 1 << 16  # Nodes are worked on in blocks that fit the processor's cache.
@@ -66,12 +68,12 @@ def _node_groups(draws: Floats) -> Iterator[tuple[int, Floats]]:
     A file is transposed through a scratch copy, since reading it once for each part would cost the square of its size.
     """
     file = file_behind(draws)
-    if file is None or not draws.size:
+    if file is None or draws.shape[1] * draws.strides[1] <= 8 * SLAB_VALUES or not draws.size:
         yield 0, draws
         return
     chains, length, nodes = draws.shape
     width = max(1, SLAB_VALUES // (chains * length))
-    with TemporaryFile(dir=file.folder or None) as scratch:
+    with _scratch_file(file.folder) as scratch:
         spans = []
         for slab in slabs(draws):
             spans.append((scratch.tell(), slab.shape[1]))
@@ -84,6 +86,16 @@ def _node_groups(draws: Floats) -> Iterator[tuple[int, Floats]]:
                 group[:, :, filled : filled + count] = piece.reshape(-1, chains, count)
                 filled += count
             yield first, group.transpose(1, 2, 0)
+
+
+@contextmanager
+def _scratch_file(folder: str) -> Iterator[IO[bytes]]:
+    try:
+        with TemporaryFile(dir=folder or None) as file:
+            yield file
+    except OSError as error:
+        cause = f"cannot make a scratch copy of the draws in {folder or gettempdir()}: {error.strerror}"
+        raise mistake(cause, note="the run itself is safe", help="make room, or ask for fewer nodes") from None
 
 
 def node_blocks(draws: Floats) -> Iterator[tuple[slice, Floats]]:

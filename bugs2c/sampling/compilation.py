@@ -69,7 +69,7 @@ def load(path: FilePath) -> Model:
 def portable_library(path: Path) -> Lazy[Library]:
     """A built library that pickles as its content."""
     library = open_library(path)
-    return Lazy(partial(_library_from, path.name, library.path.read_bytes()), library)
+    return Lazy(partial(_library_from, path.name, library.content), library)
 
 
 def _library_from(name: str, content: bytes) -> Library:

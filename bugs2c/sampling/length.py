@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -52,7 +51,7 @@ def draw_until_converged(
     chains, nodes = len(store.draws), len(names)
     most_kept = max(min(KEPT_BYTES // (8 * chains * nodes), KEPT_DRAWS), 2 * judged_draws(ess, chains))
     if not store.progress.goal:
-        store.progress = replace(store.progress, goal=min(limit, first))
+        store.progress = store.progress._replace(goal=min(limit, first))
     while True:
         while store.progress.goal // store.progress.thin > most_kept:
             store.halve()
@@ -70,4 +69,4 @@ def draw_until_converged(
                 return verdict
             watched = np.argsort(-verdict.shortfall)[:_WATCHED_NODES].tolist() if nodes > 2 * _WATCHED_NODES else []
         goal = min(limit, math.ceil(done * min(max(1.1 * worst / _GOOD_ENOUGH, _LEAST_GROWTH), _MOST_GROWTH)))
-        store.progress = replace(store.progress, goal=goal, watched=tuple(watched))
+        store.progress = store.progress._replace(goal=goal, watched=tuple(watched))

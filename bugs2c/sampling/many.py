@@ -7,6 +7,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bugs2c.errors import mistake
 from bugs2c.native.library import Cancelled
 from bugs2c.results.fit import Fit
@@ -37,6 +39,7 @@ class _Study:
     is_cancelled: bool = False
 
     def fit_batch(self, batch: Batch) -> dict[int, Outcome]:
+        _keep_freed_memory()
         outcomes: dict[int, Outcome] = {}
         for place, data in batch.items():
             try:
@@ -68,9 +71,17 @@ class _Study:
             team.cancel()
 
 
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc stops giving each small fit's pages back: a tenth of a fit's time.
+
+    See the dynamic thresholds in mallopt(3).
+    """
+    np.empty(16 << 20, np.uint8)
+
+
 def _seed_at(seed: int, place: int) -> int:
     """Hashed, so that studies with neighbouring seeds share no stream."""
-    return int.from_bytes(hashlib.sha256(b"%d %d" % (seed, place)).digest()[:6])
+    return int.from_bytes(hashlib.blake2b(b"%d %d" % (seed, place), digest_size=6).digest())
 
 
 def sample_many(model: "Model", datasets: Sequence[Any], inits: Any, settings: Settings, means: Means) -> list[Outcome]:

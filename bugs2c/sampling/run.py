@@ -55,7 +55,7 @@ class Run:
         if whole("draws", draws, 1, MOST_ITERATIONS // now.thin) < now.kept:
             cause = f"the run already has {now.kept:,} draws per chain, which is more than {draws:,}"
             raise mistake(cause, help="give the number that it should have in all")
-        self.store.progress = replace(now, draws=int(draws))
+        self.store.progress = now._replace(draws=int(draws))
 
     def complete(self, states: Sequence[bytes] = (), when_started: Callable[[], None] = lambda: None) -> Fit:
         """Go on from these states of the chains or, with none, from the very start. Ctrl-C keeps what was drawn."""
@@ -70,7 +70,7 @@ class Run:
                     team.start(job.model(), job.starts, job.settings.seed)
                     when_started()
                     team.adapt(job.settings.burnin)
-                    store.progress = replace(store.progress, burnin=team.burnin)
+                    store.progress = store.progress._replace(burnin=team.burnin)
                     self._catch_up()
                 store.checkpoint(team.states, always=True)
                 verdict = self._draw()
@@ -163,7 +163,7 @@ class Run:
     def _extension(self, job: Job, ending: Ending) -> Callable[..., Fit]:
         """What `Fit.extend` calls. Without the chains' states, it leads new chains back to them."""
         keeps_chains = ending is Ending.FINISHED and not self.means.is_one_of_many
-        states = _Fleeting(self.team.keepsake()) if keeps_chains else Lazy[list[bytes]](list)
+        states = _Fleeting(self.team.keepsake()) if keeps_chains else list
         return partial(_extend, job, self.store.progress, self.store.sums, states)
 
 
@@ -175,7 +175,7 @@ class _Fleeting(Lazy[list[bytes]]):
 
 
 def _extend(
-    job: Job, progress: Progress, sums: Floats, states: Lazy[list[bytes]], fit: Fit, draws: int, **means: Any
+    job: Job, progress: Progress, sums: Floats, states: Callable[[], list[bytes]], fit: Fit, draws: int, **means: Any
 ) -> Fit:
     store = MemoryStore(progress, fit.draws, sums)
     run = Run(job, Selection.of(job.model(), job.settings), Means.checked(**means), store)

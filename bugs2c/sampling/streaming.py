@@ -67,7 +67,7 @@ def stream(job: Job, selection: Selection, means: Means, folder: Path, overwrite
     facts = _Facts(job.settings, selection.labels, job.notes)
     beginning = folders.Beginning(job.program().source, job.data, job.inits, facts.as_json())
     files = [model_file, *sorted({array.origin for array in job.data.values()})]
-    begin = partial(folders.begin, folder, beginning, job.model().library.path, files, overwrite)
+    begin = partial(folders.begin, folder, beginning, job.model().library.content, files, overwrite)
     with folders.locked(folder):
         check_destination(folder, overwrite, "overwrite=True")
         return _StreamedRun(job, selection, means, facts.new_store(folder)).complete(when_started=begin)

@@ -50,7 +50,7 @@ def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = N
     files = [source.name, *sorted({array.origin for array in run.data.values()})]
     with staged(path.parent) as scratch, TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
-        folders.begin(folder, beginning, run.model.library.path, files, overwrite=False)
+        folders.begin(folder, beginning, run.model.library.content, files, overwrite=False)
         _store(folder, len(run.starts), run.iteration).checkpoint(run.start().states, always=True)
         np.savez(folder / RUN_FOLDER / _MONITORS, monitors=monitors, **arrays)
         with zipfile.ZipFile(scratch / path.name, "w") as archive:

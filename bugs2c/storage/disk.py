@@ -6,7 +6,6 @@ import os
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +69,7 @@ class DiskStore(MemoryStore):
         arrays: dict[str, Any] = {f"chain{n}": np.frombuffer(state, np.uint8) for n, state in enumerate(states(), 1)}
         aside, current = self._checkpoint.with_name("unfinished.npz"), self._path(self.progress)
         with writing_to(self.folder):
-            np.savez(aside, progress=json.dumps(asdict(self.progress)), sums=self.sums, **arrays)
+            np.savez(aside, progress=json.dumps(self.progress._asdict()), sums=self.sums, **arrays)
             sync(aside)
             if self.progress.kept:
                 sync(current)

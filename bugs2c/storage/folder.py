@@ -95,7 +95,7 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def begin(folder: Path, beginning: Beginning, library: Path, files: Iterable[str], overwrite: bool) -> None:
+def begin(folder: Path, beginning: Beginning, library: bytes, files: Iterable[str], overwrite: bool) -> None:
     """Make the run's folder, whole or not at all. `files` are those whose change is to be noticed."""
     check_destination(folder, overwrite, "overwrite=True")
     sets = [beginning.data, *beginning.inits]
@@ -113,7 +113,7 @@ def begin(folder: Path, beginning: Beginning, library: Path, files: Iterable[str
         try:
             (aside / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
             np.savez(aside / _INPUTS, **arrays)
-            shutil.copyfile(library, aside / LIBRARY)
+            (aside / LIBRARY).write_bytes(library)
             for path in aside.iterdir():
                 sync(path)
             for path in results_in(folder):

@@ -1,8 +1,8 @@
 """A run's progress, and the store that keeps it in memory."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from bugs2c.data.values import Floats
 from bugs2c.results.room import room_for
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(NamedTuple):
     """How far a run has come. With its chains' states, this is all that is needed to go on."""
 
     draws: int | None  # to keep per chain in the end, or None if the run chooses
@@ -25,7 +24,7 @@ class Progress:
 
     def halved(self) -> "Progress":
         halved_at = (*self.halved_at, self.iterations)
-        return replace(self, thin=2 * self.thin, kept=(self.kept + 1) // 2, halved_at=halved_at)
+        return self._replace(thin=2 * self.thin, kept=(self.kept + 1) // 2, halved_at=halved_at)
 
     def stretches(self) -> Iterator[tuple[int, int]]:
         """How many draws were made at each thinning in turn, and that thinning."""
@@ -67,7 +66,7 @@ class MemoryStore:
     def append(self, rows: Floats, sums: Floats) -> None:
         now, count = self.progress, rows.shape[1]
         self._write(rows)
-        later = replace(now, kept=now.kept + count, iterations=now.iterations + count * now.thin)
+        later = now._replace(kept=now.kept + count, iterations=now.iterations + count * now.thin)
         self.progress, self.sums = later, sums
 
     def _write(self, rows: Floats) -> None:

@@ -25,7 +25,7 @@ def run(series, ess, cap, thin=1):
 
     names = [f"x[{node + 1}]" for node in range(nodes)]
     verdict = length.draw_until_converged(store, advance, names, ess, 1000 * thin, cap * thin)
-    return SimpleNamespace(**vars(store.progress) | {"draws": store.draws, "verdict": verdict})
+    return SimpleNamespace(**store.progress._asdict() | {"draws": store.draws, "verdict": verdict})
 
 
 def correlated(rho, iterations, seed):

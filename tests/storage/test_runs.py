@@ -171,6 +171,13 @@ def test_a_run_is_read_back_with_its_own_target(model, tmp_path):
     assert str(bugs2c.read_run(tmp_path).verdict) == str(fit.verdict)
 
 
+def test_a_run_is_streamed_after_its_library_has_left_the_cache(beetles_build, tmp_path, monkeypatch):
+    monkeypatch.setenv("BUGS2C_CACHE", str(tmp_path / "cache"))
+    model = bugs2c.load(beetles_build.library)
+    shutil.rmtree(tmp_path / "cache")
+    assert len(model.sample(draws=10, output=tmp_path, **OPTIONS).extend(20).iterations) == 20
+
+
 def test_only_its_own_scratch_folders_are_cleared_from_a_runs_folder(model, tmp_path):
     for name in (".bugs2c-cache", f"{SCRATCH_PREFIX}new"):
         (tmp_path / name).mkdir()

@@ -7,9 +7,9 @@ and Gabry (2017), Statistics and Computing 27.
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,8 +20,9 @@ from bugs2c.results.table import Column, Table
 if TYPE_CHECKING:
     from bugs2c.results.fit import Fit
 
+FORMAT = 1  # of the file
 TOTAL = "(total)"  # No variable can have this name.
-_ARRAYS = ("dbar", "dhat", "pv", "values", "lppd", "p_waic", "p_loo", "pareto_k")
+_BY_VARIABLE, _BY_OBSERVATION = ("dbar", "dhat", "pv"), ("values", "lppd", "p_waic", "p_loo", "pareto_k")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,25 +73,31 @@ class Criteria:
         return "\n".join([f"{self.dic}\n\n{self.predictive}", *(f"note: {note}" for note in self.notes)])
 
     def _repr_html_(self) -> str:
-        predictive = self.predictive
-        noted = Table(predictive.names, predictive.content, predictive.label, self.notes)
-        return self.dic._repr_html_() + noted._repr_html_()
+        return self.dic._repr_html_() + replace(self.predictive, notes=self.notes)._repr_html_()
 
     def write(self, path: Path) -> None:
         def listed(values: Floats) -> list[float | None]:
             return [value if math.isfinite(value) else None for value in values.tolist()]
 
-        fields = {key: listed(value) if key in _ARRAYS else value for key, value in vars(self).items()}
-        path.write_text(json.dumps(fields), encoding="utf-8")
+        fields = {key: listed(value) if isinstance(value, np.ndarray) else value for key, value in vars(self).items()}
+        path.write_text(json.dumps({"format": FORMAT, **fields}), encoding="utf-8")
 
     @classmethod
     def read(cls, path: Path) -> "Criteria":
         try:
             fields = json.loads(path.read_bytes())
-            return cls(**fields | {key: np.array(fields[key], dtype=np.float64) for key in _ARRAYS})
+            if (found := fields.pop("format")) != FORMAT:
+                raise mistake(f"{path} has format {found}, and this version of bugs2c reads format {FORMAT}")
+            texts: dict[str, Any] = {
+                key: [str(text) for text in fields[key]] for key in ("variables", "observations", "notes")
+            }
+            sizes = dict.fromkeys(_BY_VARIABLE, texts["variables"].index(TOTAL) + 1)
+            sizes |= dict.fromkeys(_BY_OBSERVATION, len(texts["observations"]))
+            arrays: dict[str, Any] = {key: np.array(fields[key], np.float64).reshape(sizes[key]) for key in sizes}
+            return cls(**texts | arrays)
         except OSError as error:
             raise mistake(f"cannot read {path}: {error.strerror}", help="run the model with --criteria") from None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
             raise mistake(f"{path} does not hold the criteria of a run") from None
 
 

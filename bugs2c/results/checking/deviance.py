@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from bugs2c.errors import mistake
 from bugs2c.results.blocks import node_blocks
 from bugs2c.results.checking.criteria import TOTAL, Criteria
 from bugs2c.results.convergence.mixing import measure_mixing
+from bugs2c.results.moments import chain_moments, no_sums, with_draws
 from bugs2c.results.nodes import first_few
 from bugs2c.results.record import Rerun
 from bugs2c.results.structure import density_inputs, stochastic_names
@@ -20,30 +22,6 @@ LOO_BYTES = 1 << 30
 FEWEST_LOO_DRAWS = 100
 _WAIC_LIMIT = 0.4
 _PARETO_LIMIT = 0.7
-
-
-class _Moments:
-    """The mean and variance of each column, summed about its first value so that no digits are lost."""
-
-    def __init__(self) -> None:
-        self.count = 0
-
-    def add(self, rows: Floats) -> None:
-        if not self.count:
-            self._origin = np.nan_to_num(rows[0], posinf=0, neginf=0)
-            self._sum, self._squares = np.zeros((2, rows.shape[1]))
-        shifted = rows - self._origin
-        self.count += len(rows)
-        self._sum += shifted.sum(axis=0)
-        self._squares += np.einsum("ij,ij->j", shifted, shifted)
-
-    @property
-    def mean(self) -> Floats:
-        return np.asarray(self._origin + self._sum / self.count)
-
-    @property
-    def variance(self) -> Floats:
-        return np.asarray((self._squares - self._sum**2 / self.count) / (self.count - 1))
 
 
 def observation_count(run: Rerun) -> int:
@@ -58,9 +36,18 @@ def observed_names(run: Rerun) -> list[str]:
     return names
 
 
-def measure_criteria(run: Rerun, chains: int, iterations: range) -> Criteria:
-    from scipy.special import logsumexp
+class _Pass(NamedTuple):
+    """What one pass over the run gathers."""
 
+    means: Floats  # of each observation's deviance, and then of the other nodes
+    variances: Floats
+    dbar: Floats  # by observed variable, and then in total
+    pv: Floats
+    lppd: Floats  # by observation
+    log_likelihood: Floats  # (chain, draw, observation), at evenly spaced draws
+
+
+def measure_criteria(run: Rerun, chains: int, iterations: range) -> Criteria:
     observed = observed_names(run)
     monitors = [f"deviance({name})" for name in observed]
     nodes = run.nodes(monitors)
@@ -70,39 +57,64 @@ def measure_criteria(run: Rerun, chains: int, iterations: range) -> Criteria:
     needed = set(observed).union(*inputs)  # The missing part of a multivariate observation counts as a parent.
     unknowns = [v for v in run.variables if v.unknown and v.name in needed]
     continuous = [v.name for v in unknowns if not v.is_discrete]
-
-    cells, sums, log_total = _Moments(), _Moments(), np.full(count, -np.inf)
-    step = math.ceil(chains * len(iterations) / max(1, min(LOO_DRAWS, LOO_BYTES // (8 * count))))
-    kept, done = np.empty((chains, len(iterations[::step]), count)), 0
-    with np.errstate(all="ignore"):
-        for block in run.blocks([*monitors, *continuous], iterations):
-            rows = block.reshape(-1, block.shape[2])
-            cells.add(rows)
-            by_variable = np.add.reduceat(rows[:, :count], starts, axis=1)
-            sums.add(np.column_stack([by_variable, by_variable.sum(axis=1)]))
-            log_total = np.logaddexp(log_total, logsumexp(rows[:, :count] / -2, axis=0))
-            spaced, first = block[:, -done % step :: step, :count], -(-done // step)
-            kept[:, first : first + spaced.shape[1]] = spaced / -2
-            done += block.shape[1]
-        means, variances, pv = cells.mean, cells.variance, sums.variance / 2
+    found = _gather(run.blocks([*monitors, *continuous], iterations), (chains, len(iterations), count), starts)
 
     notes = []
-    dhat = np.add.reduceat(run.evaluate(monitors, run.nodes(continuous).arrays(means[count:])), starts)
+    posterior_means = run.nodes(continuous).arrays(found.means[count:])
+    dhat = np.add.reduceat(run.evaluate(monitors, posterior_means), starts)
     for row, name in enumerate(observed):
-        discrete = [v.name for v in unknowns if v.is_discrete and v.name in inputs[row]]
-        if discrete or not np.isfinite(dhat[row]):
-            dhat[row] = np.nan
+        if discrete := [v.name for v in unknowns if v.is_discrete and v.name in inputs[row]]:
             cause = f"it depends on the discrete {first_few(discrete)}, whose mean is no possible value"
-            cause = cause if discrete else "its density is zero at the posterior means"
-            notes.append(f"Dhat, pD and DIC are undefined for {name}: {cause}")
+        elif not np.isfinite(dhat[row]):
+            cause = "its density is zero at the posterior means"
+        else:
+            continue
+        dhat[row] = np.nan
+        notes.append(f"Dhat, pD and DIC are undefined for {name}: {cause}")
 
-    names = nodes.unwrapped().names
-    values = run.data(names)
-    lppd, p_waic = log_total - math.log(cells.count), variances[:count] / 4
-    p_loo, pareto_k = _leave_one_out(kept)
-    notes += _cautions(names, p_waic, pareto_k, kept.shape[0] * kept.shape[1])
-    dhat = np.append(dhat, dhat.sum())
-    return Criteria([*observed, TOTAL], sums.mean, dhat, pv, names, values, lppd, p_waic, p_loo, pareto_k, notes)
+    names, p_waic = nodes.unwrapped().names, found.variances[:count] / 4
+    p_loo, pareto_k = _leave_one_out(found.log_likelihood)
+    return Criteria(
+        variables=[*observed, TOTAL],
+        dbar=found.dbar,
+        dhat=np.append(dhat, dhat.sum()),
+        pv=found.pv,
+        observations=names,
+        values=run.data(names),
+        lppd=found.lppd,
+        p_waic=p_waic,
+        p_loo=p_loo,
+        pareto_k=pareto_k,
+        notes=notes + _cautions(names, p_waic, pareto_k, found.log_likelihood[:, :, 0].size),
+    )
+
+
+def _gather(blocks: Iterable[Floats], shape: tuple[int, int, int], starts: Sequence[int]) -> _Pass:
+    """`shape` is that of the deviances, which come first in each block; `starts` has each variable's first column."""
+    from scipy.special import logsumexp
+
+    chains, length, count = shape
+    step = math.ceil(chains * length / max(1, min(LOO_DRAWS, LOO_BYTES // (8 * count))))
+    kept = np.empty((chains, math.ceil(length / step), count))
+    sums, log_total, done = None, np.full(count, -np.inf), 0
+    with np.errstate(all="ignore"):
+        for block in blocks:
+            rows = block.reshape(-1, block.shape[2])
+            by_variable = np.add.reduceat(rows[:, :count], starts, axis=1)
+            columns = np.column_stack([rows, by_variable, by_variable.sum(axis=1)])
+            sums = with_draws(no_sums(1, columns.shape[1]) if sums is None else sums, columns[None])
+            log_total = np.logaddexp(log_total, logsumexp(rows[:, :count] / -2, axis=0))
+            spaced, first = block[:, -done % step :: step, :count], math.ceil(done / step)
+            kept[:, first : first + spaced.shape[1]] = spaced / -2
+            done += block.shape[1]
+        assert sums is not None
+        (means,), (variances,) = chain_moments(sums)
+        draws, totals = chains * length, slice(-len(starts) - 1, None)
+        variances = variances * draws / (draws - 1)
+    nodes = slice(totals.start)
+    return _Pass(
+        means[nodes], variances[nodes], means[totals], variances[totals] / 2, log_total - math.log(draws), kept
+    )
 
 
 def _leave_one_out(log_likelihood: Floats) -> Floats:
