@@ -1,5 +1,6 @@
 """The draws of a run, by node name, and all that can be asked of them. Each analysis is imported when it is used."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -129,8 +130,9 @@ class Fit:
 
     def _glance(self) -> Table:
         hidden = len(self.names) - _SHOWN_NODES
-        notes = [f"and {hidden:,} more nodes, which summary() gives"] * (hidden > 0) + [f"Verdict: {self.verdict}"]
-        return replace(summarise(self.draws[:, :, :_SHOWN_NODES], self.names[:_SHOWN_NODES]), notes=notes)
+        notes = [f"and {hidden:,} more nodes, which summary() gives"] if hidden > 0 else []
+        table = summarise(self.draws[:, :, :_SHOWN_NODES], self.names[:_SHOWN_NODES])
+        return replace(table, notes=[*notes, f"Verdict: {self.verdict}"])
 
     def select(
         self,
@@ -141,24 +143,17 @@ class Fit:
         chains: int | Iterable[int] | None = None,
     ) -> "Fit":
         """A part of the fit: these nodes, every `thin`th draw from iteration `start` to `end`, and chains from 1."""
-        if thin < 1:
-            raise mistake(f"thin must be at least 1, not {thin}")
-        every = self.iterations
-        first = 0 if start is None else len(range(every.start, start, every.step))
-        window = slice(first, None if end is None else len(range(every.start, end + 1, every.step)), thin)
-        if not every[window]:
-            raise mistake("the window holds no draws", note=f"the fit has iterations {every[0]:,} to {every[-1]:,}")
+        window = _window(self.iterations, start, end, thin)
         draws, nodes, record, rerun = self.draws[:, window], self.names, self.record, self._rerun
         if names:
             columns = self.index.recorded(names)
             draws, nodes = draws[:, :, columns], tuple(self.names[column] for column in columns)
         if chains is not None:
-            rows = [number - 1 for number in (chains if isinstance(chains, Iterable) else [chains])]
-            if not rows or len(set(rows) & set(range(len(draws)))) < len(rows):
-                raise mistake(f"choose chains from 1 to {len(draws)}, each at most once")
-            draws, rerun = draws[rows], rerun and rerun.of_chains(rows)
-            record = replace(record, reports=record.reports and tuple(record.reports[row] for row in rows))
-        part = self.derive(draws, nodes, self.index.shapes, every[window])
+            rows = _chain_rows(chains, len(draws))
+            draws, rerun = draws[rows], rerun.of_chains(rows) if rerun else None
+            if record.reports:
+                record = replace(record, reports=tuple(record.reports[row] for row in rows))
+        part = self.derive(draws, nodes, self.index.shapes, self.iterations[window])
         part.record, part._rerun, part.observed = record, rerun, self.observed
         return part
 
@@ -272,3 +267,22 @@ class Fit:
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write CODAindex.txt, a CODAchainN.txt for each chain, summary.csv, and the criteria if they are known."""
         save_results(self, Path(folder), overwrite)
+
+
+def _window(iterations: range, start: int | None, end: int | None, thin: int) -> slice:
+    """The places of every `thin`th draw from iteration `start` to `end`."""
+    if thin < 1:
+        raise mistake(f"thin must be at least 1, not {thin}")
+    first = None if start is None else bisect_left(iterations, start)
+    window = slice(first, None if end is None else bisect_right(iterations, end), thin)
+    if not iterations[window]:
+        note = f"the fit has iterations {iterations[0]:,} to {iterations[-1]:,}"
+        raise mistake("the window holds no draws", note=note)
+    return window
+
+
+def _chain_rows(chains: int | Iterable[int], count: int) -> list[int]:
+    numbers = list(chains) if isinstance(chains, Iterable) else [chains]
+    if not numbers or len(set(numbers)) < len(numbers) or not all(1 <= number <= count for number in numbers):
+        raise mistake(f"choose chains from 1 to {count}, each at most once")
+    return [number - 1 for number in numbers]

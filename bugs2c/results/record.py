@@ -17,7 +17,7 @@ class RunRecord:
     explanation: str = ""  # how each unknown was to be updated
     reports: tuple[str, ...] = ()  # what happened in each chain
     settings: Mapping[str, Any] = field(default_factory=dict)  # the other arguments that decided the draws
-    seconds: float = 0.0
+    work: float = 0.0  # additions that it takes to make the whole run again, roughly
     was_interrupted: bool = False
 
 

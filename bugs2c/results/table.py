@@ -71,7 +71,7 @@ class Table:
 
         body = "".join(line("td", row) for row in self.cells(_NOTEBOOK_ROWS))
         hidden = len(self.names) - _NOTEBOOK_ROWS
-        notes = [f"and {hidden:,} more rows"] * (hidden > 0) + list(self.notes)
+        notes = [f"and {hidden:,} more rows", *self.notes] if hidden > 0 else self.notes
         table = f"<table><thead>{line('th', self.headings)}</thead><tbody>{body}</tbody></table>"
         return table + "".join(f"<p>{escape(note)}</p>" for note in notes)
 

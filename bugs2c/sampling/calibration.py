@@ -59,7 +59,9 @@ def calibrate(
         raise mistake(f"the deviance cannot be calibrated beside {first_few(fields)}", help="monitor other nodes")
     # Each unknown can be right while their joint distribution is wrong, so functions of several are checked too.
     scalars = [v.name for v in run.model.variables if v.logical and not v.shape]
-    usual = [*(v.name for v in random if v.unknown), *scalars, *["deviance"] * (not fields)]
+    usual = [*(v.name for v in random if v.unknown), *scalars]
+    if not fields:
+        usual.append("deviance")
     settings = replace(settings, monitor=settings.monitor or tuple(usual))
     chosen = Monitor(run.model, settings.monitor)
     drawn = [name for name in [*(v.name for v in random), *chosen.shapes] if name != "deviance"]

@@ -49,6 +49,6 @@ class LogDensity:
         natural = [given[name][offset] if name in given else np.nan for name, offset in self._nodes.cells]
         with self._lock:
             point = self._density.from_natural(natural)
-        for k in np.flatnonzero(~np.isfinite(point)):
-            raise mistake(f"{self.names[k]}, or a cell tied to it, is not strictly inside its range")
+        if len(outside := np.flatnonzero(~np.isfinite(point))):
+            raise mistake(f"{self.names[outside[0]]}, or a cell tied to it, is not strictly inside its range")
         return point

@@ -31,6 +31,7 @@ def draw_cap(work: float, ess: float, chains: int) -> int:
 
 
 def first_draws(work: float, ess: float, chains: int) -> int:
+    """The draws per chain after which a run that chooses its length is first judged."""
     return max(_afforded(_FIRST_WORK, work, _FEWEST_FIRST, _MOST_FIRST), math.ceil(1.3 * ess / chains))
 
 
@@ -68,5 +69,6 @@ def draw_until_converged(
             if worst <= _GOOD_ENOUGH or done >= limit or _is_hopeless(verdict, done, limit):
                 return verdict
             watched = np.argsort(-verdict.shortfall)[:_WATCHED_NODES].tolist() if nodes > 2 * _WATCHED_NODES else []
-        goal = min(limit, math.ceil(done * min(max(1.1 * worst / _GOOD_ENOUGH, _LEAST_GROWTH), _MOST_GROWTH)))
+        growth = min(max(1.1 * worst / _GOOD_ENOUGH, _LEAST_GROWTH), _MOST_GROWTH)
+        goal = min(limit, math.ceil(done * growth))
         store.progress = store.progress._replace(goal=goal, watched=tuple(watched))

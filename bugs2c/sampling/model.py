@@ -11,6 +11,7 @@ from bugs2c.errors import mistake
 from bugs2c.native.handles import BoundModel
 from bugs2c.native.library import Library, Name
 from bugs2c.native.runtime import usable_cores
+from bugs2c.results.convergence.verdict import DEFAULT_ESS
 from bugs2c.results.fit import Fit
 from bugs2c.sampling.binding import bind, copied
 from bugs2c.sampling.density import LogDensity
@@ -66,7 +67,7 @@ class Model:
         chains: int = 4,
         burnin: int | None = None,
         draws: int | None = None,
-        ess: float = 400,
+        ess: float = DEFAULT_ESS,
         thin: int = 1,
         seed: int | None = None,
         threads: int | None = None,

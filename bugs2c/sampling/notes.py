@@ -31,7 +31,9 @@ def chain_notes(reports: Sequence[Sequence[str]]) -> list[str]:
             if line.startswith(_PREFIX):
                 makers.setdefault(line.removeprefix(_PREFIX), []).append(str(number))
     return [
-        text if len(chains) == len(reports) else f"chain{'s' * (len(chains) > 1)} {', '.join(chains)}: {text}"
+        text
+        if len(chains) == len(reports)
+        else f"{'chains' if len(chains) > 1 else 'chain'} {', '.join(chains)}: {text}"
         for text, chains in makers.items()
     ]
 

@@ -98,7 +98,7 @@ class RemoteTeam:
         return [step.report for step in self._steps]
 
     def work(self) -> float:
-        return sum(step.work for step in self._steps) / len(self._steps)
+        return sum(step.work for step in self._steps)
 
     def adapt(self, burnin: int | None) -> None:
         self._run(self._restorers(), partial(_adapt, burnin))

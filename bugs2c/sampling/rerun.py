@@ -54,7 +54,8 @@ class Repeatable:
         chains, width = len(self.starts), len(monitor.cells)
         length = max(1, _BLOCK_BYTES // (8 * chains * width))
         planned = iterations[-1] - self.iterations_before
-        calls = [(1, iterations[0] - self.iterations_before)]  # as draws and thinning
+        # Each call's draws and thinning: one step to the first iteration, and then blocks of the rest.
+        calls = [(1, iterations[0] - self.iterations_before)]
         calls += [(min(length, left), iterations.step) for left in range(len(iterations) - 1, 0, -length)]
         with Team(min(self.threads, chains), progress=self.progress) as team:
             team.start(self.model, self.starts, self.seed)

@@ -1,6 +1,5 @@
 """One run, from bound data to a Fit: begun afresh or taken up again, here or on an executor."""
 
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -59,7 +58,7 @@ class Run:
 
     def complete(self, states: Sequence[bytes] = (), when_started: Callable[[], None] = lambda: None) -> Fit:
         """Go on from these states of the chains or, with none, from the very start. Ctrl-C keeps what was drawn."""
-        job, store, began = self.job, self.store, time.perf_counter()
+        job, store = self.job, self.store
         store.reserve(store.progress.draws or length.first_draws(0, job.settings.ess, job.settings.chains))
         verdict, ending = None, Ending.FINISHED
         try:
@@ -84,7 +83,7 @@ class Run:
             ending = Ending.INTERRUPTED
         with suppress(KeyboardInterrupt):  # Judging many nodes takes long, and a second Ctrl-C must not cost the draws.
             verdict = verdict or self._verdict()
-        return self._fit(ending, verdict, time.perf_counter() - began)
+        return self._fit(ending, verdict)
 
     def _catch_up(self) -> None:
         """Lead new chains to where the store's draws end. Predictions use random numbers, so each draw is repeated."""
@@ -104,7 +103,7 @@ class Run:
         if now.draws is not None:
             self._advance(now.draws - now.kept)
             return self._verdict()
-        work = self.team.work()
+        work = self.team.work() / settings.chains
         first = length.first_draws(work, settings.ess, settings.chains) * settings.thin
         cap = length.draw_cap(work, settings.ess, settings.chains) * settings.thin
         return length.draw_until_converged(self.store, self._advance, self._labels.names, settings.ess, first, cap)
@@ -130,17 +129,17 @@ class Run:
     def _verdict(self) -> Verdict:
         return Verdict(self.store.draws, self._labels.names, self.job.settings.ess)
 
-    def _fit(self, ending: Ending, verdict: Verdict | None, seconds: float) -> Fit:
+    def _fit(self, ending: Ending, verdict: Verdict | None) -> Fit:
         job, settings, store, means = self.job, self.job.settings, self.store, self.means
-        reports = self.team.reports()
+        now, reports = store.progress, self.team.reports()
         notes = means.voice.say(chain_notes(reports) + ending_notes(store, self._labels, ending, verdict))
         record = RunRecord(
             seed=settings.seed,
             notes=(*job.notes, *notes),
             explanation=job.model().explain(),
             reports=tuple(map(without_notes, reports)),
-            settings=recorded_settings(settings, store.progress),
-            seconds=seconds,
+            settings=recorded_settings(settings, now),
+            work=self.team.work() * (now.burnin + now.iterations),
             was_interrupted=ending is Ending.INTERRUPTED,
         )
         if means.is_one_of_many:
@@ -152,7 +151,7 @@ class Run:
             starts=job.starts,
             seed=settings.seed,
             burnin=settings.burnin,
-            iterations_before=store.progress.burnin,
+            iterations_before=now.burnin,
             threads=means.threads or 1,
             progress=means.progress,
         )

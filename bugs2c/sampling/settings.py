@@ -10,6 +10,7 @@ from typing import Any
 
 from bugs2c.errors import mistake
 from bugs2c.native.runtime import usable_cores
+from bugs2c.results.convergence.verdict import DEFAULT_ESS
 from bugs2c.sampling.notes import Notes
 
 MOST_CHAINS = 9999
@@ -43,7 +44,7 @@ def checked_settings(
     chains: int = 4,
     burnin: int | None = None,
     draws: int | None = None,
-    ess: float = 400,
+    ess: float = DEFAULT_ESS,
     thin: int = 1,
     seed: int | None = None,
     updates: str | None = None,

@@ -77,7 +77,8 @@ class Team:
         return [chain.report() for chain in self.chains]
 
     def work(self) -> float:
-        return sum(chain.work() for chain in self.chains) / len(self.chains)
+        """Of one iteration of every chain, in additions."""
+        return sum(chain.work() for chain in self.chains)
 
     def adapt(self, burnin: int | None) -> None:
         jobs = [partial(adapt_each, self.chains[share], burnin) for share in self._shares()]

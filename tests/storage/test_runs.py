@@ -178,6 +178,11 @@ def test_a_run_is_streamed_after_its_library_has_left_the_cache(beetles_build, t
     assert len(model.sample(draws=10, output=tmp_path, **OPTIONS).extend(20).iterations) == 20
 
 
+def test_a_resumed_run_counts_all_its_work_so_that_its_report_does_not_repeat_a_long_one(model, tmp_path):
+    whole = model.sample(draws=500, output=tmp_path, **OPTIONS)
+    assert bugs2c.resume(tmp_path).record.work == whole.record.work > 500 * 150
+
+
 def test_only_its_own_scratch_folders_are_cleared_from_a_runs_folder(model, tmp_path):
     for name in (".bugs2c-cache", f"{SCRATCH_PREFIX}new"):
         (tmp_path / name).mkdir()

@@ -11,18 +11,12 @@ from bugs2c.data.values import Floats
 from bugs2c.results.blocks import for_each_block, take_draws
 from bugs2c.results.convergence.mixing import FEWEST_DRAWS, measure_mixing
 from bugs2c.results.convergence.screening import plainly_mixed
+from bugs2c.results.convergence.troubles import ADVICE, likeliest_trouble
 from bugs2c.results.nodes import first_few
 
 RHAT_LIMIT, DEFAULT_ESS = 1.01, 400
 _NODES_NAMED = 5
 _NODES_AT_ONCE = 512
-_ADVICE = {
-    "runaway": "The draws of {} are running off to infinity: the posterior looks improper, so tighten the priors.",
-    "stuck": "A chain is stuck in {}: try other initial values, or another update for it.",
-    "drifting": "The chains are still drifting in {}: use a longer burn-in, and check that the posterior is proper.",
-    "apart": "The chains have settled in different places in {}: look for several modes or swapped labels.",
-    "slow": "The chains have not yet mixed in {}: run about {} times as long, or centre covariates and tighten priors.",
-}
 
 
 def judged_draws(ess: float, chains: int) -> int:
@@ -83,8 +77,8 @@ class Verdict:
     @property
     def failing(self) -> list[int]:
         """The nodes that fall short, worst first."""
-        shortfall = self.shortfall
-        return [node for node in np.argsort(-shortfall, kind="stable").tolist() if shortfall[node] > 1]
+        nodes = np.flatnonzero(self.shortfall > 1)
+        return list(map(int, nodes[np.argsort(-self.shortfall[nodes], kind="stable")]))
 
     @property
     def finding(self) -> str:
@@ -102,11 +96,11 @@ class Verdict:
         """What to do about the worst nodes, a sentence for each kind of trouble."""
         troubles: dict[str, list[int]] = {}
         for node in self.failing[:_NODES_NAMED]:
-            troubles.setdefault(_trouble(spaced(self.draws, self.target, [node])[:, :, 0]), []).append(node)
+            troubles.setdefault(likeliest_trouble(spaced(self.draws, self.target, [node])[:, :, 0]), []).append(node)
         sentences = []
         for trouble, nodes in troubles.items():
             factor = math.ceil(max(2, self.target / self.doubtful.ess[nodes].min()))
-            sentences.append(_ADVICE[trouble].format(", ".join(self.names[node] for node in nodes), factor))
+            sentences.append(ADVICE[trouble].format(", ".join(self.names[node] for node in nodes), factor))
         return sentences
 
     def __str__(self) -> str:
@@ -115,24 +109,6 @@ class Verdict:
 
 def _rhat_text(rhat: float) -> str:
     return f"{rhat:.3f}" if rhat < 100 else "over 100"
-
-
-def _trouble(chains: Floats) -> str:
-    """The likeliest reason why one node's (chain, draw) array fails."""
-    if abs(chains).max() > 1e100:
-        return "runaway"
-    late = chains[:, chains.shape[1] // 2 :]
-    if (late.min(axis=1) == late.max(axis=1)).any() and (chains != chains.round()).any():
-        return "stuck"  # A discrete node may rightly keep one value for long.
-    chains = (chains - chains.mean()) / np.ptp(chains)
-    alone, late_alone = measure_mixing(chains[:, None]), measure_mixing(chains[:, None, -late.shape[1] :])
-    if len(chains) > 1 and not (alone.rhat > 1.03).any() and measure_mixing(chains[None]).rhat[0] > 1.05:
-        return "apart"
-    # A drift leaves the chains well mixed about their trend, or in their second halves; slow mixing does not.
-    time = np.linspace(-1, 1, chains.shape[1])
-    about_trend = measure_mixing((chains - np.outer(chains @ time / (time @ time), time))[:, None])
-    settled = np.fmax(about_trend.bulk_ess, 2 * late_alone.bulk_ess)
-    return "drifting" if ((settled > 250) & (settled > 4 * alone.bulk_ess)).any() else "slow"
 
 
 def spaced(draws: Floats, ess: float, nodes: slice | list[int]) -> Floats:

@@ -25,7 +25,7 @@ MOST_INTERVALS = 2000
 PLOTTED_VALUES, FEWEST_PLOTTED = 800_000, 2000  # in a picture, and draws per chain: a longer run is thinned
 
 # Criteria need the run again, and a fit for each observation. Within these limits they are included unasked.
-QUICK_SECONDS = 10
+QUICK_WORK = 4e10  # additions: some 10 seconds
 QUICK_OBSERVATIONS = 5000
 
 
@@ -72,7 +72,7 @@ def _criteria(fit: Fit, wanted: bool | None) -> tuple[Criteria | None, str]:
     observations = observation_count(fit.rerun)
     if not observations:
         return None, "The model observes nothing, so it has no deviance."
-    if fit.record.seconds > QUICK_SECONDS or observations > QUICK_OBSERVATIONS:
+    if fit.record.work > QUICK_WORK or observations > QUICK_OBSERVATIONS:
         how = "Ask for them with --criteria, or with criteria=True in Python."
         return None, f"DIC, WAIC and LOO were left out, since they take a second run and this one was large. {how}"
     return fit.criteria(), ""
@@ -84,10 +84,11 @@ def _images(fit: Fit) -> list[_Image]:
     by_size = sorted(columns, key=lambda name: len(columns[name]))
     firsts = [columns[name][0] for name in by_size]
     worst = fit.verdict.failing[: PLOTTED_NODES // 2]
-    nodes = list(dict.fromkeys([*worst, *firsts, *range(len(fit.names))]))[:PLOTTED_NODES]
+    nodes = list(dict.fromkeys([*worst, *firsts, *range(min(len(fit.names), PLOTTED_NODES))]))[:PLOTTED_NODES]
     caption = "History, density and autocorrelation"
     if len(nodes) < len(fit.names):
-        caption += f" of {len(nodes)} of the {len(fit.names):,} nodes{', starting with the worst' * bool(worst)}"
+        caption += f" of {len(nodes)} of the {len(fit.names):,} nodes"
+        caption += ", starting with the worst" if worst else ""
     images = [_image(fit, caption, "overview", [fit.names[node] for node in nodes])]
     for name in [name for name in by_size if len(columns[name]) > 2][:PLOTTED_VECTORS]:
         shown = [fit.names[node] for node in columns[name][:MOST_INTERVALS]]
@@ -100,7 +101,7 @@ def _image(fit: Fit, caption: str, kind: str, names: list[str]) -> _Image:
     chains, length, _ = fit.draws.shape
     step = math.ceil(length / max(PLOTTED_VALUES // (chains * len(names)), FEWEST_PLOTTED))
     draws = take_draws(fit.draws, np.arange(0, length, step), fit.index.recorded(names))
-    caption += f", from one draw in {step:,}" * (step > 1)
+    caption += f", from one draw in {step:,}" if step > 1 else ""
     content = io.BytesIO()
     shown = fit.derive(draws, names, fit.index.shapes, fit.iterations[::step])
     shown.plot(kind, *names).savefig(content, format="png", dpi=110, metadata={"Software": None})
