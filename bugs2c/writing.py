@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from bugs2c.errors import mistake
 
 SCRATCH_PREFIX = ".bugs2c-unfinished-"  # A run clears away any such folder that it finds.
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @contextmanager

@@ -10,14 +10,25 @@ import click
 import bugs2c
 from bugs2c.cli import options
 from bugs2c.errors import mistake
-from bugs2c.writing import staged
+from bugs2c.writing import PICTURE_SUFFIXES, staged
 
 if TYPE_CHECKING:
     from bugs2c.results.fit import Fit
 
 _PROBABILITY = click.FloatRange(0, 1)
-_PLOTS = "overview history density histogram autocorrelation quantiles ergodic bgr chain-ranks ranks pairs box"
-_PICTURES = (".png", ".svg", ".pdf")
+_PLOTS = (
+    *("overview", "history", "density", "histogram", "autocorrelation", "quantiles", "ergodic"),
+    *("bgr", "chain-ranks", "ranks", "pairs", "box", "caterpillar", "curve"),
+)
+
+
+def _is_ahead_of_its_coda(folder: Path) -> bool:
+    """Whether the folder holds a run that has made draws since any CODA files were written."""
+    from bugs2c.results.files.folder import RUN_FOLDER
+
+    index = folder / "CODAindex.txt"
+    written = index.stat().st_mtime_ns if index.exists() else 0
+    return any(part.stat().st_mtime_ns > written for part in (folder / RUN_FOLDER).glob("*"))
 
 
 def _on_draws(command: Callable[..., None]) -> Callable[..., None]:
@@ -33,9 +44,7 @@ def _on_draws(command: Callable[..., None]) -> Callable[..., None]:
     def read_then_run(
         coda: Sequence[Path], monitor: list[str], start: int, end: int, thin: int, chain: Sequence[int], **rest: Any
     ) -> None:
-        from bugs2c.results.files.folder import RUN_FOLDER
-
-        if (coda[0] / RUN_FOLDER).is_dir() and not (coda[0] / "CODAindex.txt").exists():  # unfinished, or Python's
+        if _is_ahead_of_its_coda(coda[0]):
             fit = bugs2c.read_run(coda[0]).select(*monitor)
         else:
             fit = bugs2c.read_coda(coda[0], coda[1:], monitor=monitor)
@@ -69,8 +78,10 @@ def stats(
 
     fit = fit.ranks() if ranks else fit
     tables = [fit.summary(quantiles=quantile or QUANTILES, hdi=hdi, mode=mode)]
-    tables += [fit.correlations()] if correlations else []
-    tables += [] if mc_error is None else [fit.run_length(mc_error=mc_error)]
+    if correlations:
+        tables.append(fit.correlations())
+    if mc_error is not None:
+        tables.append(fit.run_length(mc_error=mc_error))
     click.echo("\n\n".join(map(str, tables)))
 
 
@@ -82,7 +93,7 @@ def diagnose(fit: "Fit") -> None:
 
 
 @click.command()
-@click.argument("kind", metavar="KIND", type=click.Choice([*_PLOTS.split(), "caterpillar", "curve"]))
+@click.argument("kind", metavar="KIND", type=click.Choice(_PLOTS))
 @_on_draws
 @click.option("-o", "--output", metavar="FILE", type=options.FILE, required=True, help="A .png, .svg or .pdf file.")
 @options.data
@@ -94,9 +105,11 @@ def plot(fit: "Fit", kind: str, output: Path, data: Sequence[Path], **axes: str 
     KIND is overview, history, density, histogram, autocorrelation, quantiles, ergodic, bgr, chain-ranks, ranks, pairs,
     box, caterpillar or curve.
     """
-    if output.suffix.lower() not in _PICTURES:
-        raise click.BadParameter(f"end the name in {', '.join(_PICTURES)}", param_hint="--output")
-    values = {name: array for path in data for name, array in bugs2c.read_data(path).items()}
+    from bugs2c.data import gather
+
+    if output.suffix.lower() not in PICTURE_SUFFIXES:
+        raise click.BadParameter(f"end the name in {', '.join(PICTURE_SUFFIXES)}", param_hint="--output")
+    values = {name: array.values for name, array in gather(data).values.items()}
     named = {axis: name for axis, name in axes.items() if name}
     if missing := [name for name in named.values() if name not in values]:
         raise mistake(f"the data do not give {missing[0]}", help="name its file with -d")

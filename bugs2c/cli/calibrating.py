@@ -22,9 +22,9 @@ from bugs2c.syntax.tree import Dialect
     default=None,
     help="Simulate every observation, or every other one. [default: every one, unless the priors are vague]",
 )
-@click.option("--burnin", metavar="N", type=click.IntRange(min=0), help="Iterations to discard. [default: chosen]")
-@click.option("--seed", metavar="N", type=click.IntRange(0, 2**64 - 1), help="[default: drawn and reported]")
-@click.option("--threads", metavar="N", type=options.POSITIVE, help="[default: one per core]")
+@options.burnin
+@options.seed
+@options.threads
 @options.dialect
 @options.update
 @options.gibbs

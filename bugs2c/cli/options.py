@@ -17,6 +17,7 @@ UPDATE_KINDS = ("conjugate", "enumeration", "ars", "metropolis", "slice", "gradi
 FILE = click.Path(path_type=Path, readable=False)  # The readers say what is wrong with a file.
 FOLDER = click.Path(path_type=Path, file_okay=False)
 POSITIVE = click.IntRange(min=1)
+SEED = click.IntRange(0, 2**64 - 1)
 _UP_TO_A_COMMA = re.compile(r"(?:\[[^\]]*\]|[^,])+")  # Commas within brackets do not count.
 
 
@@ -47,6 +48,14 @@ monitor = click.option(
 moments = click.option(
     "--moments", metavar="NAME", multiple=True, callback=_split_names, help="Keep only this node's mean and sd."
 )
+burnin = click.option(
+    "--burnin", metavar="N", type=click.IntRange(min=0), help="Iterations to discard. [default: chosen]"
+)
+seed = click.option("--seed", metavar="N", type=SEED, help="[default: drawn and reported]")
+threads = click.option("--threads", metavar="N", type=POSITIVE, help="[default: one per core]")
+no_report = click.option("--no-report", is_flag=True, help="Leave report.html out of DIR.")
+criteria = click.option("--criteria", is_flag=True, help="Also print DIC, WAIC and LOO, which take a second run.")
+verbose = click.option("-v", "--verbose", is_flag=True, help="Show the updates chosen, and every chain's report.")
 gibbs = click.option("--gibbs", is_flag=True, help="Use single-site updates alone.")
 update = click.option(
     "--update",
@@ -58,7 +67,7 @@ update = click.option(
 
 
 def joined_updates(gibbs: bool, update: Sequence[str]) -> str | None:
-    return ";".join(["gibbs"] * gibbs + list(update)) or None
+    return ";".join(["gibbs", *update] if gibbs else update) or None
 
 
 def open_model(path: Path, data: Sequence[Path], dialect: Dialect | None) -> tuple["Model", list[Path]]:

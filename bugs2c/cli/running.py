@@ -42,20 +42,20 @@ def build(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Pat
 @options.monitor
 @options.moments
 @click.option("--chains", metavar="N", type=POSITIVE, default=4, show_default=True)
-@click.option("--burnin", metavar="N", type=click.IntRange(min=0), help="Iterations to discard. [default: chosen]")
+@options.burnin
 @click.option("--draws", metavar="N", type=POSITIVE, help="Draws to keep per chain. [default: until converged]")
 @click.option("--ess", metavar="N", type=POSITIVE, default=400, show_default=True, help="Effective size to reach.")
 @click.option("--thin", metavar="N", type=POSITIVE, default=1, help="Keep one iteration in N.")
-@click.option("--seed", metavar="N", type=click.IntRange(0, 2**64 - 1), help="[default: drawn and reported]")
-@click.option("--threads", metavar="N", type=POSITIVE, help="[default: one per core]")
+@options.seed
+@options.threads
 @options.dialect
 @options.update
 @options.gibbs
 @click.option("-o", "--output", metavar="DIR", type=options.FOLDER, help="Stream the draws here; add table and report.")
-@click.option("--no-report", is_flag=True, help="Leave report.html out of DIR.")
-@click.option("--criteria", is_flag=True, help="Also print DIC, WAIC and LOO, which take a second run.")
+@options.no_report
+@options.criteria
 @click.option("--overwrite", is_flag=True, help="Replace the results that DIR already holds.")
-@click.option("-v", "--verbose", is_flag=True, help="Show the updates chosen, and every chain's report.")
+@options.verbose
 def run(
     path: Path,
     data: Sequence[Path],
@@ -96,10 +96,10 @@ def run(
 @click.command()
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option("--draws", metavar="N", type=POSITIVE, help="Extend the run to N draws per chain in all.")
-@click.option("--threads", metavar="N", type=POSITIVE, help="[default: one per core]")
-@click.option("--no-report", is_flag=True, help="Leave report.html out of DIR.")
-@click.option("--criteria", is_flag=True, help="Also print DIC, WAIC and LOO, which take a second run.")
-@click.option("-v", "--verbose", is_flag=True, help="Show the updates chosen, and every chain's report.")
+@options.threads
+@options.no_report
+@options.criteria
+@options.verbose
 def resume(folder: Path, draws: int | None, threads: int | None, **wishes: bool) -> Status:
     """Finish the run that was writing to DIR, or extend it."""
     return _conclude(bugs2c.resume(folder, draws, threads=threads), folder, [], **wishes)
@@ -138,6 +138,7 @@ def _account(fit: "Fit", verbose: bool) -> str:
     chains, draws, _ = fit.draws.shape
     parts = [fit.record.explanation] if verbose else []
     for number, report in enumerate(fit.record.reports[: chains if verbose else 1], 1):
-        parts += [f"chain {number}:\n{textwrap.indent(report, '  ')}"] if report else []
+        if report:
+            parts.append(f"chain {number}:\n{textwrap.indent(report, '  ')}")
     span = f"iterations {fit.iterations[0]:,} to {fit.iterations[-1]:,}"
     return "\n".join([*parts, f"{chains} chain{'s' * (chains > 1)} of {draws:,} draws, from {span}"])

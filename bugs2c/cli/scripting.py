@@ -14,7 +14,7 @@ from bugs2c.cli.status import Status
 
 @click.command()
 @click.argument("path", metavar="[FILE]", type=options.FILE, required=False)
-@click.option("--seed", metavar="N", type=click.IntRange(0, 2**64 - 1), help="Use this in place of the script's seed.")
+@click.option("--seed", metavar="N", type=options.SEED, help="Use this in place of the script's seed.")
 @click.option("--allow-system", is_flag=True, help="Let a JAGS script run shell commands.")
 @click.option("--resume", is_flag=True, help="Go on from the last checkpoint of a classic BUGS script.")
 @click.option("--stand-in", type=click.Choice(["openbugs", "jags"]), hidden=True)

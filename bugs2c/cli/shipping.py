@@ -32,8 +32,9 @@ def cache(clear: bool) -> None:
     from bugs2c.cache_dir import cache_dir
     from bugs2c.native import cache
 
-    for entry in cache.entries() if clear else ():
-        cache.remove(entry)
+    if clear:
+        for entry in cache.entries():
+            cache.remove(entry)
     entries = cache.entries()
     libraries = sum(entry.folder.parent.name == "libraries" for entry in entries)
     click.echo(f"folder: {cache_dir()}\nmodels: {libraries}")

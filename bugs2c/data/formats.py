@@ -16,7 +16,7 @@ from bugs2c.data.sections import read_sections
 from bugs2c.data.values import Reading, Section
 from bugs2c.errors import Span, mistake
 
-_BINARY_READERS = {".npz": read_npz, ".rds": read_rds, ".rdata": read_rds, ".rda": read_rds}
+BINARY_READERS = {".npz": read_npz, ".rds": read_rds, ".rdata": read_rds, ".rda": read_rds}
 _JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"')
 _WINBUGS = re.compile(r"^END\b|\blist\(", re.MULTILINE)
 # Nothing but comments, or `name = value`. Excel's `sep=;` opens a table.
@@ -39,8 +39,8 @@ def read_any(item: object) -> Reading | list[Section]:
 
 def _read_file(path: Path) -> Reading | list[Section]:
     suffix = path.suffix.lower()
-    if suffix in _BINARY_READERS:
-        return _BINARY_READERS[suffix](path)
+    if suffix in BINARY_READERS:
+        return BINARY_READERS[suffix](path)
     source = read_source(path)
     if not source.text.strip():
         raise mistake(f"{path} is empty", help="for no values at all, write list()")

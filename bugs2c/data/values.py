@@ -114,3 +114,7 @@ def shape_text(shape: Iterable[int]) -> str:
 def number_text(value: float) -> str:
     """The shortest text that reads back as the same number."""
     return repr(float(value)).removesuffix(".0").replace("nan", "NA").replace("inf", "Inf")
+
+
+def rounded_text(value: float, digits: int) -> str:
+    return number_text(float(f"{value:.{digits}g}"))

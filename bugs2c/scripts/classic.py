@@ -1,6 +1,5 @@
 """The commands of classic BUGS, versions 0.5 and 0.6."""
 
-import re
 import time
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -10,6 +9,7 @@ from bugs2c.errors import mistake
 from bugs2c.results.convergence.diagnostics import FEWEST_TESTED, classic_diag
 from bugs2c.results.table import Column, Table
 from bugs2c.scripts.coda import Layout, write_coda
+from bugs2c.scripts.desk import file_stem
 from bugs2c.scripts.reading import Line, whole
 from bugs2c.scripts.run import EVERY
 from bugs2c.scripts.saving import restore_run, save_run
@@ -29,21 +29,31 @@ def compile_model(session: Session, file: str) -> None:
 
 
 def update(session: Session, iterations: str) -> None:
-    run, count, every = session.run, whole(iterations, "the number of iterations"), session.checkpoint
-    start, session.made, due = run.iteration - session.made, 0, 0.0
-    stops = range(run.iteration - run.iteration % every + every, start + count + 1, every) if every else range(0)
-    for stop in stops:
-        run.update(stop - run.iteration)
-        if (began := time.perf_counter()) >= due or stop == stops[-1]:
-            _save_checkpoint(session, stop - start)
-            due = began + _PAUSE_FACTOR * (time.perf_counter() - began)
+    run, count = session.run, whole(iterations, "the number of iterations")
+    start = run.iteration - session.made  # A resumed update began before its checkpoint.
+    session.made = 0
+    if session.checkpoint:
+        _update_with_checkpoints(session, start, start + count)
     run.update(start + count - run.iteration)
     session.desk.say(f"{count} updates made")
 
 
+def _update_with_checkpoints(session: Session, start: int, end: int) -> None:
+    """Go as far as the last checkpoint that is not past `end`."""
+    run, every = session.run, session.checkpoint
+    stops = range((run.iteration // every + 1) * every, end + 1, every)
+    due = 0.0
+    for stop in stops:
+        run.update(stop - run.iteration)
+        began = time.perf_counter()
+        if began >= due or stop == stops[-1]:
+            _save_checkpoint(session, stop - start)
+            due = began + _PAUSE_FACTOR * (time.perf_counter() - began)
+
+
 def _save_checkpoint(session: Session, made: int) -> None:
     save(session, "bugs.res")
-    bookmark = {part: getattr(session, part) for part in ("commands", "checkpoint", "summaries")}
+    bookmark = {"commands": session.commands, "checkpoint": session.checkpoint, "summaries": session.summaries}
     save_run(session, _CHECKPOINT, bookmark | {"made": made, "log": session.desk.log})
 
 
@@ -101,7 +111,7 @@ def diag(session: Session, node: str) -> None:
 
 
 def out(session: Session, node: str) -> None:
-    stem = "bugs" if node == EVERY else re.sub(r"[^\w.]+", "_", node).rstrip("_")
+    stem = "bugs" if node == EVERY else file_stem(node)
     write_coda(session.desk, session.traces(node), stem, _CODA)
     session.desk.say(f"{stem}.out and {stem}.ind written")
 

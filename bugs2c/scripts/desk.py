@@ -12,6 +12,11 @@ from bugs2c.writing import staged
 _DRIVE = re.compile(r"[A-Za-z]:/")
 
 
+def file_stem(node: str) -> str:
+    """`Y_2_3` for `Y[2,3]`."""
+    return re.sub(r"[^\w.]+", "_", node).rstrip("_")
+
+
 class Desk:
     def __init__(self, script: Path | None = None) -> None:
         self.folder = Path()

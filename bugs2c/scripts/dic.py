@@ -7,14 +7,13 @@ import numpy as np
 
 from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
+from bugs2c.native.handles import Variable
 from bugs2c.results.checking.criteria import Criteria
 from bugs2c.results.checking.deviance import measure_criteria, observed_names
 from bugs2c.results.structure import density_inputs
 from bugs2c.sampling.rerun import Repeatable
 from bugs2c.scripts.recorders import Cell, Kind, Recorder
 from bugs2c.scripts.run import Run
-
-_SHARE = "deviance("
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,18 @@ def _at_means(run: Run, recorder: Recorder | None = None) -> _AtMeans:
     )
 
 
-def record_deviance(run: Run, kind: Kind, thin: int = 1) -> None:
-    """Record each observation's share of the deviance, and the unknowns that it reads."""
+def observed_and_parents(run: Run) -> tuple[list[str], list[Variable]]:
+    """The variables that add to the deviance, and the unknown ones that it reads."""
     observed = observed_names(_at_means(run))
     needed = set(observed).union(*(density_inputs(run.request.document.program, name) for name in observed))
-    parents = [v.name for v in run.model.variables if v.unknown and v.name in needed and not v.is_discrete]
-    run.record(kind, [f"{_SHARE}{name})" for name in observed] + parents * (kind != "deviance"), thin)
+    return observed, [variable for variable in run.model.variables if variable.unknown and variable.name in needed]
+
+
+def record_deviance(run: Run, kind: Kind, thin: int = 1) -> None:
+    """Record each observation's share of the deviance and, for Dhat, the continuous unknowns that it reads."""
+    observed, parents = observed_and_parents(run)
+    continuous = [parent.name for parent in parents if not parent.is_discrete] if kind == "dic" else []
+    run.record(kind, [*(f"deviance({name})" for name in observed), *continuous], thin)
 
 
 def measure_dic(run: Run) -> Criteria:
@@ -50,20 +55,3 @@ def measure_dic(run: Run) -> Criteria:
     if not (recorders := run.of_kind("dic")):
         raise mistake("the DIC monitor is not set", help="set it, and then update the model")
     return measure_criteria(_at_means(run, recorders[0]), 1, range(1))
-
-
-def shares(recorder: Recorder) -> list[int]:
-    """The columns that hold the observations' shares of the deviance."""
-    return [column for column, (name, _) in enumerate(recorder.cells) if name.startswith(_SHARE)]
-
-
-def pointwise_pd(run: Run, recorder: Recorder) -> Floats:
-    """Each observation's Dbar less its Dhat or, where Dhat is undefined, the variance of its log likelihood."""
-    source, columns = _at_means(run, recorder), shares(recorder)
-    criteria = measure_criteria(source, 1, range(1))
-    undefined = {f"{_SHARE}{name})" for name in criteria.variables if np.isnan(criteria.dic[name]["Dhat"])}
-    monitors = [request for request in recorder.requests if request.startswith(_SHARE)]
-    parents, means = run.nodes(recorder.requests[len(monitors) :]), recorder.means.mean(axis=0)
-    plug_in = means[columns] - source.evaluate(monitors, parents.arrays(means[len(columns) :]))
-    lacks_dhat = [recorder.cells[column][0] in undefined for column in columns]
-    return np.where(lacks_dhat, recorder.pooled_variance[columns] / 4, plug_in)

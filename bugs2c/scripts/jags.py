@@ -4,14 +4,17 @@ import random
 import re
 import subprocess
 from collections.abc import Mapping
+from pathlib import Path
 
 from bugs2c.data import write_r_dump
-from bugs2c.data.files import read_bytes
+from bugs2c.data.files import read_bytes, read_source
+from bugs2c.data.formats import BINARY_READERS
 from bugs2c.data.values import Floats
 from bugs2c.errors import BugsError, mistake
 from bugs2c.scripts.jags_monitors import coda, monitor, monitor_clear, monitors_to
 from bugs2c.scripts.reading import whole
 from bugs2c.scripts.session import Language, Session
+from bugs2c.syntax.text import without_comments
 from bugs2c.syntax.tree import Logical, Stochastic
 from bugs2c.syntax.walk import walk
 
@@ -80,12 +83,22 @@ def parameters_in(session: Session, file: str, *, chain: str = "") -> None:
     _say(session, f"Reading parameter file {file}")
     if _is_blank(session, file):
         return
-    generator = dict(_GENERATOR.findall(read_bytes(session.desk.source(file)).decode(errors="replace")))
+    seed = _seed_in(session.desk.source(file))
     for number in [session.chain(chain)] if chain else range(len(session.run.starts)):
         session.read_inits(file, number)
-        if generator.keys() - {"name"} and session.forced_seed is None:
-            words = re.findall(r"[-\w]+", " ".join(text for _, text in sorted(generator.items())))
-            session.run.set_seed(number, random.Random(" ".join(words)).getrandbits(63))
+        if seed is not None and session.forced_seed is None:
+            session.run.set_seed(number, seed)
+
+
+def _seed_in(path: Path) -> int | None:
+    """A seed that stands for the file's .RNG.seed or .RNG.state, however that is laid out."""
+    if path.suffix.lower() in BINARY_READERS:
+        return None
+    generator = dict(_GENERATOR.findall(without_comments(read_source(path).text)))
+    if not generator.keys() & {"seed", "state"}:
+        return None
+    words = re.findall(r"[-\w]+", " ".join(text for _, text in sorted(generator.items())))
+    return random.Random(" ".join(words)).getrandbits(63)
 
 
 def parameters_to(session: Session, file: str, *, chain: str = "1") -> None:

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from bugs2c.data import write_r_dump
-from bugs2c.data.values import number_text
+from bugs2c.data.values import rounded_text
 from bugs2c.errors import mistake
 from bugs2c.results.nodes import Nodes
 from bugs2c.scripts.coda import DIGITS, Layout, write_coda
-from bugs2c.scripts.dic import pointwise_pd, record_deviance, shares
+from bugs2c.scripts.dic import record_deviance
+from bugs2c.scripts.penalties import Penalty, record_penalty
 from bugs2c.scripts.reading import whole
 from bugs2c.scripts.recorders import Kind, Recorder
 from bugs2c.scripts.run import EVERY, Run
@@ -39,8 +40,11 @@ def _node_kind(type: str) -> Kind:
 
 def monitor(session: Session, node: str, *, thin: str = "1", type: str = "trace") -> None:
     run, step = session.run, whole(thin, "the thinning", 1)
-    if kind := _dic_kind(run, node, type):
+    kind = _dic_kind(run, node, type)
+    if kind == "deviance":
         record_deviance(run, kind, step)
+    elif kind:
+        record_penalty(run, kind, step)
     else:
         run.record(_node_kind(type), [node], step)
 
@@ -66,7 +70,7 @@ def _found(run: Run, kind: Kind, node: str) -> list[tuple[Recorder, list[int]]]:
 
 
 def _lines(names: Iterable[str], values: Iterable[float]) -> str:
-    rounded = (number_text(float(f"{value:.{DIGITS}g}")) for value in values)
+    rounded = (rounded_text(value, DIGITS) for value in values)
     return "".join(f"{name} {text}\n" for name, text in zip(names, rounded, strict=True))
 
 
@@ -86,30 +90,22 @@ def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
     tables = [(each.names(columns), each.means[:, columns]) for each, columns in means]
     for each, columns in variances:
         tables.append((each.names(columns), each.variances[:, columns] * each.count / max(1, each.count - 1)))
-    for chain in range(len(run.starts) if tables else 0):
-        session.desk.write(f"{stem}table{chain + 1}.txt", "".join(_lines(names, rows[chain]) for names, rows in tables))
+    for chain in range(len(run.starts)):
+        if text := "".join(_lines(names, rows[chain]) for names, rows in tables):
+            session.desk.write(f"{stem}table{chain + 1}.txt", text)
     _write_pooled(session, pooled, stem)
 
 
 def _write_pooled(session: Session, recorders: list[Recorder], stem: str) -> None:
+    """The monitors that are of all chains together."""
     table = ""
     for recorder in recorders:
-        columns = shares(recorder)
-        figures = recorder.means.mean(axis=0)[columns]
-        if recorder.kind != "deviance":
-            session.desk.note("pD and popt come from Dbar - Dhat, as in BUGS; JAGS estimates them from pairs of chains")
-            figures = pointwise_pd(session.run, recorder)
-        if recorder.kind == "popt":  # By the approximation of Plummer (2008), Biostatistics 9.
-            figures = np.where(figures < 1, 2 * figures / (1 - figures), np.inf)
-        if recorder.kind == "pD trace":
-            fit = recorder.fit(columns)
-            deviance = fit.draws.sum(axis=2, keepdims=True).mean(axis=0, keepdims=True)
-            trace = fit.derive(deviance - deviance.mean() + figures.sum(), ["pD"], {})
-            write_coda(session.desk, [trace], stem, _POOLED_CODA)
+        if not isinstance(recorder, Penalty):
+            table += _lines(Nodes(recorder.cells, recorder.shapes).unwrapped().names, recorder.means.mean(axis=0))
+        elif recorder.kind == "pD trace":
+            write_coda(session.desk, [recorder.trace()], stem, _POOLED_CODA)
         else:
-            cells = [recorder.cells[column] for column in columns]
-            shapes = {name: recorder.shapes[name] for name, _ in cells}
-            table += _lines(Nodes(cells, shapes).unwrapped().names, figures)
+            table += _lines(recorder.divergences.observations.names, recorder.by_observation())
     if table:
         session.desk.write(f"{stem}table0.txt", table)
 

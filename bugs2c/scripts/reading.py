@@ -35,9 +35,10 @@ class Command:
 
 def read_lines(script: str, texts: Iterable[str]) -> Iterator[Line]:
     """The lines that hold a command."""
-    opened: Line | None = None
+    opened: Line | None = None  # where a comment began that is still open
     for number, text in enumerate(texts, 1):
-        text = "/*" * bool(opened) + text.rstrip("\n")
+        if opened:
+            text = "/*" + text
         is_open = any(found["open"] for found in _STRING_OR_COMMENT.finditer(text))
         opened = (opened or Line(script, number, text)) if is_open else None
         if text := _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", text).strip().rstrip("; \t"):
@@ -73,8 +74,10 @@ def parse_words(text: str, names: Container[str]) -> Command:
 
 def whole(text: str, what: str, least: int = 0, most: int = _MOST) -> int:
     """A count, which R may have written as 1e+05."""
-    if re.fullmatch(r"\d+(\.\d*)?([eE]\+?\d\d?)?", text) and (value := float(text)) % 1 == 0 and least <= value <= most:
-        return int(value)
+    if re.fullmatch(r"\d+(\.\d*)?([eE]\+?\d\d?)?", text):
+        value = float(text)
+        if value.is_integer() and least <= value <= most:
+            return int(value)
     limits = f"from {least} to {most:,}" if most < _MOST else f"of at least {least}"
     raise mistake(f"{what} must be a whole number {limits}, not {text}")
 

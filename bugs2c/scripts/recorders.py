@@ -56,8 +56,9 @@ class Recorder:
     def add(self, block: Floats) -> None:
         if self.kind != "trace":
             self.sums = with_draws(self.sums, block)
-        if self.kind in ("trace", "pD trace", *_SAMPLED_KINDS):
-            self.kept.append(np.ascontiguousarray(block[:, -self.count % self.spacing :: self.spacing]))
+        if self.kind in ("trace", *_SAMPLED_KINDS):
+            next_kept = -self.count % self.spacing
+            self.kept.append(np.ascontiguousarray(block[:, next_kept :: self.spacing]))
         self.count += block.shape[1]
         room = max(2 * _FEWEST_SAMPLED, _SAMPLE_VALUES // (len(block) * len(self.cells)))
         while self.kind in _SAMPLED_KINDS and self.count > room * self.spacing:
@@ -92,8 +93,8 @@ def stretches(recorders: list[Recorder], now: int, end: int, longest: int) -> It
     start = min(recorder.due for recorder in recorders)
     step = gcd(*(figure for recorder in recorders for figure in (recorder.thin, recorder.due - start)))
     wanted = range(start, end + 1, step)
-    alone = int(start - now != step)  # The way to the first is then of another length than the steps after it.
-    if alone and wanted:
+    if wanted and start - now != step:  # The way to the first is of another length than the steps after it.
         yield wanted[:1]
-    for first in range(alone, len(wanted), longest):
+        wanted = wanted[1:]
+    for first in range(0, len(wanted), longest):
         yield wanted[first : first + longest]

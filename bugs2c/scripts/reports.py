@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bugs2c.data.values import number_text
+from bugs2c.data.values import rounded_text
 from bugs2c.results.checking.criteria import TOTAL
 from bugs2c.results.convergence.diagnostics import batch_error
 from bugs2c.results.fit import Fit
 from bugs2c.results.summary import QUANTILES, quantiles_of_sorted
+from bugs2c.scripts.desk import file_stem
 from bugs2c.scripts.dic import measure_dic
 from bugs2c.scripts.session import Session
-from bugs2c.writing import staged
+from bugs2c.writing import PICTURE_SUFFIXES, staged
 
 _POINTS = "val2.5pc\tmedian\tval97.5pc"
-_PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def alphabetical(fits: list[Fit]) -> list[Fit]:
@@ -31,7 +31,7 @@ def _show(session: Session, title: str, heading: str, rows: Iterable[str]) -> No
 
 
 def _figures(session: Session, values: Iterable[float]) -> str:
-    return "\t".join(number_text(float(f"{value:.{session.digits}g}")) for value in values)
+    return "\t".join(rounded_text(value, session.digits) for value in values)
 
 
 def _points(fit: Fit) -> list[list[float]]:
@@ -42,7 +42,8 @@ def _points(fit: Fit) -> list[list[float]]:
 def node_statistics(session: Session, node: str, *, heading: str) -> None:
     fits, rows = alphabetical(session.traces(node)), []
     for fit in fits:
-        shifted, sample = fit.draws - fit.draws[0, 0], len(fit.draws) * len(fit.iterations)  # for a constant's sd of 0
+        shifted = fit.draws - fit.draws[0, 0]  # so that a constant's sd is exactly 0
+        sample = len(fit.draws) * len(fit.iterations)
         errors = batch_error(shifted.transpose(2, 0, 1)) if sample > 1 else np.zeros(len(fit.names))
         figures = np.column_stack([fit.draws.mean(axis=(0, 1)), shifted.std(axis=(0, 1)), errors, _points(fit)])
         for name, row in zip(fit.names, figures.tolist(), strict=True):
@@ -110,9 +111,9 @@ def _save_picture(session: Session, fit: Fit, kind: str, file: str) -> None:
         fit = fit.select(*fit.names[:MOST_PANELS])
     ((variable, shape),) = fit.index.shapes.items()
     is_from_first = fit.names[0] == f"{variable}[{','.join('1' * len(shape))}]"
-    label = variable if is_from_first else re.sub(r"[^\w.]+", "_", fit.names[0]).rstrip("_")
+    label = variable if is_from_first else file_stem(fit.names[0])
     wanted = session.desk.path(file or kind)
-    suffix = wanted.suffix if wanted.suffix.lower() in _PICTURE_SUFFIXES else ".png"
+    suffix = wanted.suffix if wanted.suffix.lower() in PICTURE_SUFFIXES else ".png"
     name = f"{wanted.stem}-{label}{suffix}"
     with staged(wanted.parent) as scratch:
         fit.plot(kind).savefig(scratch / name)

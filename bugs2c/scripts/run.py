@@ -41,7 +41,6 @@ class Run:
         self.iteration = 0
         self.is_tuned = False
         self._team: Team | None = None
-        self._nothing = Monitor(self.model, [])
 
     def close(self) -> None:
         if self._team:
@@ -69,9 +68,11 @@ class Run:
         if self._team is None:
             self._team = team = Team(min(usable_cores(), len(self.starts)), progress=False)
             try:
-                team.restore(self.model, saved, 0)
-                for number, start in enumerate([] if saved else self.starts):
-                    team.start(self.model, {number: start.inits}, start.seed)
+                if saved:
+                    team.restore(self.model, saved, 0)
+                else:
+                    for number, start in enumerate(self.starts):
+                        team.start(self.model, {number: start.inits}, start.seed)
             except BaseException:
                 self.close()
                 raise
@@ -83,12 +84,13 @@ class Run:
         if iterations and not self.is_tuned:
             team.adapt(None)
             self.is_tuned = True
-        monitor = Monitor(self.model, [request for each in self.recorders for request in each.requests])
+        monitor = self._monitor([request for each in self.recorders for request in each.requests])
         place = {cell: column for column, cell in enumerate(monitor.cells)}
         columns = [[place[cell] for cell in each.cells] for each in self.recorders]
         chains, width = len(self.starts), len(place)
         room_for(chains, 1, sum(iterations // each.thin * len(each.cells) for each in self.of_kind("trace")))
-        for stretch in stretches(self.recorders, self.iteration, end, _BLOCK_VALUES // (chains * width + 1) + 1):
+        longest = _BLOCK_VALUES // (chains * width + 1) + 1
+        for stretch in stretches(self.recorders, self.iteration, end, longest):
             block = np.empty((chains, len(stretch), width))
             team.draw(monitor, block, (stretch.start - self.iteration) * stride, 0)
             self.iteration = stretch[-1]
@@ -97,29 +99,30 @@ class Run:
                     rows = slice(stretch.index(recorder.due), None, recorder.thin // stretch.step)
                     recorder.add(block[:, rows].take(own, axis=2))
         if self.iteration < end:
-            team.draw(self._nothing, np.empty((chains, 1, 0)), (end - self.iteration) * stride, 0)
+            team.draw(self._monitor([]), np.empty((chains, 1, 0)), (end - self.iteration) * stride, 0)
             self.iteration = end
         self._note(*chain_notes(team.reports()))
 
     def nodes(self, requests: Sequence[str]) -> Nodes:
-        monitor = Monitor(self.model, requests)
-        return Nodes(monitor.cells, monitor.shapes)
+        return Nodes.of(self._monitor(requests))
+
+    def _monitor(self, requests: Sequence[str]) -> Monitor:
+        return Monitor(self.model, ["".join(request.split()) for request in requests])
 
     def of_kind(self, kind: Kind) -> list[Recorder]:
         return [recorder for recorder in self.recorders if recorder.kind == kind]
 
     def record(self, kind: Kind, requests: Sequence[str], thin: int = 1) -> None:
         """Record, from the next iteration, those of these nodes that no recorder of this kind has."""
-        requests = ["".join(request.split()) for request in requests]
         nodes = self.nodes(requests)
         taken = {cell for recorder in self.of_kind(kind) for cell in recorder.cells}
         if cells := [cell for cell in nodes.cells if cell not in taken]:
             sums = no_sums(len(self.starts), len(cells))
-            self.recorders.append(Recorder(kind, requests, cells, nodes.shapes, self.iteration + 1, thin, sums))
+            self.recorders.append(Recorder(kind, list(requests), cells, nodes.shapes, self.iteration + 1, thin, sums))
 
     def find(self, kind: Kind, name: str) -> list[tuple[Recorder, list[int]]]:
         """The recorders that hold any of the named nodes, each with their columns in it."""
-        wanted = None if name == EVERY else set(self.nodes(["".join(name.split())]).cells)
+        wanted = None if name == EVERY else set(self.nodes([name]).cells)
         return [(recorder, columns) for recorder in self.of_kind(kind) if (columns := recorder.columns(wanted))]
 
     def drawn(self, kind: Kind, name: str) -> list[tuple[Recorder, list[int]]]:
@@ -139,7 +142,7 @@ class Run:
 
     def read(self, chain: int, requests: Sequence[str]) -> Floats:
         """From a copy of the chain, since reading draws its predictions, and would change those that follow."""
-        return Chain.restore(self.model, self.start().chains[chain].save()).read(Monitor(self.model, requests))
+        return Chain.restore(self.model, self.start().chains[chain].save()).read(self._monitor(requests))
 
     def unknowns(self) -> Nodes:
         """The cells that initial values can give."""

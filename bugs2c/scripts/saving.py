@@ -33,7 +33,7 @@ _MONITORS = "monitors.npz"
 def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = None) -> None:
     """`bookmark` is whatever else is needed to go on with the script."""
     run, path = session.run, session.desk.path(file)
-    if path.exists() and not zipfile.is_zipfile(path):  # R2OpenBUGS names the file after the model's.
+    if path.exists() and not _is_saved_run(path):  # R2OpenBUGS names the file after the model's.
         raise mistake(f"{path} is not a saved run, and is left as it is", help="move it, or save under another name")
     arrays: dict[str, Any] = {}
 
@@ -41,7 +41,8 @@ def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = N
         arrays[key := f"array{len(arrays)}"] = array
         return key
 
-    source, monitors = run.request.document.program.source, json.dumps([*map(vars, run.recorders)], default=stored)
+    monitors = json.dumps([vars(recorder) for recorder in run.recorders], default=stored)
+    source = run.request.document.program.source
     facts: dict[str, Any] = {"dialect": run.request.dialect, "is_tuned": run.is_tuned}
     facts |= {"seed": run.seed, "seeds": [start.seed for start in run.starts]}
     beginning = folders.Beginning(
@@ -63,12 +64,11 @@ def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = N
 def restore_run(session: Session, file: str, *, is_resuming: bool = False) -> Any:
     """Returns the bookmark. A script that resumes must still have the files that it read."""
     path = session.desk.source(file)
-    if path.is_file() and not zipfile.is_zipfile(path):
+    if path.is_file() and not _is_saved_run(path):
         raise mistake(f"{path} is not a whole run that bugs2c saved", note="OpenBUGS's own files cannot be read")
     with TemporaryDirectory() as name, folders.reading(path):
         folder = Path(name)
         with zipfile.ZipFile(path) as archive:
-            archive.getinfo(f"{RUN_FOLDER}/{_MONITORS}")
             archive.extractall(folder)
         manifest = folders.read_manifest(folder)
         if is_resuming:
@@ -88,6 +88,13 @@ def restore_run(session: Session, file: str, *, is_resuming: bool = False) -> An
     run.iteration, run.is_tuned, run.recorders = store.progress.iterations, facts["is_tuned"], recorders
     session.compiled = run
     return manifest["bookmark"]
+
+
+def _is_saved_run(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with folders.reading(path), zipfile.ZipFile(path) as archive:
+        return f"{RUN_FOLDER}/{_MONITORS}" in archive.namelist()
 
 
 def _store(folder: Path, chains: int, iterations: int = 0) -> DiskStore:

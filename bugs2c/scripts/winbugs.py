@@ -84,9 +84,8 @@ def save_state(session: Session, stem: str) -> None:
 
 
 def node_values(session: Session, node: str) -> None:
-    request = ["".join(node.split())]
-    chains = [session.run.read(chain, request) for chain in range(len(session.run.starts))]
-    for name, *values in zip(session.run.nodes(request).names, *chains, strict=True):
+    chains = [session.run.read(chain, [node]) for chain in range(len(session.run.starts))]
+    for name, *values in zip(session.run.nodes([node]).names, *chains, strict=True):
         session.desk.say("\t".join([name, *(f"{value:.{session.digits}g}" for value in values)]))
 
 

@@ -36,9 +36,12 @@ def test_plot_draws_a_curve_against_data(call, saved, tmp_path):
     assert "dose" in (tmp_path / "curve.svg").read_text()
 
 
-def test_stats_reads_a_run_that_wrote_no_coda_files(call, beetles_file, tmp_path):
+def test_stats_reads_a_run_whose_coda_files_are_absent_or_behind(call, beetles_file, tmp_path):
     fit = bugs2c.compile(beetles_file).sample(seed=1, output=tmp_path)
     assert call("stats", tmp_path, "-m", "beta")[1].strip() == str(fit.summary("beta")).strip()
+    fit.save(tmp_path, overwrite=True)
+    longer = bugs2c.resume(tmp_path, len(fit.iterations) + 500)
+    assert call("stats", tmp_path, "-m", "beta")[1].strip() == str(longer.summary("beta")).strip()
 
 
 def test_graph_needs_no_data(call, rats_folder, tmp_path):

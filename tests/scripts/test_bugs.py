@@ -121,6 +121,8 @@ def test_a_damaged_saved_run_is_refused(script, change, message):
     assert message in script("modelInternalize(run.bug)", status=1).err
 
 
-def test_saving_a_run_never_replaces_a_model(script):
+def test_saving_a_run_never_replaces_another_file(script):
     assert "left as it is" in script(f"{OPEN} | modelExternalize(classic.bug)", status=1).err
     assert Path("classic.bug").read_text().startswith("model m;")
+    shutil.make_archive("results", "zip", base_dir="model.txt")
+    assert "left as it is" in script(f"{OPEN} | modelExternalize(results.zip)", status=1).err

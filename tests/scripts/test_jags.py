@@ -36,9 +36,11 @@ def test_what_runjags_writes(script, dic):
     assert (fit.iterations, fit["m[2,1]"].mean()) == (range(11, 4010, 2), approx(4, abs=0.05))
     deviance, pd, popt = (dict(lines(f"sim.1/{name}table0.txt")) for name in ("deviance", "pd", "popt"))
     assert list(deviance) == list(pd) == list(popt) == ["y[1,1]", "y[1,2]", "y[1,3]", "y[2,1]", "y[2,2]"]
-    assert [sum(map(float, each.values())) for each in (deviance, pd)] == [dic["Dbar"], dic["pD"]]
+    assert sum(map(float, deviance.values())) == dic["Dbar"]
     assert lines("sim.1/CODAindex0.txt") == [["pD", "1", "2000"]]
-    assert np.loadtxt("sim.1/CODAchain0.txt")[:, 1].mean() == dic["pD"]
+    trace = np.loadtxt("sim.1/CODAchain0.txt")[:, 1]
+    assert trace.mean() == approx(sum(map(float, pd.values())), abs=1e-4)
+    assert trace.mean() == approx(2.5, abs=4 * trace.std() / np.sqrt(len(trace)))
     assert not Path("sim.1/CODAtable0.txt").exists()
     assert lines("sim.1/samplers.csv")[0] == ["1", "bugs2c::ConjugateNormal", "m[1,1]"]
 
@@ -74,6 +76,8 @@ def test_a_state_is_a_start_with_a_seed_of_its_own(script):
 
     assert after("s1", 0) == bugs2c.read_data("s1")["m"][0].tolist()
     assert after("s1", 5) == after("s1", 5) != after("s2", 5)
+    Path("s3").write_text(Path("s1").read_text() + "# .RNG.seed <- 1\n")
+    assert after("s3", 5) == after("s1", 5)
 
 
 def test_data_to_writes_what_the_data_block_drew_with_a_line_for_each_value(script, shell):
