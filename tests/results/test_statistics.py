@@ -138,3 +138,19 @@ def test_long_chains_are_measured_by_batches_and_still_agree_with_arviz(autoregr
     np.testing.assert_allclose(summary["rhat"], array_stats.rhat(values, **axes), atol=3e-4)
     np.testing.assert_allclose(summary["ess"][:3], array_stats.ess(values, **axes)[:3], rtol=0.08)
     np.testing.assert_allclose(summary["mc_error"][:3], array_stats.mcse(values, **axes)[:3], rtol=0.04)
+
+
+def test_a_verdict_names_the_nodes_that_it_could_not_judge():
+    draws = np.random.default_rng(1).normal(size=(4, 1000, 2))
+    draws[0, 5, 1] = np.inf
+    verdict = Verdict(draws, ["a", "b"], 400)
+    assert verdict.converged
+    assert verdict.finding.endswith("except b, whose draws are not all finite")
+
+
+def test_many_nodes_get_the_same_statistics_on_threads(monkeypatch):
+    draws = np.random.default_rng(1).poisson(50, size=(2, 100, 60)).astype(float)
+    names = [f"x[{node + 1}]" for node in range(60)]
+    expected = Fit(draws, names).summary().columns
+    monkeypatch.setattr("bugs2c.results.blocks.BLOCK_VALUES", 400)
+    np.testing.assert_allclose([*Fit(draws, names).summary().columns.values()], [*expected.values()], rtol=1e-12)

@@ -31,6 +31,7 @@ def judged_draws(ess: float, chains: int) -> int:
 class _Figures(NamedTuple):
     rhat: Floats
     ess: Floats  # the lesser of the effective sizes of each node's ranks and of its mean
+    not_finite: list[int]
 
 
 class Verdict:
@@ -60,19 +61,22 @@ class Verdict:
 
     def _measure(self, *, skips_plain_cases: bool) -> _Figures:
         rhat, ess = np.full((2, len(self.names)), np.nan)
+        not_finite: list[int] = []
 
         def measure(first: int, block: slice, values: Floats) -> None:
-            wanted = (
-                np.flatnonzero(~plainly_mixed(values, self.target)) if skips_plain_cases else np.arange(len(values))
-            )
-            if len(wanted):
-                mixing, nodes = measure_mixing(values[wanted]), first + block.start + wanted
+            nodes = np.arange(first + block.start, first + block.stop)
+            if skips_plain_cases:
+                is_doubtful = ~plainly_mixed(values, self.target)
+                nodes, values = nodes[is_doubtful], values[is_doubtful]
+            if len(nodes):
+                mixing = measure_mixing(values)
                 rhat[nodes], ess[nodes] = mixing.rhat, np.fmin(mixing.bulk_ess, mixing.mean_ess)
+                not_finite.extend(nodes[~np.isfinite(values).all(axis=(1, 2))])
 
         for first in range(0, len(self.names), _NODES_AT_ONCE):
             judged = spaced(self.draws, self.target, slice(first, first + _NODES_AT_ONCE))
             for_each_block(partial(measure, first), judged)
-        return _Figures(rhat, ess)
+        return _Figures(rhat, ess, sorted(not_finite))
 
     @property
     def failing(self) -> list[int]:
@@ -84,10 +88,12 @@ class Verdict:
     def finding(self) -> str:
         wanted = f"R-hat below {RHAT_LIMIT} and an effective size of {self.target:g}"
         if self.converged:
-            return f"every monitored node has {wanted}"
+            unjudged = first_few([self.names[node] for node in self.doubtful.not_finite])
+            exception = f", except {unjudged}, whose draws are not all finite" if unjudged else ""
+            return f"every monitored node has {wanted}{exception}"
         if not self.has_enough_draws:
             return "the run has too few draws to tell whether it has converged"
-        rhat, size = self.doubtful
+        rhat, size, _ = self.doubtful
         named = [f"{self.names[n]} (R-hat {_rhat_text(rhat[n])}, ESS {size[n]:.0f})" for n in self.failing]
         return f"the run has not converged: {first_few(named, _NODES_NAMED)} should have {wanted}"
 

@@ -104,7 +104,7 @@ def _image(fit: Fit, caption: str, kind: str, names: list[str]) -> _Image:
     caption += f", from one draw in {step:,}" if step > 1 else ""
     content = io.BytesIO()
     shown = fit.derive(draws, names, fit.index.shapes, fit.iterations[::step])
-    shown.plot(kind, *names).savefig(content, format="png", dpi=110, metadata={"Software": None})
+    shown.plot(kind).savefig(content, format="png", dpi=110, metadata={"Software": None})
     return _Image(caption, base64.b64encode(content.getvalue()).decode())
 
 
