@@ -11,13 +11,12 @@ from bugs2c.errors import Source, Span, mistake
 from bugs2c.syntax import walk
 from bugs2c.syntax.tree import Call, Expression, NamedFile, Number, Program, Variable
 
-# By name and number of operands.
-_ARITHMETIC: dict[tuple[str, int], Callable[..., float]] = {
-    ("+", 2): operator.add,
-    ("-", 2): operator.sub,
-    ("*", 2): operator.mul,
-    ("/", 2): lambda a, b: a / b if b else math.nan,
-    ("neg", 1): operator.neg,
+_ARITHMETIC: dict[str, Callable[..., float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda a, b: a / b if b else math.nan,
+    "neg": operator.neg,
 }
 
 
@@ -78,7 +77,7 @@ def _evaluate(expression: Expression, scalars: dict[str, float]) -> float:
             value = node.value
         elif isinstance(node, Variable) and not node.subscripts:
             value = scalars.get(node.name, math.nan)
-        elif isinstance(node, Call) and (node.name, len(node.arguments)) in _ARITHMETIC:
-            value = _ARITHMETIC[node.name, len(node.arguments)](*(values[id(argument)] for argument in node.arguments))
+        elif isinstance(node, Call) and node.name in _ARITHMETIC:
+            value = _ARITHMETIC[node.name](*(values[id(argument)] for argument in node.arguments))
         values[id(node)] = value
     return values[id(expression)]

@@ -120,6 +120,8 @@ class Builder:
         return tree.Variable(str(name), subscripts, span=span)
 
     def call(self, span: Span, name: Token, *arguments: tree.Expression) -> tree.Call:
+        if name == "neg":  # In the tree that name is taken, by negation.
+            raise mistake("there is no function called neg", span, help="write -x")
         return tree.Call(str(name), arguments, span=span)
 
     def colon(self, span: Span, low: tree.Expression, high: tree.Expression) -> tree.Range:

@@ -34,6 +34,7 @@ def test_form():
         ("y ~ dnorm(m, sd = 2)", "2:14", "takes a precision"),
         ("y ~ dbin(p, size = 2)", "2:13", "remove `size =`"),
         ("y <- ifelse(a = 1, 2, 3)", "2:15", "write =="),
+        ("y <- neg(a, b)", "2:6", "no function called neg"),
         ("y <- TRUE", "2:6", "no TRUE"),
         ("y <- a %% 2", "2:8", "remainder"),
         ("y <<- 1", "2:3", "no <<-"),
