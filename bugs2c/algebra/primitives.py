@@ -83,6 +83,12 @@ PRIMITIVES: dict[str, Primitive] = {
         lambda y, x: (_f("digamma", x),),
         cost=70,
     ),
+    "log_rising": Primitive(
+        "b2c_scalar_log_rising",
+        "b2c_log_rising",
+        partials=lambda y, x, n: (_f("digamma", x + n) - _f("digamma", x), _f("digamma", x + n)),
+        cost=80,
+    ),
     "digamma": Primitive("b2c_scalar_digamma", "b2c_digamma"),
     "softplus": Primitive(
         partials=lambda y, x: (_f("ilogit", x),),

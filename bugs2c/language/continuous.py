@@ -51,8 +51,7 @@ CONTINUOUS = (
         "dt",
         (*_LOCATION, Param("k", POSITIVE)),
         "Student's t on k degrees of freedom, with centre mu and scale 1/sqrt(tau)",
-        "loggam((k + 1) / 2) - loggam(k / 2) + 0.5 * log(tau) - 0.5 * log(k * pi)"
-        " - (k + 1) / 2 * log1p(tau / k * square(x - mu))",
+        "log_rising(k / 2, 0.5) + 0.5 * log(tau) - 0.5 * log(k * pi) - (k + 1) / 2 * log1p(tau / k * square(x - mu))",
         cdf="t_cdf(sqrt(tau) * (x - mu), k)",
         survival="t_cdf(sqrt(tau) * (mu - x), k)",
         quantile="mu + t_quantile(u, k) / sqrt(tau)",

@@ -71,7 +71,7 @@ MULTIVARIATE = (
         (_MEAN, Param("T", DEFINITE, 2), Param("k", POSITIVE)),
         "multivariate t on k degrees of freedom, with centre mu and precision matrix T",
         f"0.5 * logdet(T) - (k + length(x)) / 2 * log1p({_QUADRATIC} / k)"
-        " + loggam((k + length(x)) / 2) - loggam(k / 2) - length(x) / 2 * log(k * pi)",
+        " + log_rising(k / 2, length(x) / 2) - length(x) / 2 * log(k * pi)",
         draw="draw_mt(mu, T, k)",
         rank=1,
         size="length(mu)",

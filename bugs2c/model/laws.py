@@ -94,4 +94,5 @@ class Law:
             return None
         ends = {"f0": self.cdf(self._just_below(low)), "f1": self.cdf(high)}
         u = self.formula("min(f0 + draw_uniform() * (f1 - f0), 1 - 2.0E-16)", **ends)
-        return self.formula(f"min(max({self.distribution.quantile}, low), high)", u=u, low=low, high=high)
+        inside = f"min(max({self.distribution.quantile}, low), high)"
+        return self.formula(f"ifelse(low <= high, {inside}, nan)", u=u, low=low, high=high)

@@ -130,14 +130,29 @@ B2C_INLINE double b2c_stirling_series(double x) {
     return r * (p * (z2 * z2) + B2C_CUBIC(z, z2, 1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680));
 }
 
+/* A small x is stepped up by 8 to reach that series. This is the log of the product x (x + 1) ... (x + 7) on the way. */
+B2C_INLINE double b2c_log_steps(double x) {
+    double u = x * (x + 7), product = x < 8 ? (u * (u + 6)) * ((u + 10) * (u + 12)) : 1.0;
+    return b2c_log_normal_number(product * 0x1p54, 1023 + 54);
+}
+
 /* NaN for x <= 0. Near the zeros at 1 and 2 the error is absolute, below 1e-14. */
 B2C_INLINE double b2c_loggam(double x) {
-    double y = x + (x < 8 ? 8.0 : 0.0), u = x * (x + 7);
-    double rising = x < 8 ? (u * (u + 6)) * ((u + 10) * (u + 12)) : 1.0; /* x (x + 1) ... (x + 7) */
+    double y = x + (x < 8 ? 8.0 : 0.0);
     double stirling = (y - 0.5) * (b2c_log_normal_number(y, 1023) - 1) + (B2C_LOG_SQRT_2PI - 0.5);
-    double result = stirling + b2c_stirling_series(y) - b2c_log_normal_number(rising * 0x1p54, 1023 + 54);
+    double result = stirling + b2c_stirling_series(y) - b2c_log_steps(x);
     result = (x - 1) * (x - 2) == 0 ? 0.0 : result;
     return x > 0 ? result : NAN;
+}
+
+/* loggam(x + n) - loggam(x), without the cancellation that would leave only noise at a huge x, where a sampler could
+ * then be trapped. NaN unless both x and x + n are above 0. */
+B2C_INLINE double b2c_log_rising(double x, double n) {
+    double first_step = x < 8 ? 8.0 : 0.0, last_step = x + n < 8 ? 8.0 : 0.0;
+    double from = x + first_step, gap = n + (last_step - first_step), to = from + gap;
+    double stirling = (to - 0.5) * b2c_log1p(gap / from) + gap * (b2c_log_normal_number(from, 1023) - 1);
+    double rest = (b2c_stirling_series(to) - b2c_stirling_series(from)) - (b2c_log_steps(x + n) - b2c_log_steps(x));
+    return ((x > 0) & (x + n > 0)) ? stirling + rest : NAN;
 }
 
 /* NaN for x <= 0. Near the zero at 1.46 the error is absolute, below 1e-14. */

@@ -9,6 +9,7 @@
 enum { MOST_TERMS = 100000 };
 
 double b2c_scalar_loggam(double x) { return b2c_loggam(x); }
+double b2c_scalar_log_rising(double x, double n) { return b2c_log_rising(x, n); }
 double b2c_scalar_digamma(double x) { return b2c_digamma(x); }
 double b2c_scalar_phi(double x) { return b2c_phi(x); }
 double b2c_scalar_log_phi(double x) { return b2c_log_phi(x); }

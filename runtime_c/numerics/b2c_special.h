@@ -5,6 +5,7 @@
 
 /* Out-of-line twins of b2c_math.h, which keep cold code small. */
 double b2c_scalar_loggam(double x);
+double b2c_scalar_log_rising(double x, double n);
 double b2c_scalar_digamma(double x);
 double b2c_scalar_phi(double x);
 double b2c_scalar_log_phi(double x);

@@ -58,3 +58,21 @@ def test_unused_declarations_and_scalars_as_vectors():
         model { p <- x[1] + sum(x) + length(x) + sum(inverse(2)) + sort(x)  k ~ dcat(x)  v[1:1] ~ dmnorm(x, 1.0E12) }"""
     draw = first_draw(code, {"x": 3}, ["p", "k", "v"])
     np.testing.assert_allclose([draw["p"].item(), draw["k"], draw["v"][0]], [10.5, 1, 3], rtol=1e-5)
+
+
+def test_a_whole_input_with_no_subscripts_and_no_data_at_build():
+    fit = bugs2c.compile(code="model { for (k in 1:2) { y[k] <- x } }").sample({"x": 3}, monitor="y", draws=1)
+    assert (fit["y"] == 3).all()
+
+
+def test_bounds_that_a_parent_empties_give_no_draw():
+    fit = bugs2c.compile(code="model { n ~ dbern(0.5)  y ~ dbin(0.5, n) T(1, 6) }").sample(monitor=["n", "y"], draws=50)
+    assert np.array_equal(fit["y"], np.where(fit["n"] == 1, 1, np.nan), equal_nan=True)
+
+
+def test_a_huge_shape_gives_the_limiting_distribution():
+    code = """model { for (i in 1:4) {
+        counts[i] <- logdensity.betabin(3, big[i], big[i], 10) - logdensity.bin(3, 0.5, 10)
+        reals[i] <- logdensity.t(1.5, 0, 1, big[i]) - logdensity.norm(1.5, 0, 1) } }"""
+    found = first_draw(code, {"big": [1e12, 1e16, 1e30, 1e300]}, ["counts", "reals"])
+    assert np.abs(list(found.values())).max() < 1e-9

@@ -53,6 +53,14 @@ def test_normal_tails_against_mpmath(c):
     np.testing.assert_allclose(vectorised(c, "log_phi", x), log_phi, rtol=3e-14)
 
 
+@pytest.mark.parametrize("x", [1e-300, 1e-3, 0.5, 7.9, 8, 30, 1e6, 1e16, 1e250])
+def test_log_rising_against_mpmath(c, x):
+    steps = [0, 0.5, 1, 7.5, 100, 1e9]
+    with mpmath.workdps(300):
+        exact = [float(mpmath.loggamma(mpmath.mpf(x) + n) - mpmath.loggamma(x)) for n in steps]
+    np.testing.assert_allclose([c.scalar_log_rising(x, n) for n in steps], exact, rtol=1e-14, atol=1e-13)
+
+
 def test_exact_values(c):
     assert (c.scalar_loggam(1), c.scalar_loggam(2), c.scalar_phi(0)) == (0, 0, 0.5)
     assert vectorised(c, "exp", np.zeros(1))[0] == 1

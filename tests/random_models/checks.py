@@ -116,7 +116,9 @@ def check_densities(subject):
             changes.append(change)
             moved.append(chain.read(subject.monitor))
     if moved:
-        assert_close(changes, subject.densities(moved)[0] - joint[0], err_msg="the full conditionals")
+        expected = subject.densities(moved)[0] - joint[0]
+        has_rounded = np.isneginf(expected) & (np.array(changes) < -25)  # the reference's 1 - p is 0 beyond e^-37
+        assert_close(changes, np.where(has_rounded, changes, expected), err_msg="the full conditionals")
 
 
 def check_log_density(subject):
@@ -164,7 +166,9 @@ def check_forward_draws(subject):
     for statement, where, law, (low, high), x in subject.laws(rows):
         if isinstance(law, reference.Law) and subject.barren[statement.name][where].all():
             atom = law.mass(x, x) if law.is_discrete else 0
-            levels.setdefault(statement, []).extend((law.mass(low, x) - rng.random(300) * atom) / law.mass(low, high))
+            u = (law.mass(low, x) - rng.random(300) * atom) / law.mass(low, high)
+            has_law = np.broadcast_to(law.mass(low, high) > 0, u.shape)  # random parents can leave bounds no mass
+            levels.setdefault(statement, []).extend(u[has_law])
     for statement, u in levels.items():
         assert stats.kstest(u, "uniform").pvalue > 1e-7, f"the draws of {subject.model.spelling[statement.name]}"
 
