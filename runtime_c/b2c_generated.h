@@ -64,7 +64,8 @@ typedef struct {
     int has_left_table; /* interp.lin was asked outside its table */
 } b2c_state;
 
-static inline int b2c_lanes(const b2c_rows *rows) { return (rows->count + B2C_LANES - 1) & -B2C_LANES; }
+static inline int b2c_whole_lanes(int count) { return (count + B2C_LANES - 1) & -B2C_LANES; }
+static inline int b2c_lanes(const b2c_rows *rows) { return b2c_whole_lanes(rows->count); }
 static inline int b2c_cell(const b2c_rows *rows, int column) { return rows->column[column].cell[0]; }
 static inline double *b2c_buffer(b2c_state *state, int number) { return state->buffers + number * B2C_BUFFER; }
 static inline int *b2c_cell_buffer(b2c_state *state, int number) { return (int *)(void *)b2c_buffer(state, number); }

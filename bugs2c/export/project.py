@@ -14,7 +14,7 @@ from bugs2c.sampling.compilation import FilePath, read_request, translate_to_kee
 from bugs2c.syntax.tree import Dialect
 from bugs2c.writing import staged
 
-_EXTERNAL_NAME = re.compile(r"^(?!static|typedef|B2C_INLINE)\w[\w *]*\b(b2c_\w+)[(\[]", re.MULTILINE)
+_EXTERNAL_NAME = re.compile(r"^(?!static|typedef|B2C_INLINE)\w[\w *]*\b(b2c_\w+)(?:[(\[]| =)", re.MULTILINE)
 _PREFIXES = "b2c_prefix.h"
 
 

@@ -26,18 +26,18 @@ class Plant(NamedTuple):
 PLANTS = {
     "a dropped Jacobian": Plant(
         "jumping on bounded scales",
-        "updates/coordinates.c",
+        "block/coordinates.c",
         "log_jacobian[k] = exponent + b2c_log(large * large * growth);",
         "log_jacobian[k] = 0, offset[k] = 0;",
         500,
     ),
     "a dropped Jacobian in a slice": Plant(
-        "slice on sufficient statistics", "updates/exact.c", "(c[LOG] + 1) * t", "c[LOG] * t"
+        "slice on sufficient statistics", "sweep/conjugate.c", "(c[LOG] + 1) * t", "c[LOG] * t"
     ),
-    "a wrong proposal ratio": Plant("Metropolis", "updates/sweep.c", ", now[k] -= move[k];", ";"),
+    "a wrong proposal ratio": Plant("Metropolis", "sweep/metropolis.c", ", now[k] -= move[k];", ";"),
     "independence proposals taken as symmetric": Plant(
         "jumping, merged rows",
-        "updates/jump.c",
+        "block/jump.c",
         "weight - chain->log_weight >",
         "weight - chain->log_weight - (b2c_squared_distance(chain, chain->there.q) - "
         "b2c_squared_distance(chain, chain->here.q)) / 2 >",
@@ -45,22 +45,22 @@ PLANTS = {
     ),
     "a wrong ratio for carrying": Plant(
         "carrying an indicator that the sweep cannot move",
-        "updates/carry.c",
+        "block/carry.c",
         " - log(from->factor[j * n + j])",
         "",
         500,
     ),
     "a stale stored node": Plant(
         "quadratic through stored nodes",
-        "updates/sweep.c",
-        "\n    }\n    refresh(chain, colour);\n}",
-        "\n    }\n    if (method != B2C_NORMAL) refresh(chain, colour);\n}",
+        "sweep/sweep.c",
+        "if (!update->refreshes)",
+        "if (!update->refreshes && update != &b2c_normal_update)",
     ),
     "stale summed cells": Plant(
-        "labels summed out", "updates/monitor.c", "b2c_redraw_forest(chain, state->rng);", "{}"
+        "labels summed out", "chain/monitor.c", "b2c_redraw_forest(chain, state->rng);", "{}"
     ),
     "two dependent cells in one colour": Plant(
-        "a chain in two colours", "updates/sites.c", "taken |= held->colours;", "taken = 0;"
+        "a chain in two colours", "plan/sites.c", "taken |= held->colours;", "taken = 0;"
     ),
 }
 

@@ -56,6 +56,21 @@ def sum_over_g(a):
     return np.logaddexp(*(72 * m - 12 * np.exp(m) for m in (a, a + 1.5)))
 
 
+def first_loading(y):
+    """With the scores integrated out, each row is normal with covariance l l' + I / 16."""
+    grid = np.linspace(-2, 2, 121)
+    loadings = np.stack(np.meshgrid(grid, grid, grid, indexing="ij"), axis=-1)
+    length = (loadings**2).sum(axis=-1)
+    explained = 128 * ((loadings @ (y.T @ y)) * loadings).sum(axis=-1) / (1 + 16 * length)
+    return on_grid(grid, special.logsumexp(explained - len(y) / 2 * np.log1p(16 * length) - length / 2, axis=(1, 2)))
+
+
+def tall_and_broad():
+    grid = np.linspace(-6, 6, 24_001)
+    modes = [stats.norm.pdf(grid) * law.pdf(grid) for law in (stats.t(3, 1.5, 0.02), stats.t(8, -1.5, 0.25))]
+    return on_grid(grid, np.log(sum(mode * mode.sum() for mode in modes)))
+
+
 class Hard(NamedTuple):
     code: str
     data: dict
@@ -70,6 +85,7 @@ TWINS = np.column_stack([X, X + 1e-4 * NOISE[::-1]])
 YEARS = np.column_stack([np.ones(30), 1990 + np.arange(30), (1990 + np.arange(30)) ** 2])
 LINEAR = "for (i in 1:30) { y[i] ~ dnorm(inprod(x[i, ], b[]), 1) }  for (k in 1:K) { b[k] ~ dnorm(0, 1.0E-6) }"
 CLUSTERS = NOISE + 3 * np.sign(X)
+ITEMS = X[:, None] + 0.25 * np.column_stack([NOISE, NOISE[::-1], np.roll(NOISE, 7)])
 SIGNS = "y ~ dnorm(a * a, 25)  a ~ dnorm(m, t)"
 
 CASES = {
@@ -104,6 +120,16 @@ CASES = {
         """for (i in 1:30) { z[i] ~ dcat(c(1, 1))  y[i] ~ dnorm(mu[z[i]], 1) }
            for (k in 1:2) { mu[k] ~ dnorm(0, 0.01) }""",
         {"y": CLUSTERS}, "mu[1]", swapped_means(CLUSTERS),
+    ),
+    "a factor whose sign can flip": Hard(
+        """for (i in 1:30) { f[i] ~ dnorm(0, 1)  for (j in 1:3) { y[i, j] ~ dnorm(l[j] * f[i], 16) } }
+           for (j in 1:3) { l[j] ~ dnorm(0, 1) }""",
+        {"y": ITEMS}, "l[1]", first_loading(ITEMS),
+    ),
+    "a tall mode and a broad one, two moves apart": Hard(
+        """a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  zero ~ dpois(100 - log(tall + broad))
+           tall <- dt(a, 1.5, 2500, 3) * dt(b, 1.5, 2500, 3)  broad <- dt(a, -1.5, 16, 8) * dt(b, -1.5, 16, 8)""",
+        {"zero": 0}, "a", tall_and_broad(),
     ),
     "Cauchy tails": Hard("a ~ dflat()  y ~ dt(a, 1, 1)", {"y": 0}, "a", stats.cauchy.ppf, True),
     "tails heavier than Cauchy's": Hard("a ~ dflat()  y ~ dt(a, 1, 0.5)", {"y": 0}, "a", stats.t(0.5).ppf),

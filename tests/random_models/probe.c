@@ -1,7 +1,7 @@
 /* Appended to a model's C, to show what its updates take the density to be. */
 #include <string.h>
 
-#include "updates/b2c_chain.h"
+#include "block/b2c_block.h"
 
 #define PROBE __attribute__((visibility("default")))
 
@@ -70,7 +70,7 @@ static double by_statistics(b2c_chain *chain, const b2c_colour *colour, const do
  * conditionals. Statistics are averaged over the two ends, which is exact for the gradient of a quadratic. */
 PROBE double move_colour(b2c_chain *chain, b2c_chain *other, int number) {
     const b2c_colour *colour = &chain->model->colours.at[number];
-    const int parity = colour->count > 1 ? number : 0, has_statistics = colour->kind.method < B2C_ENUMERATION;
+    const int parity = colour->count > 1 ? number : 0, has_statistics = b2c_update_of(&colour->kind)->input != B2C_DENSITIES;
     const size_t size = (size_t)chain->model->graph.space[1].size;
     double before[size], after[size], *value = chain->state.value;
     const double terms = has_statistics ? 0 : sum_of_terms(chain, colour, parity);

@@ -1,6 +1,6 @@
 /* Appended to a model's C: the worst disagreement between the block's gradient and central differences of its density,
  * in the coordinates that burn-in has fitted. */
-#include "updates/b2c_chain.h"
+#include "block/b2c_block.h"
 
 __attribute__((visibility("default"))) double gradient_error(b2c_chain *chain) {
     double worst = 0, *q = chain->here.q, *gradient = chain->there.gradient;

@@ -1,0 +1,186 @@
+/* Gather the sites into colours, and lay out the steps of each. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "plan/b2c_plan.h"
+
+static int by_kind(const void *first, const void *second) {
+    const b2c_site *a = first, *b = second;
+    int x[sizeof(b2c_kind) / sizeof(int)], y[sizeof(b2c_kind) / sizeof(int)];
+    memcpy(x, &a->kind, sizeof x);
+    memcpy(y, &b->kind, sizeof y);
+    for (size_t k = 0; k < sizeof(b2c_kind) / sizeof(int); k++)
+        if (x[k] != y[k]) return x[k] < y[k] ? -1 : 1;
+    return (a->first_cell > b->first_cell) - (a->first_cell < b->first_cell);
+}
+
+typedef struct {
+    b2c_planner *planner;
+    int *owner_of; /* by node */
+    b2c_ints cells, stored, factors, moving_bounds;
+    B2C_LIST(b2c_readers) direct; /* factors with the column that reads the site */
+} gatherer;
+
+static void push_all(b2c_pool *pool, b2c_ints *to, const b2c_ints *from) {
+    for (int k = 0; k < from->count; k++) B2C_PUSH(pool, *to) = from->at[k];
+}
+
+/* The cells of a crowd follow one another, so its first site stands for all of them. */
+static void gather_site(gatherer *all, b2c_colour *colour, int number) {
+    b2c_model *model = all->planner->model;
+    const b2c_graph *graph = &model->graph;
+    b2c_reach *reach = &all->planner->reach;
+    b2c_pool *scratch = all->planner->builder.scratch;
+    const int *cells = b2c_cells_of_site(model, &colour->sites[number]);
+    const int size = colour->kind.is_crowd ? colour->count : colour->kind.size;
+    b2c_find_reach(reach, cells, size);
+    for (int k = 0; k < size; k++) {
+        const int node = graph->space[1].stochastic[cells[k]];
+        const double states = floor(graph->high[cells[k]]) - ceil(graph->low[cells[k]]) + 1;
+        B2C_PUSH(scratch, all->cells) = cells[k];
+        if (graph->role[node] & B2C_HAS_MOVING_BOUNDS) B2C_PUSH(scratch, all->moving_bounds) = node;
+        colour->is_bounded |=
+            isfinite(graph->low[cells[k]]) || isfinite(graph->high[cells[k]]) || all->moving_bounds.count;
+        if (colour->kind.method == B2C_ENUMERATION && states > colour->states) colour->states = (int)states;
+    }
+    push_all(scratch, &all->stored, &reach->stored);
+    push_all(scratch, &all->stored, &reach->beyond_cut);
+    push_all(scratch, &all->factors, &reach->factors);
+    for (int k = 0; k < reach->factors.count; k++) {
+        all->owner_of[reach->factors.at[k]] = number;
+        if (b2c_update_of(&colour->kind)->input == B2C_COEFFICIENTS)
+            B2C_PUSH(scratch, all->direct) =
+                (b2c_readers){reach->factors.at[k], 1, reach->column[reach->factors.at[k]]};
+    }
+    if (colour->kind.method != B2C_WISHART) return;
+    if (!number) B2C_PUSH(&model->pool, colour->first_normaliser) = 0;
+    b2c_push_targets(graph, &model->pool, &reach->stored, &colour->normalisers);
+    B2C_PUSH(&model->pool, colour->first_normaliser) = colour->normalisers.count;
+}
+
+/* Each pair of a statement and a column has its own kernel. */
+static void add_collections(gatherer *all, b2c_colour *colour) {
+    b2c_builder *builder = &all->planner->builder;
+    while (all->direct.count) {
+        const int column = all->direct.at[0].column,
+                  statement = builder->graph->statement_of.at[all->direct.at[0].node];
+        int left = all->factors.count = 0;
+        for (int k = 0; k < all->direct.count; k++) {
+            const b2c_readers edge = all->direct.at[k];
+            if (edge.column == column && builder->graph->statement_of.at[edge.node] == statement)
+                B2C_PUSH(builder->scratch, all->factors) = edge.node;
+            else
+                all->direct.at[left++] = edge;
+        }
+        all->direct.count = left;
+        b2c_sort_distinct(builder->scratch, &all->factors);
+        const b2c_kernel *kernel = &builder->graph->table[statement].statement->references[column].collect;
+        if (kernel->run)
+            b2c_add_steps(builder, &colour->terms, b2c_batch_of(builder, all->factors.at, all->factors.count, 1),
+                          kernel, NULL);
+    }
+}
+
+/* One row of a vector loop takes as long as a whole vector, so the scalar density may be sooner, constants and all. */
+static int is_quicker_alone(const b2c_kernel *density, const b2c_kernel *term) {
+    return density->work + density->work_per_row < 1.5 * (term->work + B2C_LANES * term->work_per_row);
+}
+
+static void add_terms(gatherer *all, b2c_colour *colour) {
+    b2c_builder *builder = &all->planner->builder;
+    const b2c_ints *nodes = &all->factors;
+    b2c_sort_distinct(builder->scratch, &all->factors);
+    for (int done = 0, length; done < nodes->count; done += length) {
+        const b2c_term *term = b2c_term_of(builder->graph, colour->kind.statement, nodes->at[done]);
+        const b2c_kernel *kernel = &b2c_statement_of(builder->graph, nodes->at[done])->density;
+        length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
+        const b2c_batch *batch = b2c_batch_of(builder, nodes->at + done, length, 1);
+        if (term && !colour->kind.constraint && !(batch->count == 1 && is_quicker_alone(kernel, &term->kernel)))
+            kernel = &term->kernel;
+        b2c_add_steps(builder, &colour->terms, batch, kernel,
+                      colour->count > 1 && !colour->kind.is_crowd ? all->owner_of : NULL);
+    }
+}
+
+/* For a lone site, whose reach is the last that was found. */
+static void set_constraints_apart(gatherer *all, b2c_colour *colour) {
+    b2c_builder *builder = &all->planner->builder;
+    const int *column = all->planner->reach.column;
+    b2c_ints constraints = {0};
+    int kept = 0;
+    for (const int *node = all->factors.at; node != all->factors.at + all->factors.count; node++)
+        if (column[*node] == B2C_INDIRECT && !b2c_statement_of(builder->graph, *node)->distribution->is_function)
+            return;
+    for (const int *node = all->factors.at; node != all->factors.at + all->factors.count; node++)
+        *(column[*node] == B2C_INDIRECT ? &B2C_PUSH(builder->scratch, constraints) : &all->factors.at[kept++]) = *node;
+    all->factors.count = kept;
+    b2c_add_factors(builder, &colour->constraints, &constraints, B2C_KERNEL(density), 1);
+}
+
+static void estimate_work(b2c_model *model, b2c_colour *colour) {
+    const b2c_update *update = b2c_update_of(&colour->kind);
+    const b2c_effort effort = update->effort(colour);
+    const int has_constraints =
+        colour->constraints.count > 0; /* which are tried, with the logical nodes, only at times */
+    const double refresh =
+        has_constraints ? 0.3 * (colour->constraints.work + colour->refresh.work) : colour->refresh.work;
+    const double evaluation = colour->terms.work + colour->backward.work +
+                              (has_constraints || update->input == B2C_COEFFICIENTS ? 0 : refresh);
+    colour->work = 30 + colour->bounds.work + refresh + effort.evaluations * evaluation +
+                   effort.work_per_site * b2c_sites_at_once(colour);
+    if (b2c_takes_turns(&colour->kind)) colour->work *= colour->kind.is_in_block ? B2C_SKIMMED : colour->count;
+    model->sweep_work += colour->work;
+    if (!colour->kind.is_in_block && !colour->kind.is_summed) model->outside_work += colour->work;
+}
+
+static void reserve_room(b2c_model *model, const b2c_colour *colour, const b2c_update *update) {
+    const size_t per_site =
+        B2C_SPARE_VECTORS + (update->effort(colour).room_per_site + sizeof(double) - 1) / sizeof(double);
+    if (per_site * b2c_spare_length(colour) > model->scratch_size)
+        model->scratch_size = per_site * b2c_spare_length(colour);
+}
+
+static void lay_out(gatherer *all, b2c_colour *colour) {
+    b2c_builder *builder = &all->planner->builder;
+    const b2c_update *update = b2c_update_of(&colour->kind);
+    const int passes_back = update->input == B2C_GRADIENTS && !colour->kind.constraint; /* normalisers are held still */
+    all->cells.count = all->stored.count = all->factors.count = all->moving_bounds.count = 0;
+    for (int k = 0; k < (colour->kind.is_crowd ? 1 : colour->count); k++) gather_site(all, colour, k);
+    colour->cells = b2c_rows_of_cells(builder->pool, all->cells.at, all->cells.count);
+    b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(support), 0);
+    b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(censor), 0);
+    b2c_add_forward(builder, &colour->refresh, passes_back ? &colour->backward : NULL, &all->stored);
+    if (update->input == B2C_GRADIENTS) {
+        b2c_add_factors(builder, &colour->terms, &all->factors, B2C_KERNEL(gradient), 1);
+        b2c_push_targets(builder->graph, builder->scratch, &all->stored, &all->cells);
+    } else if (update->input == B2C_COEFFICIENTS) {
+        add_collections(all, colour);
+    } else {
+        if (colour->kind.method == B2C_ENUMERATION && colour->count == 1) set_constraints_apart(all, colour);
+        add_terms(all, colour);
+    }
+    colour->sums = b2c_stretches_of(builder, &all->cells);
+    estimate_work(all->planner->model, colour);
+    reserve_room(all->planner->model, colour, update);
+    if (update->needs_a_good_start) reserve_room(all->planner->model, colour, &b2c_slice_update);
+}
+
+void b2c_plan_colours(b2c_planner *planner) {
+    b2c_model *model = planner->model;
+    const b2c_program *program = model->graph.program;
+    gatherer all = {.planner = planner,
+                    .owner_of = B2C_NEW(planner->builder.scratch, int, model->graph.statement_of.count)};
+    /* Children go first, so that from a rough start the data pull the effects before the effects pull their priors. */
+    for (int k = 0; k < model->sites.count; k++)
+        model->sites.at[k].kind.lateness = -program->statements[model->sites.at[k].kind.statement].stage;
+    if (model->sites.count) qsort(model->sites.at, (size_t)model->sites.count, sizeof(b2c_site), by_kind);
+    for (int first = 0, end; first < model->sites.count; first = end) {
+        const b2c_site *site = &model->sites.at[first];
+        for (end = first + 1;
+             end < model->sites.count && !memcmp(&site->kind, &model->sites.at[end].kind, sizeof site->kind);)
+            end++;
+        b2c_colour colour = {.kind = site->kind, .sites = site, .count = end - first};
+        lay_out(&all, &colour);
+        B2C_PUSH(&model->pool, model->colours) = colour;
+    }
+}

@@ -1,0 +1,331 @@
+/* Plan the summing out of finite discrete cells.
+ *
+ * A row may read two such cells, and the cells and rows must form a forest: lone labels and first-order chains do.
+ * Each row is laid out once for each value of its cells. Terms that cannot change are evaluated here, and the values
+ * that they rule out are dropped, so a sighting pins its state and cuts the chain. */
+#include <string.h>
+
+#include "plan/b2c_plan.h"
+
+enum { PRUNING_PASSES = 16, MOST_PAIRS = 400, MOST_CONFIGURATIONS = 20000000 };
+
+typedef struct {
+    b2c_site *site;
+    int cell, low, states, first_row, row_count;
+    int parent, place; /* in the forest; place is -1 until it is visited */
+    uint64_t possible;
+} member;
+
+typedef struct {
+    int node, member[2], first; /* first of its configurations; a second member of -1 has one state */
+} row;
+
+typedef struct {
+    b2c_planner *planner;
+    const b2c_graph *graph;
+    b2c_pool *scratch;
+    B2C_LIST(member) members;
+    B2C_LIST(row) rows;
+    b2c_ints rows_of, order; /* each member's rows; members, parents first */
+    b2c_doubles fixed;       /* by configuration: the term, or NaN if it can change */
+    int *term;               /* by configuration */
+} planning;
+
+static int states_of(const planning *plan, int m) { return m < 0 ? 1 : plan->members.at[m].states; }
+static uint64_t possible_for(const planning *plan, int m) { return m < 0 ? 1 : plan->members.at[m].possible; }
+static int is_open(const planning *plan, int m) { return (possible_for(plan, m) & (possible_for(plan, m) - 1)) != 0; }
+static int other_member(const row *r, int m) { return r->member[r->member[0] == m]; }
+static int configuration(const planning *plan, const row *r, int a, int b) {
+    return r->first + a * states_of(plan, r->member[1]) + b;
+}
+
+static int is_possible(const planning *plan, const row *r, int a, int b) {
+    return (possible_for(plan, r->member[0]) >> a & possible_for(plan, r->member[1]) >> b & 1) != 0;
+}
+
+/* Returns 0, having ruled some sites out, if a row reads more than two, or two with many values. */
+static int gather_rows(planning *plan, int *row_of_node) {
+    const b2c_model *model = plan->planner->model;
+    const b2c_reach *reach = &plan->planner->reach;
+    int is_clean = 1;
+    for (int r = 0; r < plan->rows.count; r++) row_of_node[plan->rows.at[r].node] = -1;
+    plan->members.count = plan->rows.count = plan->rows_of.count = 0;
+    for (b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
+        if (!site->can_be_summed) continue;
+        const int cell = *b2c_cells_of_site(model, site), low = (int)ceil(plan->graph->low[cell]),
+                  m = plan->members.count;
+        const int states = (int)fmin(floor(plan->graph->high[cell]), B2C_CONSTANTS - 1) - low + 1;
+        b2c_find_reach(&plan->planner->reach, &cell, 1);
+        const member added = {
+            site, cell, low, states, plan->rows_of.count, reach->factors.count, -1, -1, UINT64_MAX >> (64 - states)};
+        B2C_PUSH(plan->scratch, plan->members) = added;
+        for (int k = 0; k < reach->factors.count; k++) {
+            int *known = &row_of_node[reach->factors.at[k]];
+            if (*known < 0) {
+                *known = plan->rows.count;
+                B2C_PUSH(plan->scratch, plan->rows) = (row){reach->factors.at[k], {m, -1}, 0};
+            } else if (plan->rows.at[*known].member[1] < 0 &&
+                       states * states_of(plan, plan->rows.at[*known].member[0]) <= MOST_PAIRS) {
+                plan->rows.at[*known].member[1] = m;
+            } else {
+                is_clean = site->can_be_summed = 0;
+                for (int side = 0; side < 2 && plan->rows.at[*known].member[side] >= 0; side++)
+                    plan->members.at[plan->rows.at[*known].member[side]].site->can_be_summed = 0;
+            }
+            B2C_PUSH(plan->scratch, plan->rows_of) = *known;
+        }
+    }
+    return is_clean;
+}
+
+static int never_changes(const planning *plan, const row *r, const double *value) {
+    const b2c_statement *statement = b2c_statement_of(plan->graph, r->node);
+    int is_absorbed = 0, has_other_parent = 0;
+    for (int column = 0; column < statement->column_count; column++) {
+        const b2c_cells cells = b2c_cells_of(plan->graph, r->node, column);
+        if (!(cells.reference->flags & B2C_LIVE) || !b2c_is_random(plan->graph, cells.reference)) continue;
+        int is_set = !cells.reference->moving && cells.space->known[cells.start];
+        for (int side = 0; side < 2; side++)
+            is_set |= r->member[side] >= 0 && plan->members.at[r->member[side]].cell == cells.start;
+        if (!is_set && !column) return 0;
+        has_other_parent |= !is_set;
+        is_absorbed |= is_set && cells.reference->flags & B2C_ABSORBING && value[cells.start] == 0;
+    }
+    return is_absorbed || !has_other_parent;
+}
+
+static void evaluate_fixed_terms(planning *plan) {
+    const b2c_space *space = &plan->graph->space[1];
+    b2c_state state = {0};
+    b2c_equip(plan->graph, plan->scratch, &state);
+    state.value = B2C_NEW(plan->scratch, double, space->size);
+    for (int cell = 0; cell < space->size; cell++) state.value[cell] = space->known[cell] ? space->value[cell] : 0.5;
+    plan->fixed.count = 0;
+    for (row *r = plan->rows.at; r != plan->rows.at + plan->rows.count; r++) {
+        r->first = plan->fixed.count;
+        for (int a = 0; a < states_of(plan, r->member[0]); a++)
+            for (int b = 0; b < states_of(plan, r->member[1]); b++) {
+                for (int side = 0; side < 2 && r->member[side] >= 0; side++)
+                    state.value[plan->members.at[r->member[side]].cell] =
+                        plan->members.at[r->member[side]].low + (side ? b : a);
+                state.term[0] = NAN;
+                if (never_changes(plan, r, state.value))
+                    b2c_run_node(plan->graph, &state, &b2c_statement_of(plan->graph, r->node)->energy, r->node);
+                B2C_PUSH(plan->scratch, plan->fixed) = state.term[0];
+            }
+    }
+}
+
+static int prune_by(planning *plan, const row *r) {
+    uint64_t supported[2] = {0, 0};
+    int has_changed = 0;
+    for (int a = 0; a < states_of(plan, r->member[0]); a++)
+        for (int b = 0; b < states_of(plan, r->member[1]); b++)
+            if (is_possible(plan, r, a, b) && plan->fixed.at[configuration(plan, r, a, b)] != -INFINITY)
+                supported[0] |= (uint64_t)1 << a, supported[1] |= (uint64_t)1 << b;
+    for (int side = 0; side < 2 && r->member[side] >= 0 && supported[side]; side++) {
+        has_changed |= plan->members.at[r->member[side]].possible != supported[side];
+        plan->members.at[r->member[side]].possible = supported[side];
+    }
+    return has_changed;
+}
+
+static void prune(planning *plan) {
+    for (int pass = 0, has_changed = 1; has_changed && pass < PRUNING_PASSES; pass++) {
+        has_changed = 0;
+        for (int r = 0; r < plan->rows.count; r++)
+            has_changed |= prune_by(plan, &plan->rows.at[pass % 2 ? plan->rows.count - 1 - r : r]);
+    }
+}
+
+/* Returns 0, having ruled them out, if some members lie on a loop. */
+static int grow_trees(planning *plan) {
+    int is_forest = 1;
+    plan->order.count = 0;
+    for (int root = 0; root < plan->members.count; root++) {
+        const int first = plan->order.count;
+        int has_loop = 0;
+        if (plan->members.at[root].place >= 0) continue;
+        plan->members.at[root].place = first;
+        B2C_PUSH(plan->scratch, plan->order) = root;
+        for (int next = first; next < plan->order.count && is_open(plan, root); next++) {
+            const int m = plan->order.at[next];
+            for (int k = 0; k < plan->members.at[m].row_count; k++) {
+                const int other = other_member(&plan->rows.at[plan->rows_of.at[plan->members.at[m].first_row + k]], m);
+                if (!is_open(plan, other) || other == plan->members.at[m].parent || plan->members.at[other].parent == m)
+                    continue;
+                if (plan->members.at[other].place >= 0) {
+                    has_loop = 1;
+                    continue;
+                }
+                plan->members.at[other].parent = m;
+                plan->members.at[other].place = plan->order.count;
+                B2C_PUSH(plan->scratch, plan->order) = other;
+            }
+        }
+        for (int k = first; has_loop && k < plan->order.count; k++)
+            is_forest = plan->members.at[plan->order.at[k]].site->can_be_summed = 0;
+    }
+    return is_forest;
+}
+
+/* Lay out the configurations of one statement's rows: those that are summed over, or those whose cells are all pinned. */
+static void lay_out_terms(planning *plan, const int *nodes, int count, const int *row_of_node, int are_summed) {
+    b2c_block_plan *block = &plan->planner->model->block;
+    b2c_builder *builder = &plan->planner->builder;
+    const b2c_statement *statement = b2c_statement_of(plan->graph, *nodes);
+    B2C_LIST(b2c_variant) variants = {0};
+    b2c_ints configurations = {0};
+    for (int k = 0; k < count; k++) {
+        const row *r = &plan->rows.at[row_of_node[nodes[k]]];
+        const member none = {.cell = -1}, *first = &plan->members.at[r->member[0]];
+        const member *second = r->member[1] < 0 ? &none : &plan->members.at[r->member[1]];
+        if ((is_open(plan, r->member[0]) || is_open(plan, r->member[1])) != are_summed) continue;
+        for (int a = 0; a < first->states; a++)
+            for (int b = 0; b < states_of(plan, r->member[1]); b++) {
+                if (!is_possible(plan, r, a, b) || !isnan(plan->fixed.at[configuration(plan, r, a, b)])) continue;
+                B2C_PUSH(plan->scratch, variants) =
+                    (b2c_variant){r->node, {first->cell, second->cell}, {first->low + a, second->low + b}};
+                B2C_PUSH(plan->scratch, configurations) = configuration(plan, r, a, b);
+            }
+    }
+    if (!variants.count) return;
+    int *row_of = B2C_NEW(plan->scratch, int, variants.count);
+    const b2c_batch *batch = b2c_batch_of_variants(builder, variants.at, variants.count, row_of);
+    b2c_steps *lists[] = {are_summed ? &block->forest.density : &block->energy,
+                          are_summed ? &block->forest.gradient : &block->gradient};
+    const b2c_kernel *kernels[] = {&statement->energy, &statement->gradient};
+    for (int list = 0; list < 2; list++) {
+        const int earlier = lists[list]->count;
+        b2c_add_steps(builder, lists[list], batch, kernels[list], NULL);
+        for (int k = earlier; k < lists[list]->count; k++) lists[list]->at[k].first_row += block->forest.term_count;
+    }
+    if (!are_summed && statement->flags & B2C_DEFERS_DENSITY)
+        b2c_add_steps(builder, &block->deferred, batch, &statement->energy, NULL);
+    for (int k = 0; k < variants.count; k++) plan->term[configurations.at[k]] = block->forest.term_count + row_of[k];
+    if (are_summed) block->forest.term_count += b2c_whole_lanes(batch->count);
+}
+
+static void add_entry(const planning *plan, b2c_forest *forest, int m, int parent_state, int state) {
+    b2c_pool *pool = &plan->planner->model->pool;
+    const member *self = &plan->members.at[m];
+    double constant = 0;
+    for (int k = 0; k < self->row_count; k++) {
+        const row *r = &plan->rows.at[plan->rows_of.at[self->first_row + k]];
+        const int other = other_member(r, m);
+        int other_state = parent_state;
+        if (is_open(plan, other) && other != self->parent) continue;
+        if (!is_open(plan, other))
+            for (other_state = 0; possible_for(plan, other) >> other_state > 1;) other_state++;
+        const int c =
+            r->member[0] == m ? configuration(plan, r, state, other_state) : configuration(plan, r, other_state, state);
+        if (isnan(plan->fixed.at[c]))
+            B2C_PUSH(pool, forest->terms) = plan->term[c];
+        else
+            constant += plan->fixed.at[c];
+    }
+    B2C_PUSH(pool, forest->constants) = constant;
+    B2C_PUSH(pool, forest->first_term) = forest->terms.count;
+}
+
+static int are_alike(const b2c_forest *forest, const b2c_subtree *a, const b2c_subtree *b) {
+    if (a->parent_states != b->parent_states || a->states != b->states || a->child_count != b->child_count) return 0;
+    for (int k = 0; k < a->child_count; k++)
+        if (forest->children.at[a->first_child + k] != forest->children.at[b->first_child + k]) return 0;
+    for (int e = 0; e < a->parent_states * a->states; e++) {
+        const int *x = forest->first_term.at + a->first_entry + e, *y = forest->first_term.at + b->first_entry + e;
+        if (forest->constants.at[a->first_entry + e] != forest->constants.at[b->first_entry + e] ||
+            x[1] - x[0] != y[1] - y[0])
+            return 0;
+        if (x[1] > x[0] &&
+            memcmp(forest->terms.at + x[0], forest->terms.at + y[0], (size_t)(x[1] - x[0]) * sizeof(int)))
+            return 0;
+    }
+    return 1;
+}
+
+/* Append the subtree at a member, whose children have theirs; or take it back and use an identical earlier one. */
+static int add_subtree(const planning *plan, b2c_forest *forest, int m, int *slots, size_t slot_count) {
+    b2c_pool *pool = &plan->planner->model->pool;
+    const member *self = &plan->members.at[m];
+    const int first_term = forest->terms.count;
+    b2c_subtree tree = {0, 0, forest->constants.count, forest->message_count, forest->children.count, 0, 0, 0};
+    for (int a = 0; a < states_of(plan, self->parent); a++) {
+        if (!(possible_for(plan, self->parent) >> a & 1)) continue;
+        tree.parent_states++;
+        for (int b = tree.states = 0; b < self->states; b++)
+            if (self->possible >> b & 1) tree.states++, add_entry(plan, forest, m, a, b);
+    }
+    for (int k = 0, last = self->place; k < self->row_count; k++) {
+        const int other = other_member(&plan->rows.at[plan->rows_of.at[self->first_row + k]], m);
+        if (other < 0 || plan->members.at[other].parent != m || plan->members.at[other].place <= last) continue;
+        last = plan->members.at[other].place;
+        B2C_PUSH(pool, forest->children) = forest->cells.at[last].subtree;
+        tree.child_count++;
+    }
+    uint64_t hash = 0;
+    for (int k = first_term; k < forest->terms.count; k++) hash = b2c_mix(hash, (uint64_t)forest->terms.at[k] + 1);
+    for (int k = tree.first_child; k < forest->children.count; k++)
+        hash = b2c_mix(hash, (uint64_t)forest->children.at[k] + 1);
+    for (int k = tree.first_entry; k < forest->constants.count; k++)
+        hash = b2c_mix(hash, b2c_to_bits(forest->constants.at[k]) >> 12);
+    size_t slot = (size_t)(hash >> 16) % slot_count;
+    while (slots[slot] >= 0 && !are_alike(forest, &forest->subtrees.at[slots[slot]], &tree))
+        slot = (slot + 1) % slot_count;
+    if (slots[slot] < 0) {
+        slots[slot] = forest->subtrees.count;
+        B2C_PUSH(pool, forest->subtrees) = tree;
+        forest->message_count += tree.parent_states;
+    } else {
+        forest->terms.count = first_term;
+        forest->children.count = tree.first_child;
+        forest->constants.count = tree.first_entry;
+        forest->first_term.count = tree.first_entry + 1;
+    }
+    forest->subtrees.at[slots[slot]].copies++;
+    forest->subtrees.at[slots[slot]].root_copies += self->parent < 0;
+    return slots[slot];
+}
+
+void b2c_plan_forest(b2c_planner *planner, const unsigned char *is_reached, unsigned char *is_taken) {
+    b2c_model *model = planner->model;
+    b2c_forest *forest = &model->block.forest;
+    planning plan = {.planner = planner, .graph = &model->graph, .scratch = planner->builder.scratch};
+    int *row_of_node = b2c_filled(plan.scratch, (size_t)model->graph.statement_of.count, -1), touches_block = 0;
+    do {
+        while (!gather_rows(&plan, row_of_node)) continue;
+        double configurations = 0;
+        for (int r = 0; r < plan.rows.count; r++)
+            configurations += states_of(&plan, plan.rows.at[r].member[0]) * states_of(&plan, plan.rows.at[r].member[1]);
+        if (!plan.members.count || configurations > MOST_CONFIGURATIONS) return;
+        evaluate_fixed_terms(&plan);
+        prune(&plan);
+    } while (!grow_trees(&plan));
+    b2c_ints nodes = {0};
+    for (int r = 0; r < plan.rows.count; r++)
+        touches_block |= is_reached[B2C_PUSH(plan.scratch, nodes) = plan.rows.at[r].node];
+    if (!touches_block) return;
+
+    plan.term = B2C_NEW(plan.scratch, int, plan.fixed.count);
+    b2c_sort_distinct(plan.scratch, &nodes);
+    for (int k = 0; k < nodes.count; k++) is_taken[nodes.at[k]] = 1;
+    for (int done = 0, length; done < nodes.count; done += length) {
+        length = b2c_stretch(plan.graph, nodes.at + done, nodes.count - done);
+        for (int are_summed = 0; are_summed < 2; are_summed++)
+            lay_out_terms(&plan, nodes.at + done, length, row_of_node, are_summed);
+    }
+    for (int k = 0; k < plan.order.count; k++) {
+        const member *self = &plan.members.at[plan.order.at[k]];
+        const int parent = self->parent < 0 ? -1 : plan.members.at[self->parent].place;
+        B2C_PUSH(&model->pool, forest->cells) = (b2c_summed_cell){self->cell, -1, parent, self->low, self->possible};
+        self->site->kind.is_summed = 1;
+        if (plan.graph->high[self->cell] >= B2C_CONSTANTS) B2C_PUSH(&model->pool, forest->capped) = self->cell;
+    }
+    const size_t slot_count = 2 * (size_t)plan.order.count + 1;
+    int *slots = b2c_filled(plan.scratch, slot_count, -1);
+    B2C_PUSH(&model->pool, forest->first_term) = 0;
+    for (int k = plan.order.count - 1; k >= 0; k--)
+        if (is_open(&plan, plan.order.at[k]))
+            forest->cells.at[k].subtree = add_subtree(&plan, forest, plan.order.at[k], slots, slot_count);
+    forest->work = 25.0 * forest->subtrees.count + 8.0 * forest->constants.count + 2.0 * forest->terms.count;
+}

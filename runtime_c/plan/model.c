@@ -1,0 +1,151 @@
+/* Binding a model to data, stage by stage. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "plan/b2c_plan.h"
+
+enum { MOST_WATCHED = 48, WATCHED_AT_LARGE = 8 };
+
+/* Those with the most terms, which are usually the slowest, and a few of the rest. */
+static void choose_watched(b2c_planner *planner) {
+    b2c_model *model = planner->model;
+    b2c_ints fan_outs = {0};
+    for (int k = 0; k < model->sites.count; k++)
+        B2C_PUSH(planner->builder.scratch, fan_outs) = model->sites.at[k].fan_out;
+    b2c_sort_distinct(planner->builder.scratch, &fan_outs);
+    for (int level = fan_outs.count - 1; level >= 0 && model->watched.count < MOST_WATCHED; level--) {
+        int count = 0;
+        for (int pass = 0; pass < 2; pass++)
+            for (int k = 0, seen = 0; k < model->sites.count; k++) {
+                const b2c_site *site = &model->sites.at[k];
+                if (site->fan_out != fan_outs.at[level] || site->kind.is_summed) continue;
+                if (!pass) count++;
+                if (pass &&
+                    seen++ % (count > MOST_WATCHED - model->watched.count ? count / WATCHED_AT_LARGE + 1 : 1) == 0)
+                    for (int c = 0; c < site->kind.size && c < 4; c++)
+                        B2C_PUSH(&model->pool, model->watched) = b2c_cells_of_site(model, site)[c];
+            }
+    }
+}
+
+static void plan_whole(b2c_planner *planner) {
+    b2c_model *model = planner->model;
+    b2c_builder *builder = &planner->builder;
+    const b2c_graph *graph = &model->graph;
+    b2c_ints computed = {0}, factors = {0}, unknown = {0}, cells = {0};
+    for (int node = 0; node < graph->statement_of.count; node++) {
+        if (!(graph->role[node] & B2C_IS_NEEDED)) continue;
+        B2C_PUSH(builder->scratch, *(graph->role[node] & B2C_IS_COMPUTED ? &computed : &factors)) = node;
+        if (graph->role[node] & B2C_IS_UNKNOWN) B2C_PUSH(builder->scratch, unknown) = node;
+    }
+    b2c_add_forward(builder, &model->refresh, NULL, &computed);
+    b2c_add_factors(builder, &model->density, &factors, B2C_KERNEL(density), 1);
+    for (const b2c_step *step = model->density.at; step != model->density.at + model->density.count; step++) {
+        if (!(graph->table[step->statement].statement->flags & B2C_TRICK)) continue;
+        B2C_PUSH(&model->pool, model->trick_checks) = *step;
+        model->trick_checks.at[model->trick_checks.count - 1].run =
+            graph->program->statements[step->statement].density.run;
+    }
+    b2c_push_targets(graph, builder->scratch, &unknown, &cells);
+    int kept = 0;
+    for (int k = 0; k < cells.count; k++)
+        if (!graph->space[1].known[cells.at[k]]) cells.at[kept++] = cells.at[k];
+    model->unknowns = b2c_rows_of_cells(&model->pool, cells.at, kept);
+}
+
+static void describe_variables(b2c_planner *planner) {
+    b2c_model *model = planner->model;
+    const b2c_graph *graph = &model->graph;
+    unsigned char *has_unknown_parent = B2C_NEW(planner->builder.scratch, unsigned char, graph->statement_of.count);
+    for (const b2c_readers *readers = graph->readers.at; readers != graph->readers.at + graph->readers.count; readers++)
+        if (readers->column) memset(has_unknown_parent + readers->node, 1, (size_t)readers->count);
+    for (int v = 0; v < graph->program->symbol_count; v++) {
+        const b2c_symbol *symbol = &graph->program->symbols[v];
+        const b2c_storage *storage = &graph->storage[v];
+        const b2c_space *space = &graph->space[1];
+        b2c_variable variable = {symbol->name, symbol->rank, storage->shape, 0, 0, 0, 0, 0};
+        if (b2c_is_hidden(graph, v) || !storage->is_placed) continue;
+        for (int cell = storage->start; symbol->is_random && cell < storage->start + storage->size; cell++) {
+            const int node = b2c_producer(graph, cell), is_unknown = node >= 0 && graph->role[node] & B2C_IS_UNKNOWN;
+            const int is_field = node >= 0 && b2c_statement_of(graph, node)->flags & B2C_FIELD;
+            variable.observed += space->known[cell] && space->stochastic[cell] >= 0;
+            variable.unknown += is_unknown || is_field;
+            variable.logical += node >= 0 && !is_unknown && !is_field;
+            variable.is_top_level |= is_unknown && !has_unknown_parent[node];
+            variable.is_discrete |= space->stochastic[cell] >= 0 &&
+                                    b2c_statement_of(graph, space->stochastic[cell])->distribution->is_discrete;
+        }
+        B2C_PUSH(&model->pool, model->variables) = variable;
+    }
+}
+
+typedef struct {
+    b2c_escape escape;
+    b2c_pool scratch;
+    b2c_planner planner;
+    b2c_rng rng;
+} binding;
+
+static void bind(binding *work, b2c_model *model, const b2c_array *data, int count, const char *options) {
+    b2c_graph *graph = &model->graph;
+    b2c_state state = {.rng = &work->rng};
+    graph->notes = b2c_new_text(&model->pool, 1 << 12);
+    b2c_list_rows(graph, &state, data, count);
+    b2c_check_reads(graph);
+    b2c_assign_roles(graph);
+    b2c_fix_bounds(graph, &state);
+    if (state.has_left_table)
+        b2c_say(&graph->notes, "interp.lin was asked outside its table, and gave the value at the nearer end\n");
+    for (int v = 0; v < graph->program->symbol_count; v++) graph->storage[v].given = NULL;
+    model->plane_size = (graph->space[1].size + 2 * B2C_LANES) & -B2C_LANES;
+
+    b2c_planner *planner = &work->planner;
+    planner->model = model;
+    planner->builder.graph = graph, planner->builder.pool = &model->pool, planner->builder.scratch = &work->scratch;
+    planner->reach = b2c_new_reach(graph, &work->scratch);
+    b2c_find_sites(planner, options);
+    b2c_plan_block(planner);
+    b2c_plan_colours(planner);
+    plan_whole(planner);
+    choose_watched(planner);
+    describe_variables(planner);
+    b2c_write_explanation(model);
+}
+
+b2c_status b2c_bind(const b2c_program *program, const b2c_array *data, int count, const char *options, uint64_t seed,
+                    b2c_model **result, b2c_error *error) {
+    binding *const work = calloc(1, sizeof *work);
+    b2c_model *const model = work ? calloc(1, sizeof *model) : NULL;
+    *result = NULL;
+    if (!model) return free(work), b2c_out_of_memory(error);
+    work->escape.error = error;
+    model->pool.escape = work->scratch.escape = &work->escape;
+    model->graph.program = program;
+    model->graph.pool = &model->pool;
+    b2c_seed(&work->rng, seed, 0);
+    if (setjmp(work->escape.jump)) {
+        b2c_free_model(model);
+    } else {
+        bind(work, model, data, count, options);
+        model->pool.escape = NULL;
+        *result = model;
+    }
+    const b2c_status status = work->escape.status;
+    b2c_empty(&work->scratch);
+    free(work);
+    return status;
+}
+
+void b2c_free_model(b2c_model *model) {
+    if (model) b2c_empty(&model->pool);
+    free(model);
+}
+
+int b2c_describe(const b2c_model *model, int number, b2c_variable *variable) {
+    if (number < 0 || number >= model->variables.count) return 0;
+    *variable = model->variables.at[number];
+    return 1;
+}
+
+const char *b2c_notes(const b2c_model *model) { return model->graph.notes.at; }
+const char *b2c_explain(const b2c_model *model) { return model->explanation.at; }

@@ -1,0 +1,91 @@
+/* The draws and densities that take whole arrays. */
+#include <string.h>
+
+#include "routines/b2c_views.h"
+
+/* Give each item an exponential clock with its weight as the rate. The chosen ones must all ring before the first of
+ * the rest, at the time t / rest. The integral over log t is so smooth that the trapezium rule is exact to rounding. */
+void b2c_sample_log_density(b2c_state *state, const b2c_view *views) {
+    const b2c_view *chosen = &views[1], *weights = &views[2];
+    double rest = 0, count = 0, result = -INFINITY;
+    int is_legal = chosen->rows == weights->rows;
+    for (int i = 0; i < chosen->rows && is_legal; i++) {
+        is_legal = element(weights, i) >= 0 && (element(chosen, i) == 0 || element(chosen, i) == 1);
+        rest += (1 - element(chosen, i)) * element(weights, i), count += element(chosen, i);
+    }
+    const double step = 0.25 / sqrt(1 + count);
+    for (double log_t = log(40 + 4 * count); log_t > -32 && is_legal; log_t -= step) {
+        const double t = exp(log_t);
+        double term = log(step) + log_t - t;
+        for (int i = 0; i < chosen->rows; i++)
+            if (element(chosen, i)) term += log(-expm1(-b2c_over(t * element(weights, i), rest)));
+        if (term < result - 35 || term == -INFINITY) break;
+        result = fmax(result, term) + log1p(exp(-fabs(result - term)));
+    }
+    (void)state;
+    copy_out(views, &result, is_legal);
+}
+
+void b2c_draw_sample(b2c_state *state, const b2c_view *views) {
+    double *weights = copy_in(&views[1], state->work),
+           *x = memset(weights + views->rows, 0, (size_t)size_of(views) * sizeof *x);
+    int last = 0;
+    for (int k = 0; k < element(&views[2], 0) && last >= 0; k++)
+        if ((last = b2c_draw_category(state->rng, weights, views->rows)) >= 0) x[last] = 1, weights[last] = 0;
+    copy_out(views, x, last >= 0);
+}
+
+/* Devroye (1986), Non-Uniform Random Variate Generation, section X.6.1. */
+void b2c_draw_zipf(b2c_state *state, const b2c_view *views) {
+    const double power = element(&views[1], 0) - 1;
+    double x = NAN;
+    while (power > 0) {
+        x = floor(pow(b2c_uniform(state->rng), -1 / power));
+        if (!(b2c_uniform(state->rng) * x * -expm1(-power * log1p(1 / x)) > -expm1(-power * log(2)))) break;
+    }
+    copy_out(views, &x, 1);
+}
+
+void b2c_draw_normmix(b2c_state *state, const b2c_view *views) {
+    const int k = b2c_draw_category(state->rng, copy_in(&views[3], state->work), views[3].rows);
+    const int is_legal = k >= 0 && k < views[1].rows && k < views[2].rows;
+    const double x = is_legal ? element(&views[1], k) + b2c_normal(state->rng) / sqrt(element(&views[2], k)) : NAN;
+    copy_out(views, &x, 1);
+}
+
+void b2c_draw_cat(b2c_state *state, const b2c_view *views) {
+    const double category = b2c_draw_category(state->rng, copy_in(&views[1], state->work), views[1].rows) + 1;
+    copy_out(views, &category, category > 0);
+}
+
+void b2c_draw_multi(b2c_state *state, const b2c_view *views) {
+    b2c_draw_multinomial(state->rng, copy_in(&views[1], state->work), views->rows, element(&views[2], 0), state->work);
+    copy_out(views, state->work, 1);
+}
+
+void b2c_draw_dirch(b2c_state *state, const b2c_view *views) {
+    b2c_draw_dirichlet(state->rng, copy_in(&views[1], state->work), views->rows, state->work);
+    copy_out(views, state->work, 1);
+}
+
+static void draw_elliptical(b2c_state *state, const b2c_view *views, double scale) {
+    const int n = views->rows, is_legal = factorise(&views[2], state->work);
+    double *x = state->work + size_of(&views[2]);
+    b2c_normals(state->rng, x, n);
+    if (is_legal) b2c_solve_upper(state->work, n, x);
+    for (int i = 0; i < n; i++) x[i] = element(&views[1], i) + scale * x[i];
+    copy_out(views, x, is_legal);
+}
+
+void b2c_draw_mnorm(b2c_state *state, const b2c_view *views) { draw_elliptical(state, views, 1); }
+
+void b2c_draw_mt(b2c_state *state, const b2c_view *views) {
+    const double half = element(&views[3], 0) / 2;
+    draw_elliptical(state, views, 1 / sqrt(b2c_draw_gamma(state->rng, half, half)));
+}
+
+void b2c_draw_wish(b2c_state *state, const b2c_view *views) {
+    const int size = size_of(views);
+    double *scale = copy_in(&views[1], state->work), *x = scale + size;
+    copy_out(views, x, b2c_draw_wishart(state->rng, scale, element(&views[2], 0), views->rows, x, x + size));
+}
