@@ -17,6 +17,7 @@ KEPT_BYTES = 512 << 20
 KEPT_DRAWS = 50_000
 
 # A run is first judged after 1,000 draws per chain, or as few as 250 where they are dear.
+# Fewer cheap ones would save nothing: they would all need ranking, which takes longer than making them.
 _FIRST_WORK, _FEWEST_FIRST, _MOST_FIRST = 2e9, 250, 1000
 
 _GOOD_ENOUGH = 0.85  # The verdict is an estimate: stop with a margin, so that the full statistics agree with it.
