@@ -1,8 +1,8 @@
 """A copy of a script's model that gives the density of other values than the data, which a chain cannot.
 
-After `y[i] ~ dnorm(m[i], tau)` it has, for each chain c, in effect
+After `y[i] ~ dnorm(m[i], tau)` it has, for each trial k, in effect
 
-    ratio[c, i] <- logdensity.norm(trial[c, i], m[i], tau) - logdensity.norm(y[i], m[i], tau)
+    ratio[k, i] <- logdensity.norm(trial[k, i], m[i], tau) - logdensity.norm(y[i], m[i], tau)
 """
 
 from collections.abc import Mapping
@@ -17,12 +17,12 @@ from bugs2c.scripts.run import Run
 from bugs2c.syntax.tree import Expression, Program, Range, Stochastic
 
 TRIAL, RATIO = "bugs2c.trial.", "bugs2c.ratio."  # Each is followed by the observed variable's name.
-_CHAIN = "bugs2c.chain"
+_NUMBER = "bugs2c.number"
 
 
-def model_with_trials(run: Run, observed: Mapping[str, Shape]) -> BoundModel:
+def model_with_trials(run: Run, observed: Mapping[str, Shape], count: int) -> BoundModel:
     program = run.request.document.program
-    source = Source(program.source.name, _text_with_trials(program, observed, len(run.starts)))
+    source = Source(program.source.name, _text_with_trials(program, observed, count))
     try:
         document = replace(run.request.document, program=program_in(source))
         library = compile_request(replace(run.request, document=document)).library
@@ -32,13 +32,13 @@ def model_with_trials(run: Run, observed: Mapping[str, Shape]) -> BoundModel:
         raise mistake("pD and popt are not available for this model's observations", note=cause) from None
 
 
-def _text_with_trials(program: Program, observed: Mapping[str, Shape], chains: int) -> str:
-    each_chain = f"for ({_CHAIN} in 1:{chains})"
+def _text_with_trials(program: Program, observed: Mapping[str, Shape], count: int) -> str:
+    each_trial = f"for ({_NUMBER} in 1:{count})"
     trials = " ".join(_trials(name, shape) for name, shape in observed.items())
-    additions = {program.statements[0].span.start: f"{each_chain} {{ {trials} }} "}
+    additions = {program.statements[0].span.start: f"{each_trial} {{ {trials} }} "}
     for relation in relations(program.statements):
         if isinstance(statement := relation.statement, Stochastic) and relation.name in observed:
-            additions[statement.span.end] = f" {each_chain} {{ {_ratio(statement, len(observed[relation.name]))} }} "
+            additions[statement.span.end] = f" {each_trial} {{ {_ratio(statement, len(observed[relation.name]))} }} "
     text = program.source.text
     for position in sorted(additions, reverse=True):
         text = text[:position] + additions[position] + text[position:]
@@ -48,7 +48,7 @@ def _text_with_trials(program: Program, observed: Mapping[str, Shape], chains: i
 def _trials(name: str, shape: Shape) -> str:
     """Cells under dflat keep what is put in them, where those under a proper prior would be drawn afresh."""
     indices = [f"bugs2c.index{dimension}" for dimension in range(len(shape))]
-    text = f"{TRIAL}{name}[{', '.join([_CHAIN, *indices])}] ~ dflat()"
+    text = f"{TRIAL}{name}[{', '.join([_NUMBER, *indices])}] ~ dflat()"
     for index, size in zip(indices, shape, strict=True):
         text = f"for ({index} in 1:{size}) {{ {text} }}"
     return text
@@ -57,8 +57,8 @@ def _trials(name: str, shape: Shape) -> str:
 def _ratio(statement: Stochastic, rank: int) -> str:
     target, distribution, bounds = statement.target, statement.distribution, statement.bounds
     subscripts = target.subscripts or (None,) * rank
-    cells = ", ".join([_CHAIN, *(subscript.span.text if subscript else "" for subscript in subscripts)])
-    first_cell = ", ".join([_CHAIN, *map(_first_index, subscripts)])
+    cells = ", ".join([_NUMBER, *(subscript.span.text if subscript else "" for subscript in subscripts)])
+    first_cell = ", ".join([_NUMBER, *map(_first_index, subscripts)])
     trial = f"{TRIAL}{target.name}[{cells}]"
 
     def log_density(value: str) -> str:
