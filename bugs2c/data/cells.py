@@ -37,6 +37,8 @@ def decimal_mark(cells: Sequence[str], locate: Locate, separator: str = "") -> s
     """The mark that all the numbers of a table can be read with. A point is assumed unless a number has a comma."""
     text = "".join(cells)
     if "," not in text:
+        if separator == ";":
+            _refuse_thousands_points(cells, locate)
         return "."
     if "." not in text and any(is_number(cell) and not _STYLES["."].fullmatch(cell) for cell in cells):
         return ","
@@ -56,6 +58,17 @@ def decimal_mark(cells: Sequence[str], locate: Locate, separator: str = "") -> s
         note="" if marks else "the table's numbers are not all written in one way",
         help="write every number with a decimal point and no mark between thousands",
     )
+
+
+def _refuse_thousands_points(cells: Sequence[str], locate: Locate) -> None:
+    """Where spreadsheets write semicolons, 1.234 is over a thousand; but R writes them with decimal points too."""
+    with_point = [cell for cell in cells if "." in cell and is_number(cell)]
+    if with_point and all(map(_STYLES[","].fullmatch, with_point)):
+        raise mistake(
+            f"cannot tell whether the point in {with_point[0]} marks decimals or thousands",
+            locate(cells.index(with_point[0])),
+            help="remove marks between thousands; if it is a decimal point, separate the columns with commas or tabs",
+        )
 
 
 def cell_numbers(cells: Sequence[str], locate: Locate, decimal: str = ".", owner: str = "") -> Floats:

@@ -27,6 +27,14 @@ def label_columns(label: str, span: Span | None = None) -> list[tuple[str, tuple
     return [(name.strip(), indices) for indices in itertools.product(*ranges)]
 
 
+def one_column(label: str, span: Span | None = None) -> tuple[str, tuple[int, ...]]:
+    """The same, where each column has a label of its own."""
+    first, *others = label_columns(label, span)
+    if others:
+        raise mistake(f"{label} names several columns, but heads one", span, help="give each column its own label")
+    return first
+
+
 def add_columns(
     content: Reading, origin: str, columns: Sequence[tuple[str, tuple[int, ...], Floats]], header: Span | None = None
 ) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs2c.data.cells import COMMENT, cell_numbers, decimal_mark, is_number, is_word_value, skip_if_text
-from bugs2c.data.columns import LABEL, add_columns, label_columns
+from bugs2c.data.columns import LABEL, add_columns, one_column
 from bugs2c.data.values import Floats, Reading
 from bugs2c.errors import Source, Span, mistake
 
@@ -32,13 +32,14 @@ def read_delimited(source: Source) -> Reading:
     separator, (header_line, names) = _layout(source)
     content, header = Reading(), _line(source, header_line)
     if (table := _plain_numbers(source.text[header.end :], separator, names)) is not None:
-        labels = [label_columns(name, header)[0] for name in names]
+        labels = [one_column(name, header) for name in names]
         add_columns(content, source.name, [(*label, table[:, i]) for i, label in enumerate(labels)], header)
         return content
     rows = [row for row in _rows(source, separator) if row.line > header_line]
     if separator in " \t" and _has_row_names(source, rows, len(names)):
         names = ["", *names]
     _check_rows(source, rows, names)
+    content.notes += _notes_on_gaps(source, rows, separator)
     width = len(names)
     padding = [""] * width  # for unnamed columns at the end, which a row may lack
     cells = [cell for row in rows for cell in [*row.cells, *padding][:width]]
@@ -53,7 +54,7 @@ def read_delimited(source: Source) -> Reading:
         if not name and i > 0 and any(column):
             raise mistake(f"column {i + 1} has values but no name", header)
         if name and not skip_if_text(content, name, source.name, column, locate_row):
-            columns.append((*label_columns(name, header)[0], cell_numbers(column, locate_row, decimal, name)))
+            columns.append((*one_column(name, header), cell_numbers(column, locate_row, decimal, name)))
     add_columns(content, source.name, columns, header)
     return content
 
@@ -61,7 +62,7 @@ def read_delimited(source: Source) -> Reading:
 def _plain_numbers(body: str, separator: str, names: Sequence[str]) -> Floats | None:
     """The usual large table, read at once and with no object for each cell. None if it needs a closer look."""
     plain = rf"\n(?!\n)(?:[-+.0-9eE\n{separator}]++|(?<![-+])NA)++"
-    if separator in ",;\t" and all(names) and re.fullmatch(plain, body):
+    if separator in ",\t" and all(names) and re.fullmatch(plain, body):
         with suppress(ValueError):
             table = np.loadtxt(io.BytesIO(body.replace("NA", "nan").encode()), delimiter=separator, ndmin=2)
             return table if table.shape[1] == len(names) > 1 else None
@@ -159,6 +160,16 @@ def _check_rows(source: Source, rows: list[Row], names: Sequence[str]) -> None:
                     _line(source, above.line + 1),
                     help="write NA, or remove the line",
                 )
+
+
+def _notes_on_gaps(source: Source, rows: list[Row], separator: str) -> list[str]:
+    """A spreadsheet writes a blank row as bare separators, and so does pandas a row of missing values."""
+    lines = source.text.split("\n")
+    between = range(rows[0].line, rows[-1].line) if rows and separator != " " else ()
+    gap = next((line for line in between if lines[line] and not lines[line].strip(separator)), None)
+    if gap is None:
+        return []
+    return [f"{_line(source, gap)}: empty rows such as this were skipped; for missing values, write NA in their cells"]
 
 
 def _line(source: Source, number: int) -> Span:

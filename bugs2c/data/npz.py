@@ -12,13 +12,11 @@ from bugs2c.errors import mistake
 
 
 def read_npz(path: Path) -> Reading:
-    import zipfile
-    import zlib
-
+    content = read_bytes(path)
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(read_bytes(path)), allow_pickle=False) as archive:
+        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
             arrays = dict(archive)
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+    except Exception:  # Damage shows as any of a dozen kinds, from zipfile, zlib, tokenize and NumPy.
         raise mistake(
             f"{path} is not an archive of numeric arrays", help="write it with numpy.savez, with NaN for NA"
         ) from None

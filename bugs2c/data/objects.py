@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bugs2c.data.cells import cell_numbers, skip_if_text
-from bugs2c.data.columns import add_columns, label_columns
+from bugs2c.data.columns import add_columns, one_column
 from bugs2c.data.values import Array, Floats, Reading, described
 from bugs2c.errors import mistake
 
@@ -39,7 +39,7 @@ def read_frame(frame: Any, origin: str = "") -> Reading:
         if numbers is not None and numbers.ndim > 1:
             content.add(name, numbers, origin)
         elif numbers is not None:
-            columns.append((*label_columns(name)[0], numbers))
+            columns.append((*one_column(name), numbers))
     add_columns(content, origin, columns)
     return content
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bugs2c.data.r_values import FUNCTIONS, Member, RValue, checked_size, single_number
+from bugs2c.data.r_values import FUNCTIONS, Member, RValue, sequence
 from bugs2c.errors import BugsError, Source, Span, mistake
 
 MAX_NESTING = 100
@@ -74,11 +74,10 @@ class RReader:
         first = self._signed()
         if not self.take(":"):
             return first
-        low, high = single_number(first), single_number(self._signed())
+        last = self._signed()
         span = self._since(first.span.start)
         self._mark(span)
-        steps = np.arange(checked_size(abs(high - low) + 1, span), dtype=float)
-        return RValue(span, low + (steps if high >= low else -steps))
+        return sequence(span, first, last)
 
     def _signed(self) -> RValue:
         self.peek()

@@ -1,6 +1,7 @@
 """R's values, and the few functions that a data file may call to make them."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from bugs2c.data.values import MAX_CELLS, Floats, number_text, shape_text
 from bugs2c.errors import Span, mistake
+from bugs2c.syntax.text import without_comments
 
 
 @dataclass(frozen=True)
@@ -32,27 +34,34 @@ def _numbers(value: RValue) -> Floats:
     return value.numbers.ravel(order="F")
 
 
-def single_number(value: RValue) -> float:
+def _single(value: RValue) -> float:
     numbers = _numbers(value)
     if numbers.size != 1 or not np.isfinite(numbers[0]):
         raise mistake("expected one number here", value.span)
     return float(numbers[0])
 
 
+def _refuse_t_as_size(value: RValue) -> None:
+    """T is TRUE in R, but a favourite name for a size in BUGS."""
+    if found := re.search(r"(?<![\w.])[TF](?![\w.]|\s*=)", without_comments(value.span.text)):
+        raise mistake(f"data files cannot use the variable {found[0]} as a size", value.span, help="write the number")
+
+
 def _sizes(value: RValue) -> tuple[int, ...]:
+    _refuse_t_as_size(value)
     sizes = _numbers(value)
     if not 0 < sizes.size <= 32 or not all(size >= 0 and size.is_integer() for size in sizes):
         raise mistake("sizes must be whole numbers, 0 or more", value.span)
-    checked_size(math.prod(max(size, 1) for size in sizes.tolist()), value.span)
+    _checked_size(math.prod(max(size, 1) for size in sizes.tolist()), value.span)
     return tuple(map(int, sizes))
 
 
 def _count(value: RValue) -> int:
-    single_number(value)
+    _single(value)
     return _sizes(value)[0]
 
 
-def checked_size(size: float, span: Span) -> int:
+def _checked_size(size: float, span: Span) -> int:
     if size > MAX_CELLS:
         raise mistake(f"this asks for {number_text(size)} values; the limit is {MAX_CELLS:,}", span)
     return int(size)
@@ -68,11 +77,20 @@ def _matched(span: Span, arguments: list[Member], *parameters: str) -> dict[str,
     return matched
 
 
+def sequence(span: Span, first: RValue, last: RValue) -> RValue:
+    """R's `first:last`."""
+    _refuse_t_as_size(first)
+    _refuse_t_as_size(last)
+    low, high = _single(first), _single(last)
+    steps = np.arange(_checked_size(abs(high - low) + 1, span), dtype=float)
+    return RValue(span, low + (steps if high >= low else -steps))
+
+
 def _combine(span: Span, arguments: list[Member]) -> RValue:
     strings = tuple(string for _, value in arguments for string in value.strings)
     if not strings:
         parts = [_numbers(value) for _, value in arguments]
-        checked_size(sum(map(len, parts)), span)
+        _checked_size(sum(map(len, parts)), span)
         return RValue(span, np.concatenate([np.empty(0), *parts]))
     if any(value.numbers is not None and not np.isnan(value.numbers).all() for _, value in arguments):
         raise mistake("this text stands among numbers", next(value.span for _, value in arguments if value.strings))
@@ -117,7 +135,7 @@ def _repeat(span: Span, arguments: list[Member]) -> RValue:
     given = _matched(span, arguments, "x", "times", "each")
     numbers = _numbers(given["x"])
     each, times = (_count(given[key]) if key in given else 1 for key in ("each", "times"))
-    checked_size(numbers.size * each * max(times, 1), span)
+    _checked_size(numbers.size * each * max(times, 1), span)
     return RValue(span, np.tile(np.repeat(numbers, each), times))
 
 
@@ -126,7 +144,7 @@ def _matrix(span: Span, arguments: list[Member]) -> RValue:
     count = _numbers(given["data"]).size
     rows, columns = (_count(given[key]) if key in given else 0 for key in ("nrow", "ncol"))
     rows = rows or count // (columns or 1)
-    by_rows = "byrow" in given and single_number(given["byrow"]) != 0
+    by_rows = "byrow" in given and _single(given["byrow"]) != 0
     return _filled(span, given["data"], (rows, columns or count // (rows or 1)), by_rows)
 
 
@@ -136,7 +154,7 @@ def _array(span: Span, arguments: list[Member]) -> RValue:
 
 
 def _filled(span: Span, data: RValue, shape: tuple[int, ...], by_rows: bool = False) -> RValue:
-    numbers, size = _numbers(data), checked_size(math.prod(shape), span)
+    numbers, size = _numbers(data), _checked_size(math.prod(shape), span)
     if numbers.size not in (1, size):
         raise mistake(f"an array of {shape_text(shape)} needs {size} values, but has {numbers.size}", span)
     return RValue(span, np.broadcast_to(numbers, size).reshape(shape, order="C" if by_rows else "F"))

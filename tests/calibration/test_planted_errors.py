@@ -56,9 +56,7 @@ PLANTS = {
         "if (!update->refreshes)",
         "if (!update->refreshes && update != &b2c_normal_update)",
     ),
-    "stale summed cells": Plant(
-        "labels summed out", "chain/monitor.c", "b2c_redraw_forest(chain, state->rng);", "{}"
-    ),
+    "stale summed cells": Plant("labels summed out", "chain/monitor.c", "b2c_redraw_forest(chain, state->rng);", "{}"),
     "two dependent cells in one colour": Plant(
         "a chain in two colours", "plan/sites.c", "taken |= held->colours;", "taken = 0;"
     ),

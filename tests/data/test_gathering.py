@@ -1,3 +1,4 @@
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,13 @@ def test_npz(tmp_path, plain):
     assert plain(read_data(tmp_path / "a.npz")) == {"N": 2, "Y": [[1, None]]}
 
 
+def test_npz_with_a_damaged_member(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("a.npy", b"\x93NUMPY\x01\x00\x10\x00{'descr': '<f8',")
+    with pytest.raises(BugsError, match="not an archive"):
+        read_data(tmp_path / "a.npz")
+
+
 def test_files_saved_by_r(plain, save):
     folder = Path(__file__).parent
     assert plain(read_data(folder / "list.rds")) == {
@@ -67,6 +75,11 @@ def test_text_is_an_error_only_if_the_model_uses_it(save):
     assert "left out" in gather(save("y,who\n1,a\n"), PROGRAM).notes[0]
     with pytest.raises(BugsError, match=r"data.txt:2:3: error: y in .* holds text such as 'yes'"):
         gather(save("x,y\n1,yes\n"), PROGRAM)
+
+
+def test_a_row_of_bare_separators_is_not_dropped_silently(save):
+    assert "data.txt:3:1: empty rows" in gather(save("x,y\n1,2\n,\n3,4\n")).notes[0]
+    assert not gather(save("x,y\n1,2\n\n3,4\n,\n")).notes
 
 
 def test_merging(save, plain):
