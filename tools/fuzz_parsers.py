@@ -35,10 +35,9 @@ DATA = (
     "list(N = 3, y = c(1.5, NA, -2E-1), g = c(1, 2, 2), m = c(0, 0), P = structure(.Data = c(1,0,0,1), .Dim = c(2,2)))"
 )
 DUMP = '"N" <- 3L\ny <- c(1.5, NA, 2)\n`g` <- rep(1:1, 3)\nm <- c(0, 0)\nP <- structure(c(1, 0, 0, 1), dim = c(2L, 2L))'
+PREAMBLE = 'model c;\nvar y[3], N, g[3], m[2], P[2,2], b[2], tau;\ndata in "d.txt";\n'
 FILES = {"m.bug": MODEL, "d.txt": DATA, "d.R": DUMP, "i.txt": "list(tau = 1)", "i.R": "tau <- 1"}
-FILES["c.bug"] = 'model c;\nvar y[3], N, g[3], m[2], P[2,2], b[2], tau;\ndata in "d.txt";\n' + MODEL.removeprefix(
-    "model"
-)
+FILES["c.bug"] = PREAMBLE + MODEL.removeprefix("model")
 SCRIPTS = [
     """modelCheck('m.bug')\nmodelData("d.txt")\nmodelCompile(2)\nmodelInits('i.txt', 1)\nmodelGenInits()
     modelUpdate(9, 2)\nsamplesSet(b[1:2])\nsummarySet(tau)\nranksSet(b)\ndicSet()\nmodelUpdate(30)\nsamplesBeg(12)
@@ -83,7 +82,7 @@ def data():
     return run, [bytes([kind]) + seed for seed in seeds for kind in range(3)]
 
 
-def document():
+def odc_document():
     def store(name, body, down=0):
         return b"\x82\xf0" + name + b"Desc\0" + struct.pack("<4i", 0, 0, down, len(body)) + body
 
@@ -169,7 +168,7 @@ def replaced(content, names, new):
     return result.getvalue()
 
 
-PARSERS = {"model": model, "data": data, "odc": document, "script": script, "saved": saved}
+PARSERS = {"model": model, "data": data, "odc": odc_document, "script": script, "saved": saved}
 
 
 def fuzz(parser, seconds, files):

@@ -109,6 +109,8 @@ def plot(fit: "Fit", kind: str, output: Path, data: Sequence[Path], **axes: str 
 
     if output.suffix.lower() not in PICTURE_SUFFIXES:
         raise click.BadParameter(f"end the name in {', '.join(PICTURE_SUFFIXES)}", param_hint="--output")
+    if kind != "curve" and any(axes.values()):
+        raise click.UsageError("-x and -y are only for a curve")
     values = {name: array.values for name, array in gather(data).values.items()}
     named = {axis: name for axis, name in axes.items() if name}
     if missing := [name for name in named.values() if name not in values]:

@@ -16,7 +16,14 @@ from bugs2c.syntax.tree import Dialect
 @options.model
 @options.data
 @options.monitor
-@click.option("--simulations", metavar="N", type=click.IntRange(min=20), default=200, show_default=True)
+@click.option(
+    "--simulations",
+    metavar="N",
+    type=click.IntRange(min=20),
+    default=200,
+    show_default=True,
+    help="Data sets to simulate.",
+)
 @click.option(
     "--from-prior/--keep-half",
     default=None,

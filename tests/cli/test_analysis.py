@@ -34,6 +34,7 @@ def test_plot_draws_a_curve_against_data(call, saved, tmp_path):
     assert call(*words) == (1, "", "error: the data do not give dose\n  help: name its file with -d\n")
     assert call(*words, "-d", tmp_path / "data.csv")[0] == 0
     assert "dose" in (tmp_path / "curve.svg").read_text()
+    assert "only for a curve" in call("plot", "history", *words[2:])[2]
 
 
 def test_stats_reads_a_run_whose_coda_files_are_absent_or_behind(call, beetles_file, tmp_path):
