@@ -4,7 +4,10 @@ from bugs2c.language.entries import NONNEGATIVE, POSITIVE, Distribution, Param
 
 _LOCATION = (Param("mu"), Param("tau", POSITIVE))
 _F_CDF = "beta_cdf(n * {z} / (n * {z} + m), n / 2, m / 2, {upper})"
-_F_DENSITY = "xlogy(n / 2 - 1, {z}) + n / 2 * log(n / m) - (n + m) / 2 * log1p(n * {z} / m) - logbeta(n / 2, m / 2)"
+_F_DENSITY = (  # in a form that stays exact when either n or m is huge
+    "log(n / m) - mul0(n / 2 - 1, log1p(m / (n * {z}))) - (m / 2 + 1) * log1p(n * {z} / m)"
+    " + log_rising(max(n, m) / 2, min(n, m) / 2) - loggam(min(n, m) / 2)"
+)
 _F_QUANTILE = "m / n * beta_quantile(u, n / 2, m / 2) / beta_quantile(1 - u, m / 2, n / 2)"
 _F_DRAW = "draw_gamma(n / 2, n / 2) / draw_gamma(m / 2, m / 2)"
 _SCALED = "(sqrt(tau) * (x - mu))"

@@ -63,7 +63,7 @@ PRIVATE = (
     _function("!(x)", "1 if x is 0, else 0", "x == 0"),
     _function("xlogy(x, y)", "x log(y), and 0 at x = 0", "mul0(x, log(y))"),
     _function("logbeta(a, b)", "the log beta function", "loggam(a) + loggam(b) - loggam(a + b)"),
-    _function("logchoose(n, k)", "the log binomial coefficient", "logfact(n) - logfact(k) - logfact(n - k)"),
+    _function("logchoose(n, k)", "the log binomial coefficient", "log_rising(n - k + 1, k) - logfact(k)"),
     _function("logsumexp(v[])", "log(sum(exp(v))) without overflow", "max(v) + log(sum(exp(v - max(v))))"),
     _function("log1p_over(h, z)", "log(1 + h z) / h", "ifelse(h == 0, z, log1p(max(h * z, -1)) / h)"),
     _function("expm1_over(h, z)", "(exp(h z) - 1) / h", "ifelse(h == 0, z, expm1(h * z) / h)"),

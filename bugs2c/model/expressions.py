@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from functools import cache, partial
 
-from bugs2c.algebra.expr import ONE, Array, Expr, num, total, walk
+from bugs2c.algebra.expr import NAN, ONE, Array, Expr, num, total, walk
 from bugs2c.algebra.primitives import PRIMITIVES
 from bugs2c.algebra.simplify import call
 from bugs2c.errors import Span, mistake
@@ -25,6 +25,7 @@ from bugs2c.syntax import parse_expression
 from bugs2c.syntax.tree import Call, Dialect, Expression, Logical, Number, Range, Stochastic, Variable
 
 LONGEST_RANGE = 400_000_000
+LARGEST_LOGGAM = 1e12
 _CONSTANTS = {"pi": scalar(num(math.pi)), "inf": scalar(num(math.inf)), "nan": scalar(num(math.nan))}
 _DISTRIBUTION_PREFIXES = ("logdensity.", "cdf.", "pdf.", "dev.", "d", "p", "q")
 _parse = cache(parse_expression)
@@ -170,6 +171,8 @@ class Lowering:
         if name in OPERATORS:
             operation = _user_product if name == "*" and not names.use else partial(call, OPERATORS[name])
             return self.scope.elementwise(operation, arguments(None), span)
+        if name in ("loggam", "logfact") and not names.use:
+            return self.scope.elementwise(partial(_user_loggam, name == "logfact"), arguments((likely_rank,)), span)
         if name in OF_ONE_NUMBER:
             return self.scope.elementwise(partial(call, OF_ONE_NUMBER[name]), arguments((likely_rank,)), span)
         if names.use and name in ("max", "min") and len(e.arguments) == 2:  # a formula may be given arrays for numbers
@@ -207,6 +210,11 @@ class Lowering:
                 return law.raw_log_density(x) if names.use and prefix == "logdensity." else measure(law, prefix, x)
         public = [name for name, function in ARRAY_FUNCTIONS.items() if function.about]
         raise unknown_name("function", e, [*FUNCTIONS, *OF_ONE_NUMBER, *public])
+
+
+def _user_loggam(adds_one: bool, x: Expr) -> Expr:
+    """In a likelihood written by hand, differences of larger values are rounding noise, whose peaks would trap a chain."""
+    return call("loggam", (call("select", call("lt", x, LARGEST_LOGGAM), x, NAN) if x.is_random else x) + int(adds_one))
 
 
 def _user_product(a: Expr, b: Expr) -> Expr:

@@ -17,7 +17,7 @@ static inline void b2c_refresh(b2c_chain *chain, const b2c_colour *colour) {
 void b2c_full_conditionals(b2c_chain *chain, const b2c_colour *colour, double *total);
 void b2c_judge_proposals(b2c_chain *chain, const b2c_colour *colour, double *total);
 
-/* Its gradient, into the adjoint plane. */
+/* The gradient of each full conditional, into the adjoint plane. */
 void b2c_conditional_gradients(b2c_chain *chain, const b2c_colour *colour);
 
 /* Room for one draw: B2C_SPARE_VECTORS vectors, and then as much for each site as its effort asks for. */

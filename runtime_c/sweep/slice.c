@@ -9,10 +9,9 @@ typedef struct {
     b2c_slice slice;
 } walker;
 
-static double put(double *value, const walker *site, double t) {
+static void put(double *value, const walker *site, double t) {
     value[site->cell] = site->is_on_log_scale ? exp(t) : t;
     if (site->partner >= 0) value[site->partner] = isnan(site->total) ? t : site->total - t;
-    return t;
 }
 
 /* Two cells at random of a vector with a fixed total; or one of a symmetric matrix, with its mirror image. */
@@ -34,9 +33,31 @@ static void pick_pair(b2c_chain *chain, const b2c_colour *colour, const int *cel
     site->is_done = size == 1 || is_pinned;
 }
 
+/* Sets a site off from this log density, and returns the first point to try. */
+static double begin(b2c_chain *chain, walker *site, double log_density, double width, int is_discrete) {
+    const double *lows = chain->state.low, *highs = chain->state.high;
+    double low = lows[site->cell], high = highs[site->cell];
+    if (!isnan(site->total)) {
+        low = fmax(low, site->total - highs[site->partner]);
+        high = fmin(high, site->total - lows[site->partner]);
+    }
+    if (is_discrete) low = ceil(low), high = floor(high);
+    site->start = chain->state.value[site->cell];
+    if (site->is_on_log_scale) {
+        site->start = log(site->start);
+        low = log(fmax(low, B2C_SMALLEST_DRAW)), high = INFINITY;
+        log_density += site->start;
+    }
+    return b2c_slice_begin(&site->slice, &chain->rng, site->start, log_density, width, low, high, is_discrete);
+}
+
+/* Early on, some very wide slices get a cell out of a poor local mode. */
+static int goes_wide(b2c_chain *chain, const b2c_kind *kind, const walker *site) {
+    return chain->is_cautious && !site->is_on_log_scale && !kind->constraint && b2c_uniform(&chain->rng) < 0.2;
+}
+
 static void slice(b2c_chain *chain, const b2c_colour *colour) {
     const b2c_kind *kind = &colour->kind;
-    const double *lows = chain->state.low, *highs = chain->state.high;
     double *value = chain->state.value, *scale = b2c_scales_of(chain, colour);
     double *total = b2c_spare(chain, colour, 0), *point = b2c_spare(chain, colour, 1);
     walker *walkers = b2c_records_of(chain, colour);
@@ -48,22 +69,11 @@ static void slice(b2c_chain *chain, const b2c_colour *colour) {
         double width = fmax(1.4 * scale[k], 2 * kind->is_discrete);
         site->cell = *cells, site->partner = -1, site->total = NAN, site->is_done = 0;
         site->is_on_log_scale = kind->is_on_log_scale && value[*cells] > 0;
-        if (kind->method == B2C_PAIRS) pick_pair(chain, colour, cells, site, &width);
+        if (kind->constraint) pick_pair(chain, colour, cells, site, &width);
         if (site->is_done) continue;
-        /* Early on, some very wide slices get a cell out of a poor local mode. */
-        if (chain->is_cautious && !site->is_on_log_scale && !kind->constraint && b2c_uniform(&chain->rng) < 0.2)
-            width *= 1000;
-        double low = lows[site->cell], high = highs[site->cell];
-        if (!isnan(site->total))
-            low = fmax(low, site->total - highs[site->partner]), high = fmin(high, site->total - lows[site->partner]);
-        if (kind->is_discrete) low = ceil(low), high = floor(high);
-        site->start = value[site->cell];
-        if (site->is_on_log_scale)
-            site->start = log(site->start), low = log(fmax(low, B2C_SMALLEST_DRAW)), high = INFINITY;
-        const double here = total[k] + (site->is_on_log_scale ? site->start : 0);
-        point[k] =
-            put(value, site,
-                b2c_slice_begin(&site->slice, &chain->rng, site->start, here, width, low, high, kind->is_discrete));
+        if (goes_wide(chain, kind, site)) width *= 1000;
+        point[k] = begin(chain, site, total[k], width, kind->is_discrete);
+        put(value, site, point[k]);
         left++;
     }
     while (left) {
@@ -72,8 +82,8 @@ static void slice(b2c_chain *chain, const b2c_colour *colour) {
         for (int k = 0; k < colour->count; k++) {
             walker *site = &walkers[k];
             if (site->is_done) continue;
-            site->is_done =
-                b2c_slice_next(&site->slice, &chain->rng, total[k] + (site->is_on_log_scale ? point[k] : 0), &point[k]);
+            const double log_density = total[k] + (site->is_on_log_scale ? point[k] : 0);
+            site->is_done = b2c_slice_next(&site->slice, &chain->rng, log_density, &point[k]);
             put(value, site, point[k]);
             if (site->is_done && !colour->sites->scale) b2c_learn_scale(chain, &scale[k], point[k] - site->start);
             left -= site->is_done;

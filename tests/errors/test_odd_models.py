@@ -73,6 +73,9 @@ def test_bounds_that_a_parent_empties_give_no_draw():
 def test_a_huge_shape_gives_the_limiting_distribution():
     code = """model { for (i in 1:4) {
         counts[i] <- logdensity.betabin(3, big[i], big[i], 10) - logdensity.bin(3, 0.5, 10)
+        ratios[i] <- logdensity.f(1.5, 4, big[i]) - logdensity.gamma(1.5, 2, 2)
+        inverses[i] <- logdensity.f(2, big[i], 4) - logdensity.gamma(0.5, 2, 2) + log(4)
+        shifted[i] <- logdensity.nt(1.5, 1, 1, big[i]) - logdensity.norm(1.5, 1, 1)
         reals[i] <- logdensity.t(1.5, 0, 1, big[i]) - logdensity.norm(1.5, 0, 1) } }"""
-    found = first_draw(code, {"big": [1e12, 1e16, 1e30, 1e300]}, ["counts", "reals"])
-    assert np.abs(list(found.values())).max() < 1e-9
+    found = first_draw(code, {"big": [1e12, 1e16, 1e30, 1e300]}, ["counts", "ratios", "inverses", "shifted", "reals"])
+    assert np.abs(list(found.values())).max() < 1e-9, found

@@ -14,6 +14,7 @@ import bugs2c
 
 rng = np.random.default_rng(11)
 X, NOISE = rng.normal(size=(2, 30))
+COUNTS = rng.negative_binomial(1, 1 / 6, 30)
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 SEEDS = range(1, 1 + int(os.environ.get("BUGS2C_SEEDS", 1)))
 
@@ -69,6 +70,10 @@ def tall_and_broad():
     grid = np.linspace(-6, 6, 24_001)
     modes = [stats.norm.pdf(grid) * law.pdf(grid) for law in (stats.t(3, 1.5, 0.02), stats.t(8, -1.5, 0.25))]
     return on_grid(grid, np.log(sum(mode * mode.sum() for mode in modes)))
+
+
+def negative_binomial(size):
+    return stats.nbinom.logpmf(COUNTS[:, None], size, size / (size + 5)).sum(axis=0)
 
 
 class Hard(NamedTuple):
@@ -130,6 +135,14 @@ CASES = {
         """a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  zero ~ dpois(100 - log(tall + broad))
            tall <- dt(a, 1.5, 2500, 3) * dt(b, 1.5, 2500, 3)  broad <- dt(a, -1.5, 16, 8) * dt(b, -1.5, 16, 8)""",
         {"zero": 0}, "a", tall_and_broad(),
+    ),
+    "a likelihood by hand that is rounding noise far away": Hard(
+        """for (i in 1:30) {
+               zero[i] ~ dpois(1000 - loggam(y[i] + r) + loggam(r) - r * log(r / (r + 5)) - y[i] * log(5 / (r + 5)))
+           }
+           log(r) <- a  a ~ dnorm(0, 0.001)""",
+        {"y": COUNTS, "zero": np.zeros(30)}, "a",
+        one_unknown(-4, 4, lambda a: negative_binomial(np.exp(a)) - 0.0005 * a * a), True,
     ),
     "Cauchy tails": Hard("a ~ dflat()  y ~ dt(a, 1, 1)", {"y": 0}, "a", stats.cauchy.ppf, True),
     "tails heavier than Cauchy's": Hard("a ~ dflat()  y ~ dt(a, 1, 0.5)", {"y": 0}, "a", stats.t(0.5).ppf),
