@@ -165,8 +165,9 @@ PRIMITIVES: dict[str, Primitive] = {
     },
     # Variates. Their C functions take the generator first, and each node's tag keeps it apart from other draws.
     **{f"draw_{name}": Primitive(f"b2c_{name}") for name in ("uniform", "normal", "exponential")},
+    **{f"draw_{name}": Primitive(f"b2c_draw_{name}") for name in ("gamma", "beta", "poisson", "binomial")},
     **{
-        f"draw_{name}": Primitive(f"b2c_draw_{name}")
-        for name in ("gamma", "beta", "poisson", "binomial", "normal_between", "gamma_between", "beta_between")
+        f"draw_{name}_between": Primitive(f"b2c_draw_{name}_between")
+        for name in ("normal", "gamma", "beta", "poisson", "binomial", "negbin")
     },
 }

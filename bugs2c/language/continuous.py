@@ -12,6 +12,7 @@ _F_QUANTILE = "m / n * beta_quantile(u, n / 2, m / 2) / beta_quantile(1 - u, m /
 _F_DRAW = "draw_gamma(n / 2, n / 2) / draw_gamma(m / 2, m / 2)"
 _SCALED = "(sqrt(tau) * (x - mu))"
 _EXTREME = "log1p_over(eta, (x - mu) / sigma)"
+_EXTREME_LOW, _EXTREME_HIGH = (f"log1p_over(eta, ({end} - mu) / sigma)" for end in ("low", "high"))
 _EXTREME_PARAMS = (Param("mu"), Param("sigma", POSITIVE), Param("eta"))
 _TOP = "(2 / (d + c - b - a))"
 
@@ -167,6 +168,7 @@ CONTINUOUS = (
         cdf="pweib(x - x0, v, lambda)",
         survival="exp(-lambda * pow(x - x0, v))",
         quantile="x0 + qweib(u, v, lambda)",
+        bounded_draw="x0 + pow(draw_gamma_between(1, lambda, pow(low - x0, v), pow(high - x0, v)), 1 / v)",
     ),
     Distribution(
         "dggamma",
@@ -179,6 +181,7 @@ CONTINUOUS = (
         survival="gamma_cdf(pow(mu * x, b), r, 1)",
         quantile="pow(gamma_quantile(u, r), 1 / b) / mu",
         draw="pow(draw_gamma(r, 1), 1 / b) / mu",
+        bounded_draw="pow(draw_gamma_between(r, 1, pow(mu * low, b), pow(mu * high, b)), 1 / b) / mu",
     ),
     Distribution(
         "dpar",
@@ -225,6 +228,8 @@ CONTINUOUS = (
         cdf=f"exp(-exp(-{_EXTREME}))",
         survival=f"-expm1(-exp(-{_EXTREME}))",
         quantile="mu + sigma * expm1_over(eta, -log(-log(u)))",
+        bounded_draw="mu + sigma * expm1_over("
+        f"eta, -log(draw_gamma_between(1, 1, exp(-{_EXTREME_HIGH}), exp(-{_EXTREME_LOW}))))",
     ),
     Distribution(
         "dgpar",
@@ -236,6 +241,7 @@ CONTINUOUS = (
         cdf=f"-expm1(-{_EXTREME})",
         survival=f"exp(-{_EXTREME})",
         quantile="mu + sigma * expm1_over(eta, -log1p(-u))",
+        bounded_draw=f"mu + sigma * expm1_over(eta, draw_gamma_between(1, 1, {_EXTREME_LOW}, {_EXTREME_HIGH}))",
     ),
     Distribution(
         "dtrap",

@@ -62,6 +62,7 @@ DISCRETE = (
         survival=f"ifelse(x >= n, 0, {_BINOMIAL_TAIL.format(0)})",
         quantile="binomial_quantile(u, p, n)",
         draw="draw_binomial(min(p, 1), n)",
+        bounded_draw="draw_binomial_between(min(p, 1), n, low, high)",
     ),
     _counts(
         "dcat",
@@ -84,6 +85,7 @@ DISCRETE = (
         survival="gamma_cdf(lambda, x + 1, 0)",
         quantile="poisson_quantile(u, lambda)",
         draw="draw_poisson(lambda)",
+        bounded_draw="draw_poisson_between(lambda, low, high)",
         trick=0,
     ),
     _counts(
@@ -94,6 +96,7 @@ DISCRETE = (
         cdf="ppois(x, sum(mu))",
         quantile="qpois(u, sum(mu))",
         draw="draw_poisson(sum(mu))",
+        bounded_draw="draw_poisson_between(sum(mu), low, high)",
     ),
     _counts(
         "dnegbin",
@@ -105,6 +108,7 @@ DISCRETE = (
         survival="beta_cdf(p, r, x + 1, 1)",
         quantile="negbin_quantile(u, p, r)",
         draw="draw_poisson(draw_gamma(r, 1) * (1 - p) / p)",
+        bounded_draw="draw_negbin_between(p, r, low, high)",
     ),
     _counts(
         "dgeom0",
@@ -114,6 +118,7 @@ DISCRETE = (
         cdf="-expm1((x + 1) * log1p(-p))",
         survival="exp((x + 1) * log1p(-p))",
         quantile="max(0, -floor(-log1p(-u) / log1p(-p)) - 1)",
+        bounded_draw="draw_negbin_between(p, 1, low, high)",
     ),
     _counts(
         "dgeom",
@@ -125,6 +130,7 @@ DISCRETE = (
         cdf="pgeom0(x - 1, p)",
         survival="exp(x * log1p(-p))",
         quantile="1 + qgeom0(u, p)",
+        bounded_draw="1 + draw_negbin_between(p, 1, low - 1, high - 1)",
     ),
     _hypergeometric(("n1", "n2", "m1"), "non-central hypergeometric: m1 drawn from n1 + n2", "n1", "n2", "m1", "jags"),
     _hypergeometric(

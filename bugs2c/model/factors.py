@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bugs2c.algebra.expr import EVERY_ROW, INFINITY, ZERO, Expr, num, reads
+from bugs2c.algebra.expr import EVERY_ROW, INFINITY, NAN, Expr, num, reads
 from bugs2c.algebra.simplify import call, clauses, substitute
 from bugs2c.errors import mistake
 from bugs2c.language.entries import Role
@@ -87,7 +87,7 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
         possible=tuple(clause for test in possible for clause in clauses(test)),
         legal=tuple(clause for test in law.legal() for clause in clauses(settled(test))),
         draw=(drawn.routine or settled(drawn)) if drawn else None,
-        censored_density=settled(law.log_probability(*limits)) if is_censored and distribution.cdf else ZERO,
+        censored_density=settled(law.log_probability(*limits)) if is_censored and distribution.cdf else NAN,
         low=low,
         high=high,
         parameters=parameters,

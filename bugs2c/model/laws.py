@@ -95,4 +95,5 @@ class Law:
         ends = {"f0": self.cdf(self._just_below(low)), "f1": self.cdf(high)}
         u = self.formula("min(f0 + draw_uniform() * (f1 - f0), 1 - 2.0E-16)", **ends)
         inside = f"min(max({self.distribution.quantile}, low), high)"
-        return self.formula(f"ifelse(low <= high, {inside}, nan)", u=u, low=low, high=high)
+        is_resolved = "low <= high && f0 < 1 - 1.0E-13"  # further out, the cdf is too coarse to invert
+        return self.formula(f"ifelse({is_resolved}, {inside}, nan)", u=u, low=low, high=high, **ends)

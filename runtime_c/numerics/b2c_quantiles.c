@@ -3,6 +3,7 @@
 #include "numerics/b2c_invert.h"
 #include "numerics/b2c_special.h"
 #include "numerics/b2c_terms.h"
+#include "numerics/b2c_variates.h"
 
 typedef struct {
     b2c_tail_function *tail;
@@ -55,24 +56,42 @@ double b2c_invert_positive(b2c_tail_function *tail, const double *parameters, do
     return NAN;
 }
 
+/* The least count in [low, high] whose lower tail has risen to the target, or whose upper tail has fallen to it. */
+static double search_counts(b2c_tail_function *tail, const double *parameters, double target, int upper, double guess,
+                            double low, double high) {
+    double short_of = low - 1, enough = high;
+    double k = fmin(fmax(floor(guess), low), fmin(high, DBL_MAX));
+    for (double step = fmax(1, k * DBL_EPSILON); k > short_of; step *= 2) {
+        double mass = tail(k, parameters, upper);
+        if (isnan(mass)) return NAN;
+        if (upper ? mass <= target : mass >= target)
+            enough = k, k -= step;
+        else
+            short_of = k, k += step;
+        if (!(k > short_of && k < enough)) k = floor(short_of / 2 + enough / 2);
+        if (!(k < enough)) break;
+    }
+    return enough;
+}
+
 double b2c_invert_count(b2c_tail_function *tail, const double *parameters, double p, double mean, double sd, double low,
                         double high) {
     if (p == 0 || p == 1) return p == 0 ? low : high;
     /* The slack lets the distribution function at a count, rounded another way, lead back to that count. */
     int upper = p > 0.5;
     double target = upper ? (1 - p) * (1 + 1e-12) + DBL_EPSILON / 2 : p * (1 - 1e-12);
-    double short_of = low - 1, enough = high;
-    double k = fmin(fmax(floor(mean + sd * b2c_probit(p)), low), fmin(high, DBL_MAX));
-    for (double step = fmax(1, k * DBL_EPSILON); k > short_of; step *= 2) {
-        double mass = tail(k, parameters, upper);
-        if (isnan(mass)) return NAN;
-        int reaches = upper ? mass <= target : mass >= target;
-        *(reaches ? &enough : &short_of) = k;
-        k += reaches ? -step : step;
-        if (!(k > short_of && k < enough)) k = floor(short_of / 2 + enough / 2);
-        if (!(k < enough)) break;
-    }
-    return enough;
+    return search_counts(tail, parameters, target, upper, mean + sd * b2c_probit(p), low, high);
+}
+
+/* It works in the tail that the bounds lie in, so it stays exact however far out they are. */
+static double draw_count_between(b2c_rng *rng, b2c_tail_function *tail, const double *parameters, double mean,
+                                 double low, double high) {
+    low = ceil(low), high = floor(high);
+    if (!(low <= high)) return NAN;
+    int upper = low > mean;
+    double first = low < 1 ? upper : tail(low - 1, parameters, upper);
+    double last = high == INFINITY ? !upper : tail(high, parameters, upper);
+    return search_counts(tail, parameters, first + b2c_uniform(rng) * (last - first), upper, mean, low, high);
 }
 
 static double gamma_tail(double x, const double *shape, int upper) { return b2c_gamma_cdf(x, *shape, upper); }
@@ -133,4 +152,16 @@ double b2c_negbin_quantile(double p, double prob, double r) {
     if (!b2c_is_probability(p) || !(prob > 0 && prob <= 1) || !b2c_is_nonnegative(r)) return NAN;
     double parameters[] = {prob, r}, mean = r * (1 - prob) / prob;
     return mean == 0 ? 0 : b2c_invert_count(negbin_tail, parameters, p, mean, sqrt(mean / prob), 0, INFINITY);
+}
+
+double b2c_draw_poisson_between(b2c_rng *rng, double mean, double low, double high) {
+    return draw_count_between(rng, poisson_tail, &mean, mean, low, high);
+}
+
+double b2c_draw_binomial_between(b2c_rng *rng, double prob, double n, double low, double high) {
+    return draw_count_between(rng, binomial_tail, (double[]){prob, n}, n * prob, low, high);
+}
+
+double b2c_draw_negbin_between(b2c_rng *rng, double prob, double r, double low, double high) {
+    return draw_count_between(rng, negbin_tail, (double[]){prob, r}, r * (1 - prob) / prob, low, high);
 }

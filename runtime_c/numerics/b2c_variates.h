@@ -18,6 +18,9 @@ double b2c_draw_binomial(b2c_rng *rng, double p, double n);
 double b2c_draw_normal_between(b2c_rng *rng, double mean, double sd, double low, double high);
 double b2c_draw_gamma_between(b2c_rng *rng, double shape, double rate, double low, double high);
 double b2c_draw_beta_between(b2c_rng *rng, double a, double b, double low, double high);
+double b2c_draw_poisson_between(b2c_rng *rng, double mean, double low, double high);
+double b2c_draw_binomial_between(b2c_rng *rng, double prob, double n, double low, double high);
+double b2c_draw_negbin_between(b2c_rng *rng, double prob, double r, double low, double high);
 
 /* An index from 0, in proportion to weights; those that are negative or NaN count as 0.
  * Returns -1 unless their sum is positive and finite. */

@@ -213,3 +213,22 @@ def test_truncated_draws(case, result):
 def test_updates_keep_the_distribution(case, result, assert_mean):
     points = case.points[0, 2:5]
     assert_mean(result(sampled, case, "m")[..., None] <= points, case.laws[0].cdf(points))
+
+
+@pytest.mark.parametrize(
+    ("statement", "law", "low"),
+    [
+        ("dpois(1)", stats.poisson(1), 25),
+        ("dbin(0.1, 60)", stats.binom(60, 0.1), 40),
+        ("dnegbin(0.5, 3)", stats.nbinom(3, 0.5), 90),
+        ("dgeom(0.5)", stats.geom(0.5), 80),
+        ("dgev(0, 1, 0)", stats.gumbel_r(), 50),
+        ("dgpar(0, 1, 0.01)", stats.genpareto(0.01), 70),
+        ("dweib3(2, 1, 1)", stats.weibull_min(2, 1), 9),
+    ],
+)
+def test_draws_beyond_the_reach_of_the_cdf(statement, law, low, run, assert_mean):
+    x = run(f"x ~ {statement} T({low}, )", monitor="x")["x"]
+    is_count = hasattr(law.dist, "pmf")
+    points = low + np.array([0.05, 1 if is_count else 0.2])
+    assert_mean(x[..., None] > points, law.sf(points) / law.sf(low - is_count))
