@@ -45,9 +45,8 @@ struct b2c_chain {
     int number;
     int64_t iterations, burn_in, kept;
     int is_cancelled, is_adapted;
-    int may_pass_bounds; /* in repairs; some models need it and others are lost by it, so each failure switches it */
-    int starts_wide; /* cells that bound one another spread over their range, since huddled near 0 they can stay there */
-    double *given;   /* the user's initial values, by cell; NULL if there are none */
+    int starts_found, starts_failed; /* no one way of starting suits all models, so these vary the next attempt */
+    double *given;                   /* the user's initial values, by cell; NULL if there are none */
 
     /* The sweep. */
     int is_adapting, is_cautious; /* far from the posterior, slice sampling stands in for Metropolis and ARS */

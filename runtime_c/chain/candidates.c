@@ -121,7 +121,7 @@ static const candidate *pick_unless_given(contest *trial) {
 void b2c_choose_start(b2c_chain *chain) {
     const b2c_model *model = chain->model;
     const double work = 3 * model->sweep_work + model->density.work;
-    /* Cells that bound one another often start badly, so they get more tries, spread over their whole range. */
+    /* Cells that bound one another often start badly, so they get more tries. */
     const int is_tangled = model->graph.has_cycle && model->graph.has_moving_bounds && !chain->given;
     const int is_slow = model->has_discrete || is_tangled;
     const int sweeps = b2c_affordable(B2C_MILLISECOND, work, is_slow ? 15 : 6, is_slow ? 40 : 24);
@@ -130,7 +130,6 @@ void b2c_choose_start(b2c_chain *chain) {
     const int count = b2c_affordable((is_tangled ? 300 : 20) * B2C_MILLISECOND, sweeps * work, 2, most);
     contest trial = {chain, sweeps, sweeps < 9 ? 3 : sweeps / 3, B2C_NEW(&chain->window_pool, candidate, count), 0};
     run(&trial);
-    chain->starts_wide = 1;
     for (int tries = 1; tries < count; tries++)
         if (b2c_find_start(chain, 0, 1) < 0) run(&trial);
     b2c_restore_unknowns(chain, pick_unless_given(&trial)->state);

@@ -111,9 +111,10 @@ static void propose(search *at, int cell, double x, int failing_node, double mis
         return;
     }
     b2c_update_bounds(at->chain, node);
-    /* A bound that other unknowns set may be passed. Then the cell's own row fails, and those are mended in turn. */
+    /* A bound that other unknowns set may be passed. Then the cell's own row fails, and those are mended in turn.
+     * Some models need that and others are lost by it, so each failed start switches it. */
     const int passes =
-        at->chain->may_pass_bounds && at->graph->role[node] & B2C_HAS_MOVING_BOUNDS && b2c_uniform(state->rng) < 0.5;
+        at->chain->starts_failed % 2 && at->graph->role[node] & B2C_HAS_MOVING_BOUNDS && b2c_uniform(state->rng) < 0.5;
     const double low = !passes ? state->low[cell] : distribution->is_discrete ? 0 : -INFINITY;
     const double high = passes ? INFINITY : state->high[cell];
     if (missing != 0 && luck < 0.7)

@@ -1,7 +1,10 @@
 /* A first state: the user's values where given, and elsewhere draws from priors that are tamed if they are vague. */
 #include "chain/b2c_life.h"
 
-enum { TRIALS = 7, VAGUE_SPREAD = 8 };
+enum { TRIALS = 7 };
+
+/* The range of those trial draws beyond which a prior is too vague to start from. */
+static double vague_spread(const b2c_chain *chain) { return chain->starts_found % 2 ? 8 : 4; }
 
 void b2c_update_bounds(b2c_chain *chain, int node) {
     const b2c_graph *graph = &chain->model->graph;
@@ -27,10 +30,11 @@ static double tamed(b2c_chain *chain, int cell, double first, double least, doub
         return first >= low && first <= high
                    ? first
                    : fmin(floor(high), fmax(ceil(low), floor(modest_value(&chain->rng, low, high) + 0.5)));
-    if (chain->starts_wide && chain->model->graph.has_cycle && isfinite(high) && high > 0)
+    /* Later starts spread cells that bound one another over their range, since huddled near 0 they can stay there. */
+    if (chain->starts_found && chain->model->graph.has_cycle && isfinite(high) && high > 0)
         return first > low && first < high ? first : high - (high - fmax(low, 0)) * 0.3 * b2c_uniform(&chain->rng);
     const double modest = modest_value(&chain->rng, low, high), spread = most - least;
-    const int is_wide = spread > VAGUE_SPREAD && modest > least - spread && modest < most + spread;
+    const int is_wide = spread > vague_spread(chain) && modest > least - spread && modest < most + spread;
     const int spans_magnitudes = least >= low && most - low > 1e4 * (least - low);
     return is_wide || spans_magnitudes || !(first > low && first < high) ? modest : first;
 }
@@ -104,7 +108,8 @@ int b2c_find_start(b2c_chain *chain, int uses_given, int attempts) {
         failure = !graph->has_moving_bounds && isfinite(b2c_log_density(chain))
                       ? -1
                       : b2c_repair(chain, &chain->scratch_pool, uses_given);
-        chain->may_pass_bounds ^= failure >= 0;
+        chain->starts_found += failure < 0;
+        chain->starts_failed += failure >= 0;
     }
     b2c_empty(&chain->scratch_pool);
     b2c_forget_block(chain);

@@ -36,7 +36,7 @@ static double trial(b2c_burning *burn, b2c_mode mode, double rival) {
     }
 }
 
-/* Returns 0 if the gradient is no guide here. */
+/* Returns 0 if the gradient is no guide here, or a count has stayed too large to be summed out. */
 static int tune_gliding(b2c_burning *burn) {
     b2c_chain *chain = burn->chain;
     const int shared = burn->model->block.shared_count;
@@ -54,7 +54,7 @@ static int tune_gliding(b2c_burning *burn) {
                   (!is_rising && !is_poor &&
                    length >= b2c_affordable(2 * B2C_MILLISECOND, b2c_glide_work(chain), least, worthwhile(burn, 1600)));
         if (!is_rising || round % 3 == 2) length = length < 1600 ? 2 * length : length;
-        if (round >= 6 && chain->step < 2e-3) return 0;
+        if ((round >= 6 && chain->step < 2e-3) || (is_last && !chain->glides.tried)) return 0;
     }
     chain->most_steps = 256;
     return 1;
