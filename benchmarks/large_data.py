@@ -1,6 +1,7 @@
 """Time and memory on large data, by phase.
 
 python benchmarks/large_data.py crossed                   425,112 rows and 20,426 random effects, to convergence
+python benchmarks/large_data.py rows                      that model from a CSV file, at one and ten million rows
 python benchmarks/large_data.py bind SUITE                the suite's `logistic` at a million rows
 python benchmarks/large_data.py scaling SUITE [NAME...]   the suite's problems at 1, 10 and 100 times their size
 
@@ -14,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas
 from measuring import READ_IN_R, Outcome, forget_peak, measure, peak_megabytes, problem, tell, write_for_r
 
 import bugs2c
@@ -35,11 +37,19 @@ cat(sprintf('{"compile": %f}\\n', cpu() - began))"""
 )
 
 
-def crossed_data(rows: int) -> dict:
-    rng, people, sites = np.random.default_rng(1), 20_000 * rows // CROSSED_ROWS, 426 * rows // CROSSED_ROWS
+def crossed_sizes(rows: int) -> dict:
+    return {"N": rows, "J": 20_000 * rows // CROSSED_ROWS, "K": 426 * rows // CROSSED_ROWS}
+
+
+def crossed_columns(rows: int) -> dict:
+    rng, (_, people, sites) = np.random.default_rng(1), crossed_sizes(rows).values()
     person, site, (x1, x2) = rng.integers(people, size=rows), rng.integers(sites, size=rows), rng.normal(size=(2, rows))
     y = rng.normal(1 + 0.5 * x1 - 0.3 * x2 + rng.normal(0, 0.7, people)[person] + rng.normal(0, 0.4, sites)[site])
-    return {"N": rows, "J": people, "K": sites, "y": y, "x1": x1, "x2": x2, "person": person + 1, "site": site + 1}
+    return {"y": y, "x1": x1, "x2": x2, "person": person + 1, "site": site + 1}
+
+
+def crossed_data(rows: int) -> dict:
+    return crossed_sizes(rows) | crossed_columns(rows)
 
 
 def timed(job, *arguments):
@@ -52,6 +62,16 @@ def own_crossed(rows: str) -> None:
     fit = bugs2c.compile(code=CROSSED).sample(data, monitor=FIXED, seed=1, threads=2)
     tell(seconds=time.perf_counter() - began, ess=fit.verdict.ess.min(), rhat=fit.verdict.rhat.max())
     tell(burnin=fit.iterations[0] - 1, iterations=fit.iterations[-1])
+
+
+def own_rows(folder: str, rows: str) -> None:
+    sizes = crossed_sizes(int(rows))
+    model = bugs2c.compile(code=CROSSED)
+    data, read = timed(bugs2c.read_data, Path(folder, "rows.csv"))
+    prepared, bind = timed(model.prepare, data | sizes, [])
+    chain, start = timed(Chain, prepared.model, {}, 1, 0)
+    sweeps = timed(chain.adapt, 20)[1]
+    tell(read=read, bind=bind, start=start, sweep=sweeps / 20, megabytes=peak_megabytes())
 
 
 def own_bind(suite: str, rows: str) -> None:
@@ -105,6 +125,15 @@ def crossed(asked: argparse.Namespace) -> None:
     against_jags(CROSSED, crossed_data(rows), outcome.figures["seconds"], outcome.megabytes, asked.jags)
 
 
+def many_rows(asked: argparse.Namespace) -> None:
+    line = "read {read:.1f}, bind {bind:.1f}, start {start:.2f}, a sweep {sweep:.3f} s; {megabytes:.0f} MB"
+    most = asked.rows or 10**7
+    for rows in (most // 10, most):
+        with TemporaryDirectory() as folder:
+            pandas.DataFrame(crossed_columns(rows)).round(4).to_csv(Path(folder, "rows.csv"), index=False)
+            print(f"{rows:,} rows: {line.format(**own('rows', folder, rows).checked().figures)}", flush=True)
+
+
 def bind(asked: argparse.Namespace) -> None:
     rows = asked.rows or 10**6
     found = own("bind", asked.suite, rows).checked().figures
@@ -132,21 +161,21 @@ def scaling(asked: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("check", choices=["crossed", "bind", "scaling"])
+    parser.add_argument("check", choices=["crossed", "rows", "bind", "scaling"])
     parser.add_argument("suite", nargs="?")
     parser.add_argument("names", nargs="*")
     parser.add_argument("--jags", type=float, default=0, metavar="SECONDS", help="let JAGS compile for up to this long")
-    parser.add_argument("--rows", type=int, help="another size for crossed or bind")
+    parser.add_argument("--rows", type=int, help="another size for crossed, rows or bind")
     parser.add_argument("--factors", type=int, nargs="+", default=[10, 100], help="other sizes for scaling")
     parser.add_argument("--seconds", type=float, default=300, help="the limit on each measurement of scaling")
     asked = parser.parse_args()
-    if asked.check != "crossed" and not asked.suite:
+    if asked.check in ("bind", "scaling") and not asked.suite:
         parser.error(f"{asked.check} needs SUITE")
-    {"crossed": crossed, "bind": bind, "scaling": scaling}[asked.check](asked)
+    {"crossed": crossed, "rows": many_rows, "bind": bind, "scaling": scaling}[asked.check](asked)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--own"]:
-        {"crossed": own_crossed, "bind": own_bind, "scaling": own_scaling}[sys.argv[2]](*sys.argv[3:])
+        {"crossed": own_crossed, "rows": own_rows, "bind": own_bind, "scaling": own_scaling}[sys.argv[2]](*sys.argv[3:])
     else:
         main()

@@ -45,11 +45,14 @@ static void burn_in(b2c_chain *chain, int64_t iterations) {
                         0};
     const int has_block = model->block.size && burn.left >= LEAST_TO_TUNE_BLOCK;
     const int brief = b2c_affordable(B2C_MILLISECOND, model->sweep_work, MARKS, 50);
+    const int is_sweep_wasteful =
+        brief == MARKS && model->sweep_work - model->outside_work > 30 * model->block.gradient_work;
     chain->is_adapting = chain->is_cautious = 1;
     chain->skims_crowds = has_block;
     if (burn.left >= LEAST_TO_TUNE_BLOCK) b2c_choose_start(chain);
-    for (int round = 0; round < (has_block ? 3 : 40) && burn.left >= 4 * brief && b2c_run_window(&burn, brief, 0);)
-        round++;
+    const int most_rounds = !has_block ? 40 : is_sweep_wasteful ? 1 : 3;
+    for (int round = 0; round < most_rounds && burn.left >= 4 * brief; round++)
+        if (!b2c_run_window(&burn, brief, 0)) break;
     chain->is_cautious = 0;
     const double leap_work = b2c_leap_work(model);
     if (leap_work && iterations)
@@ -57,7 +60,7 @@ static void burn_in(b2c_chain *chain, int64_t iterations) {
     const int is_settled = has_block && !model->has_crowd_in_block && b2c_sweeps_well(&burn);
     if (has_block && !is_settled) {
         chain->carry_period = model->block.pivots.count > 0;
-        b2c_run_window(&burn, 2 * brief, 0);
+        b2c_run_window(&burn, is_sweep_wasteful ? brief : 2 * brief, 0);
         b2c_choose_mode(&burn);
         if (chain->carries.accepted < 0.03 * (double)chain->carries.tried) chain->carry_period = 0;
     }
