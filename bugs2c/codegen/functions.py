@@ -5,11 +5,12 @@ reads cells in place, row by row. In both, what no row changes is computed befor
 """
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from bugs2c.algebra.expr import INFINITY, ONE, REDUCTIONS, WEIGHT, ZERO, Expr, is_dynamic, operands, walk
+from bugs2c.algebra.expr import INFINITY, ONE, REDUCTIONS, WEIGHT, ZERO, Expr, operands, walk
 from bugs2c.algebra.primitives import PRIMITIVES
 from bugs2c.algebra.simplify import cost, expand, substitute
+from bugs2c.codegen.cells import Block, Blocks, Cells, counter_of, plane_of
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.printer import UNARY, Code, spell
 from bugs2c.codegen.tables import Table
@@ -48,22 +49,6 @@ class Effort:
     buffers: int
 
 
-@dataclass
-class _Block:
-    lane: int | None = None
-    counter: str = ""
-    lines: list[str] = field(default_factory=list)
-    known: dict[Expr, Code] = field(default_factory=dict)
-
-
-_Blocks = tuple[_Block, ...]  # the function, the row, then each open reduction
-
-
-def _plane(read: Expr, plane: str = "value") -> str:
-    """Variables that are never random lie apart, shared by all chains."""
-    return plane if read.tag.is_random else "data"
-
-
 def _is_slice_along(e: Expr, lane: int) -> bool:
     offsets = [at.args[2] for at in e.args if at.op == "window"] if e.op == "read" else []
     return len(offsets) == 1 and offsets[0].op == "lane" and offsets[0].tag == lane
@@ -95,94 +80,32 @@ class Writer:
         # A load in a branch would have to be masked, which not every processor can do.
         self.in_branches = set(walk(arm for e in self.nodes if e.op == "select" for arm in e.args[1:]))
         self.names = Identifiers()
-        self.blocks = (_Block(), _Block())
-        self.pointers: dict[tuple[str, int], str] = {}
+        self.blocks = (Block(), Block())
+        self.cells = Cells(table, self.is_vector, self.names, self.blocks[0].lines, self._number)
         self.sums: dict[str, str] = {}
         self.after: list[str] = []
-        self.buffers = self.temporaries = self.parameters = 0
+        self.temporaries = self.parameters = 0
 
     def _prepared(self, e: Expr) -> Expr:
         return expand(e if self.has_rows else substitute(e, {WEIGHT: ONE}), self._expanded, self.is_vector)
 
-    def _label(self, e: Expr) -> str:
-        if e.op == "index":
-            return str(e.tag).partition("#")[0] or "k"
-        if e is self.table.statement.target and not self.has_rows:
-            return "x"
-        return "_".join([e.tag.name.partition("#")[0], *(f"{at.tag:.0f}" for at in e.args if at.op == "num")])
-
-    def _pointer(self, kind: str, e: Expr, wish: str, declaration: str) -> str:
-        """Declare something of a column, once, before the loop."""
-        key = (kind, self.table.columns[e])
-        if key not in self.pointers:
-            self.pointers[key] = name = self.names.fresh(wish)
-            self.blocks[0].lines.append(declaration.format(name=name, column=key[1], buffer=self.buffers))
-            self.buffers += "{buffer}" in declaration
-        return self.pointers[key]
-
-    def _stride(self, read: Expr, d: int) -> str:
-        if d == len(read.args) - 1:
-            return ""
-        declaration = f"const int {{name}} = state->layout[{self.table.variable_names[read.tag.name]}].stride[{d}];"
-        return " * " + self._pointer(f"stride {d}", read, f"{self._label(read)}_stride", declaration)
-
-    def _address(self, read: Expr, blocks: _Blocks, with_lanes: bool = True) -> str:
-        if any(at.args[0].indices if at.op == "window" else at.indices for at in read.args):
-            declaration = "const int *{name} = rows->column[{column}].cell;"
-            text = self._pointer("cells", read, f"{self._label(read)}_at", declaration) + "[row]"
-        elif self.has_rows and any(at.op == "window" for at in read.args):
-            text = self._pointer(
-                "cell", read, f"{self._label(read)}_at", "const int {name} = b2c_cell(rows, {column});"
-            )
-        else:
-            text = f"b2c_cell(rows, {self.table.columns[read]})"
-        for d, at in enumerate(read.args):
-            if is_dynamic(at) or (at.op == "window" and at.args[2].op != "lane"):
-                offset, count = (self._number(part, blocks) for part in (at.args[2], at.args[1]))
-                text += f" + b2c_offset({offset}, {count}){self._stride(read, d)}"
-            elif at.op == "window" and with_lanes:
-                text += f" + {self._counter(at.args[2].tag, blocks)}{self._stride(read, d)}"
-        return text
-
-    def _counter(self, lane: int, blocks: _Blocks) -> str:
-        return next(block.counter for block in reversed(blocks) if block.lane == lane)
-
-    def _is_column(self, read: Expr) -> bool:
-        return self.is_vector and bool(read.indices) and all(at.op != "window" for at in read.args)
-
-    def _load(self, read: Expr, plane: str, blocks: _Blocks) -> str:
-        if self._is_column(read):
-            source = "b2c_load(state" if plane in ("value", "data") else f"b2c_gather(state->{plane}"
-            wish = self._label(read) + ("" if plane in ("value", "data") else f"_{plane}")
-            declaration = f"const double *{{name}} = {source}, rows, {{column}}, b2c_buffer(state, {{buffer}}));"
-            return self._pointer(plane, read, wish, declaration) + "[row]"
-        text = f"state->{plane}[{self._address(read, blocks)}]"
-        for at in filter(is_dynamic, read.args):
-            text = f"b2c_if_within({text}, {self._number(at.args[2], blocks)}, {self._number(at.args[1], blocks)})"
-        return text
-
-    def _open(self, reduction: Expr, blocks: _Blocks) -> tuple[str, _Block]:
+    def _open(self, reduction: Expr, blocks: Blocks) -> tuple[str, Block]:
         counter = self.names.fresh("k")
         header = (
             f"for (int {counter} = 0; {counter} < (int)({self._number(reduction.args[0], blocks)}); {counter}++) {{"
         )
-        return header, _Block(reduction.tag, counter)
+        return header, Block(reduction.tag, counter)
 
     @staticmethod
-    def _close(header: str, inner: _Block, blocks: _Blocks) -> None:
+    def _close(header: str, inner: Block, blocks: Blocks) -> None:
         blocks[-1].lines += [header, *(f"    {line}" for line in inner.lines), "}"]
 
-    def _slice(self, read: Expr, blocks: _Blocks) -> str:
-        """Its first cell, and the step to the next."""
-        step = next(self._stride(read, d)[3:] or "1" for d, at in enumerate(read.args) if at.lanes)
-        return f"&state->{_plane(read)}[{self._address(read, blocks, with_lanes=False)}], {step}"
-
-    def _reduce(self, e: Expr, blocks: _Blocks) -> str:
+    def _reduce(self, e: Expr, blocks: Blocks) -> str:
         start, step = _STEPS[e.op]
         name = self.names.fresh(self.hints.get(e, e.op))
         factors = e.args[1].args if e.args[1].op == "mul" else e.args[1:]
         if e.op == "sum" and all(_is_slice_along(factor, e.tag) for factor in factors):
-            slices = ", ".join(self._slice(read, blocks) for read in factors)
+            slices = ", ".join(self.cells.slice(read, blocks) for read in factors)
             function, count = ("b2c_sum", "b2c_dot")[len(factors) - 1], self._number(e.args[0], blocks)
             blocks[-1].lines.append(f"const double {name} = {function}((int)({count}), {slices});")
             return name
@@ -192,15 +115,15 @@ class Writer:
         self._close(header, inner, blocks)
         return name
 
-    def _spell(self, e: Expr, blocks: _Blocks) -> Code:
+    def _spell(self, e: Expr, blocks: Blocks) -> Code:
         match e.op:
             case "read":
-                return Code(self._load(e, _plane(e), blocks))
+                return Code(self.cells.load(e, plane_of(e), blocks))
             case "plane":
-                return Code(self._load(e.args[0], e.tag, blocks))
+                return Code(self.cells.load(e.args[0], e.tag, blocks))
             case "index":
                 declaration = "const double *{name} = rows->column[{column}].fixed;"
-                return Code(self._pointer("index", e, self._label(e), declaration) + "[row]")
+                return Code(self.cells.declare("index", e, self.cells.label(e), declaration) + "[row]")
             case "weight":
                 if "const double *weight = rows->weight;" not in self.blocks[0].lines:
                     self.blocks[0].lines.append("const double *weight = rows->weight;")
@@ -208,10 +131,10 @@ class Writer:
             case "extent":
                 return Code(f"(double)state->layout[{self.table.variable_names[e.tag[0]]}].extent[{e.tag[1]}]", UNARY)
             case "lane":
-                return Code(f"(double){self._counter(e.tag, blocks)}", UNARY)
+                return Code(f"(double){counter_of(e.tag, blocks)}", UNARY)
         return spell(e, lambda part: self._code(part, blocks), self.is_vector and bool(e.indices))
 
-    def _code(self, e: Expr, blocks: _Blocks) -> Code:
+    def _code(self, e: Expr, blocks: Blocks) -> Code:
         """Spell e where its inputs are first all known, and name it there if it is used again or further in."""
         depth = 1 + (bool(e.indices) or not self.has_rows)
         depth = max([depth, *(d + 1 for d, block in enumerate(blocks) if block.lane in e.lanes)])
@@ -229,7 +152,7 @@ class Writer:
         if not must_load and (is_simple or not (self.uses[e] > 1 or is_outer or e in self.hints or is_named)):
             return code
         if e.op == "read" and not is_simple:
-            name = self.names.fresh(self._label(e))
+            name = self.names.fresh(self.cells.label(e))
         else:
             self.temporaries += e not in self.hints
             name = self.names.fresh(self.hints.get(e) or f"t{self.temporaries}")
@@ -239,24 +162,18 @@ class Writer:
         home[-1].lines.append(f"const double {name} = {code.text};")
         return home[-1].known.setdefault(e, Code(name))
 
-    def _number(self, e: Expr, blocks: _Blocks) -> str:
+    def _number(self, e: Expr, blocks: Blocks) -> str:
         return self._code(expand(e, self._expanded, self.is_vector), blocks).as_number().text
-
-    def _view(self, read: Expr, counts: list[Expr], lanes: list[int]) -> str:
-        steps = {at.args[2].tag: self._stride(read, d)[3:] or "1" for d, at in enumerate(read.args) if at.lanes}
-        sizes = [f"(int)({self._number(count, self.blocks)})" for count in counts] + ["1"] * (2 - len(counts))
-        strides = [steps.get(lane, "0") for lane in lanes] + ["0"] * (2 - len(lanes))
-        start = [f"state->{_plane(read)}", self._address(read, self.blocks, with_lanes=False)]
-        return "    {" + ", ".join(start + sizes + strides) + "},"
 
     def _routine(self, output: Output) -> None:
         assert output.target
         windows = [at for at in output.target.args if at.op == "window"]
         counts = [output.value.args[output.value.tag.sized_by].args[1]] * len(windows) if windows else []
-        views = [self._view(output.target, counts, [at.args[2].tag for at in windows])]
-        views += [self._view(view.args[0], list(view.args[1:]), list(view.tag)) for view in output.value.args]
+        views = [(output.target, counts, [at.args[2].tag for at in windows])]
+        views += [(view.args[0], list(view.args[1:]), list(view.tag)) for view in output.value.args]
+        lines = [f"    {self.cells.view(*view, self.blocks)}," for view in views]
         name = output.value.tag.name + "_adjoint" * (output.plane == "adjoint")
-        self.blocks[1].lines += [f"b2c_{name}(state, (const b2c_view[]){{", *views, "});"]
+        self.blocks[1].lines += [f"b2c_{name}(state, (const b2c_view[]){{", *lines, "});"]
 
     def _running_sum(self, wish: str, destination: str) -> str:
         if destination not in self.sums:
@@ -265,7 +182,7 @@ class Writer:
             self.after.append(f"{destination} += {name};")
         return self.sums[destination]
 
-    def _destination(self, output: Output, blocks: _Blocks) -> tuple[str, str]:
+    def _destination(self, output: Output, blocks: Blocks) -> tuple[str, str]:
         """The C that receives an output, and the operator that puts it there."""
         if output.action == "term":
             return "state->term[row]" if self.has_rows else "state->term[0]", "="
@@ -275,25 +192,29 @@ class Writer:
             self.parameters += 1
             return f"state->parameter[{self.parameters - 1}]", "="
         assert output.target
-        target, plane, adds = output.target, f"state->{_plane(output.target, output.plane)}", output.action == "add"
-        wish = f"d_{self._label(target)}" if output.plane == "adjoint" else f"{self._label(target)}_{output.plane}"
+        target, plane, adds = output.target, f"state->{plane_of(output.target, output.plane)}", output.action == "add"
+        wish = (
+            f"d_{self.cells.label(target)}"
+            if output.plane == "adjoint"
+            else f"{self.cells.label(target)}_{output.plane}"
+        )
         if self.has_rows and adds and not target.indices and not target.lanes:
-            return self._running_sum(wish, f"{plane}[{self._address(target, blocks[:1])}]"), "+="
+            return self._running_sum(wish, f"{plane}[{self.cells.address(target, blocks[:1])}]"), "+="
         if not self.is_vector:
-            return f"{plane}[{self._address(target, blocks)}]", "+=" if adds else "="
-        buffer = self._pointer(f"to {plane}", target, wish, "double *{name} = b2c_buffer(state, {buffer});")
-        if self._is_column(target) or not adds:
+            return f"{plane}[{self.cells.address(target, blocks)}]", "+=" if adds else "="
+        buffer = self.cells.declare(f"to {plane}", target, wish, "double *{name} = b2c_buffer(state, {buffer});")
+        if self.cells.is_column(target) or not adds:
             self.after.append(
                 f"b2c_{'add' if adds else 'scatter'}({plane}, rows, {self.table.columns[target]}, {buffer});"
             )
         else:
-            is_new = ("picked", self.table.columns[target]) not in self.pointers
-            picked = self._pointer("picked", target, "picked", "int *{name} = b2c_cell_buffer(state, {buffer});")
-            self.blocks[1].lines += [f"{picked}[row] = {self._address(target, blocks)};"] * is_new
+            is_new = not self.cells.is_declared("picked", target)
+            picked = self.cells.declare("picked", target, "picked", "int *{name} = b2c_cell_buffer(state, {buffer});")
+            self.blocks[1].lines += [f"{picked}[row] = {self.cells.address(target, blocks)};"] * is_new
             self.after.append(f"b2c_add_picked({plane}, rows, {picked}, {buffer});")
         return f"{buffer}[row]", "="
 
-    def _emit(self, outputs: list[Output], blocks: _Blocks) -> None:
+    def _emit(self, outputs: list[Output], blocks: Blocks) -> None:
         depth = len(blocks) - 2
         stores = []
         for output in outputs:
@@ -317,6 +238,7 @@ class Writer:
         before, each_row = (tuple(block.lines) for block in self.blocks)
         work = {e: cost(e) + (e.op in ("read", "plane")) for e in self.nodes}
         per_row = sum(c for e, c in work.items() if e.indices or e.lanes) + 2 * len(self.outputs)
-        once = sum(c for e, c in work.items() if not (e.indices or e.lanes)) + 8 * self.buffers
-        effort = Effort(once, per_row / 7 + self.buffers / 2 if self.is_vector else per_row, self.buffers)
+        buffers = self.cells.buffers
+        once = sum(c for e, c in work.items() if not (e.indices or e.lanes)) + 8 * buffers
+        effort = Effort(once, per_row / 7 + buffers / 2 if self.is_vector else per_row, buffers)
         return Body(before, loop, tuple(self.sums.values()), each_row, tuple(self.after)), effort

@@ -64,6 +64,11 @@ class Distribution:
     predicts: str = ""  # its last argument has this distribution, whose parameters the expansion knows as field.NAME
 
     @property
+    def is_location_scale(self) -> bool:
+        """Whether those two are its own parameters, so that its density has half the log of the precision."""
+        return self.location_precision == tuple(param.name for param in self.params[:2])
+
+    @property
     def needs(self) -> str:
         """The legal parameters, in words."""
         domains = [f"{param.name} {param.domain.text}" for param in self.params if param.domain is not ANY]

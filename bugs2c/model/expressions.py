@@ -213,8 +213,9 @@ class Lowering:
 
 
 def _user_loggam(adds_one: bool, x: Expr) -> Expr:
-    """In a likelihood written by hand, differences of larger values are rounding noise, whose peaks would trap a chain."""
-    return call("loggam", (call("select", call("lt", x, LARGEST_LOGGAM), x, NAN) if x.is_random else x) + int(adds_one))
+    """In a likelihood written by hand, differences of huge values are rounding noise, whose peaks trap a chain."""
+    checked = call("select", call("lt", x, LARGEST_LOGGAM), x, NAN) if x.is_random else x
+    return call("loggam", checked + 1 if adds_one else checked)
 
 
 def _user_product(a: Expr, b: Expr) -> Expr:

@@ -47,13 +47,13 @@ def _row_of_piece(lowering: "Lowering", relation: Relation, read: Expr) -> tuple
 
 
 def inline(lowering: "Lowering", symbol: Symbol, read: Expr) -> Expr | None:
-    for relation in ([symbol.inline] if symbol.inline else symbol.pieces) * is_fixed(*read.args):
-        found = (
-            _row_of_whole(lowering, symbol, relation, read)
-            if symbol.inline
-            else _row_of_piece(lowering, relation, read)
-        )
-        if found:
+    if not is_fixed(*read.args):
+        return None
+    if symbol.inline:
+        found = _row_of_whole(lowering, symbol, symbol.inline, read)
+        return _stand_in(lowering, symbol, symbol.inline, read, *found) if found else None
+    for relation in symbol.pieces:
+        if found := _row_of_piece(lowering, relation, read):
             return _stand_in(lowering, symbol, relation, read, *found)
     return None
 

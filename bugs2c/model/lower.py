@@ -113,10 +113,12 @@ def _stochastic(lowering: Lowering, relation: Relation, statement: Stochastic, n
 
     def sized(value: Value) -> Value:
         """A short array is unrolled, so each parameter takes the best known of the sizes that must agree."""
+        if x.rank <= len(where):
+            return value
         return replace(value, shape=tuple(scope.same_size(n, x.shape[0], used.span) for n in value.shape))
 
     arguments = {
-        param.name: one_number(param.name, k) if not param.rank else (sized if x.rank > len(where) else _same)(value)
+        param.name: sized(value) if param.rank else one_number(param.name, k)
         for k, (param, value) in enumerate(zip(distribution.params, law.arguments.values(), strict=True))
     }
     law = replace(law, arguments=arguments)
@@ -139,10 +141,6 @@ def _stochastic(lowering: Lowering, relation: Relation, statement: Stochastic, n
         scope.statements.append(factor(scope, law, x.at(*scope.lanes(x.shape)), x, bounds, limits))
     else:
         scope.statements.append(factor(scope, law, x.at(*where), scalar(x.at(*where)), bounds, limits))
-
-
-def _same(value: Value) -> Value:
-    return value
 
 
 def _known_ranges(statements: list[Statement]) -> Callable[[Expr], Interval]:

@@ -74,7 +74,7 @@ def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Centring | No
     density, own_log = varying_density(factor, moves, moves), call("log", prior_precision)
     # Where the density has half the log of the precision, one logarithm serves both it and the Jacobian.
     is_only_normaliser = own_log in walk([density]) and own_log not in walk(e for _, e in factor.parameters)
-    is_merged = own_log.op == "log" and is_only_normaliser and factor.parameters[1][0].name == "tau"
+    is_merged = own_log.op == "log" and is_only_normaliser and factor.distribution.is_location_scale
     log_jacobian = 0.5 * call(
         "log", (prior_precision if is_merged else ONE) * (plane(x, "spread") * plane(x, "spread"))
     )

@@ -1,25 +1,9 @@
-/* Choosing nodes by name, and recording them. Barren nodes are computed only here, and only if they are wanted. */
+/* Choosing nodes by name, and planning what must be computed to record them. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "chain/b2c_life.h"
+#include "chain/b2c_monitor.h"
 #include "graph/b2c_messages.h"
-
-typedef enum { VALUE, SHARE_OF_DEVIANCE, REPLICATE, DEVIANCE, QUANTITY_COUNT } quantity;
-
-typedef struct {
-    quantity what;
-    int cell, is_data;
-} source;
-
-struct b2c_monitor {
-    b2c_pool pool, scratch;
-    b2c_escape escape;
-    B2C_LIST(b2c_node) nodes;
-    B2C_LIST(source) sources;
-    b2c_steps forward, deviance;
-    int reads_summed_cells;
-};
 
 typedef struct {
     b2c_monitor *monitor;
@@ -35,17 +19,6 @@ static B2C_NORETURN void refuse(const selector *select, const char *cause, const
     b2c_say(text, "cannot monitor %s: %s", select->request, cause);
     if (near) b2c_say(text, "\n  help: did you mean %s?", near);
     b2c_raise(&message, &select->monitor->escape, B2C_BAD_INPUT);
-}
-
-/* An unobserved censored cell adds the probability of its interval, as in OpenBUGS. */
-static const b2c_kernel *deviance_kernel(const b2c_graph *graph, int node) {
-    const b2c_statement *statement = b2c_statement_of(graph, node);
-    if (statement->kind != B2C_STOCHASTIC || b2c_is_hidden(graph, statement->references->variable)) return NULL;
-    if (graph->role[node] & B2C_IS_UNKNOWN && statement->censored.run) return &statement->censored;
-    const b2c_cells cells = b2c_cells_of(graph, node, 0);
-    for (int k = 0; k < cells.count; k++)
-        if (cells.space->known[b2c_cell_at(&cells, k)]) return &statement->density;
-    return NULL;
 }
 
 static int has_quantity(const b2c_graph *graph, const b2c_space *space, int cell, quantity what) {
@@ -189,74 +162,4 @@ void b2c_free_monitor(b2c_monitor *monitor) {
     b2c_empty(&monitor->pool);
     b2c_empty(&monitor->scratch);
     free(monitor);
-}
-
-/* The cells of one node are drawn together, into `drawn`, and then put back as they were. */
-static double replicate(b2c_chain *chain, int cell, int *drawn_node) {
-    const b2c_graph *graph = &chain->model->graph;
-    const int node = graph->space[1].stochastic[cell];
-    const b2c_cells cells = b2c_cells_of(graph, node, 0);
-    double *value = chain->state.value, *drawn = chain->state.free_adjoint;
-    if (node == *drawn_node) return drawn[cell];
-    *drawn_node = node;
-    for (int k = 0; k < cells.count; k++) drawn[b2c_cell_at(&cells, k)] = value[b2c_cell_at(&cells, k)];
-    b2c_run_node(graph, &chain->state, &b2c_statement_of(graph, node)->draw, node);
-    for (int k = 0; k < cells.count; k++) {
-        const int each = b2c_cell_at(&cells, k);
-        const double fresh = value[each];
-        value[each] = drawn[each], drawn[each] = fresh;
-    }
-    return drawn[cell];
-}
-
-void b2c_read(b2c_chain *chain, const b2c_monitor *monitor, double *row) {
-    const b2c_graph *graph = &chain->model->graph;
-    b2c_state *state = &chain->state;
-    int drawn_node = -1;
-    state->rng = &chain->output_rng;
-    if (monitor->reads_summed_cells && chain->is_forest_stale) b2c_redraw_forest(chain, state->rng);
-    b2c_run_steps(&monitor->forward, state);
-    for (const source *at = monitor->sources.at; at != monitor->sources.at + monitor->sources.count; at++) {
-        if (at->what == VALUE) {
-            *row++ = (at->is_data ? state->data : state->value)[at->cell];
-        } else if (at->what == SHARE_OF_DEVIANCE) {
-            const int node = graph->space[1].stochastic[at->cell];
-            b2c_run_node(graph, state, deviance_kernel(graph, node), node);
-            *row++ = -2 * state->term[0];
-        } else {
-            *row++ = at->what == DEVIANCE ? -2 * b2c_sum_terms(&monitor->deviance, state)
-                                          : replicate(chain, at->cell, &drawn_node);
-        }
-    }
-    state->rng = &chain->rng;
-}
-
-/* A trick whose parameter leaves its range may have been real observations, which the report then says. */
-static void check_tricks(b2c_chain *chain) {
-    const b2c_steps *checks = &chain->model->trick_checks;
-    for (const b2c_step *step = checks->at; step != checks->at + checks->count; step++) {
-        step->run(&chain->state, step->rows);
-        for (int row = 0; row < step->rows->count; row++)
-            if (isnan(chain->state.term[row])) chain->strayed_trick = step->statement + 1;
-    }
-}
-
-static void draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, int64_t thin, double *rows) {
-    if (thin < 1 || draws < 0)
-        b2c_fail(&chain->escape, B2C_BAD_INPUT, "error: draws must be 0 or more, and thin 1 or more");
-    if (!chain->is_adapted) b2c_begin_drawing(chain);
-    for (int64_t k = 0; k < draws; k++) {
-        for (int64_t t = 0; t < thin; t++) b2c_iterate(chain);
-        if (monitor) b2c_read(chain, monitor, rows + k * monitor->nodes.count);
-        if (chain->kept % (chain->kept < 1024 ? 8 : 512) == 0) check_tricks(chain);
-        chain->kept++;
-    }
-}
-
-b2c_status b2c_draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, int64_t thin, double *rows,
-                    b2c_error *error) {
-    chain->escape.error = error;
-    if (setjmp(chain->escape.jump)) return chain->escape.status;
-    draw(chain, monitor, draws, thin, rows);
-    return B2C_OK;
 }

@@ -7,9 +7,10 @@ enum { LONGEST_NAME = 63, SHOWN_BEFORE = 80, SHOWN = 160, UNLIKE = 99 };
 
 /* Columns count characters, and the text is UTF-8. */
 static const char *skip_letters(const char *text, int count) {
-    for (; count > 0 && *text; count--) do
-            text++;
-        while ((*text & 0xC0) == 0x80);
+    for (; count > 0 && *text; count--) {
+        text++;
+        while ((*text & 0xC0) == 0x80) text++;
+    }
     return text;
 }
 

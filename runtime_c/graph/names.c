@@ -14,7 +14,10 @@ int b2c_list(const b2c_program *program, int number, b2c_name *name) {
         const b2c_statement *statement = &program->statements[s];
         if (statement->kind == B2C_DECLARATION || statement->references->variable != variable) continue;
         const int is_drawn = statement->kind == B2C_STOCHASTIC || statement->flags & B2C_FIELD;
-        *(is_drawn && !(statement->flags & B2C_AT_BIND) ? &name->is_stochastic : &name->is_logical) = 1;
+        if (is_drawn && !(statement->flags & B2C_AT_BIND))
+            name->is_stochastic = 1;
+        else
+            name->is_logical = 1;
     }
     return 1;
 }

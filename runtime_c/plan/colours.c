@@ -111,8 +111,12 @@ static void set_constraints_apart(gatherer *all, b2c_colour *colour) {
     for (const int *node = all->factors.at; node != all->factors.at + all->factors.count; node++)
         if (column[*node] == B2C_INDIRECT && !b2c_statement_of(builder->graph, *node)->distribution->is_function)
             return;
-    for (const int *node = all->factors.at; node != all->factors.at + all->factors.count; node++)
-        *(column[*node] == B2C_INDIRECT ? &B2C_PUSH(builder->scratch, constraints) : &all->factors.at[kept++]) = *node;
+    for (const int *node = all->factors.at; node != all->factors.at + all->factors.count; node++) {
+        if (column[*node] == B2C_INDIRECT)
+            B2C_PUSH(builder->scratch, constraints) = *node;
+        else
+            all->factors.at[kept++] = *node;
+    }
     all->factors.count = kept;
     b2c_add_factors(builder, &colour->constraints, &constraints, B2C_KERNEL(density), 1);
 }

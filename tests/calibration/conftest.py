@@ -1,12 +1,19 @@
 """A small model for each update and rewrite. Data are few and priors proper, so that a wrong term shows."""
 
 import os
+import shutil
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 import bugs2c
+from bugs2c.compiler import translate
+from bugs2c.data import document_from_text
+from bugs2c.native import builder
+from bugs2c.native.toolchain import find_toolchain
+from bugs2c.resources import RUNTIME
 
 NA = np.nan
 X = np.random.default_rng(3).normal(size=60).round(2)
@@ -30,6 +37,12 @@ class Case(NamedTuple):
     def least_share(self, found):
         """Of the fits in which each intended update ran."""
         return min(sum(phrase in report for report in found.reports) for phrase in self.shows) / found.simulations
+
+    def scratch_build(self):
+        """Past the cache of models, which must never hold a planted error under a real model's name."""
+        text = f"model {{ {self.code} }}"
+        code = translate(document_from_text(text).program, None, {}).code
+        return bugs2c.load(builder.build_library("planted", code, find_toolchain(), builder.Stored(text)).library)
 
     def calibrate(self, simulations, model=None):
         model = model or bugs2c.compile(code=f"model {{ {self.code} }}")
@@ -360,6 +373,14 @@ def cases():
 def long_simulations():
     """How many simulations each case gets in the long run, or 0 among the default tests."""
     return LONG_SIMULATIONS
+
+
+@pytest.fixture
+def scratch_runtime(tmp_path, monkeypatch):
+    """A copy of the runtime to edit, which `scratch_build` then links."""
+    runtime = shutil.copytree(RUNTIME, tmp_path / "runtime")
+    monkeypatch.setattr(builder, "runtime_objects", partial(builder.runtime_objects, root=runtime))
+    return runtime
 
 
 def pytest_generate_tests(metafunc):

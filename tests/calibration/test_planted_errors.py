@@ -1,18 +1,10 @@
 """Calibration can fail: an error goes into a scratch copy of the runtime or of a model's C, and must be caught."""
 
-import shutil
-from functools import partial
 from typing import NamedTuple
 
 import pytest
 
-import bugs2c
-from bugs2c.compiler import translate
-from bugs2c.data import document_from_text
 from bugs2c.model.laws import Law
-from bugs2c.native import builder
-from bugs2c.native.toolchain import find_toolchain
-from bugs2c.resources import RUNTIME
 
 
 class Plant(NamedTuple):
@@ -56,22 +48,15 @@ PLANTS = {
         "if (!update->refreshes)",
         "if (!update->refreshes && update != &b2c_normal_update)",
     ),
-    "stale summed cells": Plant("labels summed out", "chain/monitor.c", "b2c_redraw_forest(chain, state->rng);", "{}"),
+    "stale summed cells": Plant("labels summed out", "chain/drawing.c", "b2c_redraw_forest(chain, state->rng);", "{}"),
     "two dependent cells in one colour": Plant(
         "a chain in two colours", "plan/sites.c", "taken |= held->colours;", "taken = 0;"
     ),
 }
 
 
-def scratch_build(case):
-    """Past the cache of models, which must never hold a planted error under a real model's name."""
-    text = f"model {{ {case.code} }}"
-    code = translate(document_from_text(text).program, None, {}).code
-    return bugs2c.load(builder.build_library("planted", code, find_toolchain(), builder.Stored(text)).library)
-
-
 def assert_caught(case, simulations):
-    found = case.calibrate(simulations, scratch_build(case))
+    found = case.calibrate(simulations, case.scratch_build())
     print(f"\n{len(found.ranks)} of {found.simulations} ranked, p = {found.p_value:.2g} in {found.failing[:3]}")
     assert case.least_share(found) > 0.25
     assert found.p_value < 1e-6
@@ -80,14 +65,12 @@ def assert_caught(case, simulations):
 
 
 @pytest.mark.parametrize("plant", PLANTS.values(), ids=PLANTS)
-def test_an_error_in_the_runtime_is_caught(plant, cases, long_simulations, tmp_path, monkeypatch):
+def test_an_error_in_the_runtime_is_caught(plant, cases, long_simulations, scratch_runtime):
+    text = (scratch_runtime / plant.file).read_text()
+    assert text.count(plant.right) == 1, "the runtime has changed, so plant this error anew"
     if not long_simulations:
         pytest.skip("set BUGS2C_SIMULATIONS=1000")
-    runtime = shutil.copytree(RUNTIME, tmp_path / "runtime")
-    text = (runtime / plant.file).read_text()
-    assert text.count(plant.right) == 1, "the runtime has changed, so plant this error anew"
-    (runtime / plant.file).write_text(text.replace(plant.right, plant.wrong))
-    monkeypatch.setattr(builder, "runtime_objects", partial(builder.runtime_objects, root=runtime))
+    (scratch_runtime / plant.file).write_text(text.replace(plant.right, plant.wrong))
     assert_caught(cases[plant.case], plant.simulations)
 
 
