@@ -19,7 +19,8 @@ def label_columns(label: str, span: Span | None = None) -> list[tuple[str, tuple
     if not re.fullmatch(LABEL, label):
         return [(label, ())]
     name, _, inside = label[:-1].partition("[")
-    ends = [(float(part.split(":")[0]), float(part.split(":")[-1])) for part in inside.split(",")[1:]]
+    numerals = [re.findall(r"\d+", part) for part in inside.split(",")[1:]]
+    ends = [(float(found[0]), float(found[-1])) for found in numerals]  # Unlike int, float takes any length.
     is_too_wide = len(ends) > _MOST_INDICES or math.prod(high for _, high in ends) > 1e6
     if is_too_wide or not all(1 <= low <= high for low, high in ends):
         raise mistake(f"the indices in {label} must start at 1 or more, and span at most a million columns", span)
