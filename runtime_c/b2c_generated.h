@@ -40,6 +40,7 @@ typedef struct {
     const double *fixed; /* their values, if none can change */
     const b2c_run *runs; /* the same addresses, if they come in long runs */
     int run_count, is_data;
+    b2c_run only_run; /* kept here, since with large data each further address is a miss of the cache */
 } b2c_column;
 
 /* Some rows of one statement. Past count, up to a whole vector, the last row repeats with weight 0. */

@@ -81,7 +81,7 @@ static int count_runs(const int *cells, int count) {
 static void find_runs(b2c_pool *pool, b2c_column *column, int count) {
     const int run_count = count_runs(column->cell, count);
     if (2 * run_count > count) return;
-    b2c_run *runs = B2C_NEW(pool, b2c_run, run_count);
+    b2c_run *runs = run_count == 1 ? &column->only_run : B2C_NEW(pool, b2c_run, run_count);
     for (int k = 0, done = 0; k < run_count; done += runs[k++].length) {
         runs[k].start = column->cell[done];
         runs[k].length = run_length(column->cell + done, count - done, &runs[k].step);
@@ -99,41 +99,41 @@ b2c_rows b2c_rows_of_cells(b2c_pool *pool, const int *cells, int count) {
     return (b2c_rows){count, column, NULL};
 }
 
-static b2c_column make_column(b2c_pool *pool, const selection *chosen, const int *kept, const b2c_rows *rows, int k) {
+static void fill_column(b2c_column *column, b2c_pool *pool, const selection *chosen, const int *kept,
+                        const b2c_rows *rows, int k) {
     const b2c_reference *reference = &chosen->table->statement->references[k];
     const b2c_entries *entries = &chosen->table->column[k];
     const int count = rows->count, lanes = b2c_lanes(rows),
               first = node_at(chosen, kept[0]) - chosen->table->first_node;
-    b2c_column column = {.is_data = !b2c_is_random(chosen->graph, reference)};
+    column->is_data = !b2c_is_random(chosen->graph, reference);
     if (reference->variable == B2C_NUMBER) {
         double *numbers = B2C_NEW(pool, double, lanes);
         for (int row = 0; row < lanes; row++)
             numbers[row] =
                 entries->number[node_at(chosen, kept[row < count ? row : count - 1]) - chosen->table->first_node];
-        column.fixed = numbers;
-        return column;
+        column->fixed = numbers;
+        return;
     }
-    column.cell = entries->cell + b2c_entry_of(entries, first);
-    if (entries->is_shared) return column;
+    column->cell = entries->cell + b2c_entry_of(entries, first);
+    if (entries->is_shared) return;
 
-    const b2c_space *space = &chosen->graph->space[!column.is_data];
+    const b2c_space *space = &chosen->graph->space[!column->is_data];
     int cells[B2C_CHUNK], is_fixed = !reference->moving;
     for (int row = 0; row < lanes; row++) {
         cells[row] = cell_at(chosen, kept[row < count ? row : count - 1], k);
-        is_fixed &= column.is_data || space->known[cells[row]];
+        is_fixed &= column->is_data || space->known[cells[row]];
     }
-    if (first + lanes > chosen->table->row_count || memcmp(cells, column.cell, (size_t)lanes * sizeof *cells))
-        column.cell = memcpy(B2C_NEW(pool, int, lanes), cells, (size_t)lanes * sizeof *cells);
+    if (first + lanes > chosen->table->row_count || memcmp(cells, column->cell, (size_t)lanes * sizeof *cells))
+        column->cell = memcpy(B2C_NEW(pool, int, lanes), cells, (size_t)lanes * sizeof *cells);
     if (!is_fixed) {
-        if (!reference->moving) find_runs(pool, &column, count);
+        if (!reference->moving) find_runs(pool, column, count);
     } else if (lanes == count && count_runs(cells, count) == 1 && cells[1] != cells[0]) {
-        column.fixed = space->value + cells[0];
+        column->fixed = space->value + cells[0];
     } else {
         double *values = B2C_NEW(pool, double, lanes);
         for (int row = 0; row < lanes; row++) values[row] = space->value[cells[row]];
-        column.fixed = values;
+        column->fixed = values;
     }
-    return column;
 }
 
 static double typical_width(const selection *chosen, int node) {
@@ -206,6 +206,29 @@ static void arrange(b2c_pool *scratch, const selection *chosen, int count, int *
     for (int k = 0; k < 4; k++) b2c_release(scratch, used[k]);
 }
 
+static int is_all_ones(const double *weight, int count) {
+    int ones = 0;
+    for (int k = 0; k < count; k++) ones += weight[k] == 1;
+    return ones == B2C_CHUNK;
+}
+
+/* Large data are read at the speed of memory, so columns lie together, and chunks share their weights where they can. */
+static void cut_into_chunks(b2c_pool *pool, b2c_batch *batch, const selection *chosen, const int *kept,
+                            const double *weight) {
+    const int column_count = chosen->table->statement->column_count;
+    const double *ones = NULL;
+    batch->chunk_count = (batch->count + B2C_CHUNK - 1) / B2C_CHUNK;
+    batch->chunks = B2C_NEW(pool, b2c_rows, batch->chunk_count);
+    b2c_column *columns = B2C_NEW(pool, b2c_column, (size_t)batch->chunk_count * (size_t)column_count);
+    for (int c = 0; c < batch->chunk_count; c++, columns += column_count) {
+        const int first = c * B2C_CHUNK, left = batch->count - first;
+        b2c_rows *rows = &batch->chunks[c];
+        *rows = (b2c_rows){left < B2C_CHUNK ? left : B2C_CHUNK, columns, weight + first};
+        if (is_all_ones(rows->weight, rows->count)) rows->weight = ones = ones ? ones : rows->weight;
+        for (int k = 0; k < column_count; k++) fill_column(&columns[k], pool, chosen, kept + first, rows, k);
+    }
+}
+
 static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, int merges, int *row_of) {
     b2c_batch *batch = B2C_NEW(builder->pool, b2c_batch, 1);
     batch->statement = builder->graph->statement_of.at[node_at(&chosen, 0)];
@@ -219,16 +242,7 @@ static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, 
     batch->node = B2C_NEW(builder->scratch, int, batch->count);
     for (int k = 0; k < batch->count; k++) batch->node[k] = node_at(&chosen, kept[k]);
     batch->width = typical_width(&chosen, batch->node[batch->count / 2]);
-    batch->chunk_count = (batch->count + B2C_CHUNK - 1) / B2C_CHUNK;
-    batch->chunks = B2C_NEW(builder->pool, b2c_rows, batch->chunk_count);
-    for (int c = 0; c < batch->chunk_count; c++) {
-        const int first = c * B2C_CHUNK, left = batch->count - first,
-                  column_count = chosen.table->statement->column_count;
-        b2c_column *columns = B2C_NEW(builder->pool, b2c_column, column_count);
-        batch->chunks[c] = (b2c_rows){left < B2C_CHUNK ? left : B2C_CHUNK, columns, weight + first};
-        for (int k = 0; k < column_count; k++)
-            columns[k] = make_column(builder->pool, &chosen, kept + first, &batch->chunks[c], k);
-    }
+    cut_into_chunks(builder->pool, batch, &chosen, kept, weight);
     b2c_release(builder->scratch, kept);
     return batch;
 }

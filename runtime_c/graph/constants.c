@@ -38,9 +38,9 @@ void b2c_run_node(const b2c_graph *graph, b2c_state *state, const b2c_kernel *ke
     b2c_column *columns = (b2c_column *)(void *)(state->term + B2C_BUFFER);
     for (int k = 0; k < table->statement->column_count; k++) {
         const b2c_entries *entries = &table->column[k];
-        columns[k] = (b2c_column){entries->cell ? entries->cell + b2c_entry_of(entries, row) : NULL,
-                                  entries->number ? entries->number + row : NULL, NULL, 0,
-                                  !b2c_is_random(graph, &table->statement->references[k])};
+        columns[k] = (b2c_column){.cell = entries->cell ? entries->cell + b2c_entry_of(entries, row) : NULL,
+                                  .fixed = entries->number ? entries->number + row : NULL,
+                                  .is_data = !b2c_is_random(graph, &table->statement->references[k])};
     }
     kernel->run(state, &(b2c_rows){1, columns, weight});
 }

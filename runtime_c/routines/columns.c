@@ -29,7 +29,7 @@ const double *b2c_gather(const double *plane, const b2c_rows *rows, int k, doubl
 #pragma GCC unroll 4
         for (int row = 0; row < count; row++) buffer[row] = plane[column->cell[row]];
     }
-    fill_vector(buffer + count, plane[column->cell[count - 1]]);
+    if (count % B2C_LANES) fill_vector(buffer + count, plane[column->cell[count - 1]]);
     return buffer;
 }
 

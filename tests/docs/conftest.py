@@ -21,7 +21,7 @@ from bugs2c.cli import main
 
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.DOTALL | re.MULTILINE)
 EXCUSED = re.compile(r"Not run by the tests: \w|^[^#\n]*pip install", re.MULTILINE)  # CI runs the installations.
-FILE_NAME = re.compile(r"# ([\w-]+\.\w+)\n")
+FILE_NAME = re.compile(r"(?:#|/\*) ([\w-]+\.\w+)(?: \*/)?\n")
 PLAIN_CALL = re.compile(r"""(bugs2c|python \S+\.py)( +([^\s|&;<>$*`\\#'"]|"[^"$`]*"|'[^']*')+)*( +#.*)?""")
 
 
