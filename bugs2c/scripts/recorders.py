@@ -16,6 +16,7 @@ Cell = tuple[str, int]
 Kind = Literal["trace", "summary", "rank", "mean", "variance", "dic", "deviance", "pD", "popt", "pD trace"]
 
 _SAMPLED_KINDS = ("summary", "rank")
+KEEPING_KINDS = ("trace", *_SAMPLED_KINDS)
 _SAMPLE_VALUES = 4_000_000
 _FEWEST_SAMPLED = 500  # draws per chain
 
@@ -56,7 +57,7 @@ class Recorder:
     def add(self, block: Floats) -> None:
         if self.kind != "trace":
             self.sums = with_draws(self.sums, block)
-        if self.kind in ("trace", *_SAMPLED_KINDS):
+        if self.kind in KEEPING_KINDS:
             next_kept = -self.count % self.spacing
             self.kept.append(np.ascontiguousarray(block[:, next_kept :: self.spacing]))
         self.count += block.shape[1]

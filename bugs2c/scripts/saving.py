@@ -18,7 +18,7 @@ from bugs2c.native.interface import c_name
 from bugs2c.results.files.folder import RUN_FOLDER
 from bugs2c.results.moments import no_sums
 from bugs2c.sampling.compilation import Request, program_in
-from bugs2c.scripts.recorders import Recorder
+from bugs2c.scripts.recorders import KEEPING_KINDS, Kind, Recorder
 from bugs2c.scripts.run import Run, Start
 from bugs2c.scripts.session import Session
 from bugs2c.storage import folder as folders
@@ -77,17 +77,21 @@ def restore_run(session: Session, file: str, *, is_resuming: bool = False) -> An
         dialect = {known: known for known in get_args(Dialect)}[facts["dialect"]]  # Any other is damage.
         store = _store(folder, len(beginning.inits))
         states = store.load()
-        with np.load(folder / RUN_FOLDER / _MONITORS) as arrays:
-            recorders = [_recorder(fields, arrays) for fields in json.loads(arrays["monitors"].item())]
+        arrays = folders.load_arrays(folder / RUN_FOLDER / _MONITORS)
+        seed, *seeds = (_count(seed) for seed in (facts["seed"], *facts["seeds"]))
+        starts = [Start(inits, seed) for inits, seed in zip(beginning.inits, seeds, strict=True)]
+        is_tuned, bookmark = bool(facts["is_tuned"]), manifest["bookmark"]
     session.discard_model()
     session.document, session.data = Document(program_in(beginning.source), {}, [], []), beginning.data
     request = Request(c_name(Path(beginning.source.name).stem), session.document, session.data, dialect, ())
-    run = Run(request, len(states), facts["seed"], session.desk.note)
-    run.starts = list(map(Start, beginning.inits, facts["seeds"]))
+    run = Run(request, len(states), seed, session.desk.note)
+    run.starts = starts
+    run.iteration, run.is_tuned = store.progress.iterations, is_tuned
+    with folders.reading(path):
+        run.recorders = [_recorder(run, fields, arrays) for fields in json.loads(arrays["monitors"].item())]
     run.start(states)
-    run.iteration, run.is_tuned, run.recorders = store.progress.iterations, facts["is_tuned"], recorders
     session.compiled = run
-    return manifest["bookmark"]
+    return bookmark
 
 
 def _is_saved_run(path: Path) -> bool:
@@ -102,8 +106,31 @@ def _store(folder: Path, chains: int, iterations: int = 0) -> DiskStore:
     return DiskStore(folder, Progress(None, 1, iterations=iterations), chains, 0, no_sums(chains, 0))
 
 
-def _recorder(fields: dict[str, Any], arrays: Any) -> Recorder:
-    fields |= {"kept": [arrays[name] for name in fields["kept"]], "sums": arrays[fields["sums"]]}
-    fields["cells"] = [tuple(cell) for cell in fields["cells"]]
-    fields["shapes"] = {name: tuple(shape) for name, shape in fields["shapes"].items()}
-    return Recorder(**fields)
+def _recorder(run: Run, fields: dict[str, Any], arrays: Mapping[str, Any]) -> Recorder:
+    """Raises one of Python's own errors, which is taken for damage, unless the monitor fits the run."""
+    nodes = run.nodes(fields["requests"])
+    cells = [(name, _count(offset)) for name, offset in fields["cells"]]
+    first, thin, count, spacing = (_count(fields[key]) for key in ("first", "thin", "count", "spacing"))
+    sums, kept = arrays[fields["sums"]], [arrays[name] for name in fields["kept"]]
+    recorder = Recorder(
+        fields["kind"], fields["requests"], cells, nodes.shapes, first, thin, sums, count, spacing, kept
+    )
+    chains, draws = len(run.starts), len(range(0, count, spacing)) if recorder.kind in KEEPING_KINDS else 0
+    is_sound = (
+        recorder.kind in get_args(Kind)
+        and len(cells) == len(set(cells) & set(nodes.cells)) > 0
+        and run.iteration < recorder.due <= run.iteration + thin
+        and sums.shape == no_sums(chains, len(cells)).shape
+        and all(part.shape == (chains, part.shape[1], len(cells)) for part in kept)
+        and sum(part.shape[1] for part in kept) == draws
+        and all(array.dtype == np.float64 for array in (sums, *kept))
+    )
+    if not is_sound:
+        raise ValueError("the monitor does not fit the run")
+    return recorder
+
+
+def _count(value: object) -> int:
+    if not isinstance(value, int) or not 0 <= value < 2**64:
+        raise ValueError("not a count")
+    return value

@@ -121,6 +121,18 @@ def test_a_damaged_saved_run_is_refused(script, change, message):
     assert message in script("modelInternalize(run.bug)", status=1).err
 
 
+@pytest.mark.parametrize(
+    "change", [('"thin": 1', '"thin": 0'), ('"count": 3', '"count": 4'), ('["a", 0]', '["a", 1]'), ("array0", "array1")]
+)
+def test_a_saved_monitor_that_does_not_fit_its_run_is_refused(script, change):
+    script(f"{OPEN} | samplesSet(a) | modelUpdate(3) | modelExternalize(run.zip)")
+    shutil.unpack_archive("run.zip", "run")
+    arrays = dict(np.load("run/bugs2c-run/monitors.npz"))
+    np.savez("run/bugs2c-run/monitors.npz", **arrays | {"monitors": arrays["monitors"].item().replace(*change)})
+    shutil.make_archive("run", "zip", "run")
+    assert "run.zip is damaged" in script("modelInternalize(run.zip)", status=1).err
+
+
 def test_saving_a_run_never_replaces_another_file(script):
     assert "left as it is" in script(f"{OPEN} | modelExternalize(classic.bug)", status=1).err
     assert Path("classic.bug").read_text().startswith("model m;")
