@@ -1,6 +1,9 @@
 """Places in users' files, and the error that points at them."""
 
+import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 
 @dataclass(frozen=True)
@@ -9,6 +12,11 @@ class Source:
 
     name: str
     text: str = field(repr=False)
+
+
+@lru_cache(maxsize=1)
+def _line_ends(text: str) -> list[int]:
+    return [end.start() for end in re.finditer("\n", text)]
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,7 @@ class Span:
 
     @property
     def line(self) -> int:
-        return self.source.text.count("\n", 0, self.start) + 1
+        return bisect_left(_line_ends(self.source.text), self.start) + 1
 
     @property
     def column(self) -> int:

@@ -20,7 +20,7 @@ class Function:
     name: str
     about: str
     body: Body
-    spans: list[Span]  # of every statement that shares it
+    spans: dict[Span, None] = field(default_factory=dict)  # of every statement that shares it, in order
 
 
 @dataclass
@@ -78,12 +78,10 @@ class _Emitter:
             section = self.sections[k]
             body, effort = Writer(kernel, self.tables[k], self.model.names).write()
             if body not in self.functions:
-                self.functions[body] = Function(
-                    self.names.fresh(f"{kernel.verb}_{section.name}"), kernel.about, body, []
-                )
+                self.functions[body] = Function(self.names.fresh(f"{kernel.verb}_{section.name}"), kernel.about, body)
                 section.functions.append(self.functions[body])
             function = self.functions[body]
-            function.spans += [section.span] * (section.span not in function.spans)
+            function.spans[section.span] = None
             self.buffers = max(self.buffers, effort.buffers)
             self.written[k, kernel] = f"{{{function.name}, {effort.once:.0f}, {effort.each_row:.1f}}}"
         return self.written[k, kernel]

@@ -1,5 +1,6 @@
 """Which statements can depend on which, for some data. Sets of statements are the bits of an integer."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
@@ -31,17 +32,20 @@ def _closure(start: int, step: list[int], through: int = -1) -> int:
     return reached
 
 
-def _may_overlap(read: Expr, target: Expr) -> bool:
-    return all(a is b or not a.op == b.op == "num" for a, b in zip(read.args, target.args, strict=True))
+def _constant(position: Expr) -> Expr | None:
+    return position if position.op == "num" else None
 
 
 class Dependencies:
     def __init__(self, statements: tuple[Statement, ...]) -> None:
         self.statements = statements
-        self._definers: dict[str, list[int]] = {}
+        # By name, and by name with a dimension and the constant subscript there, or None for any other.
+        self._definers: dict[str | tuple[str, int, Expr | None], int] = defaultdict(int)
         for k, statement in enumerate(statements):
             if isinstance(statement, Assignment | Factor):
-                self._definers.setdefault(statement.name, []).append(k)
+                self._definers[statement.name] |= 1 << k
+                for d, at in enumerate(statement.target.args):
+                    self._definers[statement.name, d, _constant(at)] |= 1 << k
         self.sources: Callable[[Expr], int] = cache(self._sources)
         self.factors = self._those(lambda s: isinstance(s, Factor))
         self._parents = [self._parents_through(live_parts(s), s) for s in statements]
@@ -62,8 +66,11 @@ class Dependencies:
 
     def _sources(self, read: Expr) -> int:
         read = read.args[0] if read.op == "plane" else read
-        definers = self._definers.get(read.tag.name, [])
-        return _union(1 << k for k in definers if _may_overlap(read, self.statements[k].target))
+        name, found = read.tag.name, self._definers[read.tag.name]
+        for d, at in enumerate(read.args):
+            if _constant(at):
+                found &= self._definers[name, d, at] | self._definers[name, d, None]
+        return found
 
     def _parents_through(self, parts: Iterable[Expr], statement: Statement) -> int:
         return _union(self.sources(read) for read in reads(*parts) if read is not statement.target)
