@@ -8,18 +8,6 @@
 #include "block/b2c_block.h"
 #include "numerics/b2c_linalg.h"
 
-static double dot(const double *a, const double *b, int count) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int k = 0; k < count; k++) sum += a[k] * b[k];
-    return sum;
-}
-
-static void add_multiple(double *restrict to, double factor, const double *restrict from, int count) {
-#pragma omp simd
-    for (int k = 0; k < count; k++) to[k] += factor * from[k];
-}
-
 /* result = the sum of x[k] times row k, a vector of results at a time so that they stay in registers. */
 static void combine_rows(const double *rows, int count, int stride, const double *x, double *restrict result) {
     for (int first = 0; first < stride; first += B2C_LANES) {
@@ -56,14 +44,15 @@ void b2c_make_metric(b2c_chain *chain) {
 
 static void add_coupled(const b2c_metric *metric, int shared, int others, double *x) {
     for (int k = 0; metric->coupling && k < shared; k++)
-        add_multiple(x + shared, x[k], metric->coupling + (size_t)k * (size_t)others, others);
+        b2c_add_multiple(x + shared, x[k], metric->coupling + (size_t)k * (size_t)others, others);
 }
 
 void b2c_apply_covariance(b2c_chain *chain, const double *gradient, double *result) {
     const b2c_metric *metric = &chain->metric;
     const int size = chain->model->block.size, shared = chain->model->block.shared_count, others = size - shared;
     for (int k = 0; metric->coupling && k < shared; k++)
-        metric->spare[k] = gradient[k] + dot(metric->coupling + (size_t)k * (size_t)others, gradient + shared, others);
+        metric->spare[k] =
+            gradient[k] + b2c_inner(metric->coupling + (size_t)k * (size_t)others, gradient + shared, others);
     combine_rows(metric->covariance, shared, metric->stride, metric->coupling ? metric->spare : gradient, result);
     const double *spread = metric->spread;
 #pragma omp simd
@@ -79,7 +68,7 @@ double b2c_draw_from_metric(b2c_chain *chain, double *result) {
     combine_rows(metric->factor, shared, metric->stride, metric->spare, result);
     if (size == shared) return squared_length;
     b2c_normals(&chain->rng, result + shared, size - shared);
-    squared_length += dot(result + shared, result + shared, size - shared);
+    squared_length += b2c_inner(result + shared, result + shared, size - shared);
     const double *spread = metric->spread;
 #pragma omp simd
     for (int j = shared; j < size; j++) result[j] *= spread[j];
@@ -116,7 +105,7 @@ static void centre(sample of, double *mean) {
 #pragma omp simd
         for (int j = 0; j < of.size; j++) mean[j] += share * (x[j] - mean[j]);
     }
-    for (int n = 0; n < of.count; n++) add_multiple(row_of(of, n), -1, mean, of.size);
+    for (int n = 0; n < of.count; n++) b2c_add_multiple(row_of(of, n), -1, mean, of.size);
 }
 
 static void mean_products(sample a, sample b, double *result) {
@@ -145,7 +134,7 @@ static double *covariance_of(b2c_pool *scratch, sample of, int shared, const dou
     double *matrix = B2C_NEW(scratch, double, shared *shared), *x = B2C_NEW(scratch, double, shared);
     for (int n = 0; n < of.count; n++) {
         for (int k = 0; k < shared; k++) x[k] = power > 0 ? row_of(of, n)[k] * unit[k] : row_of(of, n)[k] / unit[k];
-        for (int k = 0; k < shared; k++) add_multiple(matrix + k * shared, x[k] / of.count, x, shared);
+        for (int k = 0; k < shared; k++) b2c_add_multiple(matrix + k * shared, x[k] / of.count, x, shared);
     }
     for (int k = 0; k < shared; k++) matrix[k * shared + k] += ridge;
     return matrix;
@@ -165,8 +154,8 @@ static void fit_coupling(b2c_pool *scratch, b2c_metric *metric, sample q, sample
         for (int k = 0; k < shared; k++) z[k] = row_of(q, n)[k] / metric->spread[k];
         b2c_solve_lower(factor, shared, z);
         for (int k = 0; k < shared; k++) {
-            add_multiple(on_q + (size_t)k * (size_t)others, z[k] / q.count, row_of(q, n) + shared, others);
-            add_multiple(on_g + (size_t)k * (size_t)others, z[k] / q.count, row_of(g, n) + shared, others);
+            b2c_add_multiple(on_q + (size_t)k * (size_t)others, z[k] / q.count, row_of(q, n) + shared, others);
+            b2c_add_multiple(on_g + (size_t)k * (size_t)others, z[k] / q.count, row_of(g, n) + shared, others);
         }
     }
     double *qq = B2C_NEW(scratch, double, q.size), *qg = B2C_NEW(scratch, double, q.size),
@@ -190,8 +179,8 @@ static void fit_coupling(b2c_pool *scratch, b2c_metric *metric, sample q, sample
     for (int n = 0; n < q.count; n++)
         for (int k = 0; k < shared; k++) {
             const double *slopes = metric->coupling + (size_t)k * (size_t)others;
-            add_multiple(row_of(q, n) + shared, -row_of(q, n)[k], slopes, others);
-            row_of(g, n)[k] += dot(slopes, row_of(g, n) + shared, others);
+            b2c_add_multiple(row_of(q, n) + shared, -row_of(q, n)[k], slopes, others);
+            row_of(g, n)[k] += b2c_inner(slopes, row_of(g, n) + shared, others);
         }
     fit_spreads(scratch, q, g, metric->spread);
 }
@@ -200,7 +189,7 @@ static double *product(b2c_pool *scratch, const double *a, int is_transposed, co
     double *result = B2C_NEW(scratch, double, n *n);
     for (int i = 0; i < n; i++)
         for (int k = 0; k < n; k++)
-            add_multiple(result + i * n, is_transposed ? a[k * n + i] : a[i * n + k], b + k * n, n);
+            b2c_add_multiple(result + i * n, is_transposed ? a[k * n + i] : a[i * n + k], b + k * n, n);
     return result;
 }
 
@@ -219,15 +208,16 @@ static void fit_dense(b2c_pool *scratch, b2c_metric *metric, sample q, sample g,
     for (int k = 0; k < n; k++) {
         const double tightness = sqrt(sqrt(values[k])), narrowing = fmax(fmin(tightness, 1), tightness / slack);
         for (int j = 0; j < n; j++)
-            root[k * n + j] = dot(l + j * n, vectors + k * n, n) * metric->spread[j] / narrowing;
+            root[k * n + j] = b2c_inner(l + j * n, vectors + k * n, n) * metric->spread[j] / narrowing;
     }
     double *covariance = product(scratch, root, 1, root, n);
     memcpy(l, covariance, (size_t)(n * n) * sizeof *l);
     if (!b2c_cholesky(l, n)) return;
     for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++)
-            metric->covariance[i * metric->stride + j] = covariance[i * n + j],
-                                                    metric->factor[i * metric->stride + j] = l[j * n + i];
+        for (int j = 0; j < n; j++) {
+            metric->covariance[i * metric->stride + j] = covariance[i * n + j];
+            metric->factor[i * metric->stride + j] = l[j * n + i];
+        }
 }
 
 void b2c_fit_metric(b2c_chain *chain, b2c_pool *scratch, double *draws, double *gradients, int count) {
@@ -243,5 +233,5 @@ void b2c_fit_metric(b2c_chain *chain, b2c_pool *scratch, double *draws, double *
     if (metric->coupling) fit_coupling(scratch, metric, q, g, shared);
     if (shared) fit_dense(scratch, metric, q, g, shared);
     b2c_apply_covariance(chain, mean_gradient, correction); /* the true mean gradient is 0 */
-    add_multiple(metric->mean, 1, correction, size);
+    b2c_add_multiple(metric->mean, 1, correction, size);
 }

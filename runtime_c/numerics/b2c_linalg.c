@@ -4,28 +4,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "numerics/b2c_math.h"
-
-/* Below this length, setting up a vector loop costs more than it saves. */
-enum { SHORT_ROW = 8 };
-
 #define ROW(matrix, i) ((matrix) + (ptrdiff_t)(i) * n)
-
-B2C_INLINE double dot(const double *x, const double *y, int n) {
-    double sum = 0;
-    if (n < SHORT_ROW) {
-        for (int i = 0; i < n; i++) sum += x[i] * y[i];
-        return sum;
-    }
-#pragma omp simd reduction(+ : sum)
-    for (int i = 0; i < n; i++) sum += x[i] * y[i];
-    return sum;
-}
-
-B2C_INLINE void add_multiple(double *y, double factor, const double *x, int n) {
-#pragma omp simd
-    for (int i = 0; i < n; i++) y[i] += factor * x[i];
-}
 
 B2C_INLINE void multiply(double *x, double factor, int n) {
 #pragma omp simd
@@ -35,12 +14,12 @@ B2C_INLINE void multiply(double *x, double factor, int n) {
 /* A column at a time, so that the dot products do not wait for each other. */
 int b2c_cholesky(double *a, int n) {
     for (int j = 0; j < n; j++) {
-        double *row = ROW(a, j), pivot = row[j] - dot(row, row, j);
+        double *row = ROW(a, j), pivot = row[j] - b2c_inner(row, row, j);
         if (!(pivot > 0 && pivot < INFINITY)) return 0;
         row[j] = sqrt(pivot);
         double inverse = 1 / row[j];
         for (int i = j + 1; i < n; i++) {
-            ROW(a, i)[j] = (ROW(a, i)[j] - dot(ROW(a, i), row, j)) * inverse;
+            ROW(a, i)[j] = (ROW(a, i)[j] - b2c_inner(ROW(a, i), row, j)) * inverse;
             row[i] = 0;
         }
     }
@@ -48,13 +27,13 @@ int b2c_cholesky(double *a, int n) {
 }
 
 void b2c_solve_lower(const double *l, int n, double *x) {
-    for (int i = 0; i < n; i++) x[i] = (x[i] - dot(ROW(l, i), x, i)) / ROW(l, i)[i];
+    for (int i = 0; i < n; i++) x[i] = (x[i] - b2c_inner(ROW(l, i), x, i)) / ROW(l, i)[i];
 }
 
 void b2c_solve_upper(const double *l, int n, double *x) {
     for (int i = n - 1; i >= 0; i--) {
         x[i] /= ROW(l, i)[i];
-        add_multiple(x, -x[i], ROW(l, i), i);
+        b2c_add_multiple(x, -x[i], ROW(l, i), i);
     }
 }
 
@@ -63,7 +42,7 @@ void b2c_invert_factor(const double *l, int n, double *inverse) {
         double *row = ROW(inverse, i), diagonal = 1 / ROW(l, i)[i];
         for (int k = 0; k < i; k++) {
             double factor = -ROW(l, i)[k] * diagonal;
-            add_multiple(row, factor, ROW(inverse, k), k);
+            b2c_add_multiple(row, factor, ROW(inverse, k), k);
             row[k] = factor * ROW(inverse, k)[k];
         }
         row[i] = diagonal;
@@ -71,7 +50,7 @@ void b2c_invert_factor(const double *l, int n, double *inverse) {
     for (int i = 0; i < n; i++) { /* m' m, whose row i needs only rows i and later of m */
         double *row = ROW(inverse, i);
         multiply(row, row[i], i + 1);
-        for (int k = i + 1; k < n; k++) add_multiple(row, ROW(inverse, k)[i], ROW(inverse, k), i + 1);
+        for (int k = i + 1; k < n; k++) b2c_add_multiple(row, ROW(inverse, k)[i], ROW(inverse, k), i + 1);
         for (int j = 0; j < i; j++) ROW(inverse, j)[i] = row[j];
     }
 }
@@ -81,16 +60,16 @@ void b2c_invert_factor(const double *l, int n, double *inverse) {
 static void tridiagonalise(double *a, int n, double *diagonal, double *off) {
     off[n - 1] = 0;
     for (int i = n - 1; i > 0; i--) {
-        double *u = ROW(a, i), *p = diagonal, norm = copysign(sqrt(dot(u, u, i)), u[i - 1]);
+        double *u = ROW(a, i), *p = diagonal, norm = copysign(sqrt(b2c_inner(u, u, i)), u[i - 1]);
         diagonal[i] = u[i];
         off[i - 1] = -norm;
         u[i - 1] += norm;
         multiply(u, fabs(norm) > 1e-100 ? 1 / sqrt(norm * u[i - 1]) : 0, i);
         for (int j = 0; j < i; j++) {
-            p[j] = dot(ROW(a, j), u, j + 1);
-            add_multiple(p, u[j], ROW(a, j), j);
+            p[j] = b2c_inner(ROW(a, j), u, j + 1);
+            b2c_add_multiple(p, u[j], ROW(a, j), j);
         }
-        add_multiple(p, -0.5 * dot(p, u, i), u, i);
+        b2c_add_multiple(p, -0.5 * b2c_inner(p, u, i), u, i);
         for (int j = 0; j < i; j++) {
             double *row = ROW(a, j), uj = u[j], pj = p[j];
 #pragma omp simd
@@ -103,7 +82,8 @@ static void tridiagonalise(double *a, int n, double *diagonal, double *off) {
 static void multiply_reflections(const double *a, int n, double *product) {
     memset(product, 0, sizeof(double) * n * n);
     for (int i = 0; i < n; i++) {
-        for (int j = 0; j < i; j++) add_multiple(ROW(product, j), -dot(ROW(product, j), ROW(a, i), i), ROW(a, i), i);
+        for (int j = 0; j < i; j++)
+            b2c_add_multiple(ROW(product, j), -b2c_inner(ROW(product, j), ROW(a, i), i), ROW(a, i), i);
         ROW(product, i)[i] = 1;
     }
 }

@@ -2,6 +2,24 @@
 #ifndef B2C_LINALG_H
 #define B2C_LINALG_H
 
+#include "numerics/b2c_math.h"
+
+B2C_INLINE double b2c_inner(const double *x, const double *y, int n) {
+    double sum = 0;
+    if (n < 8) { /* setting up a vector loop would cost more than it saves */
+        for (int i = 0; i < n; i++) sum += x[i] * y[i];
+        return sum;
+    }
+#pragma omp simd reduction(+ : sum)
+    for (int i = 0; i < n; i++) sum += x[i] * y[i];
+    return sum;
+}
+
+B2C_INLINE void b2c_add_multiple(double *y, double factor, const double *x, int n) {
+#pragma omp simd
+    for (int i = 0; i < n; i++) y[i] += factor * x[i];
+}
+
 /* Replace a by the lower triangular l with l l' = a, zeroing the upper triangle.
  * Returns 0, with a destroyed, unless a is finite and positive definite. */
 int b2c_cholesky(double *a, int n);

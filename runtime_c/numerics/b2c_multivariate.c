@@ -81,11 +81,8 @@ int b2c_draw_wishart(b2c_rng *rng, double *R, double k, int n, double *x, double
     for (ptrdiff_t i = 0; i < n; i++) {
         double *row = x + i * n;
         fill(row, i + 1, 0);
-        for (const double *column = work; column < work + (ptrdiff_t)n * n; column += n) {
-            double factor = column[i];
-#pragma omp simd
-            for (ptrdiff_t j = 0; j <= i; j++) row[j] += factor * column[j];
-        }
+        for (const double *column = work; column < work + (ptrdiff_t)n * n; column += n)
+            b2c_add_multiple(row, column[i], column, (int)i + 1);
         for (ptrdiff_t j = 0; j < i; j++) x[j * n + i] = row[j];
     }
     return 1;

@@ -31,11 +31,7 @@ void b2c_invert(b2c_state *state, const b2c_view *views) {
 static void multiply(const double *a, const double *b, int n, double *restrict product) {
     memset(product, 0, (size_t)n * (size_t)n * sizeof *product);
     for (int i = 0; i < n; i++)
-        for (int k = 0; k < n; k++) {
-            const double factor = a[i * n + k];
-#pragma omp simd
-            for (int j = 0; j < n; j++) product[i * n + j] += factor * b[k * n + j];
-        }
+        for (int k = 0; k < n; k++) b2c_add_multiple(product + i * n, a[i * n + k], b + k * n, n);
 }
 
 void b2c_invert_adjoint(b2c_state *state, const b2c_view *views) {
