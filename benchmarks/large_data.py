@@ -9,6 +9,7 @@ SUITE is a folder with problems.py and models/.
 """
 
 import argparse
+import re
 import sys
 import time
 from pathlib import Path
@@ -94,6 +95,8 @@ def own_scaling(suite: str, name: str, factor: str) -> None:
     while seconds < 0.2 or draws < 20:
         rows = np.empty((1 + draws // 2, len(monitor.cells)))
         seconds, draws = seconds + timed(chain.draw, monitor, rows, 1)[1], draws + len(rows)
+    gliding = re.match(r"block: gradient moves .* about (\d+) to a move", "".join(chain.report()[:1]))
+    tell(steps=int(gliding[1]) if gliding else 1)
     tell(bind=bind, start=start, burnin=burnin, iteration=seconds / draws, megabytes=megabytes)
 
 
@@ -143,7 +146,8 @@ def bind(asked: argparse.Namespace) -> None:
 
 
 def scaling(asked: argparse.Namespace) -> None:
-    line = "bind {bind:.3f}, start {start:.3f}, burn-in {burnin:.2f}, iteration {iteration:.2e} s; {megabytes:.1f} MB"
+    line = "bind {bind:.3f}, start {start:.3f}, burn-in {burnin:.2f}, iteration {iteration:.2e} s"
+    line += " in {steps} steps; {megabytes:.1f} MB"
     for name in asked.names or sorted(path.stem for path in Path(asked.suite, "models").glob("*.bug")):
         usual = own("scaling", asked.suite, name, 1).checked().figures
         print(f"{name} x1: {line.format(**usual)}", flush=True)
