@@ -56,7 +56,11 @@ class Law:
     def _tail(self, x: Value, text: str, below: int) -> Value:
         x = self.formula("floor(x)", x=x) if self.distribution.is_discrete else x
         low, high = self.distribution.low, self.distribution.high.replace("inf", "1.0E308")  # x may be infinite
-        inside = self.formula(text, x=self._as_index(x))
+        if x.shape or x.at().is_random:
+            inside = self.formula(text, x=self._as_index(x))
+        else:  # The data may give an infinite bound, at which even an unused formula would spoil the gradient.
+            inside = self.formula(text, x=self._as_index(self.formula("ifelse(abs(x) == inf, 1, x)", x=x)))
+            low = low.replace("-inf", "-1.0E308")
         return self.formula(f"ifelse(x < {low}, {below}, ifelse(x >= {high}, {1 - below}, inside))", x=x, inside=inside)
 
     def cdf(self, x: Value) -> Value:
@@ -79,7 +83,26 @@ class Law:
         if high is None:
             return self.formula("log(mass)", mass=self.survival(low))
         tails = {"f0": self.cdf(low), "f1": self.cdf(high), "s0": self.survival(low), "s1": self.survival(high)}
-        return self.formula("log(f1 * s0 - f0 * s1)", **tails)  # f1 - f0, in a form that is exact in both tails
+        mass = self.formula("f1 * s0 - f0 * s1", **tails)  # f1 - f0, in a form that is exact in both tails
+        if self.distribution.is_discrete:
+            return self.formula("log(mass)", mass=mass)
+        # For a sliver of the distribution that difference is rounding noise, which would trap a chain. The midpoint
+        # rule is then exact, so it is used as far as it lies within that noise.
+        parts = {
+            "mass": mass,
+            "rough": self._by_midpoint(low, high),
+            "noise": self.formula("2.0E-14 * f1 * s0", **tails),
+        }
+        return self.formula("log(min(max(rough, mass - noise), mass + noise))", **parts)
+
+    def _by_midpoint(self, low: Value, high: Value) -> Value:
+        """It stays finite, and so does its gradient, if the data give an infinite bound."""
+        low = self.formula(f"max(low, {self.distribution.low})", low=low)
+        high = self.formula(f"min(high, {self.distribution.high})", high=high)
+        x = self.formula(
+            "ifelse(high - low < inf, (low + high) / 2, max(low + 1, min(high - 1, 1)))", low=low, high=high
+        )
+        return self.formula("exp(l) * min(high - low, 1.0E100)", l=self.raw_log_density(x), low=low, high=high)
 
     def draw(self) -> Value | None:
         if self.distribution.draw:

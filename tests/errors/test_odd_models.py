@@ -79,3 +79,16 @@ def test_a_huge_shape_gives_the_limiting_distribution():
         reals[i] <- logdensity.t(1.5, 0, 1, big[i]) - logdensity.norm(1.5, 0, 1) } }"""
     found = first_draw(code, {"big": [1e12, 1e16, 1e30, 1e300]}, ["counts", "ratios", "inverses", "shifted", "reals"])
     assert np.abs(list(found.values())).max() < 1e-9, found
+
+
+def test_a_sliver_of_a_vast_normal_is_uniform():
+    code = "model { for (i in 1:4) { y[i] ~ dnorm(8, tau[i]) T(-1, 3) } }"
+    found = first_draw(code, {"y": [0, 1, 2, 0.5], "tau": [1e-16, 1e-27, 1e-32, 1e-200]}, ["deviance"])
+    assert abs(found["deviance"] - 8 * np.log(4)) < 1e-6
+
+
+def test_infinite_bounds_in_the_data_leave_the_gradient_finite():
+    code = "model { for (i in 1:2) { y[i] ~ dt(m, t, 4) T(low[i], high[i]) }  m ~ dnorm(0, 1)  t ~ dgamma(1, 1) }"
+    model = bugs2c.compile(code=code)
+    infinite, far = (model.log_density({"y": [1, 2], "low": [0, -end], "high": [end, 4]}) for end in (np.inf, 1e9))
+    np.testing.assert_allclose(infinite.with_gradient([0.2, 0.1])[1], far.with_gradient([0.2, 0.1])[1], rtol=1e-5)
