@@ -17,7 +17,6 @@ from bugs2c.algebra.expr import (
     is_dynamic,
     node,
     num,
-    reads,
     walk,
 )
 from bugs2c.algebra.simplify import call, is_costly, rebuild, substitute
@@ -30,6 +29,20 @@ from bugs2c.model.values import Value, is_fixed, moving, scalar
 LONGEST_UNROLLED = 4
 DEEPEST_LOOP, MOST_PICKS = 12, 6  # with the two sides of a matrix, these make the runtime's B2C_MAX_RANK
 _FOLDS = {"sum": ("add", ZERO), "prod": ("mul", ONE), "largest": ("max", -INFINITY), "smallest": ("min", INFINITY)}
+
+
+def _outermost_picks(value: Expr) -> list[Expr]:
+    """Its random indices that no lane moves, but for those that serve only to compute another."""
+
+    def is_pick(e: Expr) -> bool:
+        return is_dynamic(e) and not e.lanes
+
+    def below(e: Expr) -> tuple[Expr, ...]:
+        if e.op == "read":
+            return tuple(at for at in e.args if at.op == "window")
+        return () if is_pick(e) else e.args[2:] if e.op == "window" else e.args
+
+    return list(filter(is_pick, walk([value], below)))
 
 
 @dataclass
@@ -198,8 +211,7 @@ class Scope:
         A routine's result has this shape, and the read returned lacks the positions within it.
         """
         is_noisy = EVERY_ROW in value.indices or (value.op == "routine" and value.tag.is_noisy)
-        picks = [e for read in reads(value) for e in read.args if is_dynamic(e) and not e.lanes]
-        picks = [] if flags.get("is_cut") or is_noisy else list(dict.fromkeys(picks))
+        picks = [] if flags.get("is_cut") or is_noisy else _outermost_picks(value)
         if len(picks) > MOST_PICKS:
             raise mistake(f"this has more than {MOST_PICKS} random indices inside one function of arrays", self.span)
         checks = self.frame if keep else Frame()

@@ -50,6 +50,12 @@ class Law:
         return self.ppf(1 - self.mass(low, np.inf) + rng.random() * self.mass(low, high))
 
 
+class Beta(Law):
+    def log_density(self, x):
+        """At shapes near 1e9 scipy's logpdf is off by 4e-6, against mpmath. Its pdf is not."""
+        return np.where(self.pdf(x) > 1e-300, np.log(self.pdf(x)), self.logpdf(x))
+
+
 class Categories:
     @staticmethod
     def logpmf(x, p):
@@ -109,7 +115,7 @@ LAWS = {
     "ddexp": lambda m, t: Law(stats.laplace, m, 1 / t),
     "dlogis": lambda m, t: Law(stats.logistic, m, 1 / t),
     "dunif": lambda a, b: Law(stats.uniform, a, b - a),
-    "dbeta": lambda a, b: Law(stats.beta, a, b),
+    "dbeta": lambda a, b: Beta(stats.beta, a, b),
     "dgamma": lambda a, r: Law(stats.gamma, a, 0, 1 / r),
     "dexp": lambda r: Law(stats.expon, 0, 1 / r),
     "dchisqr": lambda k: Law(stats.chi2, k),
