@@ -171,8 +171,10 @@ class Lowering:
         if name in OPERATORS:
             operation = _user_product if name == "*" and not names.use else partial(call, OPERATORS[name])
             return self.scope.elementwise(operation, arguments(None), span)
-        if name in ("loggam", "logfact") and not names.use:
-            return self.scope.elementwise(partial(_user_loggam, name == "logfact"), arguments((likely_rank,)), span)
+        if name == "loggam":
+            return self.scope.elementwise(_checked_loggam, arguments((likely_rank,)), span)
+        if name == "logfact" and names.use:  # of a count in a table's formula, which may be as large as it likes
+            return self.scope.elementwise(lambda x: call("loggam", x + 1), arguments((likely_rank,)), span)
         if name in OF_ONE_NUMBER:
             return self.scope.elementwise(partial(call, OF_ONE_NUMBER[name]), arguments((likely_rank,)), span)
         if names.use and name in ("max", "min") and len(e.arguments) == 2:  # a formula may be given arrays for numbers
@@ -212,10 +214,9 @@ class Lowering:
         raise unknown_name("function", e, [*FUNCTIONS, *OF_ONE_NUMBER, *public])
 
 
-def _user_loggam(adds_one: bool, x: Expr) -> Expr:
-    """In a likelihood written by hand, differences of huge values are rounding noise, whose peaks trap a chain."""
-    checked = call("select", call("lt", x, LARGEST_LOGGAM), x, NAN) if x.is_random else x
-    return call("loggam", checked + 1 if adds_one else checked)
+def _checked_loggam(x: Expr) -> Expr:
+    """At a huge argument the terms of a log density cancel to rounding noise, whose peaks would trap a chain."""
+    return call("loggam", call("select", call("lt", x, LARGEST_LOGGAM), x, NAN) if x.is_random else x)
 
 
 def _user_product(a: Expr, b: Expr) -> Expr:

@@ -125,7 +125,7 @@ void b2c_choose_start(b2c_chain *chain) {
     const int is_tangled = model->graph.has_cycle && model->graph.has_moving_bounds && !chain->given;
     const int is_slow = model->has_discrete || is_tangled;
     const int sweeps = b2c_affordable(B2C_MILLISECOND, work, is_slow ? 15 : 6, is_slow ? 40 : 24);
-    const int extra = b2c_leap_work(model) ? b2c_affordable(2 * B2C_MILLISECOND, sweeps * work, 0, 16) : 0;
+    const int extra = b2c_leap_work(model) ? b2c_affordable(3 * B2C_MILLISECOND, sweeps * work, 0, 32) : 0;
     const int usual = model->has_discrete ? 8 : chain->given ? 3 : 6, most = is_tangled ? 24 : (int)fmax(usual, extra);
     const int count = b2c_affordable((is_tangled ? 300 : 20) * B2C_MILLISECOND, sweeps * work, 2, most);
     contest trial = {chain, sweeps, sweeps < 9 ? 3 : sweeps / 3, B2C_NEW(&chain->window_pool, candidate, count), 0};
