@@ -6,7 +6,9 @@
 enum {
     COSTLY = 2 *
         B2C_MILLISECOND, /* for one iteration: so much data make the posterior nearly normal, and quick to fit */
-    STICKY_TIME = 10
+    STICKY_TIME = 10,
+    LONGEST_TRIED =
+        80 /* steps: beyond that a trial is too short to judge, and all the chains would wait for this one */
 };
 
 /* A few coordinates that all have the dense metric are fitted by a few hundred draws, however cheap more would be. */
@@ -74,9 +76,10 @@ static double lengthen_paths(b2c_burning *burn, double rival) {
     double cost = trial(burn, B2C_GLIDING, rival);
     burn->holds_duration = 1;
     for (int round = 0; round < 4 && burn->time > 5 && burn->left > 400; round++) {
-        const double shorter = chain->duration, growth = fmin(3, sqrt(burn->time / 1.5));
+        const double shorter = chain->duration;
+        const double growth = fmin(fmin(3, sqrt(burn->time / 1.5)), LONGEST_TRIED * chain->step / shorter);
         const int could_win = 2 * growth * b2c_glide_work(chain) < rival;
-        if (!could_win || shorter >= 0.5 * chain->most_steps * chain->step) break;
+        if (!could_win || growth < 1.3) break;
         const int is_too_slow_to_judge =
             6 * burn->time > burn->window.length && !burn->model->outside_work && shorter < 10 * chain->step;
         chain->duration *= growth;
