@@ -65,6 +65,9 @@ def _left_side(lowering: Lowering, target: Variable, names: Names, array: Array,
             else shifted(next(rest), pick.low - 1 if pick else ONE - 1)
             for pick in picks
         ]
+        if any(at.lanes and at.op != "window" for at in positions):
+            cause = "the cells of one distribution must lie in a range, such as 1:K"
+            raise mistake(cause, target.span, help="define a vector of its own, and copy from that with <-")
         return scope.read(array, tuple(positions), target.span)
 
     return Value(tuple(sizes), at)
@@ -73,7 +76,9 @@ def _left_side(lowering: Lowering, target: Variable, names: Names, array: Array,
 def _assign(lowering: Lowering, relation: Relation, names: Names, array: Array, value: Value) -> None:
     scope = lowering.scope
     left = _left_side(lowering, relation.target, names, array, value.shape)
-    if value.routine and left.rank == value.rank and (value.shape or value.routine.tag.is_noisy):
+    subscripts = relation.target.subscripts
+    is_slice = not subscripts or sum(s is None or isinstance(s, Range) for s in subscripts) == left.rank
+    if value.routine and is_slice and left.rank == value.rank and (value.shape or value.routine.tag.is_noisy):
         target, result = left.at(*scope.lanes(left.shape)), value.routine
     else:
         where = [scope.open_loop("", ONE, size) for size in left.shape]

@@ -32,6 +32,7 @@ FROM_THE_TEXT = [
     ("for (i in 1:2) { i <- 1 }", "i", "cannot be defined"),
     ("for (i in 1:2) { for (i in 1:2) { y <- 1 } }", "for (i in 1:2) { y <- 1 }", "index of an outer loop"),
     ("for (i in A[, ]) { y[i] <- 1 }", "A[, ]", "a range or a vector"),
+    ("y[k[]] ~ ddirch(a[])", "y[k[]]", "must lie in a range|copy from that"),
     ("y <- x[A[, ]]", "x[A[, ]]", "one number or a vector"),
     ("k ~ dbern(0.5)  y <- a[k]", "k", "k can be 0|write k + 1"),
     ("k ~ dunif(1, 3)  y <- a[k]", "k", "must be a whole number, but k has dunif"),

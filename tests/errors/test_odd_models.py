@@ -92,3 +92,8 @@ def test_infinite_bounds_in_the_data_leave_the_gradient_finite():
     model = bugs2c.compile(code=code)
     infinite, far = (model.log_density({"y": [1, 2], "low": [0, -end], "high": [end, 4]}) for end in (np.inf, 1e9))
     np.testing.assert_allclose(infinite.with_gradient([0.2, 0.1])[1], far.with_gradient([0.2, 0.1])[1], rtol=1e-5)
+
+
+def test_a_function_of_arrays_fills_scattered_cells():
+    found = first_draw("model { y[k[]] <- sort(x[]) }", {"k": [2, 3, 1], "x": [30, 10, 20]}, ["y"])
+    assert found["y"].tolist() == [30, 10, 20]
