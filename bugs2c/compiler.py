@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bugs2c.codegen.emit import emit
+from bugs2c.kernels.plan import plan
 from bugs2c.model.lower import lower
-from bugs2c.samplers.plan import plan
 from bugs2c.syntax import loose_ranges, walk
 from bugs2c.syntax.tree import Dialect, Program
 

@@ -36,9 +36,9 @@ typedef struct {
 
 struct b2c_chain {
     const b2c_model *model;
-    b2c_pool pool;
-    b2c_pool scratch_pool, window_pool; /* emptied by whoever fills them */
-    b2c_escape escape;
+    b2c_arena arena;
+    b2c_arena scratch_arena, window_arena; /* emptied by whoever fills them */
+    b2c_error_context on_error;
     b2c_watcher watcher;
     b2c_state state;
     b2c_rng rng, output_rng; /* what is monitored must not change the draws */

@@ -8,9 +8,9 @@ from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.rendering import c_double, c_string, render
 from bugs2c.codegen.tables import Enumeration, Table
 from bugs2c.errors import Span
+from bugs2c.kernels.basic import Kernel
+from bugs2c.kernels.plan import StatementPlan
 from bugs2c.model.statements import Assignment, Factor, Model, Statement, live_parts
-from bugs2c.samplers.kernels import Kernel
-from bugs2c.samplers.plan import StatementPlan
 
 Fields = dict[str, str]  # a C initialiser
 

@@ -14,7 +14,7 @@ from bugs2c.codegen.cells import Block, Blocks, Cells, counter_of, plane_of
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.printer import UNARY, Code, spell
 from bugs2c.codegen.tables import Table
-from bugs2c.samplers.kernels import Kernel, Output
+from bugs2c.kernels.basic import Kernel, Output
 
 _STEPS = {
     "sum": (ZERO, "{0} += {1};"),

@@ -25,7 +25,7 @@ void b2c_redraw_forest(b2c_chain *chain, b2c_rng *rng);
 
 /* metric.c. The fit takes `count` rows of coordinates and of gradients, and destroys them. */
 void b2c_make_metric(b2c_chain *chain);
-void b2c_fit_metric(b2c_chain *chain, b2c_pool *scratch, double *q, double *gradient, int count);
+void b2c_fit_metric(b2c_chain *chain, b2c_arena *scratch, double *q, double *gradient, int count);
 void b2c_apply_covariance(b2c_chain *chain, const double *gradient, double *result);
 double b2c_draw_from_metric(b2c_chain *chain, double *result);  /* returns the squared length of the normals used */
 double b2c_squared_distance(b2c_chain *chain, const double *q); /* from the mean, when all coordinates are shared */

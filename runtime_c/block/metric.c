@@ -29,14 +29,14 @@ void b2c_make_metric(b2c_chain *chain) {
     b2c_metric *metric = &chain->metric;
     const int stride = metric->stride = b2c_whole_lanes(shared);
     const double coupling_work = 0.5 * shared * others;
-    metric->covariance = B2C_NEW(&chain->pool, double, (shared + 1) * stride);
-    metric->factor = B2C_NEW(&chain->pool, double, (shared + 1) * stride);
-    metric->spare = B2C_NEW(&chain->pool, double, stride + B2C_LANES);
-    metric->spread = B2C_NEW(&chain->pool, double, block->size);
-    metric->mean = B2C_NEW(&chain->pool, double, block->size);
-    metric->variance = B2C_NEW(&chain->pool, double, block->size);
+    metric->covariance = B2C_NEW(&chain->arena, double, (shared + 1) * stride);
+    metric->factor = B2C_NEW(&chain->arena, double, (shared + 1) * stride);
+    metric->spare = B2C_NEW(&chain->arena, double, stride + B2C_LANES);
+    metric->spread = B2C_NEW(&chain->arena, double, block->size);
+    metric->mean = B2C_NEW(&chain->arena, double, block->size);
+    metric->variance = B2C_NEW(&chain->arena, double, block->size);
     if (coupling_work > 0 && coupling_work < 0.25 * block->gradient_work)
-        metric->coupling = B2C_NEW(&chain->pool, double, (size_t)shared *(size_t)others);
+        metric->coupling = B2C_NEW(&chain->arena, double, (size_t)shared *(size_t)others);
     metric->work = 30 + 0.2 * shared * stride + 1.5 * block->size + (metric->coupling ? coupling_work : 0);
     for (int j = 0; j < block->size; j++) metric->spread[j] = metric->variance[j] = 1;
     for (int j = 0; j < shared; j++) metric->covariance[j * stride + j] = metric->factor[j * stride + j] = 1;
@@ -117,7 +117,7 @@ static void mean_products(sample a, sample b, double *result) {
     }
 }
 
-static void fit_spreads(b2c_pool *scratch, sample q, sample g, double *spread) {
+static void fit_spreads(b2c_arena *scratch, sample q, sample g, double *spread) {
     double *of_q = B2C_NEW(scratch, double, q.size), *of_g = B2C_NEW(scratch, double, q.size);
     mean_products(q, q, of_q);
     mean_products(g, g, of_g);
@@ -130,7 +130,8 @@ static void fit_spreads(b2c_pool *scratch, sample q, sample g, double *spread) {
 }
 
 /* The covariance of the first `shared` columns, each times its unit to this power, with a ridge. */
-static double *covariance_of(b2c_pool *scratch, sample of, int shared, const double *unit, double power, double ridge) {
+static double *covariance_of(b2c_arena *scratch, sample of, int shared, const double *unit, double power,
+                             double ridge) {
     double *matrix = B2C_NEW(scratch, double, shared *shared), *x = B2C_NEW(scratch, double, shared);
     for (int n = 0; n < of.count; n++) {
         for (int k = 0; k < shared; k++) x[k] = power > 0 ? row_of(of, n)[k] * unit[k] : row_of(of, n)[k] / unit[k];
@@ -143,7 +144,7 @@ static double *covariance_of(b2c_pool *scratch, sample of, int shared, const dou
 /* Regress each other coordinate on the shared ones. Its gradient is a control variate, which removes all the noise if
  * it is normal and, given those, independent of the rest; what noise is left shrinks its slopes. Then take the coupling
  * out of the draws and gradients. */
-static void fit_coupling(b2c_pool *scratch, b2c_metric *metric, sample q, sample g, int shared) {
+static void fit_coupling(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int shared) {
     const int others = q.size - shared;
     const size_t cells = (size_t)shared * (size_t)others;
     double *factor = covariance_of(scratch, q, shared, metric->spread, -1, 1e-9), *z = B2C_NEW(scratch, double, shared);
@@ -185,7 +186,7 @@ static void fit_coupling(b2c_pool *scratch, b2c_metric *metric, sample q, sample
     fit_spreads(scratch, q, g, metric->spread);
 }
 
-static double *product(b2c_pool *scratch, const double *a, int is_transposed, const double *b, int n) {
+static double *product(b2c_arena *scratch, const double *a, int is_transposed, const double *b, int n) {
     double *result = B2C_NEW(scratch, double, n *n);
     for (int i = 0; i < n; i++)
         for (int k = 0; k < n; k++)
@@ -196,7 +197,7 @@ static double *product(b2c_pool *scratch, const double *a, int is_transposed, co
 /* With the draws' covariance L L' and the gradients' F, the geometric mean is L (L' F L)^(-1/2) L'. It narrows a
  * direction that the other coordinates hold tightly, to keep the step long. But when those are very many they shorten
  * the step anyway, so such a direction is left nearer to its full width, which a shorter path then crosses. */
-static void fit_dense(b2c_pool *scratch, b2c_metric *metric, sample q, sample g, int n) {
+static void fit_dense(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int n) {
     const double ridge = q.count > 2 * n + 5 ? 1e-9 : 0.05;
     double *l = covariance_of(scratch, q, n, metric->spread, -1, ridge),
            *f = covariance_of(scratch, g, n, metric->spread, 1, ridge);
@@ -220,7 +221,7 @@ static void fit_dense(b2c_pool *scratch, b2c_metric *metric, sample q, sample g,
         }
 }
 
-void b2c_fit_metric(b2c_chain *chain, b2c_pool *scratch, double *draws, double *gradients, int count) {
+void b2c_fit_metric(b2c_chain *chain, b2c_arena *scratch, double *draws, double *gradients, int count) {
     const int size = chain->model->block.size, shared = chain->model->block.shared_count;
     const sample q = {draws, count, size}, g = {gradients, count, size};
     b2c_metric *metric = &chain->metric;

@@ -12,8 +12,8 @@ typedef struct {
 } source;
 
 struct b2c_monitor {
-    b2c_pool pool, scratch;
-    b2c_escape escape;
+    b2c_arena arena, scratch;
+    b2c_error_context on_error;
     B2C_LIST(b2c_node) nodes;
     B2C_LIST(source) sources;
     b2c_steps forward, deviance;

@@ -40,7 +40,7 @@ static void burn_in(b2c_chain *chain, int64_t iterations) {
                         model,
                         iterations < 0 ? INT64_MAX : iterations,
                         {0},
-                        B2C_NEW(&chain->pool, b2c_yardstick, model->watched.count),
+                        B2C_NEW(&chain->arena, b2c_yardstick, model->watched.count),
                         1,
                         0};
     const int has_block = model->block.size && burn.left >= LEAST_TO_TUNE_BLOCK;
@@ -74,16 +74,16 @@ static void burn_in(b2c_chain *chain, int64_t iterations) {
 }
 
 b2c_status b2c_adapt(b2c_chain *chain, int64_t iterations, b2c_error *error) {
-    chain->escape.error = error;
-    chain->escape.status = B2C_OK;
-    if (!setjmp(chain->escape.jump)) {
-        if (chain->is_adapted) b2c_fail(&chain->escape, B2C_BAD_INPUT, "error: a chain adapts once, before it draws");
+    chain->on_error.error = error;
+    chain->on_error.status = B2C_OK;
+    if (!setjmp(chain->on_error.jump)) {
+        if (chain->is_adapted) b2c_fail(&chain->on_error, B2C_BAD_INPUT, "error: a chain adapts once, before it draws");
         if (chain->model->unknowns.count) burn_in(chain, iterations);
         while (chain->iterations < iterations) b2c_iterate(chain);
     }
-    b2c_empty(&chain->scratch_pool);
-    b2c_empty(&chain->window_pool);
+    b2c_empty(&chain->scratch_arena);
+    b2c_empty(&chain->window_arena);
     chain->is_adapting = chain->is_cautious = 0;
-    if (chain->escape.status == B2C_OK) b2c_begin_drawing(chain);
-    return chain->escape.status;
+    if (chain->on_error.status == B2C_OK) b2c_begin_drawing(chain);
+    return chain->on_error.status;
 }

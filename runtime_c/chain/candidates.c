@@ -23,7 +23,7 @@ typedef struct {
 } contest;
 
 static int is_discrete(const b2c_graph *graph, int cell) {
-    return b2c_statement_of(graph, graph->space[1].stochastic[cell])->distribution->is_discrete;
+    return b2c_statement_of(graph, graph->space[B2C_RANDOM].stochastic[cell])->distribution->is_discrete;
 }
 
 /* With the discrete cells summed out, if they all can be, since they make it noisy. */
@@ -45,9 +45,9 @@ static void run(contest *trial) {
     const b2c_model *model = chain->model;
     const b2c_ints *watched = &model->watched;
     candidate *own = &trial->all[trial->count++];
-    own->state = B2C_NEW(&chain->window_pool, double, model->unknowns.count);
-    own->mean = B2C_NEW(&chain->window_pool, double, watched->count);
-    own->variance = B2C_NEW(&chain->window_pool, double, watched->count);
+    own->state = B2C_NEW(&chain->window_arena, double, model->unknowns.count);
+    own->mean = B2C_NEW(&chain->window_arena, double, watched->count);
+    own->variance = B2C_NEW(&chain->window_arena, double, watched->count);
     for (int n = trial->judged - trial->sweeps; n < trial->judged; n++) {
         b2c_check_cancelled(chain);
         b2c_sweep(chain, 1);
@@ -128,7 +128,7 @@ void b2c_choose_start(b2c_chain *chain) {
     const int extra = b2c_leap_work(model) ? b2c_affordable(3 * B2C_MILLISECOND, sweeps * work, 0, 32) : 0;
     const int usual = model->has_discrete ? 8 : chain->given ? 3 : 6, most = is_tangled ? 24 : (int)fmax(usual, extra);
     const int count = b2c_affordable((is_tangled ? 300 : 20) * B2C_MILLISECOND, sweeps * work, 2, most);
-    contest trial = {chain, sweeps, sweeps < 9 ? 3 : sweeps / 3, B2C_NEW(&chain->window_pool, candidate, count), 0};
+    contest trial = {chain, sweeps, sweeps < 9 ? 3 : sweeps / 3, B2C_NEW(&chain->window_arena, candidate, count), 0};
     run(&trial);
     for (int tries = 1; tries < count; tries++)
         if (b2c_find_start(chain, 0, 1) < 0) run(&trial);

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bind/b2c_messages.h"
 #include "chain/b2c_life.h"
-#include "graph/b2c_messages.h"
 
 enum { START_ATTEMPTS = 6 };
 
@@ -16,34 +16,34 @@ void b2c_begin_drawing(b2c_chain *chain) {
 }
 
 static double *copy_of(b2c_chain *chain, const double *plane, size_t planes) {
-    double *copy = B2C_NEW(&chain->pool, double, planes *(size_t)chain->model->plane_size);
-    return memcpy(copy, plane, (size_t)chain->model->graph.space[1].size * sizeof *plane);
+    double *copy = B2C_NEW(&chain->arena, double, planes *(size_t)chain->model->plane_size);
+    return memcpy(copy, plane, (size_t)chain->model->graph.space[B2C_RANDOM].size * sizeof *plane);
 }
 
 /* Pages of a plane that no update touches are never given memory. */
 void b2c_equip_chain(b2c_chain *chain, const b2c_model *model) {
-    chain->pool.escape = chain->scratch_pool.escape = chain->window_pool.escape = &chain->escape;
+    chain->arena.on_error = chain->scratch_arena.on_error = chain->window_arena.on_error = &chain->on_error;
     chain->model = model;
     const b2c_graph *graph = &model->graph;
     const b2c_forest *forest = &model->block.forest;
     b2c_state *state = &chain->state;
-    b2c_pool *pool = &chain->pool;
-    b2c_equip(graph, pool, state);
+    b2c_arena *arena = &chain->arena;
+    b2c_init_state(graph, arena, state);
     state->rng = &chain->rng;
-    state->value = copy_of(chain, graph->space[1].value, 2);
+    state->value = copy_of(chain, graph->space[B2C_RANDOM].value, 2);
     state->free = state->value + model->plane_size;
-    state->adjoint = B2C_NEW(pool, double, 2 * (size_t)model->plane_size);
+    state->adjoint = B2C_NEW(arena, double, 2 * (size_t)model->plane_size);
     state->free_adjoint = state->adjoint + model->plane_size;
     state->low = graph->has_moving_bounds ? copy_of(chain, graph->low, 1) : graph->low;
     state->high = graph->has_moving_bounds ? copy_of(chain, graph->high, 1) : graph->high;
     double **planes[] = {&state->pull,   &state->anchor, &state->spread, &state->inverse_square, &state->inverse,
                          &state->linear, &state->square, &state->log,    &state->log1m};
-    for (size_t k = 0; k < sizeof planes / sizeof *planes; k++) *planes[k] = B2C_NEW(pool, double, model->plane_size);
+    for (size_t k = 0; k < sizeof planes / sizeof *planes; k++) *planes[k] = B2C_NEW(arena, double, model->plane_size);
 
-    chain->scratch = B2C_NEW(pool, double, model->scratch_size);
-    chain->tallies = B2C_NEW(pool, b2c_tally, model->colours.count);
-    chain->illegal = B2C_NEW(pool, int64_t, graph->program->statement_count);
-    chain->scale = B2C_NEW(pool, double, model->sites.count);
+    chain->scratch = B2C_NEW(arena, double, model->scratch_size);
+    chain->tallies = B2C_NEW(arena, b2c_tally, model->colours.count);
+    chain->illegal = B2C_NEW(arena, int64_t, graph->program->statement_count);
+    chain->scale = B2C_NEW(arena, double, model->sites.count);
     for (int k = 0; k < model->sites.count; k++)
         chain->scale[k] = model->sites.at[k].scale ? model->sites.at[k].scale : 1;
 
@@ -53,19 +53,19 @@ void b2c_equip_chain(b2c_chain *chain, const b2c_model *model) {
                           &chain->bend_scale,     &chain->spare[0],      &chain->spare[1],  &chain->jumped,
                           &chain->turned};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
-        *vectors[k] = B2C_NEW(pool, double, model->block.size + 2 * B2C_LANES);
+        *vectors[k] = B2C_NEW(arena, double, model->block.size + 2 * B2C_LANES);
     for (int k = 0; k < model->block.size + B2C_LANES; k++) chain->bend_scale[k] = 1;
     b2c_make_metric(chain);
-    chain->terms = B2C_NEW(pool, double, forest->term_count);
-    chain->weights = B2C_NEW(pool, double, forest->term_count);
-    chain->entries = B2C_NEW(pool, double, forest->constants.count);
-    chain->inside = B2C_NEW(pool, double, forest->message_count);
-    chain->messages = B2C_NEW(pool, double, forest->message_count);
-    chain->flows = B2C_NEW(pool, double, forest->message_count);
-    chain->scales = B2C_NEW(pool, double, forest->subtrees.count);
-    chain->drawn_states = B2C_NEW(pool, int, forest->cells.count);
-    chain->notes = b2c_new_text(pool, 1 << 12);
-    chain->report = b2c_new_text(pool, 1 << 14);
+    chain->terms = B2C_NEW(arena, double, forest->term_count);
+    chain->weights = B2C_NEW(arena, double, forest->term_count);
+    chain->entries = B2C_NEW(arena, double, forest->constants.count);
+    chain->inside = B2C_NEW(arena, double, forest->message_count);
+    chain->messages = B2C_NEW(arena, double, forest->message_count);
+    chain->flows = B2C_NEW(arena, double, forest->message_count);
+    chain->scales = B2C_NEW(arena, double, forest->subtrees.count);
+    chain->drawn_states = B2C_NEW(arena, int, forest->cells.count);
+    chain->notes = b2c_new_text(arena, 1 << 12);
+    chain->report = b2c_new_text(arena, 1 << 14);
 }
 
 static B2C_NORETURN void refuse_start(b2c_chain *chain, int node) {
@@ -84,7 +84,7 @@ static B2C_NORETURN void refuse_start(b2c_chain *chain, int node) {
                 "this distribution's arguments are not legal: a precision must be above 0, and a map must list each "
                 "pair of neighbours from both sides, with one weight");
         b2c_show_source(&message);
-        b2c_raise(&message, &chain->escape, B2C_NO_START);
+        b2c_raise(&message, &chain->on_error, B2C_NO_START);
     }
     b2c_say(text, "no values of the unknowns were found that allow ");
     b2c_say_target(text, graph, node);
@@ -97,14 +97,14 @@ static B2C_NORETURN void refuse_start(b2c_chain *chain, int node) {
         b2c_say(text, "\n  note: %s needs %s", distribution->name, distribution->needs);
     if (is_illegal)
         b2c_say(text, "\n  help: look for a log or a root of a negative number, 0/0, or a random index out of range");
-    b2c_raise(&message, &chain->escape, B2C_NO_START);
+    b2c_raise(&message, &chain->on_error, B2C_NO_START);
 }
 
 static void note_repairs(b2c_chain *chain) {
     const b2c_graph *graph = &chain->model->graph;
     for (int k = 0; k < chain->model->unknowns.count; k++) {
         const int cell = chain->model->unknowns.column->cell[k];
-        const b2c_statement *statement = b2c_statement_of(graph, graph->space[1].stochastic[cell]);
+        const b2c_statement *statement = b2c_statement_of(graph, graph->space[B2C_RANDOM].stochastic[cell]);
         if (isnan(chain->given[cell]) ||
             fabs(chain->state.value[cell] - chain->given[cell]) <= (statement->distribution->constraint ? 0.01 : 0))
             continue;
@@ -121,9 +121,9 @@ b2c_status b2c_make_chain(void (*job)(b2c_chain *chain, const void *context), co
     b2c_chain *const chain = calloc(1, sizeof *chain);
     *result = NULL;
     if (!chain) return b2c_out_of_memory(error);
-    chain->escape.error = error;
-    if (setjmp(chain->escape.jump)) {
-        const b2c_status status = chain->escape.status;
+    chain->on_error.error = error;
+    if (setjmp(chain->on_error.jump)) {
+        const b2c_status status = chain->on_error.status;
         b2c_free_chain(chain);
         return status;
     }
@@ -158,12 +158,12 @@ b2c_status b2c_start(const b2c_model *model, const b2c_array *inits, int count, 
 }
 
 b2c_status b2c_set(b2c_chain *chain, const b2c_array *values, int count, b2c_error *error) {
-    chain->escape.error = error;
-    if (setjmp(chain->escape.jump)) return chain->escape.status;
+    chain->on_error.error = error;
+    if (setjmp(chain->on_error.jump)) return chain->on_error.status;
     double *given = b2c_read_inits(chain, values, count, 0);
-    for (int cell = 0; cell < chain->model->graph.space[1].size; cell++)
+    for (int cell = 0; cell < chain->model->graph.space[B2C_RANDOM].size; cell++)
         if (!isnan(given[cell])) chain->state.value[cell] = given[cell];
-    b2c_release(&chain->pool, given);
+    b2c_release(&chain->arena, given);
     b2c_run_steps(&chain->model->refresh, &chain->state);
     b2c_forget_block(chain);
     chain->is_forest_stale = 0;
@@ -172,8 +172,8 @@ b2c_status b2c_set(b2c_chain *chain, const b2c_array *values, int count, b2c_err
 
 void b2c_free_chain(b2c_chain *chain) {
     if (!chain) return;
-    b2c_empty(&chain->pool);
-    b2c_empty(&chain->scratch_pool);
-    b2c_empty(&chain->window_pool);
+    b2c_empty(&chain->arena);
+    b2c_empty(&chain->scratch_arena);
+    b2c_empty(&chain->window_arena);
     free(chain);
 }

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bind/b2c_messages.h"
 #include "chain/b2c_life.h"
-#include "graph/b2c_messages.h"
 
 struct b2c_density {
-    b2c_model model; /* shares all with the caller's but its pool and its block */
-    b2c_escape escape;
-    b2c_pool scratch;
+    b2c_model model; /* shares all with the caller's but its arena and its block */
+    b2c_error_context on_error;
+    b2c_arena scratch;
     b2c_planner planner;
     b2c_chain *chain;
     b2c_node *nodes;
@@ -25,7 +25,7 @@ static B2C_NORETURN void refuse(b2c_density *density, int node, const char *reas
     b2c_say_target(text, graph, node);
     b2c_say(text, " %s", reason);
     b2c_show_node(&message, node);
-    b2c_raise(&message, &density->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, &density->on_error, B2C_BAD_INPUT);
 }
 
 static const char *obstacle(const b2c_model *model, const b2c_site *site, int node) {
@@ -40,7 +40,7 @@ static const char *obstacle(const b2c_model *model, const b2c_site *site, int no
 static void check_sites(b2c_density *density) {
     const b2c_model *model = &density->model;
     const b2c_graph *graph = &model->graph;
-    const int *stochastic = graph->space[1].stochastic;
+    const int *stochastic = graph->space[B2C_RANDOM].stochastic;
     for (int node = 0; node < graph->statement_of.count; node++)
         if (graph->role[node] & B2C_IS_ON_CYCLE) refuse(density, node, "depends on itself through other nodes");
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
@@ -50,7 +50,7 @@ static void check_sites(b2c_density *density) {
     if (model->block.forest.capped.count)
         refuse(density, stochastic[*model->block.forest.capped.at], "is a count with too many values to sum out");
     if (!model->block.size)
-        b2c_fail(&density->escape, B2C_BAD_INPUT,
+        b2c_fail(&density->on_error, B2C_BAD_INPUT,
                  "error: the model has no log density, because the data bear on no unknown");
 }
 
@@ -58,23 +58,23 @@ static void plan_plainly(b2c_density *density) {
     b2c_model *model = &density->model;
     b2c_planner *planner = &density->planner;
     const size_t size = (size_t)model->sites.count * sizeof *model->sites.at; /* planning marks the sites */
-    model->sites.at = memcpy(b2c_allocate(&model->pool, size, 1), model->sites.at, size);
+    model->sites.at = memcpy(b2c_allocate(&model->arena, size, 1), model->sites.at, size);
     memset(&model->block, 0, sizeof model->block);
     model->is_plain = 1;
     planner->model = model;
-    planner->builder.graph = &model->graph, planner->builder.pool = &model->pool,
+    planner->builder.graph = &model->graph, planner->builder.arena = &model->arena,
     planner->builder.scratch = &density->scratch;
-    planner->reach = b2c_new_reach(&model->graph, &density->scratch);
+    planner->blanket = b2c_new_blanket(&model->graph, &density->scratch);
     b2c_plan_block(planner);
 }
 
 static void name_coordinates(b2c_density *density) {
     b2c_model *model = &density->model;
     const b2c_graph *graph = &model->graph;
-    int *coordinate_of = b2c_filled(&density->scratch, (size_t)graph->space[1].size, -1), count = 0;
-    density->nodes = B2C_NEW(&model->pool, b2c_node, model->block.size);
-    density->coordinate = B2C_NEW(&model->pool, int, model->block.size);
-    density->start = B2C_NEW(&model->pool, double, model->block.size);
+    int *coordinate_of = b2c_filled(&density->scratch, (size_t)graph->space[B2C_RANDOM].size, -1), count = 0;
+    density->nodes = B2C_NEW(&model->arena, b2c_node, model->block.size);
+    density->coordinate = B2C_NEW(&model->arena, int, model->block.size);
+    density->start = B2C_NEW(&model->arena, double, model->block.size);
     for (int j = 0; j < model->block.size; j++) coordinate_of[model->block.cell[j]] = j;
     for (int v = 0; v < graph->program->symbol_count; v++) {
         const b2c_symbol *symbol = &graph->program->symbols[v];
@@ -92,12 +92,12 @@ b2c_status b2c_open_density(const b2c_model *model, b2c_density **result, b2c_er
     b2c_density *const density = calloc(1, sizeof *density);
     *result = NULL;
     if (!density) return b2c_out_of_memory(error);
-    density->escape.error = error;
+    density->on_error.error = error;
     density->model = *model;
-    density->model.pool = density->scratch = (b2c_pool){NULL, &density->escape};
-    density->model.graph.pool = &density->model.pool;
-    if (setjmp(density->escape.jump)) {
-        const b2c_status status = density->escape.status;
+    density->model.arena = density->scratch = (b2c_arena){NULL, &density->on_error};
+    density->model.graph.arena = &density->model.arena;
+    if (setjmp(density->on_error.jump)) {
+        const b2c_status status = density->on_error.status;
         b2c_free_density(density);
         return status;
     }
@@ -176,7 +176,7 @@ void b2c_read_at(b2c_density *density, const double *point, const b2c_monitor *m
 void b2c_free_density(b2c_density *density) {
     if (!density) return;
     b2c_free_chain(density->chain);
-    b2c_empty(&density->model.pool);
+    b2c_empty(&density->model.arena);
     b2c_empty(&density->scratch);
     free(density);
 }

@@ -5,7 +5,7 @@
 /* The cells of one node are drawn together, into `drawn`, and then put back as they were. */
 static double replicate(b2c_chain *chain, int cell, int *drawn_node) {
     const b2c_graph *graph = &chain->model->graph;
-    const int node = graph->space[1].stochastic[cell];
+    const int node = graph->space[B2C_RANDOM].stochastic[cell];
     const b2c_cells cells = b2c_cells_of(graph, node, 0);
     double *value = chain->state.value, *drawn = chain->state.free_adjoint;
     if (node == *drawn_node) return drawn[cell];
@@ -31,7 +31,7 @@ void b2c_read(b2c_chain *chain, const b2c_monitor *monitor, double *row) {
         if (at->what == VALUE) {
             *row++ = (at->is_data ? state->data : state->value)[at->cell];
         } else if (at->what == SHARE_OF_DEVIANCE) {
-            const int node = graph->space[1].stochastic[at->cell];
+            const int node = graph->space[B2C_RANDOM].stochastic[at->cell];
             b2c_run_node(graph, state, deviance_kernel(graph, node), node);
             *row++ = -2 * state->term[0];
         } else {
@@ -54,7 +54,7 @@ static void check_tricks(b2c_chain *chain) {
 
 static void draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, int64_t thin, double *rows) {
     if (thin < 1 || draws < 0)
-        b2c_fail(&chain->escape, B2C_BAD_INPUT, "error: draws must be 0 or more, and thin 1 or more");
+        b2c_fail(&chain->on_error, B2C_BAD_INPUT, "error: draws must be 0 or more, and thin 1 or more");
     if (!chain->is_adapted) b2c_begin_drawing(chain);
     for (int64_t k = 0; k < draws; k++) {
         for (int64_t t = 0; t < thin; t++) b2c_iterate(chain);
@@ -66,8 +66,8 @@ static void draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, in
 
 b2c_status b2c_draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, int64_t thin, double *rows,
                     b2c_error *error) {
-    chain->escape.error = error;
-    if (setjmp(chain->escape.jump)) return chain->escape.status;
+    chain->on_error.error = error;
+    if (setjmp(chain->on_error.jump)) return chain->on_error.status;
     draw(chain, monitor, draws, thin, rows);
     return B2C_OK;
 }

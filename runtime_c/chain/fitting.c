@@ -25,7 +25,7 @@ static void fit_centring(const b2c_window *window, b2c_chain *chain) {
     const b2c_block_plan *block = &chain->model->block;
     struct moments {
         double x, pull, xx, x_pull;
-    } *moments = B2C_NEW(&chain->scratch_pool, struct moments, block->non_centred.count);
+    } *moments = B2C_NEW(&chain->scratch_arena, struct moments, block->non_centred.count);
     int count = 0;
     for (int n = 0; n < window->stored; n++) {
         if (!revisit(chain, b2c_state_at(window, chain, n), chain->there.gradient)) continue;
@@ -53,7 +53,7 @@ static void fit_centring(const b2c_window *window, b2c_chain *chain) {
 static void fit_bends(const b2c_window *window, b2c_chain *chain) {
     const b2c_rows *coordinates = &chain->model->block.bounded.coordinates;
     const int bent = coordinates->count < MOST_BENT ? coordinates->count : MOST_BENT;
-    double *t = B2C_NEW(&chain->scratch_pool, double, bent * window->stored);
+    double *t = B2C_NEW(&chain->scratch_arena, double, bent * window->stored);
     int count = 0;
     for (int k = 0; k < bent; k++) b2c_fit_bend(chain, k, 0, 1, 0);
     for (int n = 0; n < window->stored; n++) {
@@ -74,7 +74,7 @@ static void fit_bends(const b2c_window *window, b2c_chain *chain) {
 }
 
 void b2c_fit_block(const b2c_window *window, b2c_chain *chain) {
-    b2c_pool *scratch = &chain->scratch_pool;
+    b2c_arena *scratch = &chain->scratch_arena;
     const size_t size = (size_t)chain->model->block.size;
     double *present = B2C_NEW(scratch, double, chain->model->unknowns.count);
     double *q = B2C_NEW(scratch, double, size *(size_t)window->stored),

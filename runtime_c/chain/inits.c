@@ -1,8 +1,8 @@
 /* The user's initial values, checked and laid out by cell. */
 #include <string.h>
 
+#include "bind/b2c_messages.h"
 #include "chain/b2c_life.h"
-#include "graph/b2c_messages.h"
 
 static void say_origin(b2c_text *text, const b2c_chain *chain, const b2c_array *init) {
     if (init->origin && *init->origin)
@@ -13,7 +13,7 @@ static void say_origin(b2c_text *text, const b2c_chain *chain, const b2c_array *
 
 static void check_support(b2c_chain *chain, const b2c_array *init, int cell, double x) {
     const b2c_graph *graph = &chain->model->graph;
-    const int node = graph->space[1].stochastic[cell];
+    const int node = graph->space[B2C_RANDOM].stochastic[cell];
     const b2c_statement *statement = b2c_statement_of(graph, node);
     const int is_outside = !statement->censor.run && (x < graph->low[cell] || x > graph->high[cell]);
     if (!is_outside && isfinite(x) && (x == floor(x) || !statement->distribution->is_discrete)) return;
@@ -29,7 +29,7 @@ static void check_support(b2c_chain *chain, const b2c_array *init, int cell, dou
         b2c_say(text, isfinite(x) ? "a whole number" : "finite");
     b2c_show_node(&message, node);
     b2c_say(text, "\n  help: change that value, or leave it out: initial values are never required");
-    b2c_raise(&message, &chain->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, &chain->on_error, B2C_BAD_INPUT);
 }
 
 /* The cell of element k of an array with this shape, or -1 if the variable does not reach so far. */
@@ -57,7 +57,7 @@ static void read_one(b2c_chain *chain, const b2c_array *init, int variable, doub
         say_origin(text, chain, init);
         b2c_say(text, ": in the model it is ");
         b2c_say_shape(text, symbol->rank, storage->shape);
-        b2c_raise(&message, &chain->escape, B2C_BAD_INPUT);
+        b2c_raise(&message, &chain->on_error, B2C_BAD_INPUT);
     }
     for (int64_t k = 0; k < size; k++) {
         const int cell = cell_of(graph, variable, shape, k),
@@ -78,8 +78,8 @@ static void read_one(b2c_chain *chain, const b2c_array *init, int variable, doub
 
 double *b2c_read_inits(b2c_chain *chain, const b2c_array *inits, int count, int is_start) {
     const b2c_graph *graph = &chain->model->graph;
-    double *given = B2C_NEW(&chain->pool, double, graph->space[1].size);
-    for (int cell = 0; cell < graph->space[1].size; cell++) given[cell] = NAN;
+    double *given = B2C_NEW(&chain->arena, double, graph->space[B2C_RANDOM].size);
+    for (int cell = 0; cell < graph->space[B2C_RANDOM].size; cell++) given[cell] = NAN;
     for (const b2c_array *init = inits; init != inits + count; init++) {
         const char *name = init->name ? init->name : "";
         const int variable = b2c_find_variable(graph, name, strlen(name));

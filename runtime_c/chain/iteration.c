@@ -31,7 +31,7 @@ void b2c_check_cancelled(b2c_chain *chain) {
     }
     if (!LOAD(chain->is_cancelled)) return;
     STORE(chain->is_cancelled, 0);
-    b2c_fail(&chain->escape, B2C_CANCELLED, "the chain was cancelled");
+    b2c_fail(&chain->on_error, B2C_CANCELLED, "the chain was cancelled");
 }
 
 static int is_due(int *waited, int period) {

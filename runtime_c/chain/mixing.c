@@ -26,7 +26,7 @@ static int descending(const void *a, const void *b) {
 /* A trial run seldom meets the states where an independence sampler sticks, but the gradient's draws do: they are
  * those of greatest weight. The wait at one is the reciprocal of its chance of being left. */
 double b2c_jumping_time(const b2c_window *window, b2c_chain *chain) {
-    b2c_pool *scratch = &chain->scratch_pool;
+    b2c_arena *scratch = &chain->scratch_arena;
     double *present = B2C_NEW(scratch, double, chain->model->unknowns.count),
            *times = B2C_NEW(scratch, double, window->stored);
     double *weights = B2C_NEW(scratch, double, PROPOSALS), overall = 0, worst = 0;
@@ -71,7 +71,8 @@ double b2c_worst_autocorrelation_time(const b2c_window *window, b2c_chain *chain
     if (window->length < 40) return INFINITY;
     for (int w = 0; w < chain->model->watched.count; w++) {
         const int cell = chain->model->watched.at[w], length = window->length;
-        const int is_discrete = b2c_statement_of(graph, graph->space[1].stochastic[cell])->distribution->is_discrete;
+        const int is_discrete =
+            b2c_statement_of(graph, graph->space[B2C_RANDOM].stochastic[cell])->distribution->is_discrete;
         double *x = window->traces + w * length;
         for (int k = 0; !is_discrete && isfinite(graph->low[cell]) && graph->high[cell] == INFINITY && k < length; k++)
             x[k] = log(x[k] - graph->low[cell] + 1e-300);

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bind/b2c_messages.h"
 #include "chain/b2c_monitor.h"
-#include "graph/b2c_messages.h"
 
 typedef struct {
     b2c_monitor *monitor;
@@ -18,7 +18,7 @@ static B2C_NORETURN void refuse(const selector *select, const char *cause, const
     b2c_text *text = b2c_begin(&message, select->graph, NULL);
     b2c_say(text, "cannot monitor %s: %s", select->request, cause);
     if (near) b2c_say(text, "\n  help: did you mean %s?", near);
-    b2c_raise(&message, &select->monitor->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, &select->monitor->on_error, B2C_BAD_INPUT);
 }
 
 static int has_quantity(const b2c_graph *graph, const b2c_space *space, int cell, quantity what) {
@@ -63,8 +63,8 @@ static void add_variable(selector *select, int variable, quantity what, const ch
         found++;
         if (select->is_chosen[is_random][cell] >> what & 1) continue;
         select->is_chosen[is_random][cell] |= (unsigned char)(1 << what);
-        B2C_PUSH(&select->monitor->pool, select->monitor->nodes) = (b2c_node){label, rank, storage->shape, offset};
-        B2C_PUSH(&select->monitor->pool, select->monitor->sources) = (source){what, cell, !is_random};
+        B2C_PUSH(&select->monitor->arena, select->monitor->nodes) = (b2c_node){label, rank, storage->shape, offset};
+        B2C_PUSH(&select->monitor->arena, select->monitor->sources) = (source){what, cell, !is_random};
     }
     if (!found && count && (what == VALUE || *subscripts)) refuse(select, "the model does not define it", NULL);
 }
@@ -80,25 +80,25 @@ static void add_request(selector *select, const char *request) {
     const size_t length = strcspn(name, what == VALUE ? "[" : ")"),
                  label_length = (size_t)(name - request) + length + (name[length] == ')');
     const int variable = b2c_find_variable(select->graph, name, length);
-    char *label = memcpy(B2C_NEW(&monitor->pool, char, label_length + 1), request, label_length);
+    char *label = memcpy(B2C_NEW(&monitor->arena, char, label_length + 1), request, label_length);
     if (variable >= 0 && select->graph->storage[variable].is_placed) {
         add_variable(select, variable, what, label, request + label_length);
     } else if (strcmp(request, "deviance")) {
         refuse(select, "the model has no such node", b2c_nearest_variable(select->graph, label));
     } else if (!select->wants_deviance++) {
-        B2C_PUSH(&monitor->pool, monitor->nodes) = (b2c_node){label, 0, NULL, 0};
-        B2C_PUSH(&monitor->pool, monitor->sources) = (source){DEVIANCE, 0, 0};
+        B2C_PUSH(&monitor->arena, monitor->nodes) = (b2c_node){label, 0, NULL, 0};
+        B2C_PUSH(&monitor->arena, monitor->sources) = (source){DEVIANCE, 0, 0};
     }
 }
 
 static void plan_monitor(selector *select, const b2c_model *model) {
     b2c_monitor *monitor = select->monitor;
     const b2c_graph *graph = select->graph;
-    b2c_pool *scratch = &monitor->scratch;
+    b2c_arena *scratch = &monitor->scratch;
     b2c_builder *builder = B2C_NEW(scratch, b2c_builder, 1);
     unsigned char *is_seen = B2C_NEW(scratch, unsigned char, graph->statement_of.count);
     b2c_ints cells = {0}, barren = {0}, observed = {0}, censored = {0};
-    builder->graph = graph, builder->pool = &monitor->pool, builder->scratch = scratch;
+    builder->graph = graph, builder->arena = &monitor->arena, builder->scratch = scratch;
     for (int node = 0; select->wants_deviance && node < graph->statement_of.count; node++) {
         const b2c_kernel *kernel = deviance_kernel(graph, node);
         if (kernel)
@@ -108,7 +108,7 @@ static void plan_monitor(selector *select, const b2c_model *model) {
         monitor->reads_summed_cells |= at->what != VALUE;
         if (at->what == VALUE && !at->is_data) B2C_PUSH(scratch, cells) = at->cell;
         if (at->what == REPLICATE || at->what == SHARE_OF_DEVIANCE)
-            B2C_PUSH(scratch, cells) = -1 - graph->space[1].stochastic[at->cell];
+            B2C_PUSH(scratch, cells) = -1 - graph->space[B2C_RANDOM].stochastic[at->cell];
     }
     for (int k = 0; k < censored.count; k++) B2C_PUSH(scratch, cells) = -1 - censored.at[k]; /* for the sums in a cdf */
     while (cells.count) { /* a negative item is a node whose parents are wanted, but not itself */
@@ -124,7 +124,8 @@ static void plan_monitor(selector *select, const b2c_model *model) {
         }
     }
     for (int k = 0; k < model->block.forest.cells.count; k++)
-        monitor->reads_summed_cells |= is_seen[graph->space[1].stochastic[model->block.forest.cells.at[k].cell]] & 1;
+        monitor->reads_summed_cells |=
+            is_seen[graph->space[B2C_RANDOM].stochastic[model->block.forest.cells.at[k].cell]] & 1;
     b2c_add_forward(builder, &monitor->forward, NULL, &barren);
     b2c_add_factors(builder, &monitor->deviance, &observed, B2C_KERNEL(density), 1);
     b2c_add_factors(builder, &monitor->deviance, &censored, B2C_KERNEL(censored), 1);
@@ -135,13 +136,13 @@ b2c_status b2c_select(const b2c_model *model, const char *const *names, int coun
     b2c_monitor *const monitor = calloc(1, sizeof *monitor);
     *result = NULL;
     if (!monitor) return b2c_out_of_memory(error);
-    monitor->escape.error = error;
-    if (setjmp(monitor->escape.jump)) {
-        const b2c_status status = monitor->escape.status;
+    monitor->on_error.error = error;
+    if (setjmp(monitor->on_error.jump)) {
+        const b2c_status status = monitor->on_error.status;
         b2c_free_monitor(monitor);
         return status;
     }
-    monitor->pool.escape = monitor->scratch.escape = &monitor->escape;
+    monitor->arena.on_error = monitor->scratch.on_error = &monitor->on_error;
     selector select = {.monitor = monitor, .graph = &model->graph};
     for (int k = 0; k < 2; k++)
         select.is_chosen[k] = B2C_NEW(&monitor->scratch, unsigned char, model->graph.space[k].size);
@@ -159,7 +160,7 @@ int64_t b2c_nodes(const b2c_monitor *monitor, const b2c_node **nodes) {
 
 void b2c_free_monitor(b2c_monitor *monitor) {
     if (!monitor) return;
-    b2c_empty(&monitor->pool);
+    b2c_empty(&monitor->arena);
     b2c_empty(&monitor->scratch);
     free(monitor);
 }

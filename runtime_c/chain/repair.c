@@ -7,8 +7,8 @@ enum { CANDIDATES = 8, MANY_READERS = 1000, BASE_EFFORT = 400000, EFFORT_PER_NOD
 typedef struct {
     b2c_chain *chain;
     const b2c_graph *graph;
-    b2c_pool *pool;
-    b2c_reach reach;
+    b2c_arena *arena;
+    b2c_blanket blanket;
     b2c_ints failing;
     unsigned char *is_listed;
     int *failures; /* by node */
@@ -35,15 +35,15 @@ static int fails(search *at, int node) {
 static void list_if_failing(search *at, int node) {
     if (at->is_listed[node] || !fails(at, node)) return;
     at->is_listed[node] = 1;
-    B2C_PUSH(at->pool, at->failing) = node;
+    B2C_PUSH(at->arena, at->failing) = node;
 }
 
 /* Recompute what the chosen cell reaches, and weigh the rows there that fail. */
 static double penalty(search *at, int lists_them) {
-    const b2c_ints *lists[] = {&at->reach.factors, &at->reach.silent};
+    const b2c_ints *lists[] = {&at->blanket.factors, &at->blanket.silent};
     double sum = 0;
-    for (int k = 0; k < at->reach.stored.count; k++) {
-        const int node = at->reach.stored.at[k];
+    for (int k = 0; k < at->blanket.stored.count; k++) {
+        const int node = at->blanket.stored.at[k];
         b2c_run_node(at->graph, &at->chain->state, b2c_forward_kernel(b2c_statement_of(at->graph, node)), node);
         at->effort++;
     }
@@ -62,12 +62,12 @@ static double penalty(search *at, int lists_them) {
 static int choose_cell(search *at, int node) {
     const b2c_graph *graph = at->graph;
     const b2c_cells own = b2c_cells_of(graph, node, 0);
-    b2c_ints *cells = &at->reach.ancestors;
+    b2c_ints *cells = &at->blanket.ancestors;
     double total = 0;
     int chosen = -1;
-    b2c_find_ancestors(&at->reach, node, B2C_LIVE | B2C_CENSORING);
+    b2c_find_ancestors(&at->blanket, node, B2C_LIVE | B2C_CENSORING);
     for (int k = 0; k < own.count; k++)
-        if (!own.space->known[b2c_cell_at(&own, k)]) B2C_PUSH(at->pool, *cells) = b2c_cell_at(&own, k);
+        if (!own.space->known[b2c_cell_at(&own, k)]) B2C_PUSH(at->arena, *cells) = b2c_cell_at(&own, k);
     for (int k = 0; k < cells->count; k++) {
         const int cell = cells->at[k];
         double readers = 0;
@@ -102,7 +102,7 @@ static double shortfall(search *at, int node) {
 
 static void propose(search *at, int cell, double x, int failing_node, double missing) {
     b2c_state *state = &at->chain->state;
-    const int node = at->graph->space[1].stochastic[cell];
+    const int node = at->graph->space[B2C_RANDOM].stochastic[cell];
     const b2c_distribution *distribution = b2c_statement_of(at->graph, node)->distribution;
     const double luck = b2c_uniform(state->rng), noise = b2c_normal(state->rng);
     const double size = pow(10, 5 * b2c_uniform(state->rng) - 2), hint = hint_from(at, failing_node);
@@ -141,19 +141,19 @@ static void draw_back(search *at, int cell, double too_near, double least_penalt
 
 static void try_to_mend(search *at, int node, int cell) {
     const b2c_graph *graph = at->graph;
-    const b2c_cells own = b2c_cells_of(graph, graph->space[1].stochastic[cell], 0);
+    const b2c_cells own = b2c_cells_of(graph, graph->space[B2C_RANDOM].stochastic[cell], 0);
     const int is_sum = b2c_statement_of(graph, node)->distribution->adds_arguments;
     const int is_count =
-        own.count == 1 && b2c_statement_of(graph, graph->space[1].stochastic[cell])->distribution->is_discrete;
+        own.count == 1 && b2c_statement_of(graph, graph->space[B2C_RANDOM].stochastic[cell])->distribution->is_discrete;
     const double missing = is_sum ? shortfall(at, node) : 0;
     double *value = at->chain->state.value;
-    b2c_ints *moved = &at->reach.ancestors;
+    b2c_ints *moved = &at->blanket.ancestors;
     moved->count = 0;
-    for (int k = 0; k < own.count; k++) at->saved[k] = value[B2C_PUSH(at->pool, *moved) = b2c_cell_at(&own, k)];
-    b2c_find_reach(&at->reach, moved->at, moved->count);
-    for (int k = 0; k < at->reach.beyond_cut.count; k++)
-        B2C_PUSH(at->pool, at->reach.stored) = at->reach.beyond_cut.at[k];
-    b2c_put_in_order(graph, at->pool, &at->reach.stored);
+    for (int k = 0; k < own.count; k++) at->saved[k] = value[B2C_PUSH(at->arena, *moved) = b2c_cell_at(&own, k)];
+    b2c_find_blanket(&at->blanket, moved->at, moved->count);
+    for (int k = 0; k < at->blanket.beyond_cut.count; k++)
+        B2C_PUSH(at->arena, at->blanket.stored) = at->blanket.beyond_cut.at[k];
+    b2c_put_in_order(graph, at->arena, &at->blanket.stored);
     const double before = penalty(at, 0), x = value[cell];
     for (int candidate = 0; candidate < CANDIDATES; candidate++) {
         propose(at, cell, x, node, missing);
@@ -172,15 +172,18 @@ static int list_all_failing(search *at) {
     return at->failing.count;
 }
 
-int b2c_repair(b2c_chain *chain, b2c_pool *pool, int uses_given) {
+int b2c_repair(b2c_chain *chain, b2c_arena *arena, int uses_given) {
     const b2c_graph *graph = &chain->model->graph;
     const int count = graph->statement_of.count;
-    search at = {
-        .chain = chain, .graph = graph, .pool = pool, .reach = b2c_new_reach(graph, pool), .uses_given = uses_given};
-    at.is_listed = B2C_NEW(pool, unsigned char, count);
-    at.failures = B2C_NEW(pool, int, count);
-    at.spare = B2C_NEW(pool, double, 3 * (size_t)graph->widest + 3);
-    at.saved = B2C_NEW(pool, double, (size_t)graph->widest + 1);
+    search at = {.chain = chain,
+                 .graph = graph,
+                 .arena = arena,
+                 .blanket = b2c_new_blanket(graph, arena),
+                 .uses_given = uses_given};
+    at.is_listed = B2C_NEW(arena, unsigned char, count);
+    at.failures = B2C_NEW(arena, int, count);
+    at.spare = B2C_NEW(arena, double, 3 * (size_t)graph->widest + 3);
+    at.saved = B2C_NEW(arena, double, (size_t)graph->widest + 1);
     for (int fewest = count; at.failing.count || list_all_failing(&at);) {
         if (at.failing.count < fewest) fewest = at.failing.count, at.effort = 0; /* only a stalled search gives up */
         const int k = (int)(b2c_uniform(&chain->rng) * at.failing.count), node = at.failing.at[k];

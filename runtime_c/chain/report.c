@@ -1,6 +1,6 @@
 /* In words: what a chain made of its plan, and what the user should know of its run. */
 #include "b2c_chain.h"
-#include "graph/b2c_messages.h"
+#include "bind/b2c_messages.h"
 
 static double rate(b2c_tally tally) { return tally.tried ? 100 * tally.accepted / (double)tally.tried : 0; }
 

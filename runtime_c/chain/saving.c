@@ -1,4 +1,4 @@
-/* A chain as bytes. Nothing here knows the chain's fields: its struct and the blocks of its pool are stored as their
+/* A chain as bytes. Nothing here knows the chain's fields: its struct and the blocks of its arena are stored as their
  * differences from those of a newly equipped chain, so pointers into the model, and untouched planes, take no room.
  *
  * The bytes are words: the header, the blocks' sizes, the runs that differ in each region, and the struct's pointers. */
@@ -17,17 +17,17 @@ typedef struct {
 
 static const char LABEL[16] = "bugs2c chain";
 
-/* Region 0 is a chain's struct, and the rest are the blocks of its pool, oldest first. */
+/* Region 0 is a chain's struct, and the rest are the blocks of its arena, oldest first. */
 typedef struct {
     word *at;
     size_t count;
 } region;
 typedef B2C_LIST(region) regions;
 
-static regions regions_of(const b2c_chain *chain, b2c_pool *scratch) {
+static regions regions_of(const b2c_chain *chain, b2c_arena *scratch) {
     regions all = {0};
     B2C_PUSH(scratch, all) = (region){(word *)(word)chain, CHAIN_WORDS};
-    for (void *block = b2c_next_block(&chain->pool, NULL); block; block = b2c_next_block(&chain->pool, block))
+    for (void *block = b2c_next_block(&chain->arena, NULL); block; block = b2c_next_block(&chain->arena, block))
         B2C_PUSH(scratch, all) = (region){block, (b2c_block_size(block) + sizeof(word) - 1) / sizeof(word)};
     return all;
 }
@@ -45,7 +45,9 @@ static int region_holding(const regions *all, word address) {
 }
 
 /* Whether word k of the struct belongs to the call in progress, and not to the chain. */
-static int is_in_escape(size_t k) { return k * sizeof(word) - offsetof(b2c_chain, escape) < sizeof(b2c_escape); }
+static int is_in_escape(size_t k) {
+    return k * sizeof(word) - offsetof(b2c_chain, on_error) < sizeof(b2c_error_context);
+}
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
     for (size_t k = 0; k < size / sizeof(word); k++) hash = b2c_mix(hash, word_at(bytes, k));
@@ -121,13 +123,13 @@ static int target_of(const regions *own, const regions *fresh, size_t k) {
 }
 
 static void write_chain(writer *out, const b2c_chain *chain, b2c_chain *blank) {
-    b2c_pool *scratch = &blank->scratch_pool;
+    b2c_arena *scratch = &blank->scratch_arena;
     const regions own = regions_of(chain, scratch), fresh = regions_of(blank, scratch);
     b2c_chain *plain = memcpy(B2C_NEW(scratch, b2c_chain, 1), chain, sizeof *chain);
     for (size_t k = 0; k < CHAIN_WORDS; k++)
         if (target_of(&own, &fresh, k) != NOWHERE) memcpy((word *)(void *)plain + k, fresh.at->at + k, sizeof(word));
-    plain->pool = blank->pool, plain->scratch_pool = blank->scratch_pool, plain->window_pool = blank->window_pool;
-    memcpy(&plain->escape, &blank->escape, sizeof plain->escape);
+    plain->arena = blank->arena, plain->scratch_arena = blank->scratch_arena, plain->window_arena = blank->window_arena;
+    memcpy(&plain->on_error, &blank->on_error, sizeof plain->on_error);
     plain->watcher = blank->watcher;
     plain->is_cancelled = 0;
 
@@ -153,7 +155,7 @@ static void write_chain(writer *out, const b2c_chain *chain, b2c_chain *blank) {
 size_t b2c_save(const b2c_chain *chain, void *bytes, size_t room) {
     b2c_chain *const blank = calloc(1, sizeof *blank);
     if (!blank) return 0;
-    if (setjmp(blank->escape.jump)) return b2c_free_chain(blank), 0;
+    if (setjmp(blank->on_error.jump)) return b2c_free_chain(blank), 0;
     writer out = {bytes, sizeof(header), room};
     b2c_equip_chain(blank, chain->model);
     write_chain(&out, chain, blank);
@@ -165,15 +167,15 @@ size_t b2c_save(const b2c_chain *chain, void *bytes, size_t room) {
 
 typedef struct {
     const char *at, *end;
-    b2c_escape *escape;
+    b2c_error_context *on_error;
 } reader;
 
-static B2C_NORETURN void refuse_damaged(b2c_escape *escape) {
-    b2c_fail(escape, B2C_BAD_INPUT, "error: this saved chain is cut short or damaged");
+static B2C_NORETURN void refuse_damaged(b2c_error_context *on_error) {
+    b2c_fail(on_error, B2C_BAD_INPUT, "error: this saved chain is cut short or damaged");
 }
 
 static word take(reader *in, word most) {
-    if ((size_t)(in->end - in->at) < sizeof(word) || word_at(in->at, 0) > most) refuse_damaged(in->escape);
+    if ((size_t)(in->end - in->at) < sizeof(word) || word_at(in->at, 0) > most) refuse_damaged(in->on_error);
     const word value = word_at(in->at, 0);
     in->at += sizeof value;
     return value;
@@ -182,7 +184,7 @@ static word take(reader *in, word most) {
 static void take_differences(reader *in, const region *into) {
     for (size_t length; (length = take(in, into->count));) {
         word *at = into->at + take(in, into->count - length);
-        if (length > (size_t)(in->end - in->at) / sizeof(word)) refuse_damaged(in->escape);
+        if (length > (size_t)(in->end - in->at) / sizeof(word)) refuse_damaged(in->on_error);
         memcpy(at, in->at, length * sizeof(word));
         in->at += length * sizeof(word);
     }
@@ -198,26 +200,26 @@ static void read_chain(b2c_chain *chain, const void *context) {
     const saved_chain *saved = context;
     const char *bytes = saved->bytes;
     const size_t size = saved->size;
-    b2c_escape *escape = &chain->escape;
+    b2c_error_context *on_error = &chain->on_error;
     b2c_equip_chain(chain, saved->model);
-    regions all = regions_of(chain, &chain->scratch_pool);
+    regions all = regions_of(chain, &chain->scratch_arena);
     header head;
-    if (size < sizeof head) refuse_damaged(escape);
+    if (size < sizeof head) refuse_damaged(on_error);
     memcpy(&head, bytes, sizeof head);
     if (memcmp(head.label, LABEL, sizeof LABEL))
-        b2c_fail(escape, B2C_BAD_INPUT, "error: these bytes are not a saved chain");
+        b2c_fail(on_error, B2C_BAD_INPUT, "error: these bytes are not a saved chain");
     if (head.size != size || head.checksum != hash_bytes(0, bytes + sizeof head, size - sizeof head))
-        refuse_damaged(escape);
+        refuse_damaged(on_error);
     if (head.fingerprint != fingerprint(chain->model, &all))
-        b2c_fail(escape, B2C_BAD_INPUT,
+        b2c_fail(on_error, B2C_BAD_INPUT,
                  "error: this chain was saved from another model, other data, other choices of update or another "
                  "version of bugs2c");
 
-    reader in = {bytes + sizeof head, bytes + size, escape};
+    reader in = {bytes + sizeof head, bytes + size, on_error};
     for (const word count = take(&in, size); (word)all.count < count;) {
         const size_t words = take(&in, UINTPTR_MAX);
-        const region added = {B2C_NEW(&chain->pool, word, words), words};
-        B2C_PUSH(&chain->scratch_pool, all) = added;
+        const region added = {B2C_NEW(&chain->arena, word, words), words};
+        B2C_PUSH(&chain->scratch_arena, all) = added;
     }
     for (int r = 0; r < all.count; r++) take_differences(&in, &all.at[r]);
     while (in.at != in.end) {
@@ -226,7 +228,7 @@ static void read_chain(b2c_chain *chain, const void *context) {
         const char *pointer = (char *)target->at + take(&in, target->count * sizeof(word));
         memcpy(slot, &pointer, sizeof pointer);
     }
-    b2c_empty(&chain->scratch_pool);
+    b2c_empty(&chain->scratch_arena);
 }
 
 b2c_status b2c_restore(const b2c_model *model, const void *bytes, size_t size, b2c_chain **result, b2c_error *error) {

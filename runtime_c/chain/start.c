@@ -88,7 +88,7 @@ static void take_given(b2c_chain *chain, int node) {
 
 int b2c_find_start(b2c_chain *chain, int uses_given, int attempts) {
     const b2c_graph *graph = &chain->model->graph;
-    double *spare = B2C_NEW(&chain->scratch_pool, double, 3 * (size_t)graph->widest + 3);
+    double *spare = B2C_NEW(&chain->scratch_arena, double, 3 * (size_t)graph->widest + 3);
     int failure = 0;
     uses_given &= chain->given != NULL;
     for (int attempt = 0; attempt < attempts && failure >= 0; attempt++) {
@@ -107,11 +107,11 @@ int b2c_find_start(b2c_chain *chain, int uses_given, int attempts) {
         if (graph->has_cycle) b2c_run_steps(&chain->model->refresh, &chain->state);
         failure = !graph->has_moving_bounds && isfinite(b2c_log_density(chain))
                       ? -1
-                      : b2c_repair(chain, &chain->scratch_pool, uses_given);
+                      : b2c_repair(chain, &chain->scratch_arena, uses_given);
         chain->starts_found += failure < 0;
         chain->starts_failed += failure >= 0;
     }
-    b2c_empty(&chain->scratch_pool);
+    b2c_empty(&chain->scratch_arena);
     b2c_forget_block(chain);
     return failure;
 }

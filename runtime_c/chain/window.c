@@ -18,11 +18,11 @@ void b2c_open_window(b2c_window *window, b2c_chain *chain, int length) {
     const int room = model->block.size
                          ? (int)fmin(MOST_STATES, fmax(2 * B2C_FEWEST_STATES, MOST_NUMBERS / model->unknowns.count))
                          : 0;
-    b2c_empty(&chain->window_pool);
+    b2c_empty(&chain->window_arena);
     *window = (b2c_window){length, room ? length / room + 1 : 0, 0, NULL, NULL};
     window->states =
-        B2C_NEW(&chain->window_pool, double, (size_t)(room < length ? room : length) * (size_t)model->unknowns.count);
-    window->traces = B2C_NEW(&chain->window_pool, double, room ? (size_t)length * (size_t)model->watched.count : 0);
+        B2C_NEW(&chain->window_arena, double, (size_t)(room < length ? room : length) * (size_t)model->unknowns.count);
+    window->traces = B2C_NEW(&chain->window_arena, double, room ? (size_t)length * (size_t)model->watched.count : 0);
 }
 
 void b2c_record(b2c_window *window, b2c_chain *chain, int iteration) {

@@ -2,7 +2,7 @@
 #ifndef B2C_PLAN_H
 #define B2C_PLAN_H
 
-#include "graph/b2c_steps.h"
+#include "exec/b2c_steps.h"
 #include "plan/b2c_update.h"
 
 /* Cells that the sweep updates as one: usually a single cell. */
@@ -84,7 +84,7 @@ typedef struct {
 } b2c_block_plan;
 
 struct b2c_model {
-    b2c_pool pool;
+    b2c_arena arena;
     b2c_graph graph;
     int plane_size;
     B2C_LIST(b2c_site) sites;
@@ -107,7 +107,7 @@ struct b2c_model {
 typedef struct {
     b2c_model *model;
     b2c_builder builder;
-    b2c_reach reach;
+    b2c_blanket blanket;
 } b2c_planner;
 
 /* Whether the sites of a colour must be updated in turn. Conjugate sums are made by address, so they never need that. */

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     b2c_planner *planner;
     const b2c_graph *graph;
-    b2c_pool *scratch;
+    b2c_arena *scratch;
     B2C_LIST(member) members;
     B2C_LIST(row) rows;
     b2c_ints rows_of, order; /* each member's rows; members, parents first */

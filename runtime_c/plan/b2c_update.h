@@ -2,7 +2,7 @@
 #ifndef B2C_UPDATE_H
 #define B2C_UPDATE_H
 
-#include "graph/b2c_reach.h"
+#include "bind/b2c_blanket.h"
 
 /* Best first: a site takes the first that fits it by default. */
 #define B2C_EACH_UPDATE(DO)                                                                                            \
@@ -31,7 +31,7 @@ typedef struct {
 /* What is known of a site while its update is chosen. */
 typedef struct {
     const b2c_kind *kind;
-    const b2c_reach *reach;
+    const b2c_blanket *blanket;
     int node;
     double low, high;   /* of its first cell */
     int shape;          /* of its log full conditional: B2C_QUADRATIC, B2C_CONCAVE or B2C_OTHER */

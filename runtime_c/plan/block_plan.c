@@ -42,21 +42,21 @@ static int put_shared_first(coordinate *coordinates, int size, double gradient_w
 static void number_coordinates(b2c_planner *planner, const coordinate *coordinates, const unsigned char *is_free) {
     b2c_model *model = planner->model;
     b2c_block_plan *block = &model->block;
-    b2c_pool *scratch = planner->builder.scratch;
+    b2c_arena *scratch = planner->builder.scratch;
     b2c_bounded *bounded = &block->bounded;
     b2c_ints with_bounds = {0};
     int *slots = B2C_NEW(scratch, int, block->size), *coordinate_of = B2C_NEW(scratch, int, model->plane_size);
     double **columns[] = {&bounded->origin, &bounded->span, &bounded->has_two};
-    for (int k = 0; k < 3; k++) *columns[k] = B2C_NEW(&model->pool, double, block->size);
-    block->cell = B2C_NEW(&model->pool, int, block->size);
+    for (int k = 0; k < 3; k++) *columns[k] = B2C_NEW(&model->arena, double, block->size);
+    block->cell = B2C_NEW(&model->arena, int, block->size);
     for (int j = 0; j < block->size; j++) {
         const int cell = slots[j] = block->cell[j] = coordinates[j].cell;
         const double low = model->graph.low[cell], high = model->graph.high[cell];
-        const int node = model->graph.space[1].stochastic[cell], k = with_bounds.count;
+        const int node = model->graph.space[B2C_RANDOM].stochastic[cell], k = with_bounds.count;
         coordinate_of[cell] = j;
         if (is_free[node]) {
             slots[j] += model->plane_size;
-            B2C_PUSH(&model->pool, block->non_centred) = j;
+            B2C_PUSH(&model->arena, block->non_centred) = j;
         } else if ((isfinite(low) || isfinite(high)) &&
                    !b2c_statement_of(&model->graph, node)->distribution->constraint) {
             B2C_PUSH(scratch, with_bounds) = j;
@@ -67,12 +67,12 @@ static void number_coordinates(b2c_planner *planner, const coordinate *coordinat
     }
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
         if (!site->kind.is_in_block || site->kind.constraint != B2C_SIMPLEX) continue;
-        B2C_PUSH(&model->pool, block->simplices) = site->kind.size;
+        B2C_PUSH(&model->arena, block->simplices) = site->kind.size;
         for (int k = 0; k < site->kind.size; k++)
-            B2C_PUSH(&model->pool, block->simplices) = coordinate_of[b2c_cells_of_site(model, site)[k]];
+            B2C_PUSH(&model->arena, block->simplices) = coordinate_of[b2c_cells_of_site(model, site)[k]];
     }
-    bounded->coordinates = b2c_rows_of_cells(&model->pool, with_bounds.at, with_bounds.count);
-    block->slots = b2c_rows_of_cells(&model->pool, slots, block->size);
+    bounded->coordinates = b2c_rows_of_cells(&model->arena, with_bounds.at, with_bounds.count);
+    block->slots = b2c_rows_of_cells(&model->arena, slots, block->size);
 }
 
 static void find_pivots(b2c_model *model) {
@@ -80,11 +80,11 @@ static void find_pivots(b2c_model *model) {
     if (block->forest.cells.count || block->non_centred.count) return;
     for (int j = 0; j < block->size; j++)
         if (model->graph.low[block->cell[j]] == -INFINITY && model->graph.high[block->cell[j]] == INFINITY)
-            B2C_PUSH(&model->pool, block->carried) = j;
+            B2C_PUSH(&model->arena, block->carried) = j;
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
         if (site->kind.method == B2C_ENUMERATION && site->fan_out >= PIVOTAL_FAN_OUT && !site->is_forced &&
             !site->is_cut)
-            B2C_PUSH(&model->pool, block->pivots) = *b2c_cells_of_site(model, site);
+            B2C_PUSH(&model->arena, block->pivots) = *b2c_cells_of_site(model, site);
     if (!block->carried.count || block->carried.count > B2C_MOST_CARRIED || block->pivots.count > B2C_MOST_CARRIED ||
         model->graph.has_moving_bounds)
         block->pivots.count = 0;
@@ -95,14 +95,14 @@ void b2c_plan_block(b2c_planner *planner) {
     b2c_model *model = planner->model;
     b2c_block_plan *block = &model->block;
     b2c_builder *builder = &planner->builder;
-    b2c_pool *scratch = builder->scratch;
+    b2c_arena *scratch = builder->scratch;
     const b2c_graph *graph = &model->graph;
     const int node_count = graph->statement_of.count;
     B2C_LIST(coordinate) coordinates = {0};
     unsigned char *is_reached = B2C_NEW(scratch, unsigned char, node_count),
                   *is_taken = B2C_NEW(scratch, unsigned char, node_count);
     unsigned char *is_free = B2C_NEW(scratch, unsigned char, node_count);
-    const b2c_reach *reach = &planner->reach;
+    const b2c_blanket *blanket = &planner->blanket;
     b2c_ints cells = {0};
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
         for (int k = 0; site->kind.is_in_block && k < site->kind.size; k++) {
@@ -111,14 +111,14 @@ void b2c_plan_block(b2c_planner *planner) {
                 (coordinate){cell, site->fan_out, graph->table[site->kind.statement].row_count};
         }
     if (!(block->size = coordinates.count)) return;
-    b2c_find_reach(&planner->reach, cells.at, cells.count);
-    for (int k = 0; k < reach->stored.count; k++) is_reached[reach->stored.at[k]] = 1;
-    for (int k = 0; k < reach->factors.count; k++) is_reached[reach->factors.at[k]] = 1;
+    b2c_find_blanket(&planner->blanket, cells.at, cells.count);
+    for (int k = 0; k < blanket->stored.count; k++) is_reached[blanket->stored.at[k]] = 1;
+    for (int k = 0; k < blanket->factors.count; k++) is_reached[blanket->factors.at[k]] = 1;
     /* A cell is non-centred if both it and one of its parents are in the block. A few bounded ones gain less from that
      * than it would cost the independence sampler. */
     for (int k = 0; k < cells.count; k++) {
-        const int own = graph->space[1].stochastic[cells.at[k]];
-        is_free[own] = reach->column[own] == B2C_INDIRECT &&
+        const int own = graph->space[B2C_RANDOM].stochastic[cells.at[k]];
+        is_free[own] = blanket->column[own] == B2C_INDIRECT &&
                        (graph->low[cells.at[k]] == -INFINITY || cells.count > B2C_MOST_JUMPING);
     }
     b2c_plan_forest(planner, is_reached, is_taken);

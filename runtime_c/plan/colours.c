@@ -21,21 +21,21 @@ typedef struct {
     B2C_LIST(b2c_readers) direct; /* factors with the column that reads the site */
 } gatherer;
 
-static void push_all(b2c_pool *pool, b2c_ints *to, const b2c_ints *from) {
-    for (int k = 0; k < from->count; k++) B2C_PUSH(pool, *to) = from->at[k];
+static void push_all(b2c_arena *arena, b2c_ints *to, const b2c_ints *from) {
+    for (int k = 0; k < from->count; k++) B2C_PUSH(arena, *to) = from->at[k];
 }
 
 /* The cells of a crowd follow one another, so its first site stands for all of them. */
 static void gather_site(gatherer *all, b2c_colour *colour, int number) {
     b2c_model *model = all->planner->model;
     const b2c_graph *graph = &model->graph;
-    b2c_reach *reach = &all->planner->reach;
-    b2c_pool *scratch = all->planner->builder.scratch;
+    b2c_blanket *blanket = &all->planner->blanket;
+    b2c_arena *scratch = all->planner->builder.scratch;
     const int *cells = b2c_cells_of_site(model, &colour->sites[number]);
     const int size = colour->kind.is_crowd ? colour->count : colour->kind.size;
-    b2c_find_reach(reach, cells, size);
+    b2c_find_blanket(blanket, cells, size);
     for (int k = 0; k < size; k++) {
-        const int node = graph->space[1].stochastic[cells[k]];
+        const int node = graph->space[B2C_RANDOM].stochastic[cells[k]];
         const double states = floor(graph->high[cells[k]]) - ceil(graph->low[cells[k]]) + 1;
         B2C_PUSH(scratch, all->cells) = cells[k];
         if (graph->role[node] & B2C_HAS_MOVING_BOUNDS) B2C_PUSH(scratch, all->moving_bounds) = node;
@@ -43,19 +43,19 @@ static void gather_site(gatherer *all, b2c_colour *colour, int number) {
             isfinite(graph->low[cells[k]]) || isfinite(graph->high[cells[k]]) || all->moving_bounds.count;
         if (colour->kind.method == B2C_ENUMERATION && states > colour->states) colour->states = (int)states;
     }
-    push_all(scratch, &all->stored, &reach->stored);
-    push_all(scratch, &all->stored, &reach->beyond_cut);
-    push_all(scratch, &all->factors, &reach->factors);
-    for (int k = 0; k < reach->factors.count; k++) {
-        all->owner_of[reach->factors.at[k]] = number;
+    push_all(scratch, &all->stored, &blanket->stored);
+    push_all(scratch, &all->stored, &blanket->beyond_cut);
+    push_all(scratch, &all->factors, &blanket->factors);
+    for (int k = 0; k < blanket->factors.count; k++) {
+        all->owner_of[blanket->factors.at[k]] = number;
         if (b2c_update_of(&colour->kind)->input == B2C_COEFFICIENTS)
             B2C_PUSH(scratch, all->direct) =
-                (b2c_readers){reach->factors.at[k], 1, reach->column[reach->factors.at[k]]};
+                (b2c_readers){blanket->factors.at[k], 1, blanket->column[blanket->factors.at[k]]};
     }
     if (colour->kind.method != B2C_WISHART) return;
-    if (!number) B2C_PUSH(&model->pool, colour->first_normaliser) = 0;
-    b2c_push_targets(graph, &model->pool, &reach->stored, &colour->normalisers);
-    B2C_PUSH(&model->pool, colour->first_normaliser) = colour->normalisers.count;
+    if (!number) B2C_PUSH(&model->arena, colour->first_normaliser) = 0;
+    b2c_push_targets(graph, &model->arena, &blanket->stored, &colour->normalisers);
+    B2C_PUSH(&model->arena, colour->first_normaliser) = colour->normalisers.count;
 }
 
 /* Each pair of a statement and a column has its own kernel. */
@@ -105,7 +105,7 @@ static void add_terms(gatherer *all, b2c_colour *colour) {
 /* For a lone site, whose reach is the last that was found. */
 static void set_constraints_apart(gatherer *all, b2c_colour *colour) {
     b2c_builder *builder = &all->planner->builder;
-    const int *column = all->planner->reach.column;
+    const int *column = all->planner->blanket.column;
     b2c_ints constraints = {0};
     int kept = 0;
     for (const int *node = all->factors.at; node != all->factors.at + all->factors.count; node++)
@@ -150,7 +150,7 @@ static void lay_out(gatherer *all, b2c_colour *colour) {
     const int passes_back = update->input == B2C_GRADIENTS && !colour->kind.constraint; /* normalisers are held still */
     all->cells.count = all->stored.count = all->factors.count = all->moving_bounds.count = 0;
     for (int k = 0; k < (colour->kind.is_crowd ? 1 : colour->count); k++) gather_site(all, colour, k);
-    colour->cells = b2c_rows_of_cells(builder->pool, all->cells.at, all->cells.count);
+    colour->cells = b2c_rows_of_cells(builder->arena, all->cells.at, all->cells.count);
     b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(support), 0);
     b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(censor), 0);
     b2c_add_forward(builder, &colour->refresh, passes_back ? &colour->backward : NULL, &all->stored);
@@ -185,6 +185,6 @@ void b2c_plan_colours(b2c_planner *planner) {
             end++;
         b2c_colour colour = {.kind = site->kind, .sites = site, .count = end - first};
         lay_out(&all, &colour);
-        B2C_PUSH(&model->pool, model->colours) = colour;
+        B2C_PUSH(&model->arena, model->colours) = colour;
     }
 }

@@ -1,5 +1,5 @@
 /* In words: how each unknown is updated, and why. */
-#include "graph/b2c_messages.h"
+#include "bind/b2c_messages.h"
 #include "plan/b2c_plan.h"
 
 static const char *method_name(const b2c_kind *kind) {
@@ -57,8 +57,8 @@ void b2c_write_explanation(b2c_model *model) {
     const b2c_block_plan *block = &model->block;
     const int count = model->graph.program->statement_count;
     b2c_text *text = &model->explanation;
-    int *first_colour = b2c_filled(&model->pool, (size_t)count, -1);
-    *text = b2c_new_text(&model->pool, 1024 + 1024 * (size_t)count);
+    int *first_colour = b2c_filled(&model->arena, (size_t)count, -1);
+    *text = b2c_new_text(&model->arena, 1024 + 1024 * (size_t)count);
     for (int c = model->colours.count - 1; c >= 0; c--) first_colour[model->colours.at[c].kind.statement] = c;
     for (int s = 0; s < count; s++)
         if (model->graph.table[s].statement->kind == B2C_STOCHASTIC && model->graph.table[s].row_count)

@@ -41,7 +41,7 @@ static void lay_out_terms(planning *plan, const int *nodes, int count, const int
 }
 
 static void add_entry(const planning *plan, b2c_forest *forest, int m, int parent_state, int state) {
-    b2c_pool *pool = &plan->planner->model->pool;
+    b2c_arena *arena = &plan->planner->model->arena;
     const member *self = &plan->members.at[m];
     double constant = 0;
     for (int k = 0; k < self->row_count; k++) {
@@ -54,12 +54,12 @@ static void add_entry(const planning *plan, b2c_forest *forest, int m, int paren
         const int c =
             r->member[0] == m ? configuration(plan, r, state, other_state) : configuration(plan, r, other_state, state);
         if (isnan(plan->fixed.at[c]))
-            B2C_PUSH(pool, forest->terms) = plan->term[c];
+            B2C_PUSH(arena, forest->terms) = plan->term[c];
         else
             constant += plan->fixed.at[c];
     }
-    B2C_PUSH(pool, forest->constants) = constant;
-    B2C_PUSH(pool, forest->first_term) = forest->terms.count;
+    B2C_PUSH(arena, forest->constants) = constant;
+    B2C_PUSH(arena, forest->first_term) = forest->terms.count;
 }
 
 static int are_alike(const b2c_forest *forest, const b2c_subtree *a, const b2c_subtree *b) {
@@ -80,7 +80,7 @@ static int are_alike(const b2c_forest *forest, const b2c_subtree *a, const b2c_s
 
 /* Append the subtree at a member, whose children have theirs; or take it back and use an identical earlier one. */
 static int add_subtree(const planning *plan, b2c_forest *forest, int m, int *slots, size_t slot_count) {
-    b2c_pool *pool = &plan->planner->model->pool;
+    b2c_arena *arena = &plan->planner->model->arena;
     const member *self = &plan->members.at[m];
     const int first_term = forest->terms.count;
     b2c_subtree tree = {0, 0, forest->constants.count, forest->message_count, forest->children.count, 0, 0, 0};
@@ -94,7 +94,7 @@ static int add_subtree(const planning *plan, b2c_forest *forest, int m, int *slo
         const int other = other_member(&plan->rows.at[plan->rows_of.at[self->first_row + k]], m);
         if (other < 0 || plan->members.at[other].parent != m || plan->members.at[other].place <= last) continue;
         last = plan->members.at[other].place;
-        B2C_PUSH(pool, forest->children) = forest->cells.at[last].subtree;
+        B2C_PUSH(arena, forest->children) = forest->cells.at[last].subtree;
         tree.child_count++;
     }
     uint64_t hash = 0;
@@ -108,7 +108,7 @@ static int add_subtree(const planning *plan, b2c_forest *forest, int m, int *slo
         slot = (slot + 1) % slot_count;
     if (slots[slot] < 0) {
         slots[slot] = forest->subtrees.count;
-        B2C_PUSH(pool, forest->subtrees) = tree;
+        B2C_PUSH(arena, forest->subtrees) = tree;
         forest->message_count += tree.parent_states;
     } else {
         forest->terms.count = first_term;
@@ -143,13 +143,13 @@ void b2c_plan_forest(b2c_planner *planner, const unsigned char *is_reached, unsi
     for (int k = 0; k < plan.order.count; k++) {
         const member *self = &plan.members.at[plan.order.at[k]];
         const int parent = self->parent < 0 ? -1 : plan.members.at[self->parent].place;
-        B2C_PUSH(&model->pool, forest->cells) = (b2c_summed_cell){self->cell, -1, parent, self->low, self->possible};
+        B2C_PUSH(&model->arena, forest->cells) = (b2c_summed_cell){self->cell, -1, parent, self->low, self->possible};
         self->site->kind.is_summed = 1;
-        if (plan.graph->high[self->cell] >= B2C_CONSTANTS) B2C_PUSH(&model->pool, forest->capped) = self->cell;
+        if (plan.graph->high[self->cell] >= B2C_CONSTANTS) B2C_PUSH(&model->arena, forest->capped) = self->cell;
     }
     const size_t slot_count = 2 * (size_t)plan.order.count + 1;
     int *slots = b2c_filled(plan.scratch, slot_count, -1);
-    B2C_PUSH(&model->pool, forest->first_term) = 0;
+    B2C_PUSH(&model->arena, forest->first_term) = 0;
     for (int k = plan.order.count - 1; k >= 0; k--)
         if (is_open(&plan, plan.order.at[k]))
             forest->cells.at[k].subtree = add_subtree(&plan, forest, plan.order.at[k], slots, slot_count);

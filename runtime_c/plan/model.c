@@ -23,7 +23,7 @@ static void choose_watched(b2c_planner *planner) {
                 if (pass &&
                     seen++ % (count > MOST_WATCHED - model->watched.count ? count / WATCHED_AT_LARGE + 1 : 1) == 0)
                     for (int c = 0; c < site->kind.size && c < 4; c++)
-                        B2C_PUSH(&model->pool, model->watched) = b2c_cells_of_site(model, site)[c];
+                        B2C_PUSH(&model->arena, model->watched) = b2c_cells_of_site(model, site)[c];
             }
     }
 }
@@ -42,15 +42,15 @@ static void plan_whole(b2c_planner *planner) {
     b2c_add_factors(builder, &model->density, &factors, B2C_KERNEL(density), 1);
     for (const b2c_step *step = model->density.at; step != model->density.at + model->density.count; step++) {
         if (!(graph->table[step->statement].statement->flags & B2C_TRICK)) continue;
-        B2C_PUSH(&model->pool, model->trick_checks) = *step;
+        B2C_PUSH(&model->arena, model->trick_checks) = *step;
         model->trick_checks.at[model->trick_checks.count - 1].run =
             graph->program->statements[step->statement].density.run;
     }
     b2c_push_targets(graph, builder->scratch, &unknown, &cells);
     int kept = 0;
     for (int k = 0; k < cells.count; k++)
-        if (!graph->space[1].known[cells.at[k]]) cells.at[kept++] = cells.at[k];
-    model->unknowns = b2c_rows_of_cells(&model->pool, cells.at, kept);
+        if (!graph->space[B2C_RANDOM].known[cells.at[k]]) cells.at[kept++] = cells.at[k];
+    model->unknowns = b2c_rows_of_cells(&model->arena, cells.at, kept);
 }
 
 static void describe_variables(b2c_planner *planner) {
@@ -62,7 +62,7 @@ static void describe_variables(b2c_planner *planner) {
     for (int v = 0; v < graph->program->symbol_count; v++) {
         const b2c_symbol *symbol = &graph->program->symbols[v];
         const b2c_storage *storage = &graph->storage[v];
-        const b2c_space *space = &graph->space[1];
+        const b2c_space *space = &graph->space[B2C_RANDOM];
         b2c_variable variable = {symbol->name, symbol->rank, storage->shape, 0, 0, 0, 0, 0};
         if (b2c_is_hidden(graph, v) || !storage->is_placed) continue;
         for (int cell = storage->start; symbol->is_random && cell < storage->start + storage->size; cell++) {
@@ -75,13 +75,13 @@ static void describe_variables(b2c_planner *planner) {
             variable.is_discrete |= space->stochastic[cell] >= 0 &&
                                     b2c_statement_of(graph, space->stochastic[cell])->distribution->is_discrete;
         }
-        B2C_PUSH(&model->pool, model->variables) = variable;
+        B2C_PUSH(&model->arena, model->variables) = variable;
     }
 }
 
 typedef struct {
-    b2c_escape escape;
-    b2c_pool scratch;
+    b2c_error_context on_error;
+    b2c_arena scratch;
     b2c_planner planner;
     b2c_rng rng;
 } binding;
@@ -89,7 +89,7 @@ typedef struct {
 static void bind(binding *work, b2c_model *model, const b2c_array *data, int count, const char *options) {
     b2c_graph *graph = &model->graph;
     b2c_state state = {.rng = &work->rng};
-    graph->notes = b2c_new_text(&model->pool, 1 << 12);
+    graph->notes = b2c_new_text(&model->arena, 1 << 12);
     b2c_list_rows(graph, &state, data, count);
     b2c_check_reads(graph);
     b2c_assign_roles(graph);
@@ -97,12 +97,12 @@ static void bind(binding *work, b2c_model *model, const b2c_array *data, int cou
     if (state.has_left_table)
         b2c_say(&graph->notes, "interp.lin was asked outside its table, and gave the value at the nearer end\n");
     for (int v = 0; v < graph->program->symbol_count; v++) graph->storage[v].given = NULL;
-    model->plane_size = (graph->space[1].size + 2 * B2C_LANES) & -B2C_LANES;
+    model->plane_size = (graph->space[B2C_RANDOM].size + 2 * B2C_LANES) & -B2C_LANES;
 
     b2c_planner *planner = &work->planner;
     planner->model = model;
-    planner->builder.graph = graph, planner->builder.pool = &model->pool, planner->builder.scratch = &work->scratch;
-    planner->reach = b2c_new_reach(graph, &work->scratch);
+    planner->builder.graph = graph, planner->builder.arena = &model->arena, planner->builder.scratch = &work->scratch;
+    planner->blanket = b2c_new_blanket(graph, &work->scratch);
     b2c_find_sites(planner, options);
     b2c_plan_block(planner);
     b2c_plan_colours(planner);
@@ -118,26 +118,26 @@ b2c_status b2c_bind(const b2c_program *program, const b2c_array *data, int count
     b2c_model *const model = work ? calloc(1, sizeof *model) : NULL;
     *result = NULL;
     if (!model) return free(work), b2c_out_of_memory(error);
-    work->escape.error = error;
-    model->pool.escape = work->scratch.escape = &work->escape;
+    work->on_error.error = error;
+    model->arena.on_error = work->scratch.on_error = &work->on_error;
     model->graph.program = program;
-    model->graph.pool = &model->pool;
+    model->graph.arena = &model->arena;
     b2c_seed(&work->rng, seed, 0);
-    if (setjmp(work->escape.jump)) {
+    if (setjmp(work->on_error.jump)) {
         b2c_free_model(model);
     } else {
         bind(work, model, data, count, options);
-        model->pool.escape = NULL;
+        model->arena.on_error = NULL;
         *result = model;
     }
-    const b2c_status status = work->escape.status;
+    const b2c_status status = work->on_error.status;
     b2c_empty(&work->scratch);
     free(work);
     return status;
 }
 
 void b2c_free_model(b2c_model *model) {
-    if (model) b2c_empty(&model->pool);
+    if (model) b2c_empty(&model->arena);
     free(model);
 }
 

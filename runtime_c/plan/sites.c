@@ -25,14 +25,14 @@ typedef struct {
 
 /* Sums made by address let sites of one colour share a row, so long as it reads just one of them at a time. */
 static int lowest_free_colour(finder *find, int sums_by_address) {
-    const b2c_reach *reach = &find->planner->reach;
-    const b2c_ints *lists[] = {&reach->factors, &reach->stored, &reach->silent};
+    const b2c_blanket *blanket = &find->planner->blanket;
+    const b2c_ints *lists[] = {&blanket->factors, &blanket->stored, &blanket->silent};
     uint64_t taken = 0, chosen = 0;
     for (int pass = 0; pass < 2; pass++) {
         for (int list = 0; list < 3; list++)
             for (int k = 0; k < lists[list]->count; k++) {
                 const int node = lists[list]->at[k],
-                          column = list == 0 && sums_by_address ? reach->column[node] : B2C_INDIRECT;
+                          column = list == 0 && sums_by_address ? blanket->column[node] : B2C_INDIRECT;
                 claim *held = &find->claims[node];
                 if (held->owner != find->owner) *held = (claim){0, find->owner, column};
                 if (held->column != column) held->column = B2C_INDIRECT;
@@ -48,9 +48,9 @@ static int lowest_free_colour(finder *find, int sums_by_address) {
 
 static b2c_site new_site(finder *find, int statement, const int *cells, int size) {
     const b2c_distribution *distribution =
-        b2c_statement_of(find->graph, find->graph->space[1].stochastic[*cells])->distribution;
-    b2c_find_reach(&find->planner->reach, cells, size);
-    b2c_site site = {.fan_out = find->planner->reach.factors.count, .obstacle = -1};
+        b2c_statement_of(find->graph, find->graph->space[B2C_RANDOM].stochastic[*cells])->distribution;
+    b2c_find_blanket(&find->planner->blanket, cells, size);
+    b2c_site site = {.fan_out = find->planner->blanket.factors.count, .obstacle = -1};
     site.kind = (b2c_kind){.statement = statement, .size = size, .constraint = distribution->constraint};
     site.kind.is_discrete = distribution->is_discrete;
     return site;
@@ -61,8 +61,8 @@ static void keep(finder *find, b2c_site site, const int *cells) {
     if (!site.kind.is_crowd)
         site.kind.colour = lowest_free_colour(find, b2c_update_of(&site.kind)->input == B2C_COEFFICIENTS);
     site.first_cell = model->site_cells.count;
-    for (int k = 0; k < site.kind.size; k++) B2C_PUSH(&model->pool, model->site_cells) = cells[k];
-    B2C_PUSH(&model->pool, model->sites) = site;
+    for (int k = 0; k < site.kind.size; k++) B2C_PUSH(&model->arena, model->site_cells) = cells[k];
+    B2C_PUSH(&model->arena, model->sites) = site;
     model->has_discrete |= site.kind.is_discrete;
 }
 
@@ -88,28 +88,29 @@ static void add_unknown(finder *find, int node, b2c_ints *cells, const unsigned 
     }
 }
 
-static double size_of(const b2c_reach *reach) { return reach->stored.count + reach->factors.count; }
+static double size_of(const b2c_blanket *blanket) { return blanket->stored.count + blanket->factors.count; }
 
 /* Under a mean of all effects or a long recursion, each site reaches most of the model, and to list that for each would
  * cost the square of its size. Returns 0 unless these single cells are such a crowd. */
 static int add_crowd(finder *find, int statement, const b2c_ints *cells, const unsigned char *is_tied) {
     const b2c_graph *graph = find->graph;
-    b2c_reach *reach = &find->planner->reach;
+    b2c_blanket *blanket = &find->planner->blanket;
     const int first = cells->at[0];
     double typical = 0;
     if (graph->has_cycle || find->asked.update) return 0;
     for (const int *cell = cells->at; cell != cells->at + cells->count; cell++)
         if (is_tied[*cell] || graph->low[*cell] != graph->low[first] || graph->high[*cell] != graph->high[first] ||
-            graph->role[graph->space[1].stochastic[*cell]] != graph->role[graph->space[1].stochastic[first]])
+            graph->role[graph->space[B2C_RANDOM].stochastic[*cell]] !=
+                graph->role[graph->space[B2C_RANDOM].stochastic[first]])
             return 0;
     for (int k = 0; k < SAMPLED_SITES; k++) {
-        b2c_find_reach(reach, cells->at + cells->count / SAMPLED_SITES * k, 1);
-        typical += size_of(reach) / SAMPLED_SITES;
+        b2c_find_blanket(blanket, cells->at + cells->count / SAMPLED_SITES * k, 1);
+        typical += size_of(blanket) / SAMPLED_SITES;
     }
     if (typical < CROWDED) return 0;
     b2c_site site = new_site(find, statement, cells->at, cells->count);
-    const double whole = size_of(reach);
-    if (typical * cells->count < CROWDED * whole || 32 * typical < whole || reach->is_cut) return 0;
+    const double whole = size_of(blanket);
+    if (typical * cells->count < CROWDED * whole || 32 * typical < whole || blanket->is_cut) return 0;
     site.kind.size = site.kind.is_crowd = 1;
     b2c_choose_for_cell(find->planner, &site, first, find->asked, 1);
     site.can_be_summed = 0;
@@ -121,16 +122,16 @@ static int add_crowd(finder *find, int statement, const b2c_ints *cells, const u
 /* The unknown terms of an observed sum trade amounts between them. */
 static void add_sum(finder *find, int node, b2c_ints *cells, unsigned char *is_tied) {
     const b2c_graph *graph = find->graph;
-    b2c_find_ancestors(&find->planner->reach, node, B2C_LIVE);
+    b2c_find_ancestors(&find->planner->blanket, node, B2C_LIVE);
     cells->count = 0;
-    for (int k = 0; k < find->planner->reach.ancestors.count; k++)
-        B2C_PUSH(find->planner->builder.scratch, *cells) = find->planner->reach.ancestors.at[k];
+    for (int k = 0; k < find->planner->blanket.ancestors.count; k++)
+        B2C_PUSH(find->planner->builder.scratch, *cells) = find->planner->blanket.ancestors.at[k];
     if (cells->count < 2) return;
     b2c_site site = new_site(find, graph->statement_of.at[node], cells->at, cells->count);
     site.kind.method = B2C_PAIRS;
     site.kind.constraint = B2C_TOTAL;
     for (int k = 0; k < cells->count; k++) {
-        if (b2c_statement_of(graph, graph->space[1].stochastic[cells->at[k]])->distribution->is_discrete !=
+        if (b2c_statement_of(graph, graph->space[B2C_RANDOM].stochastic[cells->at[k]])->distribution->is_discrete !=
             site.kind.is_discrete)
             b2c_refuse_wish(graph, node, "the terms of a sum must be all discrete or all continuous");
         is_tied[cells->at[k]] = !site.kind.is_discrete;
@@ -157,9 +158,9 @@ static void add_statement(finder *find, int statement, b2c_ints *cells, const un
 
 void b2c_find_sites(b2c_planner *planner, const char *options) {
     const b2c_graph *graph = &planner->model->graph;
-    b2c_pool *scratch = planner->builder.scratch;
+    b2c_arena *scratch = planner->builder.scratch;
     finder find = {.planner = planner, .graph = graph};
-    unsigned char *is_tied = B2C_NEW(scratch, unsigned char, graph->space[1].size);
+    unsigned char *is_tied = B2C_NEW(scratch, unsigned char, graph->space[B2C_RANDOM].size);
     b2c_ints cells = {0};
     find.wishes = b2c_read_wishes(planner, options);
     find.claims = B2C_NEW(scratch, claim, graph->statement_of.count);

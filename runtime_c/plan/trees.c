@@ -6,7 +6,7 @@ enum { PRUNING_PASSES = 16, MOST_PAIRS = 400, MOST_CONFIGURATIONS = 20000000 };
 /* Returns 0, having ruled some sites out, if a row reads more than two, or two with many values. */
 static int gather_rows(planning *plan, int *row_of_node) {
     const b2c_model *model = plan->planner->model;
-    const b2c_reach *reach = &plan->planner->reach;
+    const b2c_blanket *blanket = &plan->planner->blanket;
     int is_clean = 1;
     for (int r = 0; r < plan->rows.count; r++) row_of_node[plan->rows.at[r].node] = -1;
     plan->members.count = plan->rows.count = plan->rows_of.count = 0;
@@ -15,15 +15,15 @@ static int gather_rows(planning *plan, int *row_of_node) {
         const int cell = *b2c_cells_of_site(model, site), low = (int)ceil(plan->graph->low[cell]),
                   m = plan->members.count;
         const int states = (int)fmin(floor(plan->graph->high[cell]), B2C_CONSTANTS - 1) - low + 1;
-        b2c_find_reach(&plan->planner->reach, &cell, 1);
+        b2c_find_blanket(&plan->planner->blanket, &cell, 1);
         const member added = {
-            site, cell, low, states, plan->rows_of.count, reach->factors.count, -1, -1, UINT64_MAX >> (64 - states)};
+            site, cell, low, states, plan->rows_of.count, blanket->factors.count, -1, -1, UINT64_MAX >> (64 - states)};
         B2C_PUSH(plan->scratch, plan->members) = added;
-        for (int k = 0; k < reach->factors.count; k++) {
-            int *known = &row_of_node[reach->factors.at[k]];
+        for (int k = 0; k < blanket->factors.count; k++) {
+            int *known = &row_of_node[blanket->factors.at[k]];
             if (*known < 0) {
                 *known = plan->rows.count;
-                B2C_PUSH(plan->scratch, plan->rows) = (row){reach->factors.at[k], {m, -1}, 0};
+                B2C_PUSH(plan->scratch, plan->rows) = (row){blanket->factors.at[k], {m, -1}, 0};
             } else if (plan->rows.at[*known].member[1] < 0 &&
                        states * states_of(plan, plan->rows.at[*known].member[0]) <= MOST_PAIRS) {
                 plan->rows.at[*known].member[1] = m;
@@ -55,9 +55,9 @@ static int never_changes(const planning *plan, const row *r, const double *value
 }
 
 static void evaluate_fixed_terms(planning *plan) {
-    const b2c_space *space = &plan->graph->space[1];
+    const b2c_space *space = &plan->graph->space[B2C_RANDOM];
     b2c_state state = {0};
-    b2c_equip(plan->graph, plan->scratch, &state);
+    b2c_init_state(plan->graph, plan->scratch, &state);
     state.value = B2C_NEW(plan->scratch, double, space->size);
     for (int cell = 0; cell < space->size; cell++) state.value[cell] = space->known[cell] ? space->value[cell] : 0.5;
     plan->fixed.count = 0;

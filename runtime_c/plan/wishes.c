@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/b2c_messages.h"
+#include "bind/b2c_messages.h"
 #include "plan/b2c_sites.h"
 
 static int is_word(const char *text, size_t length, const char *word) {
@@ -38,7 +38,7 @@ static void read_option(b2c_planner *planner, b2c_wish *wishes, const char *opti
         if (!method || strcmp(b2c_updates[method]->wish, b2c_updates[method - 1]->wish))
             b2c_say(text, "%s %s", method ? "," : "", b2c_updates[method]->wish);
     b2c_say(text, " or gradient");
-    b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
 }
 
 b2c_wish *b2c_read_wishes(b2c_planner *planner, const char *options) {
@@ -58,5 +58,5 @@ void b2c_refuse_wish(const b2c_graph *graph, int node, const char *reason) {
     b2c_say_target(text, graph, node);
     b2c_say(text, " cannot have the update that was asked for: %s", reason);
     b2c_show_node(&message, node);
-    b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
 }

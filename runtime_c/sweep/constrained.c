@@ -4,12 +4,12 @@
 #include "sweep/b2c_sweep.h"
 
 /* Whether each normaliser that a vector reaches covers just that vector, apart from fixed zeros. */
-static int is_whole_parameter(const b2c_reach *reach, int own, int size, int role) {
-    const b2c_graph *graph = reach->graph;
-    if (!(reach->common_flags & role)) return 0;
-    for (int n = 0; n < reach->stored.count; n++) {
-        if (reach->column[reach->stored.at[n]] == B2C_INDIRECT) return 0;
-        const b2c_cells cells = b2c_cells_of(graph, reach->stored.at[n], reach->column[reach->stored.at[n]]);
+static int is_whole_parameter(const b2c_blanket *blanket, int own, int size, int role) {
+    const b2c_graph *graph = blanket->graph;
+    if (!(blanket->common_flags & role)) return 0;
+    for (int n = 0; n < blanket->stored.count; n++) {
+        if (blanket->column[blanket->stored.at[n]] == B2C_INDIRECT) return 0;
+        const b2c_cells cells = b2c_cells_of(graph, blanket->stored.at[n], blanket->column[blanket->stored.at[n]]);
         int covered = 0;
         for (int k = 0; k < cells.count; k++) {
             const int cell = b2c_cell_at(&cells, k);
@@ -24,7 +24,7 @@ static int is_whole_parameter(const b2c_reach *reach, int own, int size, int rol
 
 static b2c_fit fit_as(const b2c_prospect *site, int constraint, int role) {
     const int fits =
-        site->kind->constraint == constraint && is_whole_parameter(site->reach, site->node, site->kind->size, role);
+        site->kind->constraint == constraint && is_whole_parameter(site->blanket, site->node, site->kind->size, role);
     return fits ? B2C_BY_DEFAULT : B2C_UNFIT;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
 
 static b2c_fit fit(const b2c_prospect *site) {
     if (site->shape == B2C_OTHER) return B2C_UNFIT;
-    return !site->has_many_peers && site->reach->factors.count >= WORTH_AN_ENVELOPE ? B2C_BY_DEFAULT : B2C_IF_ASKED;
+    return !site->has_many_peers && site->blanket->factors.count >= WORTH_AN_ENVELOPE ? B2C_BY_DEFAULT : B2C_IF_ASKED;
 }
 
 static b2c_effort effort(const b2c_colour *colour) {

@@ -10,7 +10,7 @@ PROBE int colour_count(b2c_chain *chain) { return chain->model->colours.count; }
 PROBE int is_barren(b2c_chain *chain, const char *name, int offset) {
     const b2c_graph *graph = &chain->model->graph;
     const int cell = graph->storage[b2c_find_variable(graph, name, strlen(name))].start + offset;
-    return !(graph->role[graph->space[1].stochastic[cell]] & B2C_IS_NEEDED);
+    return !(graph->role[graph->space[B2C_RANDOM].stochastic[cell]] & B2C_IS_NEEDED);
 }
 
 /* Also brings the summed cells and the logical nodes up to date. */
@@ -71,7 +71,7 @@ static double by_statistics(b2c_chain *chain, const b2c_colour *colour, const do
 PROBE double move_colour(b2c_chain *chain, b2c_chain *other, int number) {
     const b2c_colour *colour = &chain->model->colours.at[number];
     const int parity = colour->count > 1 ? number : 0, has_statistics = b2c_update_of(&colour->kind)->input != B2C_DENSITIES;
-    const size_t size = (size_t)chain->model->graph.space[1].size;
+    const size_t size = (size_t)chain->model->graph.space[B2C_RANDOM].size;
     double before[size], after[size], *value = chain->state.value;
     const double terms = has_statistics ? 0 : sum_of_terms(chain, colour, parity);
     memcpy(before, value, sizeof before);

@@ -1,6 +1,6 @@
 /* Memory that is freed all at once, and the one way out of a call that fails. */
-#ifndef B2C_POOL_H
-#define B2C_POOL_H
+#ifndef B2C_ARENA_H
+#define B2C_ARENA_H
 
 #include <setjmp.h>
 #include <stddef.h>
@@ -21,27 +21,27 @@ typedef struct {
     jmp_buf jump;
     b2c_error *error;
     volatile b2c_status status;
-} b2c_escape;
+} b2c_error_context;
 
 typedef struct {
     struct b2c_block *blocks;
-    b2c_escape *escape;
-} b2c_pool;
+    b2c_error_context *on_error;
+} b2c_arena;
 
-B2C_NORETURN void b2c_fail(b2c_escape *escape, b2c_status status, const char *message);
-b2c_status b2c_out_of_memory(b2c_error *error); /* for when there is no escape yet */
+B2C_NORETURN void b2c_fail(b2c_error_context *on_error, b2c_status status, const char *message);
+b2c_status b2c_out_of_memory(b2c_error *error); /* for when there is no error context yet */
 
 /* Zeroed, aligned for any vector, and readable for one vector past its end. */
-void *b2c_allocate(b2c_pool *pool, size_t count, size_t size);
-void *b2c_resize(b2c_pool *pool, void *old, size_t old_count, size_t count, size_t size);
-void b2c_release(b2c_pool *pool, void *memory);
-void b2c_empty(b2c_pool *pool);
+void *b2c_allocate(b2c_arena *arena, size_t count, size_t size);
+void *b2c_resize(b2c_arena *arena, void *old, size_t old_count, size_t count, size_t size);
+void b2c_release(b2c_arena *arena, void *memory);
+void b2c_empty(b2c_arena *arena);
 
-/* What a pool has handed out, oldest first: NULL gives the first, and follows the last. */
-void *b2c_next_block(const b2c_pool *pool, void *memory);
+/* What an arena has handed out, oldest first: NULL gives the first, and follows the last. */
+void *b2c_next_block(const b2c_arena *arena, void *memory);
 size_t b2c_block_size(const void *memory);
 
-#define B2C_NEW(pool, type, count) ((type *)b2c_allocate(pool, (size_t)(count), sizeof(type)))
+#define B2C_NEW(arena, type, count) ((type *)b2c_allocate(arena, (size_t)(count), sizeof(type)))
 
 /* A list is any struct with `at`, `count` and `capacity`. This makes room for one more item, and names it. */
 #define B2C_LIST(type)                                                                                                 \
@@ -49,20 +49,20 @@ size_t b2c_block_size(const void *memory);
         type *at;                                                                                                      \
         int count, capacity;                                                                                           \
     }
-#define B2C_PUSH(pool, list)                                                                                           \
+#define B2C_PUSH(arena, list)                                                                                          \
     (*((list).count == (list).capacity                                                                                 \
-           ? (void)((list).at = b2c_grow(pool, (list).at, &(list).capacity, sizeof *(list).at))                        \
+           ? (void)((list).at = b2c_grow(arena, (list).at, &(list).capacity, sizeof *(list).at))                       \
            : (void)0,                                                                                                  \
        &(list).at[(list).count++]))
-void *b2c_grow(b2c_pool *pool, void *items, int *capacity, size_t size);
+void *b2c_grow(b2c_arena *arena, void *items, int *capacity, size_t size);
 
 typedef B2C_LIST(int) b2c_ints;
 typedef B2C_LIST(double) b2c_doubles;
 
-int *b2c_filled(b2c_pool *pool, size_t count, int value);
+int *b2c_filled(b2c_arena *arena, size_t count, int value);
 
 /* Sort non-negative items, ascending, in linear time, and drop repeats. */
-void b2c_sort_distinct(b2c_pool *pool, b2c_ints *items);
+void b2c_sort_distinct(b2c_arena *arena, b2c_ints *items);
 
 static inline uint64_t b2c_mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
@@ -75,7 +75,7 @@ typedef struct {
     size_t length, capacity;
 } b2c_text;
 
-b2c_text b2c_new_text(b2c_pool *pool, size_t capacity);
+b2c_text b2c_new_text(b2c_arena *arena, size_t capacity);
 B2C_FORMAT(2, 3) void b2c_say(b2c_text *text, const char *format, ...);
 
 #endif

@@ -2,8 +2,8 @@
 
 from bugs2c.algebra.expr import ZERO, Expr, reads
 from bugs2c.algebra.simplify import substitute
+from bugs2c.kernels.conditional import Moves
 from bugs2c.model.statements import Factor
-from bugs2c.samplers.conditional import Moves
 
 
 def absorbing_reads(factor: Factor, is_discrete: Moves) -> set[Expr]:

@@ -15,10 +15,10 @@ from typing import NamedTuple
 from bugs2c.algebra.derivatives import adjoints
 from bugs2c.algebra.expr import INFINITY, ONE, WEIGHT, ZERO, Expr, node, reads, walk
 from bugs2c.algebra.simplify import call, substitute
+from bugs2c.kernels.basic import Kernel, Output, guarded
+from bugs2c.kernels.conditional import Moves, varying_density, with_guards
+from bugs2c.kernels.gradient import plane, total
 from bugs2c.model.statements import Factor
-from bugs2c.samplers.conditional import Moves, varying_density, with_guards
-from bugs2c.samplers.gradient import plane, total
-from bugs2c.samplers.kernels import Kernel, Output, guarded
 
 
 class Centring(NamedTuple):

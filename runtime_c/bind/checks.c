@@ -1,8 +1,8 @@
 /* Mistakes that show once the data are bound: gaps, clashes, and observations that cannot be. */
-#include "graph/b2c_messages.h"
+#include "bind/b2c_messages.h"
 
 static B2C_NORETURN void raise_at_bind(b2c_message *message) {
-    b2c_raise(message, message->graph->pool->escape, B2C_BAD_INPUT);
+    b2c_raise(message, message->graph->arena->on_error, B2C_BAD_INPUT);
 }
 
 static int is_observed(const b2c_graph *graph, int node) {
@@ -50,7 +50,7 @@ static int has_gap(const b2c_graph *graph, int node, const unsigned char *is_bro
 }
 
 void b2c_check_reads(const b2c_graph *graph) {
-    unsigned char *is_broken = B2C_NEW(graph->pool, unsigned char, graph->statement_of.count);
+    unsigned char *is_broken = B2C_NEW(graph->arena, unsigned char, graph->statement_of.count);
     for (int s = 0; s < graph->program->statement_count; s++) {
         const b2c_table *table = &graph->table[s];
         const int is_part =
@@ -58,7 +58,7 @@ void b2c_check_reads(const b2c_graph *graph) {
         for (int node = table->first_node; node < table->first_node + table->row_count; node++)
             is_broken[node] = (unsigned char)has_gap(graph, node, is_broken, !is_part);
     }
-    b2c_release(graph->pool, is_broken);
+    b2c_release(graph->arena, is_broken);
 }
 
 static int is_fixed(const b2c_graph *graph, int node, int flag) {
@@ -78,15 +78,16 @@ static B2C_NORETURN void refuse_observation(const b2c_graph *graph, int node, in
     b2c_message message;
     b2c_text *text = b2c_begin(&message, graph, &statement->place);
     b2c_say_cell(text, graph, statement->references->variable, cell);
-    b2c_say(text, " is %.15g, but under %s it must be ", graph->space[1].value[cell], statement->distribution->name);
-    if (!isfinite(graph->space[1].value[cell]))
+    b2c_say(text, " is %.15g, but under %s it must be ", graph->space[B2C_RANDOM].value[cell],
+            statement->distribution->name);
+    if (!isfinite(graph->space[B2C_RANDOM].value[cell]))
         b2c_say(text, "finite");
     else if (is_in_range)
         b2c_say(text, "a whole number");
     else
         b2c_say_range(text, graph->low[cell], graph->high[cell]);
     b2c_show_node(&message, node);
-    if (graph->space[1].value[cell] == 0 && graph->low[cell] == 1 && statement->distribution->is_discrete)
+    if (graph->space[B2C_RANDOM].value[cell] == 0 && graph->low[cell] == 1 && statement->distribution->is_discrete)
         b2c_say(text, "\n  help: categories are numbered from 1; add 1 to the codes");
     raise_at_bind(&message);
 }
@@ -94,7 +95,7 @@ static B2C_NORETURN void refuse_observation(const b2c_graph *graph, int node, in
 /* Returns whether it is a fraction that the distribution accepts as a count. */
 static int check_observation(const b2c_graph *graph, int node, int cell) {
     const b2c_distribution *distribution = b2c_statement_of(graph, node)->distribution;
-    const double x = graph->space[1].value[cell];
+    const double x = graph->space[B2C_RANDOM].value[cell];
     const int is_fraction = distribution->is_discrete && x != floor(x);
     if (distribution->is_evidence) return 0;
     if (x < graph->low[cell] || x > graph->high[cell] || !isfinite(x)) refuse_observation(graph, node, cell, 0);
@@ -162,8 +163,8 @@ static int bound_node(b2c_graph *graph, b2c_state *state, int node) {
 }
 
 void b2c_fix_bounds(b2c_graph *graph, b2c_state *state) {
-    state->low = graph->low = B2C_NEW(graph->pool, double, graph->space[1].size);
-    state->high = graph->high = B2C_NEW(graph->pool, double, graph->space[1].size);
+    state->low = graph->low = B2C_NEW(graph->arena, double, graph->space[B2C_RANDOM].size);
+    state->high = graph->high = B2C_NEW(graph->arena, double, graph->space[B2C_RANDOM].size);
     for (int s = 0; s < graph->program->statement_count; s++) {
         const b2c_table *table = &graph->table[s];
         int has_fraction = 0;

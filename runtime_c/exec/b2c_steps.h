@@ -2,7 +2,7 @@
 #ifndef B2C_STEPS_H
 #define B2C_STEPS_H
 
-#include "graph/b2c_graph.h"
+#include "bind/b2c_graph.h"
 
 /* A node's row, with up to two of its cells replaced by the constants at the addresses `to`. */
 typedef struct {
@@ -38,7 +38,7 @@ enum { B2C_BATCH_BUCKETS = 256 };
 /* Batches are shared between all the steps that one builder makes. */
 typedef struct {
     const b2c_graph *graph;
-    b2c_pool *pool, *scratch;
+    b2c_arena *arena, *scratch;
     b2c_batch *batches[B2C_BATCH_BUCKETS];
 } b2c_builder;
 
@@ -48,7 +48,7 @@ const b2c_batch *b2c_batch_of(b2c_builder *builder, const int *nodes, int count,
 const b2c_batch *b2c_batch_of_variants(b2c_builder *builder, const b2c_variant *variants, int count, int *row_of);
 
 /* One column of these addresses, as rows of any number. */
-b2c_rows b2c_rows_of_cells(b2c_pool *pool, const int *cells, int count);
+b2c_rows b2c_rows_of_cells(b2c_arena *arena, const int *cells, int count);
 
 /* Does nothing if the kernel is absent. owner_of, if given, is indexed by node. */
 void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batch, const b2c_kernel *kernel,
@@ -65,7 +65,7 @@ static inline const b2c_kernel *b2c_kernel_at(const b2c_statement *statement, si
 }
 
 /* Sort nodes so that parents come first, and drop repeats. */
-void b2c_put_in_order(const b2c_graph *graph, b2c_pool *pool, b2c_ints *nodes);
+void b2c_put_in_order(const b2c_graph *graph, b2c_arena *arena, b2c_ints *nodes);
 
 /* Compute or draw these nodes, parents first. `backward`, if given, receives their adjoint passes, children first; a
  * stochastic node is then placed from its free coordinate, not drawn. Sorts the nodes. */
@@ -82,6 +82,6 @@ double b2c_sum_terms(const b2c_steps *steps, b2c_state *state);
 typedef B2C_LIST(b2c_run) b2c_stretches;
 b2c_stretches b2c_stretches_of(b2c_builder *builder, b2c_ints *cells);
 void b2c_clear(double *plane, const b2c_stretches *stretches);
-void b2c_push_targets(const b2c_graph *graph, b2c_pool *pool, const b2c_ints *nodes, b2c_ints *cells);
+void b2c_push_targets(const b2c_graph *graph, b2c_arena *arena, const b2c_ints *nodes, b2c_ints *cells);
 
 #endif

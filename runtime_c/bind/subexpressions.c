@@ -2,7 +2,7 @@
  *
  * Two rows of a statement are twins if all that they read is equal. Whatever reads a twin is pointed at the first of its
  * kind, so the others leave the sampler, and the rows that read them become identical and are merged in their turn. */
-#include "graph/b2c_graph.h"
+#include "bind/b2c_graph.h"
 
 typedef struct {
     b2c_graph *graph;
@@ -93,7 +93,7 @@ static int can_be_twin(const b2c_graph *graph, int node) {
     return statement->kind == B2C_LOGICAL && !(statement->flags & B2C_NOISY);
 }
 
-int b2c_merge_twins(b2c_graph *graph) {
+int b2c_merge_common_subexpressions(b2c_graph *graph) {
     size_t entries = 0, computed = 0;
     for (int node = 0; node < graph->statement_of.count; node++) {
         const b2c_statement *statement = b2c_statement_of(graph, node);
@@ -103,9 +103,10 @@ int b2c_merge_twins(b2c_graph *graph) {
             entries += (size_t)is_matched_slice(&statement->references[c]);
     }
     if (graph->has_cycle || computed < 2) return 0;
-    matcher match = {graph, B2C_NEW(graph->pool, int, graph->space[1].size), NULL, 3 * (entries + computed) / 2 + 1, 0};
-    match.met = B2C_NEW(graph->pool, b2c_readers, match.slots);
-    for (int cell = 0; cell < graph->space[1].size; cell++) match.first[cell] = cell;
+    matcher match = {graph, B2C_NEW(graph->arena, int, graph->space[B2C_RANDOM].size), NULL,
+                     3 * (entries + computed) / 2 + 1, 0};
+    match.met = B2C_NEW(graph->arena, b2c_readers, match.slots);
+    for (int cell = 0; cell < graph->space[B2C_RANDOM].size; cell++) match.first[cell] = cell;
     for (int k = 0; k < graph->statement_of.count; k++) {
         const int node = graph->order[k];
         if (!(graph->role[node] & B2C_IS_NEEDED)) continue;
@@ -116,7 +117,7 @@ int b2c_merge_twins(b2c_graph *graph) {
                         twin = b2c_cells_of(graph, first_equal(&match, node, WHOLE_ROW), 0);
         for (int c = 0; c < own.count; c++) match.first[b2c_cell_at(&own, c)] = b2c_cell_at(&twin, c);
     }
-    b2c_release(graph->pool, match.first);
-    b2c_release(graph->pool, match.met);
+    b2c_release(graph->arena, match.first);
+    b2c_release(graph->arena, match.met);
     return match.has_changed;
 }

@@ -3,9 +3,9 @@
 from bugs2c.algebra.derivatives import adjoints, jumping_reads
 from bugs2c.algebra.expr import WEIGHT, Expr, node, reads, walk
 from bugs2c.algebra.simplify import call, cost, expand
+from bugs2c.kernels.basic import Kernel, Output
+from bugs2c.kernels.conditional import Moves, varying_density, with_guards
 from bugs2c.model.statements import Assignment, Factor
-from bugs2c.samplers.conditional import Moves, varying_density, with_guards
-from bugs2c.samplers.kernels import Kernel, Output
 
 WORTH_DEFERRING = 20  # additions for each row
 

@@ -1,8 +1,8 @@
 /* What changes when some cells move: the logical nodes to recompute, and the terms of their full conditional. */
-#ifndef B2C_REACH_H
-#define B2C_REACH_H
+#ifndef B2C_BLANKET_H
+#define B2C_BLANKET_H
 
-#include "graph/b2c_graph.h"
+#include "bind/b2c_graph.h"
 
 enum {
     B2C_INDIRECT = -1
@@ -10,7 +10,7 @@ enum {
 
 typedef struct {
     const b2c_graph *graph;
-    b2c_pool *pool;
+    b2c_arena *arena;
     b2c_ints stored;     /* logical nodes that pass likelihood back */
     b2c_ints beyond_cut; /* logical nodes that do not */
     b2c_ints factors;
@@ -20,12 +20,12 @@ typedef struct {
     int is_cut;                  /* something depends on the cells without informing them */
     int *seen, *followed, visit; /* the last visit to each node, and to each set of readers */
     b2c_ints stack, ancestors;
-} b2c_reach;
+} b2c_blanket;
 
-b2c_reach b2c_new_reach(const b2c_graph *graph, b2c_pool *pool);
-void b2c_find_reach(b2c_reach *reach, const int *cells, int count);
+b2c_blanket b2c_new_blanket(const b2c_graph *graph, b2c_arena *arena);
+void b2c_find_blanket(b2c_blanket *blanket, const int *cells, int count);
 
 /* The nearest unknown cells above a node, through logical nodes, into reach->ancestors. */
-void b2c_find_ancestors(b2c_reach *reach, int node, int flags);
+void b2c_find_ancestors(b2c_blanket *blanket, int node, int flags);
 
 #endif

@@ -1,6 +1,6 @@
 /* What generated code calls while it runs a statement's loops. */
-#include "graph/b2c_binder.h"
-#include "graph/b2c_messages.h"
+#include "bind/b2c_binder.h"
+#include "bind/b2c_messages.h"
 
 static const b2c_statement *statement_of(const b2c_binder *bind) {
     return &bind->graph->program->statements[bind->statement];
@@ -16,7 +16,7 @@ static B2C_NORETURN void wait_for(b2c_binder *bind, int variable, int cell, b2c_
 static B2C_NORETURN void refuse(b2c_binder *bind, b2c_message *message, const char *advice) {
     b2c_show_indices(message, statement_of(bind), bind->index, bind->depth);
     b2c_say(&message->text, "%s", advice);
-    b2c_raise(message, bind->graph->pool->escape, B2C_BAD_INPUT);
+    b2c_raise(message, bind->graph->arena->on_error, B2C_BAD_INPUT);
 }
 
 static int is_whole(double x) { return fabs(x - floor(x + 0.5)) < 1e-8; }
@@ -89,7 +89,7 @@ static B2C_NORETURN void refuse_index(b2c_binder *bind, const b2c_reference *ref
     b2c_show_indices(&message, statement_of(bind), bind->index, bind->depth);
     blame_data(bind, text, reference->place, index);
     b2c_say(text, "%s", advice);
-    b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
 }
 
 /* The last position in dimension d, checked against `limit`, or 0 for a range with nothing in it. */
@@ -143,11 +143,11 @@ static void make_room(b2c_graph *graph, b2c_table *table) {
         const size_t moving = (size_t)entries->moving_count;
         if (entries->is_shared && old) continue;
         if (table->statement->references[k].variable == B2C_NUMBER)
-            entries->number = b2c_resize(graph->pool, entries->number, old, capacity, sizeof(double));
+            entries->number = b2c_resize(graph->arena, entries->number, old, capacity, sizeof(double));
         else
-            entries->cell = b2c_resize(graph->pool, entries->cell, old, capacity, sizeof(int));
+            entries->cell = b2c_resize(graph->arena, entries->cell, old, capacity, sizeof(int));
         if (moving)
-            entries->counts = b2c_resize(graph->pool, entries->counts, old * moving, capacity * moving, sizeof(int));
+            entries->counts = b2c_resize(graph->arena, entries->counts, old * moving, capacity * moving, sizeof(int));
     }
     table->capacity = (int)capacity;
 }

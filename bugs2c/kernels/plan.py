@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bugs2c.algebra.expr import INFINITY, Expr, reads
+from bugs2c.kernels import basic, centring, conditional, conjugate, gradient, marginal
+from bugs2c.kernels.basic import Kernel
+from bugs2c.kernels.conditional import Shape
+from bugs2c.kernels.conjugate import Statistics
 from bugs2c.model.dependencies import Dependencies, members
 from bugs2c.model.statements import Assignment, Factor, Model, Statement
-from bugs2c.samplers import centring, conditional, conjugate, gradient, kernels, summing
-from bugs2c.samplers.conditional import Shape
-from bugs2c.samplers.conjugate import Statistics
-from bugs2c.samplers.kernels import Kernel
 
 
 class Term(NamedTuple):
@@ -41,29 +41,29 @@ class _Planner:
         self.plans = [StatementPlan(s, graph.stage[k], graph.is_cyclic[k]) for k, s in enumerate(model.statements)]
         self.movable = graph.moved_by(graph.unknowns)
         self.can_move = graph.mover(self.movable)
-        self.glides = graph.mover(graph.moved_by(graph.unknowns & ~graph.discrete))
-        self.hops = graph.mover(graph.unknowns & graph.discrete)
+        self.is_continuous = graph.mover(graph.moved_by(graph.unknowns & ~graph.discrete))
+        self.is_discrete = graph.mover(graph.unknowns & graph.discrete)
         self.has_statistics = 0
 
     def assignment(self, k: int, plan: StatementPlan, assignment: Assignment) -> None:
         is_sampled = bool(self.movable >> k & 1)
-        plan.offer(compute=kernels.compute(assignment, is_sampled, plan.is_cyclic))
+        plan.offer(compute=basic.compute(assignment, is_sampled, plan.is_cyclic))
         if is_sampled:
-            plan.offer(gradient=gradient.of_assignment(assignment, self.glides, plan.is_cyclic))
+            plan.offer(gradient=gradient.of_assignment(assignment, self.is_continuous, plan.is_cyclic))
             plan.rough = gradient.rough_reads(assignment)
 
     def factor(self, k: int, plan: StatementPlan, factor: Factor) -> None:
         is_unknown = bool(self.graph.unknowns >> k & 1)
-        plan.offer(density=kernels.density(factor), gradient=gradient.of_factor(factor, self.glides))
-        plan.offer(draw=kernels.draw(factor), support=kernels.support(factor))
-        plan.offer(censor=kernels.censor(factor), censored=kernels.censored_density(factor))
+        plan.offer(density=basic.density(factor), gradient=gradient.of_factor(factor, self.is_continuous))
+        plan.offer(draw=basic.draw(factor), support=basic.support(factor))
+        plan.offer(censor=basic.censor(factor), censored=basic.censored_density(factor))
         plan.rough = gradient.rough_reads(factor)
-        plan.absorbing = summing.absorbing_reads(factor, self.hops)
-        free = centring.non_centred(factor, self.glides, plan.is_cyclic) if is_unknown else None
+        plan.absorbing = marginal.absorbing_reads(factor, self.is_discrete)
+        free = centring.non_centred(factor, self.is_continuous, plan.is_cyclic) if is_unknown else None
         if free:
             plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient, jacobian=free.jacobian)
         # The energy is the density less what no unknown changes. Where it is seldom evaluated, the density will do.
-        is_summed = any(map(self.hops, reads(factor.density, *factor.guards)))
+        is_summed = any(map(self.is_discrete, reads(factor.density, *factor.guards)))
         is_always_free = free and factor.low is -INFINITY
         is_hot = factor.loops and (is_summed or ("gradient" in plan.kernels and not is_always_free))
         plan.offer(energy=conditional.term(factor, self.can_move, self.can_move) if is_hot else plan.kernels["density"])

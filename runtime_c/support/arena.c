@@ -1,4 +1,4 @@
-#include "graph/b2c_pool.h"
+#include "support/b2c_arena.h"
 
 #include <limits.h>
 #include <stdarg.h>
@@ -15,10 +15,10 @@ typedef struct b2c_block {
     size_t size;
 } b2c_block;
 
-void b2c_fail(b2c_escape *escape, b2c_status status, const char *message) {
-    if (escape->error) snprintf(escape->error->text, sizeof escape->error->text, "%s", message);
-    escape->status = status;
-    longjmp(escape->jump, 1);
+void b2c_fail(b2c_error_context *on_error, b2c_status status, const char *message) {
+    if (on_error->error) snprintf(on_error->error->text, sizeof on_error->error->text, "%s", message);
+    on_error->status = status;
+    longjmp(on_error->jump, 1);
 }
 
 static const char NO_MEMORY[] = "error: there is not enough memory for this model";
@@ -28,55 +28,55 @@ b2c_status b2c_out_of_memory(b2c_error *error) {
     return B2C_NO_MEMORY;
 }
 
-void *b2c_allocate(b2c_pool *pool, size_t count, size_t size) {
+void *b2c_allocate(b2c_arena *arena, size_t count, size_t size) {
     const size_t extra = sizeof(b2c_block) + 3 * ALIGNMENT;
     char *start = count <= (SIZE_MAX - extra) / size ? calloc(count * size + extra, 1) : NULL;
-    if (!start) b2c_fail(pool->escape, B2C_NO_MEMORY, NO_MEMORY);
+    if (!start) b2c_fail(arena->on_error, B2C_NO_MEMORY, NO_MEMORY);
     char *memory = start + sizeof(b2c_block);
     memory += -(uintptr_t)memory % ALIGNMENT;
     b2c_block *block = (b2c_block *)(void *)memory - 1;
-    *block = (b2c_block){NULL, pool->blocks, start, count * size};
-    if (pool->blocks) pool->blocks->previous = block;
-    pool->blocks = block;
+    *block = (b2c_block){NULL, arena->blocks, start, count * size};
+    if (arena->blocks) arena->blocks->previous = block;
+    arena->blocks = block;
     return memory;
 }
 
-void b2c_release(b2c_pool *pool, void *memory) {
+void b2c_release(b2c_arena *arena, void *memory) {
     if (!memory) return;
     b2c_block *block = (b2c_block *)memory - 1;
-    *(block->previous ? &block->previous->next : &pool->blocks) = block->next;
+    *(block->previous ? &block->previous->next : &arena->blocks) = block->next;
     if (block->next) block->next->previous = block->previous;
     free(block->start);
 }
 
-void b2c_empty(b2c_pool *pool) {
-    while (pool->blocks) b2c_release(pool, pool->blocks + 1);
+void b2c_empty(b2c_arena *arena) {
+    while (arena->blocks) b2c_release(arena, arena->blocks + 1);
 }
 
-void *b2c_next_block(const b2c_pool *pool, void *memory) {
-    b2c_block *block = memory ? ((b2c_block *)memory - 1)->previous : pool->blocks;
+void *b2c_next_block(const b2c_arena *arena, void *memory) {
+    b2c_block *block = memory ? ((b2c_block *)memory - 1)->previous : arena->blocks;
     while (!memory && block && block->next) block = block->next;
     return block ? block + 1 : NULL;
 }
 
 size_t b2c_block_size(const void *memory) { return ((const b2c_block *)memory - 1)->size; }
 
-void *b2c_resize(b2c_pool *pool, void *old, size_t old_count, size_t count, size_t size) {
-    void *memory = b2c_allocate(pool, count, size);
+void *b2c_resize(b2c_arena *arena, void *old, size_t old_count, size_t count, size_t size) {
+    void *memory = b2c_allocate(arena, count, size);
     if (old) memcpy(memory, old, old_count * size);
-    b2c_release(pool, old);
+    b2c_release(arena, old);
     return memory;
 }
 
-void *b2c_grow(b2c_pool *pool, void *items, int *capacity, size_t size) {
+void *b2c_grow(b2c_arena *arena, void *items, int *capacity, size_t size) {
     const int old = *capacity;
-    if (old > INT_MAX / 2) b2c_fail(pool->escape, B2C_NO_MEMORY, "error: this model is too large");
+    if (old > INT_MAX / 2) b2c_fail(arena->on_error, B2C_NO_MEMORY, "error: this model is too large");
     *capacity = old ? 2 * old : 4;
-    return b2c_resize(pool, items, (size_t)old, (size_t)*capacity, size);
+    return b2c_resize(arena, items, (size_t)old, (size_t)*capacity, size);
 }
 
-int *b2c_filled(b2c_pool *pool, size_t count, int value) {
-    int *items = B2C_NEW(pool, int, count);
+int *b2c_filled(b2c_arena *arena, size_t count, int value) {
+    int *items = B2C_NEW(arena, int, count);
     for (size_t k = 0; k < count; k++) items[k] = value;
     return items;
 }
@@ -90,7 +90,7 @@ static void insertion_sort(int *items, int count) {
     }
 }
 
-static void sort(b2c_pool *pool, int *items, int count) {
+static void sort(b2c_arena *arena, int *items, int count) {
     int largest = 0, is_sorted = 1;
     for (int k = 0; k < count; k++) {
         is_sorted &= items[k] >= largest;
@@ -100,7 +100,7 @@ static void sort(b2c_pool *pool, int *items, int count) {
         insertion_sort(items, count);
         return;
     }
-    int *spare = B2C_NEW(pool, int, count);
+    int *spare = B2C_NEW(arena, int, count);
     for (int shift = 0; shift < 31 && largest >> shift; shift += RADIX_BITS) {
         const int mask = (1 << RADIX_BITS) - 1;
         int next[(1 << RADIX_BITS) + 1] = {0};
@@ -109,19 +109,19 @@ static void sort(b2c_pool *pool, int *items, int count) {
         for (int k = 0; k < count; k++) spare[next[items[k] >> shift & mask]++] = items[k];
         memcpy(items, spare, (size_t)count * sizeof *items);
     }
-    b2c_release(pool, spare);
+    b2c_release(arena, spare);
 }
 
-void b2c_sort_distinct(b2c_pool *pool, b2c_ints *items) {
+void b2c_sort_distinct(b2c_arena *arena, b2c_ints *items) {
     int kept = 0;
-    sort(pool, items->at, items->count);
+    sort(arena, items->at, items->count);
     for (int k = 0; k < items->count; k++)
         if (!kept || items->at[kept - 1] != items->at[k]) items->at[kept++] = items->at[k];
     items->count = kept;
 }
 
-b2c_text b2c_new_text(b2c_pool *pool, size_t capacity) {
-    return (b2c_text){B2C_NEW(pool, char, capacity), 0, capacity};
+b2c_text b2c_new_text(b2c_arena *arena, size_t capacity) {
+    return (b2c_text){B2C_NEW(arena, char, capacity), 0, capacity};
 }
 
 void b2c_say(b2c_text *text, const char *format, ...) {

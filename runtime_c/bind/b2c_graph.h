@@ -4,7 +4,7 @@
 
 #include "b2c.h"
 #include "b2c_generated.h"
-#include "graph/b2c_pool.h"
+#include "support/b2c_arena.h"
 
 enum {
     B2C_MOST_ROWS = 200000000,
@@ -12,7 +12,7 @@ enum {
     B2C_CONSTANTS = 64 /* the first random addresses hold 0, 1, 2, ..., for rows that stand for one value of a cell */
 };
 
-/* Cells have addresses in one of two spaces: space[1] for variables that can be random, and space[0] for the rest. */
+/* Cells have addresses in one of two spaces: space[B2C_RANDOM] for variables that can be random, and space[B2C_FIXED] for the rest. */
 typedef struct {
     int size, capacity;
     double *value;
@@ -20,6 +20,7 @@ typedef struct {
     int *logical, *stochastic; /* the node that defines each cell in that way, or -1 */
 } b2c_space;
 
+enum { B2C_FIXED, B2C_RANDOM };
 enum { B2C_NOT_KNOWN, B2C_GIVEN, B2C_COMPUTED };
 
 typedef struct {
@@ -63,7 +64,7 @@ typedef struct {
 
 typedef struct {
     const b2c_program *program;
-    b2c_pool *pool;
+    b2c_arena *arena;
     b2c_space space[2];
     b2c_storage *storage; /* by variable */
     b2c_layout *layout;
@@ -95,7 +96,7 @@ static inline int b2c_is_random(const b2c_graph *graph, const b2c_reference *ref
 
 /* The node that sets a random cell, or -1 if it is known or undefined. */
 static inline int b2c_producer(const b2c_graph *graph, int cell) {
-    const b2c_space *space = &graph->space[1];
+    const b2c_space *space = &graph->space[B2C_RANDOM];
     return space->known[cell] ? -1 : space->logical[cell] >= 0 ? space->logical[cell] : space->stochastic[cell];
 }
 
@@ -151,10 +152,11 @@ void b2c_fix_bounds(b2c_graph *graph, b2c_state *state);                        
 
 /* For b2c_assign_roles: link each cell to its readers, then order the nodes. Returns -1, or a node on a logical cycle. */
 int b2c_order_nodes(b2c_graph *graph); /* order.c */
-int b2c_merge_twins(b2c_graph *graph); /* twins.c; returns whether any row now reads other cells */
+int b2c_merge_common_subexpressions(
+    b2c_graph *graph); /* subexpressions.c; returns whether any row now reads other cells */
 
 /* Point a state at the graph's own cells, with scratch space that fits its tables so far. */
-void b2c_equip(const b2c_graph *graph, b2c_pool *pool, b2c_state *state);
+void b2c_init_state(const b2c_graph *graph, b2c_arena *arena, b2c_state *state);
 
 /* Run a kernel on one node's row. A density is then in state->term[0]. */
 void b2c_run_node(const b2c_graph *graph, b2c_state *state, const b2c_kernel *kernel, int node);

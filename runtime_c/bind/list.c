@@ -2,15 +2,15 @@
  * what can be listed, compute the constants that this reveals, and try the rest again. */
 #include <string.h>
 
-#include "graph/b2c_binder.h"
-#include "graph/b2c_messages.h"
-#include "graph/b2c_storage.h"
+#include "bind/b2c_binder.h"
+#include "bind/b2c_messages.h"
+#include "bind/b2c_storage.h"
 
 static int target_of(const b2c_graph *graph, int s) { return graph->program->statements[s].references[0].variable; }
 
 static void open_tables(b2c_graph *graph) {
     const b2c_program *program = graph->program;
-    graph->table = B2C_NEW(graph->pool, b2c_table, program->statement_count);
+    graph->table = B2C_NEW(graph->arena, b2c_table, program->statement_count);
     for (int s = 0; s < program->statement_count; s++)
         graph->storage[target_of(graph, s)].is_declared |= program->statements[s].kind == B2C_DECLARATION;
     for (int s = 0; s < program->statement_count; s++) {
@@ -22,7 +22,7 @@ static void open_tables(b2c_graph *graph) {
         table->is_measured = !is_declaration && (is_trick || storage->given || storage->is_declared);
         storage->unmeasured += !table->is_measured;
         storage->unlisted += !table->is_listed;
-        table->column = B2C_NEW(graph->pool, b2c_entries, statement->column_count);
+        table->column = B2C_NEW(graph->arena, b2c_entries, statement->column_count);
         for (int k = 0; k < statement->column_count; k++) {
             table->column[k].is_shared = k && statement->references[k].flags & B2C_SHARED;
             for (int bits = statement->references[k].moving; bits; bits >>= 1)
@@ -44,13 +44,13 @@ static B2C_NORETURN void refuse_second_definition(const b2c_graph *graph, int no
                 "\n  help: a relation defines a node, and is not an assignment; give the left side each loop's index");
     else
         b2c_say(text, "\n  note: line %d defines it too", b2c_statement_of(graph, earlier)->place.line);
-    b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
 }
 
 static void add_nodes(b2c_graph *graph, int s, int row_count) {
     b2c_table *table = &graph->table[s];
     if (row_count > B2C_MOST_ROWS - graph->statement_of.count)
-        b2c_fail(graph->pool->escape, B2C_BAD_INPUT,
+        b2c_fail(graph->arena->on_error, B2C_BAD_INPUT,
                  "error: the model has more than 200000000 nodes, which is the limit");
     table->first_node = graph->statement_of.count;
     table->row_count = row_count;
@@ -58,7 +58,7 @@ static void add_nodes(b2c_graph *graph, int s, int row_count) {
     graph->storage[target_of(graph, s)].unlisted--;
     for (int row = 0; row < row_count; row++) {
         const int node = graph->statement_of.count;
-        B2C_PUSH(graph->pool, graph->statement_of) = s;
+        B2C_PUSH(graph->arena, graph->statement_of) = s;
         const b2c_cells cells = b2c_cells_of(graph, node, 0);
         int *definer = table->statement->kind == B2C_LOGICAL ? cells.space->logical : cells.space->stochastic;
         for (int k = 0; k < cells.count; k++) {
@@ -168,7 +168,7 @@ static B2C_NORETURN void refuse_to_wait(b2c_graph *graph, const b2c_array *data,
     if (most == 1) b2c_say(text, "\n  help: write out its ranges, such as 1:N");
     if (most == 2) b2c_say(text, "\n  help: use fixed limits, and switch terms on or off with step() or ifelse()");
     if (most == 4) suggest_name(text, graph, graph->program->symbols[worst.wait.variable].name, data, count);
-    b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
 }
 
 static int is_finished(const b2c_graph *graph) {
@@ -178,8 +178,8 @@ static int is_finished(const b2c_graph *graph) {
 }
 
 void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count) {
-    graph->storage = B2C_NEW(graph->pool, b2c_storage, graph->program->symbol_count);
-    graph->layout = B2C_NEW(graph->pool, b2c_layout, graph->program->symbol_count);
+    graph->storage = B2C_NEW(graph->arena, b2c_storage, graph->program->symbol_count);
+    graph->layout = B2C_NEW(graph->arena, b2c_layout, graph->program->symbol_count);
     b2c_open_spaces(graph);
     b2c_match_data(graph, data, count);
     open_tables(graph);

@@ -1,4 +1,4 @@
-#include "graph/b2c_messages.h"
+#include "bind/b2c_messages.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -61,8 +61,8 @@ void b2c_show_node(b2c_message *message, int node) {
     b2c_show_indices(message, b2c_statement_of(message->graph, node), indices, depth);
 }
 
-void b2c_raise(b2c_message *message, b2c_escape *escape, b2c_status status) {
-    b2c_fail(escape, status, message->buffer);
+void b2c_raise(b2c_message *message, b2c_error_context *on_error, b2c_status status) {
+    b2c_fail(on_error, status, message->buffer);
 }
 
 void b2c_say_name(b2c_text *text, const b2c_graph *graph, int variable) {

@@ -1,9 +1,9 @@
-#include "graph/b2c_storage.h"
+#include "bind/b2c_storage.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "graph/b2c_messages.h"
+#include "bind/b2c_messages.h"
 
 int b2c_find_variable(const b2c_graph *graph, const char *name, size_t length) {
     for (int v = 0; v < graph->program->symbol_count; v++) {
@@ -61,7 +61,7 @@ static void refuse_near_miss(const b2c_graph *graph, const char *unused) {
         b2c_show_source(&message);
         b2c_say(&message.text, "\n  help: spell the two alike; or, if %s is not observed, take %s out of the data",
                 name, unused);
-        b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+        b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
     }
 }
 
@@ -85,13 +85,13 @@ void b2c_match_data(b2c_graph *graph, const b2c_array *data, int count) {
         if (!data[k].name || b2c_array_size(&data[k]) < 0) {
             b2c_say(b2c_begin(&message, graph, NULL), "the data for %s have no valid shape, or more than %d values",
                     data[k].name ? data[k].name : "a variable with no name", B2C_MOST_CELLS);
-            b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+            b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
         }
         const int variable = b2c_find_variable(graph, data[k].name, strlen(data[k].name));
         if (variable < 0) continue;
         if (graph->storage[variable].given) {
             b2c_say(b2c_begin(&message, graph, NULL), "the data give %s twice", data[k].name);
-            b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+            b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
         }
         graph->storage[variable].given = &data[k];
     }
@@ -117,7 +117,7 @@ static B2C_NORETURN void refuse_shape(const b2c_graph *graph, int variable) {
         b2c_say(text, "the model uses it as one number");
     }
     if (place) b2c_show_source(&message);
-    b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
 }
 
 static void take_shape_from_data(b2c_graph *graph, int variable) {
@@ -142,16 +142,16 @@ static void take_shape_from_data(b2c_graph *graph, int variable) {
 
 static int extend(b2c_graph *graph, b2c_space *space, int size) {
     if (size > B2C_MOST_CELLS - space->size)
-        b2c_fail(graph->pool->escape, B2C_BAD_INPUT,
+        b2c_fail(graph->arena->on_error, B2C_BAD_INPUT,
                  "error: the model has more than 400000000 cells, which is the limit");
     const size_t start = (size_t)space->size;
     space->size += size;
     if (space->size >= space->capacity) {
         const size_t capacity = (size_t)space->size + start / 2 + 1;
-        space->value = b2c_resize(graph->pool, space->value, start, capacity, sizeof(double));
-        space->known = b2c_resize(graph->pool, space->known, start, capacity, 1);
-        space->logical = b2c_resize(graph->pool, space->logical, start, capacity, sizeof(int));
-        space->stochastic = b2c_resize(graph->pool, space->stochastic, start, capacity, sizeof(int));
+        space->value = b2c_resize(graph->arena, space->value, start, capacity, sizeof(double));
+        space->known = b2c_resize(graph->arena, space->known, start, capacity, 1);
+        space->logical = b2c_resize(graph->arena, space->logical, start, capacity, sizeof(int));
+        space->stochastic = b2c_resize(graph->arena, space->stochastic, start, capacity, sizeof(int));
         space->capacity = (int)capacity;
     }
     for (int cell = (int)start; cell < space->size; cell++) {
@@ -162,9 +162,10 @@ static int extend(b2c_graph *graph, b2c_space *space, int size) {
 }
 
 void b2c_open_spaces(b2c_graph *graph) {
-    extend(graph, &graph->space[0], 1);
-    extend(graph, &graph->space[1], B2C_CONSTANTS);
-    for (int k = 0; k < B2C_CONSTANTS; k++) graph->space[1].value[k] = k, graph->space[1].known[k] = B2C_COMPUTED;
+    extend(graph, &graph->space[B2C_FIXED], 1);
+    extend(graph, &graph->space[B2C_RANDOM], B2C_CONSTANTS);
+    for (int k = 0; k < B2C_CONSTANTS; k++)
+        graph->space[B2C_RANDOM].value[k] = k, graph->space[B2C_RANDOM].known[k] = B2C_COMPUTED;
 }
 
 void b2c_place_variable(b2c_graph *graph, int variable) {

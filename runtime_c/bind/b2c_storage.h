@@ -2,7 +2,7 @@
 #ifndef B2C_STORAGE_H
 #define B2C_STORAGE_H
 
-#include "graph/b2c_graph.h"
+#include "bind/b2c_graph.h"
 
 void b2c_open_spaces(b2c_graph *graph);
 void b2c_match_data(b2c_graph *graph, const b2c_array *data, int count);

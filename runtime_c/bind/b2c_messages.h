@@ -2,7 +2,7 @@
 #ifndef B2C_MESSAGES_H
 #define B2C_MESSAGES_H
 
-#include "graph/b2c_graph.h"
+#include "bind/b2c_graph.h"
 
 typedef struct {
     const b2c_graph *graph;
@@ -19,7 +19,7 @@ void b2c_show_source(b2c_message *message);
 void b2c_show_indices(b2c_message *message, const b2c_statement *statement, const double *indices, int depth);
 void b2c_show_node(b2c_message *message, int node);
 
-B2C_NORETURN void b2c_raise(b2c_message *message, b2c_escape *escape, b2c_status status);
+B2C_NORETURN void b2c_raise(b2c_message *message, b2c_error_context *on_error, b2c_status status);
 
 void b2c_say_name(b2c_text *text, const b2c_graph *graph, int variable);
 void b2c_say_cell(b2c_text *text, const b2c_graph *graph, int variable, int cell);

@@ -7,8 +7,8 @@ from bugs2c.algebra.collect import without_terms
 from bugs2c.algebra.curvature import curvature
 from bugs2c.algebra.expr import Expr, dependents, reads
 from bugs2c.algebra.simplify import is_costly
+from bugs2c.kernels.basic import Kernel, Output, guarded
 from bugs2c.model.statements import Assignment, Factor
-from bugs2c.samplers.kernels import Kernel, Output, guarded
 
 Moves = Callable[[Expr], bool]
 Shape = Literal["quadratic", "concave", "other"]  # a logical statement is "quadratic" if it keeps that shape: affine

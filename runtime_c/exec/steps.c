@@ -1,4 +1,4 @@
-#include "graph/b2c_steps.h"
+#include "exec/b2c_steps.h"
 
 #include <string.h>
 
@@ -13,9 +13,9 @@ void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batc
         if (owner_of) {
             int owners[B2C_CHUNK];
             for (int row = 0; row < step.rows->count; row++) owners[row] = owner_of[batch->node[step.first_row + row]];
-            step.owners = b2c_rows_of_cells(builder->pool, owners, step.rows->count);
+            step.owners = b2c_rows_of_cells(builder->arena, owners, step.rows->count);
         }
-        B2C_PUSH(builder->pool, *steps) = step;
+        B2C_PUSH(builder->arena, *steps) = step;
         steps->work += CALL_WORK + kernel->work + (row_work + (owner_of != NULL)) * step.rows->count;
     }
 }
@@ -36,9 +36,9 @@ void b2c_add_factors(b2c_builder *builder, b2c_steps *steps, b2c_ints *nodes, si
     }
 }
 
-void b2c_put_in_order(const b2c_graph *graph, b2c_pool *pool, b2c_ints *nodes) {
+void b2c_put_in_order(const b2c_graph *graph, b2c_arena *arena, b2c_ints *nodes) {
     for (int k = 0; k < nodes->count; k++) nodes->at[k] = graph->rank[nodes->at[k]];
-    b2c_sort_distinct(pool, nodes);
+    b2c_sort_distinct(arena, nodes);
     for (int k = 0; k < nodes->count; k++) nodes->at[k] = graph->order[nodes->at[k]];
 }
 
@@ -80,10 +80,10 @@ double b2c_sum_terms(const b2c_steps *steps, b2c_state *state) {
     return total;
 }
 
-void b2c_push_targets(const b2c_graph *graph, b2c_pool *pool, const b2c_ints *nodes, b2c_ints *cells) {
+void b2c_push_targets(const b2c_graph *graph, b2c_arena *arena, const b2c_ints *nodes, b2c_ints *cells) {
     for (int n = 0; n < nodes->count; n++) {
         const b2c_cells targets = b2c_cells_of(graph, nodes->at[n], 0);
-        for (int k = 0; k < targets.count; k++) B2C_PUSH(pool, *cells) = b2c_cell_at(&targets, k);
+        for (int k = 0; k < targets.count; k++) B2C_PUSH(arena, *cells) = b2c_cell_at(&targets, k);
     }
 }
 
@@ -95,7 +95,7 @@ b2c_stretches b2c_stretches_of(b2c_builder *builder, b2c_ints *cells) {
         if (last && cells->at[k] <= last->start + last->length + SMALL_GAP)
             last->length = cells->at[k] - last->start + 1;
         else
-            B2C_PUSH(builder->pool, stretches) = (b2c_run){cells->at[k], 1, 1};
+            B2C_PUSH(builder->arena, stretches) = (b2c_run){cells->at[k], 1, 1};
     }
     return stretches;
 }

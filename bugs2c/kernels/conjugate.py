@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from bugs2c.algebra.collect import LOG, LOG1M, Basis, collect
 from bugs2c.algebra.expr import WEIGHT, ZERO, Expr, reads
+from bugs2c.kernels.basic import Kernel, Output
 from bugs2c.model.statements import Factor
-from bugs2c.samplers.kernels import Kernel, Output
 
 # The planes that hold the coefficients, as the runtime names them.
 BASES: dict[Basis, str] = {-2: "inverse_square", -1: "inverse", 1: "linear", 2: "square", LOG: "log", LOG1M: "log1m"}

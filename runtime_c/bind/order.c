@@ -1,7 +1,7 @@
 /* Who reads each cell, and an order in which the nodes can be computed. */
 #include <limits.h>
 
-#include "graph/b2c_graph.h"
+#include "bind/b2c_graph.h"
 
 static int is_linked(const b2c_graph *graph, const b2c_statement *statement, int node, int column) {
     const int role = graph->role[node], is_live = statement->references[column].flags & B2C_LIVE;
@@ -26,26 +26,26 @@ static void list_readers(b2c_graph *graph, const b2c_table *table, int column) {
             const int cell = b2c_cell_at(&cells, k);
             if (b2c_producer(graph, cell) >= 0) graph->first_edge[cell + 2]++, can_change = 1;
         }
-        if (can_change) B2C_PUSH(graph->pool, graph->readers) = (b2c_readers){node, count, column};
+        if (can_change) B2C_PUSH(graph->arena, graph->readers) = (b2c_readers){node, count, column};
     }
 }
 
 static void link_cells(b2c_graph *graph) {
-    const int size = graph->space[1].size;
-    b2c_release(graph->pool, graph->first_edge);
-    b2c_release(graph->pool, graph->edges);
+    const int size = graph->space[B2C_RANDOM].size;
+    b2c_release(graph->arena, graph->first_edge);
+    b2c_release(graph->arena, graph->edges);
     graph->readers.count = 0;
-    int *const first = graph->first_edge = B2C_NEW(graph->pool, int, size + 2);
+    int *const first = graph->first_edge = B2C_NEW(graph->arena, int, size + 2);
     for (const b2c_table *table = graph->table; table != graph->table + graph->program->statement_count; table++)
         for (int column = 0; column < table->statement->column_count; column++)
             if (b2c_is_random(graph, &table->statement->references[column])) list_readers(graph, table, column);
     for (int cell = 0; cell < size; cell++) {
         if (first[cell + 2] > INT_MAX - first[cell + 1])
-            b2c_fail(graph->pool->escape, B2C_BAD_INPUT,
+            b2c_fail(graph->arena->on_error, B2C_BAD_INPUT,
                      "error: the model has more than 2^31 links, which is the limit");
         first[cell + 2] += first[cell + 1];
     }
-    graph->edges = B2C_NEW(graph->pool, int, first[size + 1]);
+    graph->edges = B2C_NEW(graph->arena, int, first[size + 1]);
     for (int r = 0; r < graph->readers.count; r++) { /* counting up leaves the index right */
         const b2c_cells cells = b2c_cells_of(graph, graph->readers.at[r].node, graph->readers.at[r].column);
         for (int k = 0; k < cells.count; k++)
@@ -73,7 +73,7 @@ static void tell_rows(sorter *sort, int r, int change) {
     for (int node = readers->node; node < readers->node + readers->count; node++) {
         if (sort->nodes.waiting[node] < 0) continue;
         if (sort->nodes.level[node] < sort->readers.level[r]) sort->nodes.level[node] = sort->readers.level[r];
-        if (!(sort->nodes.waiting[node] += change)) B2C_PUSH(sort->graph->pool, sort->ready) = node;
+        if (!(sort->nodes.waiting[node] += change)) B2C_PUSH(sort->graph->arena, sort->ready) = node;
     }
 }
 
@@ -122,37 +122,38 @@ static int node_on_cycle(const sorter *sort, int node) {
 /* A stable counting sort of the order. */
 static void sort_order_by(b2c_graph *graph, const int *key, int largest) {
     const int count = graph->statement_of.count;
-    int *next = B2C_NEW(graph->pool, int, largest + 2);
+    int *next = B2C_NEW(graph->arena, int, largest + 2);
     for (int node = 0; node < count; node++) next[key[node] + 1]++;
     for (int k = 0; k < largest; k++) next[k + 1] += next[k];
     for (int k = 0; k < count; k++) graph->rank[graph->order[k]] = next[key[graph->order[k]]]++;
     for (int node = 0; node < count; node++) graph->order[graph->rank[node]] = node;
-    b2c_release(graph->pool, next);
+    b2c_release(graph->arena, next);
 }
 
-static progress new_progress(b2c_pool *pool, int count) {
-    return (progress){B2C_NEW(pool, int, count), B2C_NEW(pool, int, count)};
+static progress new_progress(b2c_arena *arena, int count) {
+    return (progress){B2C_NEW(arena, int, count), B2C_NEW(arena, int, count)};
 }
 
 /* Kahn's algorithm. A cycle is broken at a stochastic node. */
 int b2c_order_nodes(b2c_graph *graph) {
     link_cells(graph);
     const int count = graph->statement_of.count;
-    sorter sort = {graph, new_progress(graph->pool, count), new_progress(graph->pool, graph->readers.count), {0}};
-    int *stage = B2C_NEW(graph->pool, int, count);
-    if (!graph->order) graph->order = B2C_NEW(graph->pool, int, count), graph->rank = B2C_NEW(graph->pool, int, count);
+    sorter sort = {graph, new_progress(graph->arena, count), new_progress(graph->arena, graph->readers.count), {0}};
+    int *stage = B2C_NEW(graph->arena, int, count);
+    if (!graph->order)
+        graph->order = B2C_NEW(graph->arena, int, count), graph->rank = B2C_NEW(graph->arena, int, count);
     for (int node = 0; node < count; node++) graph->order[node] = node, stage[node] = stage_of(graph, node);
     sort_order_by(graph, stage, graph->program->statement_count);
     for (int node = 0; node < count; node++) tell_readers(&sort, node, 1);
     for (int node = 0; node < count; node++)
-        if (!sort.nodes.waiting[node]) B2C_PUSH(graph->pool, sort.ready) = node;
+        if (!sort.nodes.waiting[node]) B2C_PUSH(graph->arena, sort.ready) = node;
     place_ready(&sort);
     for (int k = 0; k < count; k++) {
         const int node = graph->order[k];
         if (sort.nodes.waiting[node] < 0 || !(graph->role[node] & B2C_IS_UNKNOWN)) continue;
         graph->role[node] |= B2C_IS_ON_CYCLE | B2C_IS_NEEDED;
         graph->has_cycle = 1;
-        B2C_PUSH(graph->pool, sort.ready) = node;
+        B2C_PUSH(graph->arena, sort.ready) = node;
         place_ready(&sort);
     }
     for (int node = 0; node < count; node++)
@@ -161,6 +162,6 @@ int b2c_order_nodes(b2c_graph *graph) {
     sort_order_by(graph, stage, graph->program->statement_count);
     int *scratch[] = {sort.nodes.waiting, sort.nodes.level, sort.readers.waiting,
                       sort.readers.level, sort.ready.at,    stage};
-    for (size_t k = 0; k < sizeof scratch / sizeof *scratch; k++) b2c_release(graph->pool, scratch[k]);
+    for (size_t k = 0; k < sizeof scratch / sizeof *scratch; k++) b2c_release(graph->arena, scratch[k]);
     return -1;
 }

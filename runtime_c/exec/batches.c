@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/b2c_steps.h"
+#include "exec/b2c_steps.h"
 
 enum { RUN_WORK = 6, MOST_ORDERS = 4 };
 
@@ -44,7 +44,7 @@ static int are_alike(const selection *chosen, int a, int b) {
 }
 
 /* Fills `kept` with the first of each set of identical rows, and returns how many there are. */
-static int merge(b2c_pool *scratch, const selection *chosen, int count, int *kept, double *weight, int *row_of) {
+static int merge(b2c_arena *scratch, const selection *chosen, int count, int *kept, double *weight, int *row_of) {
     size_t size = 16;
     while (size < 2 * (size_t)count) size *= 2;
     int *slots = b2c_filled(scratch, size, -1), distinct = 0;
@@ -78,10 +78,10 @@ static int count_runs(const int *cells, int count) {
     return runs;
 }
 
-static void find_runs(b2c_pool *pool, b2c_column *column, int count) {
+static void find_runs(b2c_arena *arena, b2c_column *column, int count) {
     const int run_count = count_runs(column->cell, count);
     if (2 * run_count > count) return;
-    b2c_run *runs = run_count == 1 ? &column->only_run : B2C_NEW(pool, b2c_run, run_count);
+    b2c_run *runs = run_count == 1 ? &column->only_run : B2C_NEW(arena, b2c_run, run_count);
     for (int k = 0, done = 0; k < run_count; done += runs[k++].length) {
         runs[k].start = column->cell[done];
         runs[k].length = run_length(column->cell + done, count - done, &runs[k].step);
@@ -90,16 +90,16 @@ static void find_runs(b2c_pool *pool, b2c_column *column, int count) {
     column->run_count = run_count;
 }
 
-b2c_rows b2c_rows_of_cells(b2c_pool *pool, const int *cells, int count) {
-    b2c_column *column = B2C_NEW(pool, b2c_column, 1);
-    int *copy = B2C_NEW(pool, int, count);
+b2c_rows b2c_rows_of_cells(b2c_arena *arena, const int *cells, int count) {
+    b2c_column *column = B2C_NEW(arena, b2c_column, 1);
+    int *copy = B2C_NEW(arena, int, count);
     if (count) memcpy(copy, cells, (size_t)count * sizeof *cells);
     column->cell = copy;
-    if (count) find_runs(pool, column, count);
+    if (count) find_runs(arena, column, count);
     return (b2c_rows){count, column, NULL};
 }
 
-static void fill_column(b2c_column *column, b2c_pool *pool, const selection *chosen, const int *kept,
+static void fill_column(b2c_column *column, b2c_arena *arena, const selection *chosen, const int *kept,
                         const b2c_rows *rows, int k) {
     const b2c_reference *reference = &chosen->table->statement->references[k];
     const b2c_entries *entries = &chosen->table->column[k];
@@ -107,7 +107,7 @@ static void fill_column(b2c_column *column, b2c_pool *pool, const selection *cho
               first = node_at(chosen, kept[0]) - chosen->table->first_node;
     column->is_data = !b2c_is_random(chosen->graph, reference);
     if (reference->variable == B2C_NUMBER) {
-        double *numbers = B2C_NEW(pool, double, lanes);
+        double *numbers = B2C_NEW(arena, double, lanes);
         for (int row = 0; row < lanes; row++)
             numbers[row] =
                 entries->number[node_at(chosen, kept[row < count ? row : count - 1]) - chosen->table->first_node];
@@ -124,13 +124,13 @@ static void fill_column(b2c_column *column, b2c_pool *pool, const selection *cho
         is_fixed &= column->is_data || space->known[cells[row]];
     }
     if (first + lanes > chosen->table->row_count || memcmp(cells, column->cell, (size_t)lanes * sizeof *cells))
-        column->cell = memcpy(B2C_NEW(pool, int, lanes), cells, (size_t)lanes * sizeof *cells);
+        column->cell = memcpy(B2C_NEW(arena, int, lanes), cells, (size_t)lanes * sizeof *cells);
     if (!is_fixed) {
-        if (!reference->moving) find_runs(pool, column, count);
+        if (!reference->moving) find_runs(arena, column, count);
     } else if (lanes == count && count_runs(cells, count) == 1 && cells[1] != cells[0]) {
         column->fixed = space->value + cells[0];
     } else {
-        double *values = B2C_NEW(pool, double, lanes);
+        double *values = B2C_NEW(arena, double, lanes);
         for (int row = 0; row < lanes; row++) values[row] = space->value[cells[row]];
         column->fixed = values;
     }
@@ -173,7 +173,7 @@ static void number_within_cells(uint64_t *keys, int count) {
 
 /* The order of a sum is free, so sort by whichever column leaves the cells in the longest runs: for items by people,
  * one item and all the people in turn. */
-static void arrange(b2c_pool *scratch, const selection *chosen, int count, int *kept, double *weight, int *row_of,
+static void arrange(b2c_arena *scratch, const selection *chosen, int count, int *kept, double *weight, int *row_of,
                     int listed) {
     b2c_ints columns = {0};
     for (int column = 0; column < chosen->table->statement->column_count; column++) {
@@ -181,7 +181,7 @@ static void arrange(b2c_pool *scratch, const selection *chosen, int count, int *
         if (!b2c_is_random(chosen->graph, reference) || (reference->flags & (B2C_LIVE | B2C_SHARED)) != B2C_LIVE ||
             reference->moving)
             continue;
-        if (!chosen->graph->space[1].known[cell_at(chosen, kept[count / 2], column)])
+        if (!chosen->graph->space[B2C_RANDOM].known[cell_at(chosen, kept[count / 2], column)])
             B2C_PUSH(scratch, columns) = column;
     }
     uint64_t *best = B2C_NEW(scratch, uint64_t, count), *keys = B2C_NEW(scratch, uint64_t, count);
@@ -213,28 +213,28 @@ static int is_all_ones(const double *weight, int count) {
 }
 
 /* Large data are read at the speed of memory, so columns lie together, and chunks share their weights where they can. */
-static void cut_into_chunks(b2c_pool *pool, b2c_batch *batch, const selection *chosen, const int *kept,
+static void cut_into_chunks(b2c_arena *arena, b2c_batch *batch, const selection *chosen, const int *kept,
                             const double *weight) {
     const int column_count = chosen->table->statement->column_count;
     const double *ones = NULL;
     batch->chunk_count = (batch->count + B2C_CHUNK - 1) / B2C_CHUNK;
-    batch->chunks = B2C_NEW(pool, b2c_rows, batch->chunk_count);
-    b2c_column *columns = B2C_NEW(pool, b2c_column, (size_t)batch->chunk_count * (size_t)column_count);
+    batch->chunks = B2C_NEW(arena, b2c_rows, batch->chunk_count);
+    b2c_column *columns = B2C_NEW(arena, b2c_column, (size_t)batch->chunk_count * (size_t)column_count);
     for (int c = 0; c < batch->chunk_count; c++, columns += column_count) {
         const int first = c * B2C_CHUNK, left = batch->count - first;
         b2c_rows *rows = &batch->chunks[c];
         *rows = (b2c_rows){left < B2C_CHUNK ? left : B2C_CHUNK, columns, weight + first};
         if (is_all_ones(rows->weight, rows->count)) rows->weight = ones = ones ? ones : rows->weight;
-        for (int k = 0; k < column_count; k++) fill_column(&columns[k], pool, chosen, kept + first, rows, k);
+        for (int k = 0; k < column_count; k++) fill_column(&columns[k], arena, chosen, kept + first, rows, k);
     }
 }
 
 static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, int merges, int *row_of) {
-    b2c_batch *batch = B2C_NEW(builder->pool, b2c_batch, 1);
+    b2c_batch *batch = B2C_NEW(builder->arena, b2c_batch, 1);
     batch->statement = builder->graph->statement_of.at[node_at(&chosen, 0)];
     chosen.table = &builder->graph->table[batch->statement];
     int *kept = B2C_NEW(builder->scratch, int, count);
-    double *weight = B2C_NEW(builder->pool, double, count + B2C_LANES);
+    double *weight = B2C_NEW(builder->arena, double, count + B2C_LANES);
     for (int k = 0; k < count && !merges; k++) kept[k] = k, weight[k] = 1;
     batch->count = merges ? merge(builder->scratch, &chosen, count, kept, weight, row_of) : count;
     if (merges && batch->count >= 4 * B2C_LANES)
@@ -242,7 +242,7 @@ static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, 
     batch->node = B2C_NEW(builder->scratch, int, batch->count);
     for (int k = 0; k < batch->count; k++) batch->node[k] = node_at(&chosen, kept[k]);
     batch->width = typical_width(&chosen, batch->node[batch->count / 2]);
-    cut_into_chunks(builder->pool, batch, &chosen, kept, weight);
+    cut_into_chunks(builder->arena, batch, &chosen, kept, weight);
     b2c_release(builder->scratch, kept);
     return batch;
 }

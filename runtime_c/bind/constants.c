@@ -1,5 +1,5 @@
 /* Compute every logical node that depends on data alone, parents first. */
-#include "graph/b2c_messages.h"
+#include "bind/b2c_messages.h"
 
 enum { UNSEEN, OPEN, VARIES, DONE };
 
@@ -18,17 +18,17 @@ int b2c_sliced_cell(const b2c_cells *cells, int k) {
     return cell;
 }
 
-void b2c_equip(const b2c_graph *graph, b2c_pool *pool, b2c_state *state) {
+void b2c_init_state(const b2c_graph *graph, b2c_arena *arena, b2c_state *state) {
     const size_t column_room = ((size_t)graph->most_columns * sizeof(b2c_column)) / sizeof(double) + 1;
-    b2c_release(pool, state->buffers);
-    b2c_release(pool, state->work);
-    b2c_release(pool, state->term);
-    state->value = graph->space[1].value;
-    state->data = graph->space[0].value;
+    b2c_release(arena, state->buffers);
+    b2c_release(arena, state->work);
+    b2c_release(arena, state->term);
+    state->value = graph->space[B2C_RANDOM].value;
+    state->data = graph->space[B2C_FIXED].value;
     state->layout = graph->layout;
-    state->buffers = B2C_NEW(pool, double, (size_t)graph->program->buffer_count *B2C_BUFFER);
-    state->work = B2C_NEW(pool, double, 4 * (size_t)graph->widest + 8);
-    state->term = B2C_NEW(pool, double, B2C_BUFFER + column_room); /* b2c_run_node keeps its columns after the terms */
+    state->buffers = B2C_NEW(arena, double, (size_t)graph->program->buffer_count *B2C_BUFFER);
+    state->work = B2C_NEW(arena, double, 4 * (size_t)graph->widest + 8);
+    state->term = B2C_NEW(arena, double, B2C_BUFFER + column_room); /* b2c_run_node keeps its columns after the terms */
 }
 
 void b2c_run_node(const b2c_graph *graph, b2c_state *state, const b2c_kernel *kernel, int node) {
@@ -80,20 +80,20 @@ static int is_computed(const b2c_graph *graph, int node) {
 }
 
 void b2c_compute_constants(b2c_graph *graph, b2c_state *state) {
-    unsigned char *status = B2C_NEW(graph->pool, unsigned char, graph->statement_of.count);
+    unsigned char *status = B2C_NEW(graph->arena, unsigned char, graph->statement_of.count);
     B2C_LIST(visit) stack = {0};
-    b2c_equip(graph, graph->pool, state);
+    b2c_init_state(graph, graph->arena, state);
     for (int root = 0; root < graph->statement_of.count; root++) {
         if (status[root] != UNSEEN || b2c_statement_of(graph, root)->kind != B2C_LOGICAL || is_computed(graph, root))
             continue;
-        B2C_PUSH(graph->pool, stack) = (visit){root, 0, 0};
+        B2C_PUSH(graph->arena, stack) = (visit){root, 0, 0};
         while (stack.count) {
             visit *at = &stack.at[stack.count - 1];
             const int node = at->node, flags = b2c_statement_of(graph, node)->flags;
             const int parent = flags & B2C_NOISY && !(flags & B2C_AT_BIND) ? -2 : next_parent(graph, at);
             status[node] = OPEN;
             if (parent >= 0 && status[parent] == UNSEEN) {
-                B2C_PUSH(graph->pool, stack) = (visit){parent, 0, 0};
+                B2C_PUSH(graph->arena, stack) = (visit){parent, 0, 0};
                 continue;
             }
             if (parent == -1) compute(graph, state, node);
@@ -101,6 +101,6 @@ void b2c_compute_constants(b2c_graph *graph, b2c_state *state) {
             stack.count--;
         }
     }
-    b2c_release(graph->pool, stack.at);
-    b2c_release(graph->pool, status);
+    b2c_release(graph->arena, stack.at);
+    b2c_release(graph->arena, status);
 }

@@ -1,5 +1,5 @@
 /* What each node is, given the data, and whether the sampler needs it. */
-#include "graph/b2c_messages.h"
+#include "bind/b2c_messages.h"
 
 static B2C_NORETURN void refuse_node(const b2c_graph *graph, int node, const char *cause, const char *advice) {
     b2c_message message;
@@ -8,7 +8,7 @@ static B2C_NORETURN void refuse_node(const b2c_graph *graph, int node, const cha
     b2c_say(text, " %s", cause);
     b2c_show_node(&message, node);
     if (*advice) b2c_say(text, "\n  help: %s", advice);
-    b2c_raise(&message, graph->pool->escape, B2C_BAD_INPUT);
+    b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
 }
 
 static const char SELF_REFERENCE[] = "a relation is not an assignment; give each step a name or an index of its own";
@@ -59,7 +59,8 @@ static void use_tricks(b2c_graph *graph) {
         int applies = trick->flags & B2C_TRICK && table->row_count;
         for (int row = 0; applies && row < table->row_count; row++) {
             const int cell = table->column[0].cell[row];
-            applies = graph->space[1].known[cell] && graph->space[1].value[cell] == trick->distribution->trick;
+            applies = graph->space[B2C_RANDOM].known[cell] &&
+                      graph->space[B2C_RANDOM].value[cell] == trick->distribution->trick;
         }
         if (applies) table->statement = trick;
     }
@@ -69,7 +70,7 @@ static void use_tricks(b2c_graph *graph) {
 static void spread_upwards(b2c_graph *graph, int mark, int flags) {
     b2c_ints stack = {0};
     for (int node = 0; node < graph->statement_of.count; node++)
-        if (graph->role[node] & mark) B2C_PUSH(graph->pool, stack) = node;
+        if (graph->role[node] & mark) B2C_PUSH(graph->arena, stack) = node;
     while (stack.count) {
         const int node = stack.at[--stack.count];
         const b2c_statement *statement = b2c_statement_of(graph, node);
@@ -83,16 +84,16 @@ static void spread_upwards(b2c_graph *graph, int mark, int flags) {
                 const int parent = b2c_producer(graph, b2c_cell_at(&cells, k));
                 if (parent < 0 || graph->role[parent] & mark) continue;
                 graph->role[parent] |= (unsigned char)mark;
-                B2C_PUSH(graph->pool, stack) = parent;
+                B2C_PUSH(graph->arena, stack) = parent;
             }
         }
     }
-    b2c_release(graph->pool, stack.at);
+    b2c_release(graph->arena, stack.at);
 }
 
 void b2c_assign_roles(b2c_graph *graph) {
     const int count = graph->statement_of.count;
-    graph->role = B2C_NEW(graph->pool, unsigned char, count);
+    graph->role = B2C_NEW(graph->arena, unsigned char, count);
     for (int node = 0; node < count; node++) {
         const int is_logical = b2c_statement_of(graph, node)->kind == B2C_LOGICAL;
         graph->role[node] = (unsigned char)(is_logical ? logical_role(graph, node) : stochastic_role(graph, node));
@@ -101,7 +102,7 @@ void b2c_assign_roles(b2c_graph *graph) {
     const int on_cycle = b2c_order_nodes(graph);
     if (on_cycle >= 0) refuse_node(graph, on_cycle, "is defined in terms of itself", SELF_REFERENCE);
     spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING);
-    if (b2c_merge_twins(graph)) {
+    if (b2c_merge_common_subexpressions(graph)) {
         for (int node = 0; node < count; node++)
             if (graph->role[node] & B2C_IS_COMPUTED) graph->role[node] = B2C_IS_COMPUTED;
         b2c_order_nodes(graph);

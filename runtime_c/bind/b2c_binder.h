@@ -2,7 +2,7 @@
 #ifndef B2C_BINDER_H
 #define B2C_BINDER_H
 
-#include "graph/b2c_graph.h"
+#include "bind/b2c_graph.h"
 
 enum { B2C_RECENT = 4 };
 

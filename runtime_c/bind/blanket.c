@@ -1,0 +1,107 @@
+#include "bind/b2c_blanket.h"
+
+b2c_blanket b2c_new_blanket(const b2c_graph *graph, b2c_arena *arena) {
+    const int count = graph->statement_of.count;
+    return (b2c_blanket){.graph = graph,
+                         .arena = arena,
+                         .column = B2C_NEW(arena, int, count),
+                         .seen = B2C_NEW(arena, int, count),
+                         .followed = B2C_NEW(arena, int, graph->readers.count)};
+}
+
+void b2c_find_ancestors(b2c_blanket *blanket, int node, int flags) {
+    const b2c_graph *graph = blanket->graph;
+    blanket->visit++;
+    blanket->ancestors.count = blanket->stack.count = 0;
+    B2C_PUSH(blanket->arena, blanket->stack) = node;
+    while (blanket->stack.count) {
+        const int child = blanket->stack.at[--blanket->stack.count];
+        for (int column = 1; column < b2c_statement_of(graph, child)->column_count; column++) {
+            const b2c_cells cells = b2c_cells_of(graph, child, column);
+            for (int k = 0; cells.reference->flags & flags && b2c_is_random(graph, cells.reference) && k < cells.count;
+                 k++) {
+                const int cell = b2c_cell_at(&cells, k), parent = b2c_producer(graph, cell);
+                if (parent < 0 || parent == node) continue;
+                if (graph->role[parent] & B2C_IS_UNKNOWN)
+                    B2C_PUSH(blanket->arena, blanket->ancestors) = cell;
+                else if (blanket->seen[parent] != blanket->visit)
+                    B2C_PUSH(blanket->arena, blanket->stack) = parent;
+                blanket->seen[parent] = blanket->visit;
+            }
+        }
+    }
+}
+
+static void reach_node(b2c_blanket *blanket, int node, int column, int is_direct, int is_beyond_cut) {
+    const b2c_statement *statement = b2c_statement_of(blanket->graph, node);
+    const int role = blanket->graph->role[node], flags = statement->references[column].flags;
+    const int is_new = blanket->seen[node] != blanket->visit;
+    if (!(role & B2C_IS_NEEDED)) return;
+    if (column && flags & B2C_CENSORING && role & B2C_IS_UNKNOWN && !(flags & B2C_BOUNDING)) {
+        blanket->is_cut = 1;
+        B2C_PUSH(blanket->arena, blanket->silent) = node;
+    }
+    if ((column && !(flags & B2C_LIVE)) || (is_beyond_cut && !(role & B2C_IS_COMPUTED))) return;
+    blanket->seen[node] = blanket->visit;
+    if (is_beyond_cut || statement->flags & B2C_CUT) {
+        blanket->is_cut = 1;
+        if (is_new) B2C_PUSH(blanket->arena, blanket->beyond_cut) = node;
+        return;
+    }
+    blanket->common_flags &= flags;
+    blanket->any_flags |= flags | (role & B2C_IS_COMPUTED && statement->distribution ? B2C_ROUGH : 0);
+    blanket->column[node] = is_direct && (is_new || blanket->column[node] == column) ? column : B2C_INDIRECT;
+    if (is_new) B2C_PUSH(blanket->arena, *(role & B2C_IS_COMPUTED ? &blanket->stored : &blanket->factors)) = node;
+}
+
+/* The cells of a slice share their readers, who need one direct visit and one indirect at most. */
+static void follow(b2c_blanket *blanket, int cell, int is_direct, int is_beyond_cut) {
+    const b2c_graph *graph = blanket->graph;
+    const int mark = is_direct ? blanket->visit : -blanket->visit;
+    for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
+        const b2c_readers *readers = &graph->readers.at[graph->edges[e]];
+        if (blanket->followed[graph->edges[e]] == mark) continue;
+        blanket->followed[graph->edges[e]] = mark;
+        for (int k = 0; k < readers->count; k++)
+            reach_node(blanket, readers->node + k, readers->column, is_direct, is_beyond_cut);
+    }
+}
+
+/* The list grows as it is followed. */
+static void follow_all(b2c_blanket *blanket, const b2c_ints *nodes, int is_beyond_cut) {
+    for (int n = 0; n < nodes->count; n++) {
+        const b2c_cells cells = b2c_cells_of(blanket->graph, nodes->at[n], 0);
+        for (int k = 0; k < cells.count; k++) follow(blanket, b2c_cell_at(&cells, k), 0, is_beyond_cut);
+    }
+}
+
+/* Of two stochastic nodes that are each other's parent, neither adds a term to the other. */
+static void silence_mutual_parents(b2c_blanket *blanket, int own) {
+    int kept = 0;
+    b2c_find_ancestors(blanket, own, B2C_LIVE | B2C_CENSORING);
+    for (int k = 0; k < blanket->factors.count; k++) {
+        const int node = blanket->factors.at[k];
+        if (node != own && blanket->seen[node] == blanket->visit) {
+            blanket->is_cut = 1;
+            B2C_PUSH(blanket->arena, blanket->silent) = node;
+        } else {
+            blanket->factors.at[kept++] = node;
+        }
+    }
+    blanket->factors.count = kept;
+}
+
+void b2c_find_blanket(b2c_blanket *blanket, const int *cells, int count) {
+    const b2c_graph *graph = blanket->graph;
+    const int own = graph->space[B2C_RANDOM].stochastic[cells[0]];
+    blanket->visit++;
+    blanket->stored.count = blanket->beyond_cut.count = blanket->factors.count = blanket->silent.count = 0;
+    blanket->common_flags = ~0;
+    blanket->any_flags = blanket->is_cut = 0;
+    for (int k = 0; k < count; k++) follow(blanket, cells[k], 1, 0);
+    follow_all(blanket, &blanket->stored, 0);
+    follow_all(blanket, &blanket->beyond_cut, 1);
+    const int is_one_node = graph->space[B2C_RANDOM].stochastic[cells[count - 1]] == own;
+    if (graph->has_cycle && is_one_node && b2c_statement_of(graph, own)->flags & B2C_CYCLIC)
+        silence_mutual_parents(blanket, own);
+}
