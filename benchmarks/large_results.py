@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import bugs2c
-from bugs2c.results.files import coda
+from bugs2c.analysis.files import coda
 
 CHAINS, DRAWS = 4, 1000
 

@@ -7,14 +7,14 @@ from bugs2c.errors import BugsError
 from bugs2c.resources import VERSION
 
 if TYPE_CHECKING:
+    from bugs2c.analysis.checking.criteria import compare
+    from bugs2c.analysis.files.coda_reading import read_coda
+    from bugs2c.api.calibration import calibrate
+    from bugs2c.api.compilation import build, compile, load
+    from bugs2c.api.fit import Fit
+    from bugs2c.api.model import Model
+    from bugs2c.api.streaming import read_run, resume
     from bugs2c.data import read_data
-    from bugs2c.results.checking.criteria import compare
-    from bugs2c.results.files.coda_reading import read_coda
-    from bugs2c.results.fit import Fit
-    from bugs2c.sampling.calibration import calibrate
-    from bugs2c.sampling.compilation import build, compile, load
-    from bugs2c.sampling.model import Model
-    from bugs2c.sampling.streaming import read_run, resume
 
 __all__ = [
     "BugsError",
@@ -34,17 +34,17 @@ __version__ = VERSION
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
-    "Fit": "bugs2c.results.fit",
-    "Model": "bugs2c.sampling.model",
-    "build": "bugs2c.sampling.compilation",
-    "calibrate": "bugs2c.sampling.calibration",
-    "compare": "bugs2c.results.checking.criteria",
-    "compile": "bugs2c.sampling.compilation",
-    "load": "bugs2c.sampling.compilation",
-    "read_coda": "bugs2c.results.files.coda_reading",
+    "Fit": "bugs2c.api.fit",
+    "Model": "bugs2c.api.model",
+    "build": "bugs2c.api.compilation",
+    "calibrate": "bugs2c.api.calibration",
+    "compare": "bugs2c.analysis.checking.criteria",
+    "compile": "bugs2c.api.compilation",
+    "load": "bugs2c.api.compilation",
+    "read_coda": "bugs2c.analysis.files.coda_reading",
     "read_data": "bugs2c.data",
-    "read_run": "bugs2c.sampling.streaming",
-    "resume": "bugs2c.sampling.streaming",
+    "read_run": "bugs2c.api.streaming",
+    "resume": "bugs2c.api.streaming",
 }
 
 

@@ -24,8 +24,8 @@ with atheris.instrument_imports(include=["bugs2c"]):
     from bugs2c.compiler import translate
     from bugs2c.data import document_from_text, gather, gather_chains, odc
     from bugs2c.errors import mistake
-    from bugs2c.scripts.desk import Desk
     from bugs2c.scripts.interpreter import Interpreter
+    from bugs2c.scripts.script_io import ScriptIO
     from bugs2c.scripts.session import Session
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -99,7 +99,7 @@ def odc_document():
     return lambda content: odc.main_text(odc.SIGNATURE + content, "input.odc"), seeds
 
 
-class ConfinedDesk(Desk):
+class ConfinedDesk(ScriptIO):
     def path(self, name):
         path = super().path(name)
         if "\0" not in name and not Path(os.path.abspath(path)).is_relative_to(Path.cwd()):

@@ -18,10 +18,10 @@ HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE), str(HERE.parents[1] / "tools")]
 from chains import mcse  # noqa: E402
 
-Means = dict[str, tuple[float, float, float]]  # node -> mean, sd, mcse
+ExecutionOptions = dict[str, tuple[float, float, float]]  # node -> mean, sd, mcse
 
 
-def fit_once(model: Path, data: dict, monitor: list[str], seed: int) -> tuple[bool, float, Means]:
+def fit_once(model: Path, data: dict, monitor: list[str], seed: int) -> tuple[bool, float, ExecutionOptions]:
     import bugs2c
 
     compiled = bugs2c.compile(model, data)
@@ -32,7 +32,7 @@ def fit_once(model: Path, data: dict, monitor: list[str], seed: int) -> tuple[bo
     return fit.converged, seconds, {name: (x.mean(), x.std(), mcse(x)) for name, x in draws.items() if x.std() > 0}
 
 
-def differing(one: Means, other: Means) -> list[str]:
+def differing(one: ExecutionOptions, other: ExecutionOptions) -> list[str]:
     def apart(name: str) -> bool:
         (mean, sd, error), (other_mean, _, other_error) = one[name], other[name]
         return not abs(mean - other_mean) <= 0.05 * sd + 5 * np.hypot(error, other_error)

@@ -13,7 +13,7 @@ from bugs2c.errors import mistake
 from bugs2c.writing import PICTURE_SUFFIXES, staged
 
 if TYPE_CHECKING:
-    from bugs2c.results.fit import Fit
+    from bugs2c.api.fit import Fit
 
 _PROBABILITY = click.FloatRange(0, 1)
 _PLOTS = (
@@ -24,7 +24,7 @@ _PLOTS = (
 
 def _is_ahead_of_its_coda(folder: Path) -> bool:
     """Whether the folder holds a run that has made draws since any CODA files were written."""
-    from bugs2c.results.files.folder import RUN_FOLDER
+    from bugs2c.analysis.files.folder import RUN_FOLDER
 
     index = folder / "CODAindex.txt"
     written = index.stat().st_mtime_ns if index.exists() else 0
@@ -74,7 +74,7 @@ def stats(
 
     CODA is a run's folder or an index file, followed by the chains' files if they are named unusually.
     """
-    from bugs2c.results.summary import QUANTILES
+    from bugs2c.analysis.summary import QUANTILES
 
     fit = fit.ranks() if ranks else fit
     tables = [fit.summary(quantiles=quantile or QUANTILES, hdi=hdi, mode=mode)]
@@ -129,7 +129,7 @@ def compare(folders: Sequence[Path]) -> None:
 
     Each DIR was written by `bugs2c run --criteria -o DIR`.
     """
-    from bugs2c.results.checking.criteria import Criteria
-    from bugs2c.results.files.folder import CRITERIA_FILE
+    from bugs2c.analysis.checking.criteria import Criteria
+    from bugs2c.analysis.files.folder import CRITERIA_FILE
 
     click.echo(bugs2c.compare({str(folder): Criteria.read(folder / CRITERIA_FILE) for folder in folders}))

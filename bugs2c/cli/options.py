@@ -11,7 +11,7 @@ import bugs2c
 from bugs2c.syntax.tree import Dialect
 
 if TYPE_CHECKING:
-    from bugs2c.sampling.model import Model
+    from bugs2c.api.model import Model
 
 UPDATE_KINDS = ("conjugate", "enumeration", "ars", "metropolis", "slice", "gradient")
 FILE = click.Path(path_type=Path, readable=False)  # The readers say what is wrong with a file.

@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+from bugs2c.api.compilation import FilePath, read_request, translate_to_keep
 from bugs2c.codegen.rendering import render
 from bugs2c.errors import mistake
 from bugs2c.native.builder import BANNER, is_generated, library_texts
 from bugs2c.native.toolchain import FLAGS
 from bugs2c.resources import RUNTIME
-from bugs2c.sampling.compilation import FilePath, read_request, translate_to_keep
 from bugs2c.syntax.tree import Dialect
 from bugs2c.writing import staged
 

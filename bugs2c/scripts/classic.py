@@ -4,15 +4,15 @@ import time
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from bugs2c.analysis.convergence.diagnostics import FEWEST_TESTED, classic_diag
+from bugs2c.analysis.table import Column, Table
 from bugs2c.data import write_s_list
 from bugs2c.errors import mistake
-from bugs2c.results.convergence.diagnostics import FEWEST_TESTED, classic_diag
-from bugs2c.results.table import Column, Table
 from bugs2c.scripts.coda import Layout, write_coda
-from bugs2c.scripts.desk import file_stem
 from bugs2c.scripts.reading import Line, whole
 from bugs2c.scripts.run import EVERY
 from bugs2c.scripts.saving import restore_run, save_run
+from bugs2c.scripts.script_io import file_stem
 from bugs2c.scripts.session import Language, Session
 
 _CODA = Layout(".ind", ".out", "  ", number="%.5E")
@@ -25,7 +25,7 @@ def compile_model(session: Session, file: str) -> None:
     session.read_model(file)
     session.compile("classic")
     session.run.start()
-    session.desk.say(f"{file} compiled")
+    session.io.say(f"{file} compiled")
 
 
 def update(session: Session, iterations: str) -> None:
@@ -35,7 +35,7 @@ def update(session: Session, iterations: str) -> None:
     if session.checkpoint:
         _update_with_checkpoints(session, start, start + count)
     run.update(start + count - run.iteration)
-    session.desk.say(f"{count} updates made")
+    session.io.say(f"{count} updates made")
 
 
 def _update_with_checkpoints(session: Session, start: int, end: int) -> None:
@@ -54,20 +54,20 @@ def _update_with_checkpoints(session: Session, start: int, end: int) -> None:
 def _save_checkpoint(session: Session, made: int) -> None:
     save(session, "bugs.res")
     bookmark = {"commands": session.commands, "checkpoint": session.checkpoint, "summaries": session.summaries}
-    save_run(session, _CHECKPOINT, bookmark | {"made": made, "log": session.desk.log})
+    save_run(session, _CHECKPOINT, bookmark | {"made": made, "log": session.io.log})
 
 
 def resume(session: Session, lines: Iterator[Line]) -> Iterator[Line]:
     """Take up the run at its last checkpoint. Returns the lines from the update that it was making."""
-    if not session.desk.source(_CHECKPOINT).exists():
+    if not session.io.source(_CHECKPOINT).exists():
         raise mistake(f"there is no {_CHECKPOINT} to resume from", note="classic BUGS's checkpoint(n) writes it")
     saved = restore_run(session, _CHECKPOINT, is_resuming=True)
     done = list(islice(lines, len(saved["commands"])))
     if [line.text for line in done] != saved["commands"]:
         raise mistake(f"{_CHECKPOINT} was saved by other commands than these", help="run the script from its start")
     session.commands, session.checkpoint, session.made = saved["commands"][:-1], saved["checkpoint"], saved["made"]
-    session.summaries, session.desk.log = saved["summaries"], saved["log"]
-    session.desk.note(f"resuming after iteration {session.run.iteration:,}")
+    session.summaries, session.io.log = saved["summaries"], saved["log"]
+    session.io.note(f"resuming after iteration {session.run.iteration:,}")
     return chain(done[-1:], lines)
 
 
@@ -88,42 +88,42 @@ def stats(session: Session, node: str) -> None:
     for fit in fits:
         summary, span = fit.summary(), fit.iterations
         table = Table(fit.names, {key: summary.content[key] for key in _STATISTICS})
-        session.desk.say(f"{table}\nsample size {len(span)}")
+        session.io.say(f"{table}\nsample size {len(span)}")
         for name in fit.names:
             mean, sd, low, high, median = (f"{summary[name][key]:.6g}" for key in _STATISTICS)
             row = f"{mean} {sd} 2.5 {low} 97.5 {high} {median} {len(span)} {span[0]} {span[-1]}\n"
             session.summaries.append((name, row))
-    session.desk.write("bugs1.out", "".join(row for _, row in session.summaries))
-    session.desk.write("bugs1.ind", "".join(f"{name} {n}\n" for n, (name, _) in enumerate(session.summaries, 1)))
+    session.io.write("bugs1.out", "".join(row for _, row in session.summaries))
+    session.io.write("bugs1.ind", "".join(f"{name} {n}\n" for n, (name, _) in enumerate(session.summaries, 1)))
     session.judge(fits)
 
 
 def diag(session: Session, node: str) -> None:
     for fit in session.traces(node):
         if len(fit.iterations) < FEWEST_TESTED:
-            session.desk.note(f"diag needs {FEWEST_TESTED} draws, and {node} has {len(fit.iterations)}")
+            session.io.note(f"diag needs {FEWEST_TESTED} draws, and {node} has {len(fit.iterations)}")
             continue
         test = classic_diag(fit.draws[0].T)
         figures = {"early mean": test.early_mean, "early sd": test.early_sd, "late mean": test.late_mean}
         figures |= {"late sd": test.late_sd, "Z": test.z}
         table = Table(fit.names, {heading: Column(heading, values) for heading, values in figures.items()})
-        session.desk.say(f"{table}\nsample size {len(fit.iterations)}")
+        session.io.say(f"{table}\nsample size {len(fit.iterations)}")
 
 
 def out(session: Session, node: str) -> None:
     stem = "bugs" if node == EVERY else file_stem(node)
-    write_coda(session.desk, session.traces(node), stem, _CODA)
-    session.desk.say(f"{stem}.out and {stem}.ind written")
+    write_coda(session.io, session.traces(node), stem, _CODA)
+    session.io.say(f"{stem}.out and {stem}.ind written")
 
 
 def save(session: Session, file: str) -> None:
-    session.desk.write(file, write_s_list(session.run.state(0)))
+    session.io.write(file, write_s_list(session.run.state(0)))
 
 
 def finish(session: Session) -> None:
     if session.compiled and any(recorder.count for recorder in session.compiled.recorders):
         out(session, EVERY)
-    session.desk.save_log("bugs.log")
+    session.io.save_log("bugs.log")
 
 
 CLASSIC = Language(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bugs2c.results.files.coda import write_draws
-from bugs2c.results.fit import Fit
-from bugs2c.scripts.desk import Desk
+from bugs2c.analysis.files.coda import write_draws
+from bugs2c.api.fit import Fit
+from bugs2c.scripts.script_io import ScriptIO
 from bugs2c.writing import staged
 
 DIGITS = 6
@@ -21,8 +21,8 @@ class Layout:
     number: str = f"%.{DIGITS}g"
 
 
-def write_coda(desk: Desk, fits: Sequence[Fit], stem: str, layout: Layout) -> None:
-    gap, end, index = layout.gap, layout.line_end, desk.path(stem + layout.index)
+def write_coda(io: ScriptIO, fits: Sequence[Fit], stem: str, layout: Layout) -> None:
+    gap, end, index = layout.gap, layout.line_end, io.path(stem + layout.index)
     prefix = index.name.removesuffix(layout.index)
     entries, written = [], 0
     for fit in fits:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bugs2c.analysis.checking.criteria import Criteria
+from bugs2c.analysis.checking.deviance import measure_criteria, observed_names
+from bugs2c.analysis.structure import density_inputs
 from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
 from bugs2c.native.handles import Variable
-from bugs2c.results.checking.criteria import Criteria
-from bugs2c.results.checking.deviance import measure_criteria, observed_names
-from bugs2c.results.structure import density_inputs
-from bugs2c.sampling.rerun import Repeatable
+from bugs2c.run.rerun import Repeatable
 from bugs2c.scripts.recorders import Cell, Kind, Recorder
 from bugs2c.scripts.run import Run
 

@@ -8,12 +8,12 @@ L tanh(L / 2), averaged over both chains' replicates, has the same mean, and is 
 import numpy as np
 from numpy.typing import NDArray
 
+from bugs2c.analysis.structure import relations
 from bugs2c.data import Array, Values
 from bugs2c.data.values import Floats
+from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import mistake
 from bugs2c.native.handles import Chain, Monitor
-from bugs2c.results.nodes import Nodes
-from bugs2c.results.structure import relations
 from bugs2c.scripts.dic import observed_and_parents
 from bugs2c.scripts.run import Run
 from bugs2c.scripts.trials import RATIO, TRIAL, model_with_trials

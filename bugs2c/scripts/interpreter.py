@@ -35,7 +35,7 @@ class Interpreter:
             with np.errstate(all="ignore"):  # Nodes used only for output may be NaN or infinite.
                 self._run_lines(lines, 0)
             if not self.session.commands:
-                self.session.desk.note(f"{name} holds no commands")
+                self.session.io.note(f"{name} holds no commands")
         except Quit:
             pass
         finally:
@@ -86,7 +86,7 @@ class Interpreter:
 
     def _perform(self, language: Language, command: Command) -> None:
         if command.name in language.idle:
-            self.session.desk.note(f"{command.name} has no effect: it concerns only {language.name}'s own workings")
+            self.session.io.note(f"{command.name} has no effect: it concerns only {language.name}'s own workings")
             return
         action = language.essential.get(command.name) or language.others[command.name]
         try:
@@ -104,7 +104,7 @@ class Interpreter:
         else:  # The mistake has a place of its own, in another file.
             text += f"\n  note: met at {place}, by {line.text}"
         self.failures += 1
-        self.session.desk.log.append(text)
+        self.session.io.log.append(text)
         print(text, file=sys.stderr)
 
 

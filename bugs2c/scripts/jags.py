@@ -25,14 +25,14 @@ _GENERATOR = re.compile(r"""\.RNG\.(name|seed|state)["'`]?\s*(?:<-|=)\s*("[^"]*"
 
 
 def _say(session: Session, text: str) -> None:
-    session.desk.say(f". {text}")
+    session.io.say(f". {text}")
 
 
 def model_in(session: Session, file: str) -> None:
     try:
         session.read_model(file)
     except BugsError:
-        if session.desk.source(file).is_file():
+        if session.io.source(file).is_file():
             _say(session, f"syntax error in {file}")
         raise
 
@@ -50,8 +50,8 @@ def data_in(session: Session, file: str) -> None:
 
 def _is_blank(session: Session, file: str) -> bool:
     """A front end may write such a file when it has no values to give."""
-    if is_blank := not read_bytes(session.desk.source(file)).strip():
-        session.desk.note(f"{file} is empty")
+    if is_blank := not read_bytes(session.io.source(file)).strip():
+        session.io.note(f"{file} is empty")
     return is_blank
 
 
@@ -62,7 +62,7 @@ def data_to(session: Session, file: str) -> None:
         block = walk(*run.request.document.program.data_block)
         made = [node.target.name for node in block if isinstance(node, Logical | Stochastic)]
         values |= run.nodes(made).arrays(run.read(0, made))
-    session.desk.write(file, _dump(values))
+    session.io.write(file, _dump(values))
 
 
 def _dump(values: Mapping[str, Floats]) -> str:
@@ -83,7 +83,7 @@ def parameters_in(session: Session, file: str, *, chain: str = "") -> None:
     _say(session, f"Reading parameter file {file}")
     if _is_blank(session, file):
         return
-    seed = _seed_in(session.desk.source(file))
+    seed = _seed_in(session.io.source(file))
     for number in [session.chain(chain)] if chain else range(len(session.run.starts)):
         session.read_inits(file, number)
         if seed is not None and session.forced_seed is None:
@@ -106,14 +106,14 @@ def parameters_to(session: Session, file: str, *, chain: str = "1") -> None:
     run, number = session.run, session.chain(chain)
     state = random.Random(f"{run.starts[number].seed} {number} {run.iteration}").choices(range(1, 30_000), k=3)
     generator = f'`.RNG.name` <- "base::Wichmann-Hill"\n`.RNG.state` <- \nc({", ".join(map(str, state))})\n'
-    session.desk.write(file, generator + _dump(run.state(number)))
+    session.io.write(file, generator + _dump(run.state(number)))
 
 
 def initialize(session: Session) -> None:
     _say(session, "Initializing model")
     run = session.run
     if session.seed is None and session.forced_seed is None and any(start.seed == run.seed for start in run.starts):
-        session.desk.note(f"the seed is {run.seed}")
+        session.io.note(f"the seed is {run.seed}")
     run.start()
 
 
@@ -141,35 +141,35 @@ def samplers_to(session: Session, file: str) -> None:
     unknowns = session.run.unknowns()
     used = [(methods.get(name), node) for (name, _), node in zip(unknowns.cells, unknowns.names, strict=True)]
     rows = [f"bugs2c::{'+'.join(dict.fromkeys(kinds))}\t{node}" for kinds, node in used if kinds]
-    session.desk.write(file, "".join(f"{number}\t{row}\n" for number, row in enumerate(rows, 1)))
+    session.io.write(file, "".join(f"{number}\t{row}\n" for number, row in enumerate(rows, 1)))
 
 
 def load(session: Session, module: str) -> None:
     if module not in _MODULES:
-        session.desk.note(f"JAGS's module {module} cannot be loaded, so a model that needs it will be refused")
+        session.io.note(f"JAGS's module {module} cannot be loaded, so a model that needs it will be refused")
     _say(session, f"Loading module: {module}: {'ok' if module in _MODULES else 'skipped'}")
 
 
 def list_modules(session: Session) -> None:
-    session.desk.say("\n".join(_MODULES))
+    session.io.say("\n".join(_MODULES))
 
 
 def change_folder(session: Session, folder: str) -> None:
-    session.desk.enter(folder)
+    session.io.enter(folder)
 
 
 def print_folder(session: Session) -> None:
-    session.desk.say(str(session.desk.folder.resolve()))
+    session.io.say(str(session.io.folder.resolve()))
 
 
 def list_folder(session: Session) -> None:
-    session.desk.say("\n".join(sorted(path.name for path in session.desk.folder.iterdir())))
+    session.io.say("\n".join(sorted(path.name for path in session.io.folder.iterdir())))
 
 
 def system(session: Session, command: str) -> None:
     if not session.allows_system:
         raise mistake("this script asks to run a shell command", help="if you trust the script, pass --allow-system")
-    if status := subprocess.run(command, shell=True, cwd=session.desk.folder).returncode:
+    if status := subprocess.run(command, shell=True, cwd=session.io.folder).returncode:
         raise mistake(f"the shell command ended with status {status}")
 
 

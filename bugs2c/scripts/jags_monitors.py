@@ -6,8 +6,8 @@ import numpy as np
 
 from bugs2c.data import write_r_dump
 from bugs2c.data.values import rounded_text
+from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import mistake
-from bugs2c.results.nodes import Nodes
 from bugs2c.scripts.coda import DIGITS, Layout, write_coda
 from bugs2c.scripts.dic import record_deviance
 from bugs2c.scripts.penalties import Penalty, record_penalty
@@ -81,18 +81,18 @@ def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
     is_node = not kinds or node in (EVERY, "deviance")
     traces, means, variances = (_found(run, kind, node) if is_node else [] for kind in _NODE_KINDS.values())
     if not (pooled or traces or means or variances):
-        session.desk.say(". There are no monitors with draws to write")
+        session.io.say(". There are no monitors with draws to write")
         if node != EVERY:
             raise mistake(f"there are no draws of {node}", help="monitor it, and then update the model")
     if fits := [recorder.fit(columns) for recorder, columns in traces]:
-        write_coda(session.desk, fits, stem, _CODA)
+        write_coda(session.io, fits, stem, _CODA)
         session.judge(fits)
     tables = [(each.names(columns), each.means[:, columns]) for each, columns in means]
     for each, columns in variances:
         tables.append((each.names(columns), each.variances[:, columns] * each.count / max(1, each.count - 1)))
     for chain in range(len(run.starts)):
         if text := "".join(_lines(names, rows[chain]) for names, rows in tables):
-            session.desk.write(f"{stem}table{chain + 1}.txt", text)
+            session.io.write(f"{stem}table{chain + 1}.txt", text)
     _write_pooled(session, pooled, stem)
 
 
@@ -103,11 +103,11 @@ def _write_pooled(session: Session, recorders: list[Recorder], stem: str) -> Non
         if not isinstance(recorder, Penalty):
             table += _lines(Nodes(recorder.cells, recorder.shapes).unwrapped().names, recorder.means.mean(axis=0))
         elif recorder.kind == "pD trace":
-            write_coda(session.desk, [recorder.trace()], stem, _POOLED_CODA)
+            write_coda(session.io, [recorder.trace()], stem, _POOLED_CODA)
         else:
             table += _lines(recorder.divergences.observations.names, recorder.by_observation())
     if table:
-        session.desk.write(f"{stem}table0.txt", table)
+        session.io.write(f"{stem}table0.txt", table)
 
 
 def monitors_to(session: Session, file: str, *, type: str = "trace") -> None:
@@ -117,4 +117,4 @@ def monitors_to(session: Session, file: str, *, type: str = "trace") -> None:
     draws = {
         name: fit[name].transpose(*range(2, fit[name].ndim), 1, 0) for fit in session.traces(EVERY) for name in fit
     }
-    session.desk.write(file, write_r_dump(draws))
+    session.io.write(file, write_r_dump(draws))

@@ -7,9 +7,9 @@ the posterior that leaves the observation out, which weights each chain's draw b
 
 import numpy as np
 
+from bugs2c.analysis.moments import no_sums
+from bugs2c.api.fit import Fit
 from bugs2c.data.values import Floats
-from bugs2c.results.fit import Fit
-from bugs2c.results.moments import no_sums
 from bugs2c.scripts.divergence import Divergences
 from bugs2c.scripts.recorders import Kind, Recorder
 from bugs2c.scripts.run import Run

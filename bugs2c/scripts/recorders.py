@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from bugs2c.analysis.moments import chain_moments, with_draws
+from bugs2c.api.fit import Fit
 from bugs2c.data.values import Floats
-from bugs2c.results.fit import Fit
-from bugs2c.results.moments import chain_moments, with_draws
-from bugs2c.results.nodes import Nodes, Shape
+from bugs2c.draws.nodes import Nodes, Shape
 
 Cell = tuple[str, int]
 Kind = Literal["trace", "summary", "rank", "mean", "variance", "dic", "deviance", "pD", "popt", "pD trace"]

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from bugs2c.analysis.checking.criteria import TOTAL
+from bugs2c.analysis.convergence.diagnostics import batch_error
+from bugs2c.analysis.summary import QUANTILES, quantiles_of_sorted
+from bugs2c.api.fit import Fit
 from bugs2c.data.values import rounded_text
-from bugs2c.results.checking.criteria import TOTAL
-from bugs2c.results.convergence.diagnostics import batch_error
-from bugs2c.results.fit import Fit
-from bugs2c.results.summary import QUANTILES, quantiles_of_sorted
-from bugs2c.scripts.desk import file_stem
 from bugs2c.scripts.dic import measure_dic
+from bugs2c.scripts.script_io import file_stem
 from bugs2c.scripts.session import Session
 from bugs2c.writing import PICTURE_SUFFIXES, staged
 
@@ -27,7 +27,7 @@ def alphabetical(fits: list[Fit]) -> list[Fit]:
 
 
 def _show(session: Session, title: str, heading: str, rows: Iterable[str]) -> None:
-    session.desk.say("\n".join([title, heading, *rows, ""]))  # A reader needs a line of another kind to follow.
+    session.io.say("\n".join([title, heading, *rows, ""]))  # A reader needs a line of another kind to follow.
 
 
 def _figures(session: Session, values: Iterable[float]) -> str:
@@ -83,7 +83,7 @@ def dic_statistics(session: Session, *, title: str, order: Sequence[str]) -> Non
     criteria = measure_dic(session.run)
     table = criteria.dic
     if np.isnan(table[TOTAL]["DIC"]):  # With no table, R's front ends turn to the variance of the deviance.
-        session.desk.say("\n".join(note for note in criteria.notes if "DIC" in note))
+        session.io.say("\n".join(note for note in criteria.notes if "DIC" in note))
         return
     rows = [[name.replace(TOTAL, "total"), *(f"{table[name][key]:.3f}" for key in order), ""] for name in table]
     _show(session, title, "\t".join(["", *order, ""]), map("\t".join, rows))
@@ -101,20 +101,20 @@ def plot_ranks(session: Session, node: str, file: str = "") -> None:
 
 def _save_picture(session: Session, fit: Fit, kind: str, file: str) -> None:
     """A picture for each monitor, named after the kind of plot, or after the file, and then the variable."""
-    from bugs2c.results.plots.canvas import MOST_PANELS
+    from bugs2c.analysis.plots.canvas import MOST_PANELS
 
     if kind == "bgr" and len(fit.draws) < 2:
-        session.desk.note("the BGR plot needs two chains or more")
+        session.io.note("the BGR plot needs two chains or more")
         return
     if len(fit.names) > MOST_PANELS:
-        session.desk.note(f"a plot has room for {MOST_PANELS} nodes, so it ends at {fit.names[MOST_PANELS - 1]}")
+        session.io.note(f"a plot has room for {MOST_PANELS} nodes, so it ends at {fit.names[MOST_PANELS - 1]}")
         fit = fit.select(*fit.names[:MOST_PANELS])
     ((variable, shape),) = fit.index.shapes.items()
     is_from_first = fit.names[0] == f"{variable}[{','.join('1' * len(shape))}]"
     label = variable if is_from_first else file_stem(fit.names[0])
-    wanted = session.desk.path(file or kind)
+    wanted = session.io.path(file or kind)
     suffix = wanted.suffix if wanted.suffix.lower() in PICTURE_SUFFIXES else ".png"
     name = f"{wanted.stem}-{label}{suffix}"
     with staged(wanted.parent) as scratch:
         fit.plot(kind).savefig(scratch / name)
-    session.desk.say(f"{wanted.parent / name} written")
+    session.io.say(f"{wanted.parent / name} written")

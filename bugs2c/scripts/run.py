@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bugs2c.analysis.moments import no_sums
+from bugs2c.api.compilation import Request, compile_request
 from bugs2c.data import Values
 from bugs2c.data.values import Floats
+from bugs2c.draws.memory import allocate_draws
+from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import mistake
 from bugs2c.native.handles import Chain, Monitor
 from bugs2c.native.runtime import usable_cores
-from bugs2c.results.moments import no_sums
-from bugs2c.results.nodes import Nodes
-from bugs2c.results.room import room_for
-from bugs2c.sampling.compilation import Request, compile_request
-from bugs2c.sampling.notes import chain_notes
-from bugs2c.sampling.team import Team
+from bugs2c.run.notes import chain_notes
+from bugs2c.run.pool import ChainPool
 from bugs2c.scripts.recorders import Cell, Kind, Recorder, stretches
 
 _BLOCK_VALUES = 1 << 21
@@ -40,7 +40,7 @@ class Run:
         self.recorders: list[Recorder] = []
         self.iteration = 0
         self.is_tuned = False
-        self._team: Team | None = None
+        self._team: ChainPool | None = None
 
     def close(self) -> None:
         if self._team:
@@ -63,16 +63,16 @@ class Run:
             self.close()
             self.starts[chain].seed = seed
 
-    def start(self, saved: Sequence[bytes] = ()) -> Team:
+    def start(self, saved: Sequence[bytes] = ()) -> ChainPool:
         """The chains, made when they are first needed."""
         if self._team is None:
-            self._team = team = Team(min(usable_cores(), len(self.starts)), progress=False)
+            self._team = pool = ChainPool(min(usable_cores(), len(self.starts)), progress=False)
             try:
                 if saved:
-                    team.restore(self.model, saved, 0)
+                    pool.restore(self.model, saved, 0)
                 else:
                     for number, start in enumerate(self.starts):
-                        team.start(self.model, {number: start.inits}, start.seed)
+                        pool.start(self.model, {number: start.inits}, start.seed)
             except BaseException:
                 self.close()
                 raise
@@ -80,28 +80,28 @@ class Run:
 
     def update(self, iterations: int, stride: int = 1) -> None:
         """Run `iterations`, each of which is `stride` of the chains' own."""
-        team, end = self.start(), self.iteration + iterations
+        pool, end = self.start(), self.iteration + iterations
         if iterations and not self.is_tuned:
-            team.adapt(None)
+            pool.adapt(None)
             self.is_tuned = True
         monitor = self._monitor([request for each in self.recorders for request in each.requests])
         place = {cell: column for column, cell in enumerate(monitor.cells)}
         columns = [[place[cell] for cell in each.cells] for each in self.recorders]
         chains, width = len(self.starts), len(place)
-        room_for(chains, 1, sum(iterations // each.thin * len(each.cells) for each in self.of_kind("trace")))
+        allocate_draws(chains, 1, sum(iterations // each.thin * len(each.cells) for each in self.of_kind("trace")))
         longest = _BLOCK_VALUES // (chains * width + 1) + 1
         for stretch in stretches(self.recorders, self.iteration, end, longest):
             block = np.empty((chains, len(stretch), width))
-            team.draw(monitor, block, (stretch.start - self.iteration) * stride, 0)
+            pool.draw(monitor, block, (stretch.start - self.iteration) * stride, 0)
             self.iteration = stretch[-1]
             for recorder, own in zip(self.recorders, columns, strict=True):
                 if recorder.due <= self.iteration:
                     rows = slice(stretch.index(recorder.due), None, recorder.thin // stretch.step)
                     recorder.add(block[:, rows].take(own, axis=2))
         if self.iteration < end:
-            team.draw(self._monitor([]), np.empty((chains, 1, 0)), (end - self.iteration) * stride, 0)
+            pool.draw(self._monitor([]), np.empty((chains, 1, 0)), (end - self.iteration) * stride, 0)
             self.iteration = end
-        self._note(*chain_notes(team.reports()))
+        self._note(*chain_notes(pool.reports()))
 
     def nodes(self, requests: Sequence[str]) -> Nodes:
         return Nodes.of(self._monitor(requests))

@@ -12,12 +12,12 @@ from typing import Any, get_args
 
 import numpy as np
 
+from bugs2c.analysis.files.folder import RUN_FOLDER
+from bugs2c.analysis.moments import no_sums
+from bugs2c.api.compilation import Request, program_in
 from bugs2c.data import Document
 from bugs2c.errors import mistake
 from bugs2c.native.interface import c_name
-from bugs2c.results.files.folder import RUN_FOLDER
-from bugs2c.results.moments import no_sums
-from bugs2c.sampling.compilation import Request, program_in
 from bugs2c.scripts.recorders import KEEPING_KINDS, Kind, Recorder
 from bugs2c.scripts.run import Run, Start
 from bugs2c.scripts.session import Session
@@ -32,7 +32,7 @@ _MONITORS = "monitors.npz"
 
 def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = None) -> None:
     """`bookmark` is whatever else is needed to go on with the script."""
-    run, path = session.run, session.desk.path(file)
+    run, path = session.run, session.io.path(file)
     if path.exists() and not _is_saved_run(path):  # R2OpenBUGS names the file after the model's.
         raise mistake(f"{path} is not a saved run, and is left as it is", help="move it, or save under another name")
     arrays: dict[str, Any] = {}
@@ -63,7 +63,7 @@ def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = N
 
 def restore_run(session: Session, file: str, *, is_resuming: bool = False) -> Any:
     """Returns the bookmark. A script that resumes must still have the files that it read."""
-    path = session.desk.source(file)
+    path = session.io.source(file)
     if path.is_file() and not _is_saved_run(path):
         raise mistake(f"{path} is not a whole run that bugs2c saved", note="OpenBUGS's own files cannot be read")
     with TemporaryDirectory() as name, folders.reading(path):
@@ -84,7 +84,7 @@ def restore_run(session: Session, file: str, *, is_resuming: bool = False) -> An
     session.discard_model()
     session.document, session.data = Document(program_in(beginning.source), {}, [], []), beginning.data
     request = Request(c_name(Path(beginning.source.name).stem), session.document, session.data, dialect, ())
-    run = Run(request, len(states), seed, session.desk.note)
+    run = Run(request, len(states), seed, session.io.note)
     run.starts = starts
     run.iteration, run.is_tuned = store.progress.iterations, is_tuned
     with folders.reading(path):

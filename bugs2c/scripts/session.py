@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bugs2c.api.compilation import Request
+from bugs2c.api.fit import Fit
+from bugs2c.api.parse_cache import parsed
 from bugs2c.data import Document, Values, gather, gather_chains, read_document
 from bugs2c.data.values import Reading, merge
 from bugs2c.errors import mistake
 from bugs2c.native.interface import c_name
-from bugs2c.results.fit import Fit
-from bugs2c.sampling.compilation import Request
-from bugs2c.sampling.remembered import parsed
-from bugs2c.sampling.settings import MOST_CHAINS
-from bugs2c.scripts.desk import Desk
+from bugs2c.run.settings import MOST_CHAINS
 from bugs2c.scripts.reading import whole
 from bugs2c.scripts.run import Run
+from bugs2c.scripts.script_io import ScriptIO
 from bugs2c.syntax.tree import Dialect
 
 # A command takes the session, and then the script's arguments and options as text.
@@ -67,7 +67,7 @@ class Window:
 
 @dataclass
 class Session:
-    desk: Desk
+    io: ScriptIO
     forced_seed: int | None = None  # the caller's, which replaces the script's
     allows_system: bool = False
     seed: int | None = None
@@ -95,13 +95,13 @@ class Session:
 
     def read_model(self, file: str) -> None:
         self.discard_model()
-        self.document = read_document(self.desk.source(file), parsed)
+        self.document = read_document(self.io.source(file), parsed)
 
     def read_data(self, file: str, *, replace: bool = False) -> None:
-        given = gather(self.desk.source(file), self.document.program if self.document else None)
+        given = gather(self.io.source(file), self.document.program if self.document else None)
         kept = {name: array for name, array in self.data.items() if not (replace and name in given.values)}
         merged = merge([Reading(kept), Reading(given.values, given.notes)])
-        self.desk.note(*merged.notes, *(f"{file} replaces the data's {name}" for name in self.data if name not in kept))
+        self.io.note(*merged.notes, *(f"{file} replaces the data's {name}" for name in self.data if name not in kept))
         self.data = merged.values
 
     def compile(self, dialect: Dialect, chains: str = "1", default_seed: int = BUGS_SEED) -> None:
@@ -116,16 +116,16 @@ class Session:
         name = c_name(Path(document.program.source.name).stem)
         seed = next(seed for seed in (self.forced_seed, self.seed, default_seed) if seed is not None)
         self.compiled = Run(
-            Request(name, document, self.data, dialect, tuple(document.notes)), count, seed, self.desk.note
+            Request(name, document, self.data, dialect, tuple(document.notes)), count, seed, self.io.note
         )
 
     def chain(self, number: str) -> int:
         return whole(number, "the chain", 1, len(self.run.starts)) - 1
 
     def read_inits(self, file: str, chain: int) -> None:
-        sets = gather_chains(self.desk.source(file), self.run.request.document.program)
+        sets = gather_chains(self.io.source(file), self.run.request.document.program)
         given = sets[chain % len(sets)]
-        self.desk.note(*given.notes)
+        self.io.note(*given.notes)
         self.run.set_inits(chain, given.values)
 
     def set_seed(self, seed: str) -> None:
@@ -139,10 +139,10 @@ class Session:
         return [self.window.of(recorder.fit(columns)) for recorder, columns in self.run.drawn("trace", name)]
 
     def judge(self, fits: list[Fit]) -> None:
-        self.desk.note(*(str(fit.verdict) for fit in fits if not fit.converged))
+        self.io.note(*(str(fit.verdict) for fit in fits if not fit.converged))
 
     def include(self, file: str) -> None:
-        raise Include(self.desk.source(file))
+        raise Include(self.io.source(file))
 
     def quit(self, _confirmation: str = "") -> None:
         raise Quit

@@ -8,11 +8,11 @@ After `y[i] ~ dnorm(m[i], tau)` it has, for each trial k, in effect
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bugs2c.analysis.structure import relations
+from bugs2c.api.compilation import compile_request, program_in
+from bugs2c.draws.nodes import Shape
 from bugs2c.errors import BugsError, Source, mistake
 from bugs2c.native.handles import BoundModel
-from bugs2c.results.nodes import Shape
-from bugs2c.results.structure import relations
-from bugs2c.sampling.compilation import compile_request, program_in
 from bugs2c.scripts.run import Run
 from bugs2c.syntax.tree import Expression, Program, Range, Stochastic
 

@@ -17,25 +17,25 @@ from bugs2c.scripts.session import Action, Language, Session, Window
 def check(session: Session, file: str) -> None:
     session.data, session.window = {}, Window()
     session.read_model(file)
-    session.desk.say("model is syntactically correct")
+    session.io.say("model is syntactically correct")
 
 
 def data(session: Session, file: str) -> None:
     if session.compiled:
         raise mistake("data must be loaded before the model is compiled")
     session.read_data(file)
-    session.desk.say("data loaded")
+    session.io.say("data loaded")
 
 
 def compile_model(session: Session, chains: str = "1") -> None:
     session.compile("winbugs", chains)
-    session.desk.say("model compiled")
+    session.io.say("model compiled")
 
 
 def inits(session: Session, chain: str, file: str) -> None:
     session.read_inits(file, session.chain(chain))
     is_last = all(start.is_given for start in session.run.starts)
-    session.desk.say("model is initialized" if is_last else "initial values loaded")
+    session.io.say("model is initialized" if is_last else "initial values loaded")
 
 
 def model_inits(session: Session, file: str, chain: str = "") -> None:
@@ -46,7 +46,7 @@ def model_inits(session: Session, file: str, chain: str = "") -> None:
 
 def generate_inits(session: Session) -> None:
     session.run.start()
-    session.desk.say("initial values generated, model initialized")
+    session.io.say("initial values generated, model initialized")
 
 
 def thin_updater(session: Session, thin: str) -> None:
@@ -56,7 +56,7 @@ def thin_updater(session: Session, thin: str) -> None:
 def update(session: Session, iterations: str) -> None:
     count, began = whole(iterations, "the number of iterations", 0, 10**12), time.perf_counter()
     session.run.update(count, session.stride)
-    session.desk.say(f"{count} updates took {time.perf_counter() - began:.0f} s")
+    session.io.say(f"{count} updates took {time.perf_counter() - began:.0f} s")
 
 
 def model_update(session: Session, iterations: str, thin: str = "1", _refresh: str = "", _overrelax: str = "") -> None:
@@ -71,7 +71,7 @@ def precision(session: Session, digits: str) -> None:
 def set_dic(session: Session) -> None:
     clear_dic(session)
     record_deviance(session.run, "dic")
-    session.desk.say("deviance set")
+    session.io.say("deviance set")
 
 
 def clear_dic(session: Session) -> None:
@@ -80,25 +80,25 @@ def clear_dic(session: Session) -> None:
 
 def save_state(session: Session, stem: str) -> None:
     for chain in range(len(session.run.starts)):
-        session.desk.write(f"{stem}{chain + 1}.txt", write_s_list(session.run.state(chain)))
+        session.io.write(f"{stem}{chain + 1}.txt", write_s_list(session.run.state(chain)))
 
 
 def node_values(session: Session, node: str) -> None:
     chains = [session.run.read(chain, [node]) for chain in range(len(session.run.starts))]
     for name, *values in zip(session.run.nodes([node]).names, *chains, strict=True):
-        session.desk.say("\t".join([name, *(f"{value:.{session.digits}g}" for value in values)]))
+        session.io.say("\t".join([name, *(f"{value:.{session.digits}g}" for value in values)]))
 
 
 def explain(session: Session, _node: str = "") -> None:
-    session.desk.say(session.run.model.explain())
+    session.io.say(session.run.model.explain())
 
 
 def save_log(session: Session, file: str) -> None:
-    session.desk.save_log(file)
+    session.io.save_log(file)
 
 
 def set_folder(session: Session, folder: str) -> None:
-    session.desk.enter(folder)
+    session.io.enter(folder)
 
 
 def display(_session: Session, _where: str = "") -> None:
@@ -108,7 +108,7 @@ def display(_session: Session, _where: str = "") -> None:
 def _setter(kind: Kind) -> Action:
     def set_monitor(session: Session, node: str) -> None:
         session.run.record(kind, [node])
-        session.desk.say("monitor set")
+        session.io.say("monitor set")
 
     return set_monitor
 
@@ -137,8 +137,8 @@ def _dic(title: str, *order: str) -> Action:
 def _coda(layout: Layout) -> Action:
     def coda(session: Session, node: str, stem: str = "") -> None:
         fits = reports.alphabetical(session.traces(node))
-        write_coda(session.desk, fits, stem, replace(layout, number=f"%.{max(DIGITS, session.digits)}g"))
-        session.desk.say("CODA files written")
+        write_coda(session.io, fits, stem, replace(layout, number=f"%.{max(DIGITS, session.digits)}g"))
+        session.io.say("CODA files written")
         session.judge(fits)
 
     return coda

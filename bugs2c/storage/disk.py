@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from bugs2c.analysis.files.folder import RUN_FOLDER
 from bugs2c.data.values import Floats
+from bugs2c.draws.blocks import DrawsFile, slabs
 from bugs2c.errors import mistake
-from bugs2c.results.blocks import DrawsFile, slabs
-from bugs2c.results.files.folder import RUN_FOLDER
 from bugs2c.storage.folder import load_arrays, reading, sync, writing_to
 from bugs2c.storage.memory import MemoryStore, Progress, every_other
 

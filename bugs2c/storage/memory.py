@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs2c.data.values import Floats
-from bugs2c.results.room import room_for
+from bugs2c.draws.memory import allocate_draws
 
 
 class Progress(NamedTuple):
@@ -55,7 +55,7 @@ class MemoryStore:
         """Make room for so many draws per chain, or refuse."""
         chains, room, nodes = self._array.shape
         if total > room:
-            longer = room_for(chains, total, nodes)
+            longer = allocate_draws(chains, total, nodes)
             longer[:, : self.progress.kept] = self.draws
             self._array = longer
 

@@ -7,9 +7,9 @@ import pytest
 from scipy.signal import lfilter
 
 from bugs2c.data import Array
-from bugs2c.sampling import length
-from bugs2c.sampling.monitors import default_monitor
-from bugs2c.sampling.notes import Notes, chain_notes
+from bugs2c.run import length
+from bugs2c.run.monitors import default_monitor
+from bugs2c.run.notes import Notes, chain_notes
 from bugs2c.storage.memory import MemoryStore, Progress
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import bugs2c
+from bugs2c.analysis.checking.calibration import Calibration
 from bugs2c.cli import main
-from bugs2c.results.checking.calibration import Calibration
 
 LINE = """model { for (i in 1:N) { y[i] ~ dnorm(a + b * i, tau) }
                   a ~ dflat()  b ~ dnorm(0, 1.0E-6)  tau ~ dgamma(0.001, 0.001) }"""

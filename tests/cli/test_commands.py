@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from bugs2c.sampling import length
+from bugs2c.run import length
 
 
 @pytest.fixture

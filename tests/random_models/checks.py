@@ -9,10 +9,10 @@ import numpy as np
 from scipy import stats
 
 import bugs2c
+from bugs2c.api.compilation import read_request
 from bugs2c.native.builder import Stored, build_library
 from bugs2c.native.handles import Chain, Monitor
 from bugs2c.native.toolchain import find_toolchain
-from bugs2c.sampling.compilation import read_request
 
 from . import reference
 from .jags import run_jags

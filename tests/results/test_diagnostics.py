@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bugs2c import Fit
-from bugs2c.results.convergence import diagnostics
+from bugs2c.analysis.convergence import diagnostics
 
 TESTS = {
     "geweke": lambda chains: np.abs(diagnostics.geweke(chains)) > 1.96,

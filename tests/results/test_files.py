@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bugs2c import BugsError, Fit, read_coda
-from bugs2c.results.files import coda
+from bugs2c.analysis.files import coda
 
 
 @pytest.fixture

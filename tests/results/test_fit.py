@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bugs2c import BugsError, Fit
-from bugs2c.results.nodes import node_name
+from bugs2c.draws.nodes import node_name
 
 NAMES = ["a.b", "Y[1,1]", "Y[1,2]", "Y[1,3]", "Y[2,1]", "Y[2,2]", "Y[2,3]", "b[3]", "b[2]", "deviance(y)[1]"]
 

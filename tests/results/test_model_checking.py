@@ -31,21 +31,21 @@ def fit(model):
 
 
 def test_a_replay_gives_unmonitored_nodes_at_the_very_same_draws(fit, monkeypatch):
-    monkeypatch.setattr("bugs2c.sampling.rerun._BLOCK_BYTES", 5000)
+    monkeypatch.setattr("bugs2c.run.rerun._BLOCK_BYTES", 5000)
     for part in (fit, fit.select(start=fit.iterations[100], end=fit.iterations[4000], thin=7, chains=[4, 2])):
         np.testing.assert_array_equal(2 * part.replay("m")["m"], part["twice"])
 
 
 def test_a_run_that_chose_its_length_and_thinned_itself_replays(model, monkeypatch):
-    monkeypatch.setattr("bugs2c.sampling.length.KEPT_DRAWS", 0)
-    monkeypatch.setattr("bugs2c.sampling.length.judged_draws", lambda *_: 400)
+    monkeypatch.setattr("bugs2c.run.length.KEPT_DRAWS", 0)
+    monkeypatch.setattr("bugs2c.run.length.judged_draws", lambda *_: 400)
     fit = model.sample(DATA, monitor="m", seed=2)
     assert fit.iterations.step > 1
     np.testing.assert_array_equal(fit.replay("m")["m"], fit["m"])
 
 
 def test_dic_is_that_of_the_draws_by_observed_variable(fit, monkeypatch):
-    monkeypatch.setattr("bugs2c.sampling.rerun._BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("bugs2c.run.rerun._BLOCK_BYTES", 100_000)
     draws, dic = fit.replay("m", "p", "deviance"), fit.select().criteria().dic
     deviances = {
         "y": (lambda m: -2 * stats.norm.logpdf(Y, np.asarray(m)[..., None]).sum(axis=-1), draws["m"]),

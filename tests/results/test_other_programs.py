@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bugs2c import BugsError, Fit, read_coda
-from bugs2c.results.convergence import diagnostics
+from bugs2c.analysis.convergence import diagnostics
 
 
 @pytest.fixture

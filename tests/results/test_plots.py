@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from bugs2c import BugsError, Fit
+from bugs2c.analysis.files.graph import dot_source, draw_graph
+from bugs2c.analysis.plots import KINDS
 from bugs2c.data import document_from_text
-from bugs2c.results.files.graph import dot_source, draw_graph
-from bugs2c.results.plots import KINDS
 
 
 @pytest.fixture

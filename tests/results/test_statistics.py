@@ -3,7 +3,7 @@ import pytest
 from arviz_stats.base import array_stats
 
 from bugs2c import Fit
-from bugs2c.results.convergence.verdict import Verdict
+from bugs2c.analysis.convergence.verdict import Verdict
 
 
 @pytest.mark.parametrize("draws", [1000, 2501])
@@ -152,5 +152,5 @@ def test_many_nodes_get_the_same_statistics_on_threads(monkeypatch):
     draws = np.random.default_rng(1).poisson(50, size=(2, 100, 60)).astype(float)
     names = [f"x[{node + 1}]" for node in range(60)]
     expected = Fit(draws, names).summary().columns
-    monkeypatch.setattr("bugs2c.results.blocks.BLOCK_VALUES", 400)
+    monkeypatch.setattr("bugs2c.draws.blocks.BLOCK_VALUES", 400)
     np.testing.assert_allclose([*Fit(draws, names).summary().columns.values()], [*expected.values()], rtol=1e-12)

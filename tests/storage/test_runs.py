@@ -12,9 +12,9 @@ import pytest
 
 import bugs2c
 from bugs2c import BugsError
+from bugs2c.draws import blocks, memory
 from bugs2c.cli import main
-from bugs2c.results import blocks, room
-from bugs2c.sampling import length
+from bugs2c.run import length
 from bugs2c.storage import disk, folder
 from bugs2c.writing import SCRATCH_PREFIX
 
@@ -34,7 +34,7 @@ def assert_same(fit, other):
 @pytest.fixture
 def fail_at_write(monkeypatch):
     """Stream in small rounds, each with a checkpoint, and fail after one of the writes."""
-    monkeypatch.setattr("bugs2c.sampling.run._BUFFER_VALUES", 60_000)
+    monkeypatch.setattr("bugs2c.run.run._BUFFER_VALUES", 60_000)
     monkeypatch.setattr(disk, "_PAUSE_SECONDS", 0)
     monkeypatch.setattr(disk, "_PAUSE_FACTOR", 0)
 
@@ -150,8 +150,8 @@ def test_a_pickled_fit_with_predictions_is_extended_exactly_even_if_it_thinned_i
 
 
 def test_a_run_that_outgrows_the_memory_keeps_its_draws(model, monkeypatch):
-    monkeypatch.setattr(room, "_SURE_TO_FIT", 0)
-    monkeypatch.setattr(room, "_usable_memory", lambda: 8 * 3 * 1400)
+    monkeypatch.setattr(memory, "_SURE_TO_FIT", 0)
+    monkeypatch.setattr(memory, "_usable_memory", lambda: 8 * 3 * 1400)
     fit = model.sample(monitor="sigma", ess=3000, **OPTIONS)
     assert "would not fit in memory" in " ".join(fit.notes)
     assert_same(fit, model.sample(monitor="sigma", draws=1300, **OPTIONS))
@@ -162,7 +162,7 @@ def test_ctrl_c_during_the_verdict_keeps_the_draws(model, monkeypatch):
         raise KeyboardInterrupt
 
     expected = model.sample(draws=50, **OPTIONS)
-    monkeypatch.setattr("bugs2c.sampling.run.Verdict", interrupt)
+    monkeypatch.setattr("bugs2c.run.run.Verdict", interrupt)
     assert_same(model.sample(draws=50, **OPTIONS), expected)
 
 

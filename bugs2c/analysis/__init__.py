@@ -1,0 +1,1 @@
+"""What can be asked of draws: statistics, convergence, model checks, plots and files."""

@@ -1,0 +1,41 @@
+"""Nodes recorded after the event, by repeating a run."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bugs2c.analysis.checking.deviance import observed_names
+from bugs2c.data.values import Floats
+from bugs2c.draws.memory import allocate_draws
+from bugs2c.draws.record import Rerun
+from bugs2c.errors import mistake
+
+if TYPE_CHECKING:
+    from bugs2c.api.fit import Fit
+
+
+def replay(fit: "Fit", monitors: Sequence[str], *, unwrap: bool = False) -> "Fit":
+    nodes = fit.rerun.nodes(monitors)
+    if not nodes.cells:
+        raise mistake("there is nothing to record", help="name a node that the model defines")
+    draws, done = allocate_draws(len(fit.draws), len(fit.iterations), len(nodes.cells)), 0
+    for block in fit.rerun.blocks(monitors, fit.iterations):
+        draws[:, done : done + block.shape[1]] = block
+        done += block.shape[1]
+    nodes = nodes.unwrapped() if unwrap else nodes
+    return fit.derive(draws, nodes.names, nodes.shapes)
+
+
+def replicate(fit: "Fit", variables: Sequence[str]) -> "Fit":
+    variables = variables or observed_names(fit.rerun)
+    result = replay(fit, [f"replicate({name})" for name in variables], unwrap=True)
+    result.observed = observed_values(fit.rerun, result.keys())
+    return result
+
+
+def observed_values(run: Rerun, variables: Sequence[str]) -> dict[str, Floats]:
+    """The data of these `~` variables, with NaN in each cell that is not observed."""
+    nodes = run.nodes([f"replicate({name})" for name in variables]).unwrapped()
+    arrays = nodes.arrays(run.data(nodes.names))
+    return {name: array for name, array in arrays.items() if not np.isnan(array).all()}  # not those wholly censored

@@ -1,0 +1,123 @@
+"""report.html: one page that needs no other file."""
+
+import base64
+import io
+import math
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from bugs2c.analysis.checking.criteria import Criteria
+from bugs2c.analysis.checking.deviance import observation_count
+from bugs2c.api.fit import Fit
+from bugs2c.draws.blocks import take_draws
+from bugs2c.resources import TEMPLATES, VERSION
+from bugs2c.syntax import model_start, parse_model
+from bugs2c.writing import staged
+
+PAGE_ROWS = 50
+PLOTTED_NODES = 8
+PLOTTED_VECTORS = 3
+MOST_INTERVALS = 2000
+PLOTTED_VALUES, FEWEST_PLOTTED = 800_000, 2000  # in a picture, and draws per chain: a longer run is thinned
+
+# Criteria need the run again, and a fit for each observation. Within these limits they are included unasked.
+QUICK_WORK = 4e10  # additions: some 10 seconds
+QUICK_OBSERVATIONS = 5000
+
+
+@dataclass(frozen=True)
+class _Image:
+    caption: str
+    data: str  # a PNG in base 64
+
+
+def write_report(fit: Fit, path: Path, with_criteria: bool | None, command: str) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES / "report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    summary = fit.summary()
+    failing = set(fit.verdict.failing)
+    cells = summary.cells()
+    criteria, why_no_criteria = _criteria(fit, with_criteria)
+    page = environment.get_template("report.html.j2").render(
+        fit=fit,
+        title=Path(fit.rerun.program.source.name).name if fit.has_model else "Posterior draws",
+        headings=summary.headings,
+        first_rows=[(row, node in failing) for node, row in enumerate(cells[:PAGE_ROWS])],
+        table={"rows": [" ".join(row) for row in cells], "failing": sorted(failing), "pageRows": PAGE_ROWS},
+        images=_images(fit),
+        criteria=criteria,
+        why_no_criteria=why_no_criteria,
+        model_text=_model_text(fit),
+        facts=_facts(fit),
+        command=command,
+    )
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_text(page, encoding="utf-8", errors="replace")
+
+
+def _criteria(fit: Fit, wanted: bool | None) -> tuple[Criteria | None, str]:
+    if wanted or (wanted is None and fit.has_criteria):
+        return fit.criteria(), ""
+    if wanted is False or not fit.has_model:
+        return None, ""
+    observations = observation_count(fit.rerun)
+    if not observations:
+        return None, "The model observes nothing, so it has no deviance."
+    if fit.record.work > QUICK_WORK or observations > QUICK_OBSERVATIONS:
+        how = "Ask for them with --criteria, or with criteria=True in Python."
+        return None, f"DIC, WAIC and LOO were left out, since they take a second run and this one was large. {how}"
+    return fit.criteria(), ""
+
+
+def _images(fit: Fit) -> list[_Image]:
+    """The worst nodes and the scalars in full, and the smaller arrays side by side."""
+    columns = {name: fit.index.recorded([name]) for name in fit}
+    by_size = sorted(columns, key=lambda name: len(columns[name]))
+    firsts = [columns[name][0] for name in by_size]
+    worst = fit.verdict.failing[: PLOTTED_NODES // 2]
+    nodes = list(dict.fromkeys([*worst, *firsts, *range(min(len(fit.names), PLOTTED_NODES))]))[:PLOTTED_NODES]
+    caption = "History, density and autocorrelation"
+    if len(nodes) < len(fit.names):
+        caption += f" of {len(nodes)} of the {len(fit.names):,} nodes"
+        caption += ", starting with the worst" if worst else ""
+    images = [_image(fit, caption, "overview", [fit.names[node] for node in nodes])]
+    for name in [name for name in by_size if len(columns[name]) > 2][:PLOTTED_VECTORS]:
+        shown = [fit.names[node] for node in columns[name][:MOST_INTERVALS]]
+        which = f"The first {len(shown):,} elements" if len(shown) < len(columns[name]) else "The elements"
+        images.append(_image(fit, f"{which} of {name} by rank, with a line at their mean", "caterpillar", shown))
+    return images
+
+
+def _image(fit: Fit, caption: str, kind: str, names: list[str]) -> _Image:
+    chains, length, _ = fit.draws.shape
+    step = math.ceil(length / max(PLOTTED_VALUES // (chains * len(names)), FEWEST_PLOTTED))
+    draws = take_draws(fit.draws, np.arange(0, length, step), fit.index.recorded(names))
+    caption += f", from one draw in {step:,}" if step > 1 else ""
+    content = io.BytesIO()
+    shown = fit.derive(draws, names, fit.index.shapes, fit.iterations[::step])
+    shown.plot(kind).savefig(content, format="png", dpi=110, metadata={"Software": None})
+    return _Image(caption, base64.b64encode(content.getvalue()).decode())
+
+
+def _model_text(fit: Fit) -> str:
+    """The model alone: its file may also hold data, which a page that is passed around should not."""
+    if not fit.has_model:
+        return ""
+    source = fit.rerun.program.source
+    return source.text[model_start(source) : parse_model(source)[1].start].strip("\n")
+
+
+def _facts(fit: Fit) -> dict[str, object]:
+    settings = {key: "not set" if value is None else value for key, value in fit.record.settings.items()}
+    seed = {} if fit.seed is None else {"seed": fit.seed}
+    versions = {"bugs2c": VERSION, "Python": platform.python_version(), "NumPy": np.__version__}
+    return {**seed, **settings, **versions, "system": platform.platform()}

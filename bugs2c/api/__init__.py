@@ -1,0 +1,1 @@
+"""What users call: `compile`, `Model` and `Fit`. They are thin fronts, and nothing below imports them."""

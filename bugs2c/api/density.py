@@ -1,0 +1,54 @@
+"""A model's log density and gradient on the unconstrained scale."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from math import prod
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bugs2c.draws.nodes import Nodes
+from bugs2c.errors import mistake
+from bugs2c.native.handles import BoundModel, Density, Monitor
+
+
+class LogDensity:
+    """The log posterior, up to a constant, at a point with a coordinate for each of `names`. Threads take turns."""
+
+    def __init__(self, model: BoundModel, jacobian: bool) -> None:
+        self.jacobian = jacobian
+        self._model, self._density, self._lock = model, Density(model), threading.Lock()
+        self._nodes = Nodes.of(self._density)
+        self.names = self._nodes.names
+
+    def __call__(self, point: ArrayLike) -> float:
+        with self._lock:
+            return self._density.evaluate(point, self.jacobian, None)
+
+    def with_gradient(self, point: ArrayLike) -> tuple[float, NDArray[np.float64]]:
+        gradient = np.empty(len(self.names))
+        with self._lock:
+            return self._density.evaluate(point, self.jacobian, gradient), gradient
+
+    def natural(self, point: ArrayLike, monitor: str | Iterable[str] | None = None) -> dict[str, NDArray[np.float64]]:
+        """The variables that have coordinates, or any nodes that are named, with NaN in the cells left out."""
+        with self._lock:
+            if monitor is None:
+                return self._nodes.arrays(self._density.to_natural(point))
+            chosen = Monitor(self._model, [monitor] if isinstance(monitor, str) else list(monitor))
+            return Nodes.of(chosen).arrays(self._density.read_at(point, chosen))
+
+    def point(self, values: Mapping[str, ArrayLike] | None = None) -> NDArray[np.float64]:
+        """The point that has these natural values. Those left out, or NaN, come from one legal start."""
+        given = {name: np.ravel(np.asarray(array, np.float64)) for name, array in (values or {}).items()}
+        for name, array in given.items():
+            if name not in self._nodes.shapes:
+                raise mistake(f"{name} has no coordinates", note=f"these have: {', '.join(self._nodes.shapes)}")
+            if array.size != (size := prod(self._nodes.shapes[name])):
+                raise mistake(f"{name} has {size} cells in the model, not {array.size}")
+        natural = [given[name][offset] if name in given else np.nan for name, offset in self._nodes.cells]
+        with self._lock:
+            point = self._density.from_natural(natural)
+        if len(outside := np.flatnonzero(~np.isfinite(point))):
+            raise mistake(f"{self.names[outside[0]]}, or a cell tied to it, is not strictly inside its range")
+        return point

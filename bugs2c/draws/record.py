@@ -1,0 +1,45 @@
+"""What is known of the run behind some draws."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from bugs2c.data.values import Floats
+from bugs2c.draws.nodes import Nodes
+from bugs2c.native.handles import Variable
+from bugs2c.syntax.tree import Program
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    seed: int | None = None
+    notes: tuple[str, ...] = ()
+    explanation: str = ""  # how each unknown was to be updated
+    reports: tuple[str, ...] = ()  # what happened in each chain
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the other arguments that decided the draws
+    work: float = 0.0  # additions that it takes to make the whole run again, roughly
+    was_interrupted: bool = False
+
+
+class Rerun(Protocol):
+    """A run that can be made again, draw for draw, to record nodes that it did not monitor."""
+
+    @property
+    def program(self) -> Program: ...
+
+    @property
+    def variables(self) -> Sequence[Variable]: ...
+
+    def of_chains(self, chains: Sequence[int]) -> "Rerun":
+        """The same for only these of its chains, from 0."""
+
+    def nodes(self, monitors: Sequence[str]) -> Nodes: ...
+
+    def blocks(self, monitors: Sequence[str], iterations: range) -> Iterator[Floats]:
+        """The nodes at these iterations, as successive (chain, draw, node) arrays of bounded size."""
+
+    def data(self, monitors: Sequence[str]) -> Floats:
+        """The values of `~` nodes that are observed, and NaN for the others, censored ones included."""
+
+    def evaluate(self, monitors: Sequence[str], unknowns: Mapping[str, Floats]) -> Floats:
+        """The nodes with the unknowns put at these values."""

@@ -1,1 +1,0 @@
-"""What a run gives: its draws, their statistics and their files."""

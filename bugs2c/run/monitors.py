@@ -1,0 +1,99 @@
+"""What a run records, and what it records when the user does not say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs2c.data import Values
+from bugs2c.draws.nodes import Nodes, node_name
+from bugs2c.errors import mistake
+from bugs2c.native.handles import BoundModel, Monitor, Variable
+from bugs2c.run.outcome import Labels
+from bugs2c.run.settings import Settings
+
+MEMORY_CAP = 256 << 20
+TYPICAL_DRAWS = 4000  # per chain, when the run chooses its own length
+
+# A top-level variable is recorded whatever room is left, unless it is past both of these. Then it keeps its moments.
+HUGE_CELLS, HUGE_BYTES = 150_000, 2 << 30
+
+
+@dataclass(frozen=True)
+class Selection:
+    monitor: Monitor  # the nodes whose draws are kept, and then those with moments alone
+    labels: Labels
+
+    @classmethod
+    def of(cls, model: BoundModel, settings: Settings) -> "Selection":
+        monitor = Monitor(model, settings.monitor)
+        if not (kept := len(monitor.cells)):
+            raise mistake("there is nothing to monitor", help="name a node that the model defines")
+        if settings.moments:
+            monitor = Monitor(model, settings.requests)
+        names = Nodes.of(monitor).names
+        return cls(monitor, Labels(names[:kept], names[kept:], monitor.shapes))
+
+    @property
+    def width(self) -> int:
+        return len(self.monitor.cells)
+
+
+class Defaults(NamedTuple):
+    monitor: list[str]
+    moments: list[str]
+    left_out: list[str]
+
+
+def with_monitors(settings: Settings, variables: Sequence[Variable], data: Values) -> tuple[Settings, list[str]]:
+    """The settings with monitors chosen if they name none, and notes."""
+    if settings.monitor:
+        return settings, []
+    named = {request.partition("[")[0] for request in settings.moments}
+    chosen = default_monitor([v for v in variables if v.name not in named], data, settings.chains, settings.draws)
+    notes = []
+    if chosen.moments:
+        notes.append(f"so large that only moments are kept unless it is monitored: {', '.join(chosen.moments)}")
+    if chosen.left_out:
+        notes.append(f"too large to be monitored unless asked for: {', '.join(chosen.left_out)}")
+    moments = (*settings.moments, *chosen.moments)
+    if moments and not chosen.monitor:  # The verdict needs some draws.
+        chosen.monitor.append("deviance")
+    return replace(settings, monitor=tuple(chosen.monitor), moments=moments), notes
+
+
+def default_monitor(variables: Sequence[Variable], data: Values, chains: int, draws: int | None) -> Defaults:
+    """Top-level unknowns and scalar logical nodes; then other unknowns while there is room, the smallest first."""
+    node_bytes = 8 * chains * (draws or TYPICAL_DRAWS)
+    room = MEMORY_CAP // node_bytes
+    gaps = {v.name: cells for v in variables if prod(v.shape) > room and (cells := _few_gaps(v, data, room))}
+    sizes = {v.name: len(gaps[v.name]) if v.name in gaps else prod(v.shape) for v in variables}
+
+    top_level = [v.name for v in variables if v.is_top_level]
+    huge = [name for name in top_level if sizes[name] > max(HUGE_CELLS, HUGE_BYTES // node_bytes)]
+    scalars = [v.name for v in variables if v.logical and sizes[v.name] == 1]
+    chosen = {*top_level, *scalars} - {*huge}
+    room -= sum(sizes[name] for name in chosen)
+
+    others = [v for v in variables if v.unknown and v.name not in chosen and v.name not in huge]
+    for variable in sorted(others, key=lambda v: sizes[v.name]):
+        room -= sizes[variable.name]
+        if room >= 0 or not variable.shape:
+            chosen.add(variable.name)
+    if not any(v.unknown for v in variables) and not chosen:  # Nothing is random, so show what the model computes.
+        chosen = {v.name for v in variables if not v.observed}
+    monitor = [request for v in variables if v.name in chosen for request in gaps.get(v.name, [v.name])]
+    return Defaults(monitor, huge, [v.name for v in others if v.name not in chosen])
+
+
+def _few_gaps(variable: Variable, data: Values, most: int) -> list[str]:
+    """The unknown cells of a variable that the data mostly give, if they are exactly its missing values."""
+    if not 0 < variable.unknown <= most or variable.name not in data:
+        return []
+    values = data[variable.name].values
+    missing = np.flatnonzero(np.isnan(values))
+    if values.shape != variable.shape or len(missing) != variable.unknown:
+        return []
+    return [node_name(variable.name, variable.shape, offset) for offset in missing.tolist()]

@@ -1,0 +1,127 @@
+"""A run's chains on their threads. The calling thread only watches, so it sees Ctrl-C and draws the progress bar."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import partial
+from typing import Self
+
+from bugs2c.data import Values
+from bugs2c.data.values import Floats
+from bugs2c.native.handles import BoundModel, Chain, Monitor, adapt_each, draw_each
+from bugs2c.native.library import Cancelled
+from bugs2c.run.progress import ProgressBar
+
+WATCH_SECONDS = 0.2
+_ROUND_SECONDS = 0.25
+
+
+class ChainPool:
+    """Use in a `with` block: leaving it early, by an error or Ctrl-C, stops every chain.
+
+    With no threads, the chains take turns on the calling thread, and only `cancel` from another stops them.
+    """
+
+    def __init__(self, threads: int, *, progress: bool) -> None:
+        self.chains: list[Chain] = []
+        self.burnin = 0  # the iterations before the first draw, of the chain that took most
+        self.round_length = 1.0  # iterations that are worth asking for at once, yet little to lose
+        self._threads = ThreadPoolExecutor(threads, thread_name_prefix="bugs2c") if threads else None
+        self._bar = ProgressBar() if progress else None
+        self._baseline = 0
+        self._is_cancelled = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if self._threads and error:
+            self._threads.shutdown(wait=False, cancel_futures=True)
+            self.cancel()
+        if self._bar:
+            self._bar.close()
+        if self._threads:
+            self._threads.shutdown()
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        for chain in self.chains:
+            chain.cancel()
+
+    def start(self, model: BoundModel, starts: Mapping[int, Values], seed: int) -> None:
+        """Make a chain for each chain number, from its initial values."""
+        jobs = [partial(Chain, model, values, seed, number) for number, values in starts.items()]
+        if self._threads:
+            for future in [
+                self._threads.submit(job) for job in jobs
+            ]:  # In order, so that threads never choose the error.
+                while wait([future], WATCH_SECONDS).not_done:
+                    self._show("starting", None)
+                self.chains.append(future.result())
+        else:
+            self.chains += [job() for job in jobs]
+        self._count_from(0)
+
+    def restore(self, model: BoundModel, states: Sequence[bytes], iterations: int) -> None:
+        """Take up saved chains that have each run so many iterations since burn-in."""
+        self.chains = [Chain.restore(model, state) for state in states]
+        self._count_from(iterations)
+
+    def states(self) -> list[bytes]:
+        return [chain.save() for chain in self.chains]
+
+    def snapshot(self) -> Callable[[], list[bytes]]:
+        """Gives the chains' states later, at no cost now."""
+        chains = self.chains
+        return lambda: [chain.save() for chain in chains]
+
+    def reports(self) -> list[list[str]]:
+        return [chain.report() for chain in self.chains]
+
+    def work(self) -> float:
+        """Of one iteration of every chain, in additions."""
+        return sum(chain.work() for chain in self.chains)
+
+    def adapt(self, burnin: int | None) -> None:
+        jobs = [partial(adapt_each, self.chains[share], burnin) for share in self._shares()]
+        seconds = self._run("burn-in", burnin, jobs)
+        self.burnin = max(chain.iterations() for chain in self.chains) if burnin is None else burnin
+        self.round_length = self.burnin * _ROUND_SECONDS / seconds
+        self._count_from(0)
+
+    def draw(self, monitor: Monitor, rows: Floats, thin: int, planned: int) -> None:
+        """Fill a (chain, draw, node) array. `planned` is a chain's iterations since burn-in once the run gets there."""
+        jobs = [partial(draw_each, self.chains[share], monitor, rows[share], thin) for share in self._shares()]
+        self.round_length = rows.shape[1] * thin * _ROUND_SECONDS / self._run("sampling", planned, jobs)
+
+    def _shares(self) -> list[slice]:
+        """The chains of each job. Without threads one call runs them all, which leaves the GIL to other fits."""
+        return [slice(number, number + 1) for number in range(len(self.chains))] if self._threads else [slice(None)]
+
+    def _run(self, stage: str, planned: int | None, jobs: Sequence[Callable[[], None]]) -> float:
+        """Returns the seconds taken."""
+        began = time.perf_counter()
+        if self._is_cancelled:
+            raise Cancelled
+        if self._threads:
+            pending = {self._threads.submit(job) for job in jobs}
+            while pending:
+                done, pending = wait(pending, WATCH_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                self._show(stage, planned)
+        else:
+            for job in jobs:
+                job()
+        return max(time.perf_counter() - began, 1e-6)
+
+    def _count_from(self, iterations: int) -> None:
+        if self._bar:
+            self._baseline = self._iterations() - iterations * len(self.chains)
+
+    def _show(self, stage: str, planned: int | None) -> None:
+        if self._bar:
+            self._bar.show(stage, self._iterations() - self._baseline, planned and planned * len(self.chains))
+
+    def _iterations(self) -> int:
+        return sum(chain.iterations() for chain in self.chains)

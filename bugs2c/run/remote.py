@@ -1,0 +1,121 @@
+"""A run's chains on an executor. Each task takes a saved chain and returns it, so a lost task can simply be rerun."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from bugs2c.data import Values
+from bugs2c.data.values import Floats
+from bugs2c.errors import mistake
+from bugs2c.native.handles import BoundModel, Chain, Monitor
+from bugs2c.run.progress import ProgressBar
+
+Bind = Callable[[], BoundModel]
+
+_ROUND_SECONDS = 10  # or so many times what a task spends on binding, if that is more
+
+
+def as_executor(executor: Any) -> Executor:
+    if isinstance(executor, Executor):
+        return executor
+    if not hasattr(executor, "get_executor"):
+        raise mistake(f"executor must be a concurrent.futures.Executor or a Dask client, not {executor!r}")
+    return as_executor(executor.get_executor(pure=False))
+
+
+@dataclass(frozen=True)
+class _Step:
+    state: bytes
+    iterations: int
+    report: list[str]
+    work: float
+    rows: Floats | None
+    round_length: float
+
+
+def _step(bind: Bind, make: Callable[[BoundModel], Chain], move: Callable[[BoundModel, Chain], Any] | None) -> _Step:
+    began = time.perf_counter()
+    model = bind()
+    chain = make(model)
+    before, ready = chain.iterations(), time.perf_counter()
+    rows = move(model, chain) if move else None
+    speed = (chain.iterations() - before) / max(time.perf_counter() - ready, 1e-6)
+    length = speed * _ROUND_SECONDS * max(1, ready - began)
+    return _Step(chain.save(), chain.iterations(), chain.report(), chain.work(), rows, length)
+
+
+def _adapt(burnin: int | None, _model: BoundModel, chain: Chain) -> None:
+    chain.adapt(burnin)
+
+
+def _draw(names: Sequence[str], shape: tuple[int, ...], thin: int, model: BoundModel, chain: Chain) -> Floats:
+    rows = np.empty(shape)
+    chain.draw(Monitor(model, names), rows, thin)
+    return rows
+
+
+class RemotePool:
+    """Does what `ChainPool` does. Workers call `bind` for their own model, and monitor `names`."""
+
+    def __init__(self, executor: Any, bind: Bind, names: Sequence[str], *, progress: bool) -> None:
+        self.burnin = 0
+        self.round_length = 1.0
+        self._executor, self._bind, self._names = as_executor(executor), bind, names
+        self._bar = ProgressBar() if progress else None
+        self._steps: list[_Step] = []
+        self._futures: list[Future[_Step]] = []
+        self._done = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for future in self._futures:
+            future.cancel()
+        if self._bar:
+            self._bar.close()
+
+    def start(self, _model: BoundModel, starts: Mapping[int, Values], seed: int) -> None:
+        self._run([partial(Chain, inits=values, seed=seed, number=number) for number, values in starts.items()], None)
+
+    def restore(self, model: BoundModel, states: Sequence[bytes], iterations: int) -> None:
+        chains = ((state, Chain.restore(model, state)) for state in states)
+        self._steps = [_Step(state, 0, chain.report(), chain.work(), None, 1) for state, chain in chains]
+        self._done = iterations
+
+    def states(self) -> list[bytes]:
+        return [step.state for step in self._steps]
+
+    def snapshot(self) -> Callable[[], list[bytes]]:
+        return self.states().copy
+
+    def reports(self) -> list[list[str]]:
+        return [step.report for step in self._steps]
+
+    def work(self) -> float:
+        return sum(step.work for step in self._steps)
+
+    def adapt(self, burnin: int | None) -> None:
+        self._run(self._restorers(), partial(_adapt, burnin))
+        self.burnin = max(step.iterations for step in self._steps) if burnin is None else burnin
+
+    def draw(self, _monitor: Monitor, rows: Floats, thin: int, planned: int) -> None:
+        if self._bar:
+            self._bar.show("sampling", self._done * len(rows), planned * len(rows))
+        self._run(self._restorers(), partial(_draw, self._names, rows.shape[1:], thin))
+        for own, step in zip(rows, self._steps, strict=True):
+            own[:] = step.rows
+        self._done += rows.shape[1] * thin
+
+    def _restorers(self) -> list[Callable[[BoundModel], Chain]]:
+        return [partial(Chain.restore, saved=state) for state in self.states()]
+
+    def _run(self, makers: Iterable[Callable[[BoundModel], Chain]], move: Callable[..., Any] | None) -> None:
+        self._futures = [self._executor.submit(_step, self._bind, make, move) for make in makers]
+        self._steps = [future.result() for future in self._futures]
+        self.round_length = min(step.round_length for step in self._steps)

@@ -1,1 +1,0 @@
-"""The Python interface: compile or load a model, then run its chains."""
