@@ -20,6 +20,7 @@ MAX_CELLS = 100_000_000  # For arrays that a short text can describe, such as 1:
 class Array:
     values: Floats  # C-contiguous; 0-d for a scalar; NaN for NA.
     origin: str = ""  # The file's name, if it came from one.
+    levels: tuple[str, ...] = ()  # If the values stand for text or categories: the labels of 1, 2, ...
 
 
 Values = dict[str, Array]
