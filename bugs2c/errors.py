@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,36 @@ class Span:
         return f"{self.source.name}:{self.line}:{self.column}"
 
 
+class Place(NamedTuple):
+    """Where a mistake is, in characters, with lines and columns from 1."""
+
+    file: str
+    line: int
+    column: int
+    length: int
+
+
 class BugsError(Exception):
-    """A mistake that is the user's to mend. Its text is the whole message."""
+    """A mistake that is the user's to mend. Its text is the whole message.
+
+    cause: the mistake alone, without its place or advice.
+    place: where it is in a file, if anywhere.
+    code: its kind: "bad_input", "no_start", "no_memory" or "wrong_cpu".
+    """
+
+    def __init__(self, text: str, *, cause: str = "", place: Place | None = None, code: str = "bad_input") -> None:
+        super().__init__(text)
+        self.cause, self.place, self.code = cause or text, place, code
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # A subclass that is also a KeyError would add quotes.
 
 
-def mistake(cause: str, span: Span | None = None, *, note: str = "", help: str = "") -> BugsError:
+def mistake(
+    cause: str, span: Span | None = None, *, note: str = "", help: str = "", kind: type[BugsError] = BugsError
+) -> BugsError:
     """An error with its place, its cause and a way out."""
     lines = [f"{span}: error: {cause}", span.excerpt()] if span else [f"error: {cause}"]
     lines += [f"  {label}: {text}" for label, text in (("note", note), ("help", help)) if text]
-    return BugsError("\n".join(lines))
+    place = Place(span.source.name, span.line, span.column, span.end - span.start) if span else None
+    return kind("\n".join(lines), cause=cause, place=place)

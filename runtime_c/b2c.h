@@ -1,8 +1,13 @@
-/* What the runtime offers. A model's library exports each of these under the model's own name. */
+/* What the runtime offers. A model's library exports each function under the model's own name, and lists them all, in
+ * this order, in the table that NAME_functions gives. To add one, declare it at the end: nothing else needs an edit. */
 #ifndef B2C_H
 #define B2C_H
 
 #include "b2c_types.h"
+
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "bugs2c needs NaN, infinity and IEEE rounding: compile without -ffast-math, -Ofast and their parts"
+#endif
 
 typedef struct b2c_program b2c_program; /* the generated description of one model */
 
@@ -108,5 +113,26 @@ void b2c_from_natural(b2c_density *density, const double *values, double *point)
 void b2c_read_at(b2c_density *density, const double *point, const b2c_monitor *monitor, double *row);
 
 void b2c_free_density(b2c_density *density);
+
+/* Each library defines the next six itself, in templates/interface. */
+
+/* B2C_OK, or B2C_WRONG_CPU if this processor lacks instructions that the library uses. Binding checks this too. */
+b2c_status b2c_check_cpu(b2c_error *error);
+
+/* Adapt, or draw from, several chains in turn, stopping at the first failure; `rows` has a place for each. A caller
+ * with an interpreter lock then gives it up once, and not for each chain. */
+b2c_status b2c_adapt_each(b2c_chain *const *chains, int count, int64_t iterations, b2c_error *error);
+b2c_status b2c_draw_each(b2c_chain *const *chains, int count, const b2c_monitor *monitor, int64_t draws, int64_t thin,
+                         double *const *rows, b2c_error *error);
+
+/* A line of the model's text, from 0, with its line end; NULL past the last. */
+const char *b2c_stored_line(int number);
+
+/* The data that the model file named or held, and their count. Binding uses each unless given an array of its name. */
+int b2c_stored_data(const b2c_array **data);
+
+/* One of the sets of initial values that the model file named or held, from 0, and its count; -1 past the last.
+ * A chain started with NULL inits takes these sets in turn. To use none, pass any other pointer and a count of 0. */
+int b2c_stored_inits(int set, const b2c_array **inits);
 
 #endif

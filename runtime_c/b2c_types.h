@@ -1,4 +1,5 @@
-/* The types of the C interface, shared by every model in a program. */
+/* The types of the C interface, shared by every model in a program. Programs and libraries that are already built rely
+ * on their sizes and on the places of their fields, so a released type never changes. */
 #ifndef B2C_TYPES_H
 #define B2C_TYPES_H
 
@@ -14,9 +15,13 @@ typedef enum {
     B2C_WRONG_CPU = 5
 } b2c_status;
 
-/* Why a call failed, ready to show to a person. The caller owns it; NULL is allowed wherever one is asked for. */
+/* Why a call failed. The caller owns it; NULL is allowed wherever one is asked for. */
 typedef struct {
-    char text[2048];
+    char text[2016];                   /* the whole message, ready to show to a person */
+    const char *file;                  /* the model's file, or NULL if the mistake has no place in it */
+    int32_t line, column, length;      /* that place, in characters, with lines and columns from 1 */
+    int32_t cause_start, cause_length; /* the bytes of `text` that state the cause, without the place or the advice */
+    int32_t code;                      /* the b2c_status that the call returned */
 } b2c_error;
 
 /* Data or initial values for one variable: row-major, with NaN for NA. The library copies what it needs. */
@@ -61,5 +66,14 @@ typedef struct b2c_density b2c_density; /* a log density to evaluate: it belongs
 
 /* Told how many iterations a chain has run. Returning anything but 0 cancels the call in progress. */
 typedef int (*b2c_progress)(void *context, int64_t iterations);
+
+#endif
+
+/* Later types have a guard of their own, so that a program may also include the header of a model from bugs2c 0.1. */
+#ifndef B2C_TYPES_2_H
+#define B2C_TYPES_2_H
+
+/* The version of the table of functions. It changes only if a function is removed or changes its meaning. */
+enum { B2C_INTERFACE_VERSION = 2 };
 
 #endif

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sys
 from dataclasses import dataclass
 from functools import partial
@@ -14,11 +13,11 @@ from bugs2c.api.inputs import Inputs
 from bugs2c.api.model import Model
 from bugs2c.api.parse_cache import own_digest, parsed
 from bugs2c.data import Document, Values, document_from_text, gather, read_document
-from bugs2c.errors import Source, mistake
+from bugs2c.errors import BugsError, Source, mistake
 from bugs2c.native.builder import Build, Stored, build_library
-from bugs2c.native.cache import digest, entry
+from bugs2c.native.cache import digest, entry, remove
 from bugs2c.native.interface import c_name
-from bugs2c.native.library import Library, is_library, open_cached, open_library
+from bugs2c.native.library import Library, OutdatedLibrary, is_library, open_cached, open_library
 from bugs2c.native.toolchain import Toolchain, find_toolchain
 from bugs2c.run.binding import copied
 from bugs2c.run.lazy import Lazy
@@ -60,26 +59,30 @@ def compile(
 
 
 def load(path: FilePath) -> Model:
-    """Load a library that `build` wrote. It needs no compiler."""
-    library = portable_library(Path(path))
-    program = Lazy(partial(_stored_program, library))
-    return Model(library, Inputs(program, own_inits=library().stored_inits(), file=os.path.abspath(path)))
+    """Load a library that `build` wrote. It needs no compiler, unless the library is from bugs2c 0.1."""
+    library, file = open_library(Path(path)), os.path.abspath(path)
+    program = Lazy(partial(program_in, Source(library.name, library.stored_text())))
+    if not isinstance(library, OutdatedLibrary):
+        return Model(portable(library), Inputs(program, own_inits=library.stored_inits(), file=file))
+    ranks = {each.name: each.rank for each in library.names() if each.rank and not each.is_logical}
+    try:
+        rebuilt, notes = Blueprint(library.name, program().source, program, None, ranks).compiled()
+    except BugsError as error:
+        cause = f"{path} is from bugs2c 0.1, and the model that it stores could not be compiled anew"
+        raise mistake(cause, note=error.cause, help="build it again from the model's file") from None
+    note = f"{path} is from bugs2c 0.1, so the model that it stores is compiled anew; build it again to save that step"
+    return Model(rebuilt, Inputs(program, library.stored_data(), library.stored_inits(), file=file), [note, *notes])
 
 
-def portable_library(path: Path) -> Lazy[Library]:
+def portable(library: Library) -> Lazy[Library]:
     """A built library that pickles as its content."""
-    library = open_library(path)
-    return Lazy(partial(_library_from, path.name, library.content), library)
+    return Lazy(partial(_library_from, f"lib{library.name}", library.content), library)
 
 
 def _library_from(name: str, content: bytes) -> Library:
     with TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(content)
         return open_library(Path(folder, name))
-
-
-def _stored_program(library: Lazy[Library]) -> Program:
-    return program_in(Source(library().name, library().stored_text()))
 
 
 def program_in(source: Source) -> Program:
@@ -133,7 +136,7 @@ def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code
 
 
 @dataclass(frozen=True)
-class _Blueprint:
+class Blueprint:
     """What a process on any machine needs to build the library for itself."""
 
     name: str
@@ -146,20 +149,24 @@ class _Blueprint:
         built, _ = _cached_build(self, find_toolchain())
         return open_cached(built.library, built.name)
 
+    def compiled(self) -> tuple[Lazy[Library], list[str]]:
+        """The library, and the compiler's notes."""
+        toolchain = find_toolchain()
+        built, notes = _cached_build(self, toolchain)
+        _show_compiler_output(built, toolchain)
+        return Lazy(self.library, open_cached(built.library, built.name)), notes
+
 
 def compile_request(request: Request) -> Model:
-    toolchain, document = find_toolchain(), request.document
-    source = document.program.source
+    document, source = request.document, request.document.program.source
     program = Lazy(partial(program_in, source), document.program)
-    blueprint = _Blueprint(request.name, source, program, request.dialect, request.ranks)
-    built, notes = _cached_build(blueprint, toolchain)
-    _show_compiler_output(built, toolchain)
+    library, notes = Blueprint(request.name, source, program, request.dialect, request.ranks).compiled()
     file = os.path.abspath(source.name)
     inputs = Inputs(program, document.data, document.inits, document.missing, request.data, file)
-    return Model(Lazy(blueprint.library, open_cached(built.library, built.name)), inputs, [*request.notes, *notes])
+    return Model(library, inputs, [*request.notes, *notes])
 
 
-def _cached_build(request: _Blueprint, toolchain: Toolchain) -> tuple[Build, list[str]]:
+def _cached_build(request: Blueprint, toolchain: Toolchain) -> tuple[Build, list[str]]:
     """Remember which library a request led to, so that asking again needs no translation."""
 
     def fill(folder: Path) -> None:
@@ -174,8 +181,8 @@ def _cached_build(request: _Blueprint, toolchain: Toolchain) -> tuple[Build, lis
     folder = entry("models", key, fill)
     record = json.loads((folder / "model.json").read_text())
     built = Build.cached(record["library"], request.name)
-    if not built.folder.is_dir():  # Part of the cache was deleted.
-        shutil.rmtree(folder)
+    if built is None:
+        remove(folder)
         return _cached_build(request, toolchain)
     return built, record["notes"]
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from bugs2c.analysis.files.folder import RUN_FOLDER, check_destination
 from bugs2c.analysis.moments import no_sums
-from bugs2c.api.compilation import FilePath, portable_library, program_in
+from bugs2c.api.compilation import FilePath, portable, program_in
 from bugs2c.api.fit import Fit
 from bugs2c.draws.record import RunRecord
 from bugs2c.errors import mistake
+from bugs2c.native.library import open_library
 from bugs2c.run.binding import bind
 from bugs2c.run.job import ExecutionOptions, Job
 from bugs2c.run.lazy import Lazy
@@ -93,7 +94,7 @@ def resume(
         manifest = folders.read_manifest(folder)
         folders.check_unchanged(folder, manifest)
         beginning, facts = folders.read_beginning(folder, manifest), _Facts.of(folder, manifest)
-        library = portable_library(folder / RUN_FOLDER / folders.LIBRARY)
+        library = portable(open_library(folder / RUN_FOLDER / folders.LIBRARY))
         model, data = bind(library, beginning.data, facts.settings.updates, facts.settings.seed)
         job = Job(
             model, Lazy(partial(program_in, beginning.source)), data, beginning.inits, facts.settings, facts.notes

@@ -34,7 +34,7 @@ def cache(clear: bool) -> None:
 
     if clear:
         for entry in cache.entries():
-            cache.remove(entry)
+            cache.remove(entry.folder)
     entries = cache.entries()
     libraries = sum(entry.folder.parent.name == "libraries" for entry in entries)
     click.echo(f"folder: {cache_dir()}\nmodels: {libraries}")

@@ -1,4 +1,4 @@
-"""Cache entries named by their content, safe under concurrent and killed builds."""
+"""Cache entries named by their content, safe under concurrent and killed builds, and rebuilt if damaged."""
 
 import hashlib
 import os
@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from bugs2c.cache_dir import cache_dir
 from bugs2c.errors import mistake
 
 KINDS = ("abi", "libraries", "loaded", "models", "objects", "trees")
+_CHECKSUMS = "checksums"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 _IN_USE_FOR_SECONDS = 600  # another process may be about to link or load it
 _DEFAULT_MEGABYTES = "500"
@@ -28,7 +30,7 @@ class Entry(NamedTuple):
 
 def digest(*parts: object) -> str:
     """A name for this content. Parts other than bytes count by their `repr`."""
-    total = hashlib.sha256()
+    total = hashlib.sha256(_CHECKSUMS.encode())  # Entries from before there were checksums keep other names.
     for part in parts:
         raw = part if isinstance(part, bytes) else repr(part).encode(errors="backslashreplace")
         total.update(b"%d:" % len(raw))
@@ -36,12 +38,18 @@ def digest(*parts: object) -> str:
     return total.hexdigest()[:32]
 
 
-def place(kind: str, key: str) -> Path:
-    return cache_dir().absolute() / kind / key
-
-
-def used(folder: Path) -> Path:
-    """Mark an entry as just used, if it exists."""
+def find(kind: str, key: str) -> Path | None:
+    """The folder kept under this key, marked as just used. One that is not as it was made is removed."""
+    folder = cache_dir().absolute() / kind / key
+    if not folder.is_dir():
+        return None
+    try:
+        is_whole = (folder / _CHECKSUMS).read_bytes() == _checksums(folder)
+    except OSError:
+        is_whole = False
+    if not is_whole:
+        remove(folder)
+        return None
     with suppress(OSError):
         os.utime(folder)
     return folder
@@ -49,12 +57,12 @@ def used(folder: Path) -> Path:
 
 def entry(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
     """The folder kept under this key. A missing one is filled aside and then renamed, so it is whole or absent."""
-    folder = place(kind, key)
-    if folder.is_dir():
-        return used(folder)
-    aside = _new_scratch_folder()
+    if folder := find(kind, key):
+        return folder
+    folder, aside = cache_dir().absolute() / kind / key, _new_scratch_folder()
     try:
         fill(aside)
+        (aside / _CHECKSUMS).write_bytes(_checksums(aside))
         folder.parent.mkdir(exist_ok=True)
         try:
             aside.rename(folder)
@@ -64,6 +72,11 @@ def entry(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
     finally:
         shutil.rmtree(aside, ignore_errors=True)
     return folder
+
+
+def _checksums(folder: Path) -> bytes:
+    files = [path for path in sorted(folder.iterdir()) if path.name != _CHECKSUMS and path.is_file()]
+    return "".join(f"{zlib.crc32(path.read_bytes()):08x} {path.name}\n" for path in files).encode()
 
 
 def _new_scratch_folder() -> Path:
@@ -96,11 +109,11 @@ def entries() -> list[Entry]:
     return sorted(found)
 
 
-def remove(old: Entry) -> None:
+def remove(folder: Path) -> None:
     """Move it aside first, so that no other process sees half of it."""
     aside = _new_scratch_folder()
-    with suppress(FileNotFoundError):
-        old.folder.rename(aside / "old")
+    with suppress(FileNotFoundError, PermissionError):  # Windows keeps a library that is loaded.
+        folder.rename(aside / "old")
     shutil.rmtree(aside, ignore_errors=True)
 
 
@@ -111,7 +124,7 @@ def trim() -> None:
     for old in kept:
         if excess <= 0 or time.time() - old.last_used < _IN_USE_FOR_SECONDS:
             return
-        remove(old)
+        remove(old.folder)
         excess -= old.size
 
 

@@ -1,37 +1,28 @@
-"""The C interface, read from the runtime's headers. The wrappers, NAME.h and cffi's declarations all come from here."""
+"""The C interface, parsed from b2c.h. The exported functions, their table, NAME.h and cffi's declarations follow it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
-from bugs2c.native.cache import digest
 from bugs2c.resources import RUNTIME
 
-_COMMENT = r"/\*(?:(?!\*/).)*\*/"
-_DECLARATION = re.compile(rf"^({_COMMENT}\n)?(\w[\w ]*[ *])b2c_(\w+)\(([^;]*)\);", re.MULTILINE | re.DOTALL)
-_PROGRAM_PARAMETER = "const b2c_program *program"
+VERSION = 2  # B2C_INTERFACE_VERSION
+RELEASED_VERSION = "14485aa7"  # that of bugs2c 0.1, which had no table
 
-# What a library adds to the runtime's functions. templates/interface/library.c.j2 defines them.
-_ADDITIONS = """
-/* B2C_OK, or B2C_WRONG_CPU if this processor lacks instructions that the library uses. Binding checks this too. */
-b2c_status b2c_check_cpu(b2c_error *error);
-
-/* Adapt, or draw from, several chains in turn, stopping at the first failure; `rows` has a place for each. A caller
- * with an interpreter lock then gives it up once, and not for each chain. */
-b2c_status b2c_adapt_each(b2c_chain *const *chains, int count, int64_t iterations, b2c_error *error);
-b2c_status b2c_draw_each(b2c_chain *const *chains, int count, const b2c_monitor *monitor, int64_t draws, int64_t thin,
-                         double *const *rows, b2c_error *error);
-
-/* A line of the model's text, from 0, with its line end; NULL past the last. */
-const char *b2c_stored_line(int number);
-
-/* The data that the model file named or held, and their count. Binding uses each unless given an array of its name. */
-int b2c_stored_data(const b2c_array **data);
-
-/* One of the sets of initial values that the model file named or held, from 0, and its count; -1 past the last.
- * A chain started with NULL inits takes these sets in turn. To use none, pass any other pointer and a count of 0. */
-int b2c_stored_inits(int set, const b2c_array **inits);
-"""
+# templates/interface defines these; a library only renames the others.
+_DEFINED_BY_LIBRARY = [
+    "bind",
+    "start",
+    "check_cpu",
+    "adapt_each",
+    "draw_each",
+    "stored_line",
+    "stored_data",
+    "stored_inits",
+]
+_STANDARD_TYPES = "typedef int size_t, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t;"
+_PROGRAM = "program"  # the parameter that a library fills in itself
 
 # A library carries this text, so that it can be recognised under any file name before it is loaded.
 _LABEL = "bugs2c library, interface {version}, model {name}."
@@ -43,23 +34,29 @@ class Function:
     comment: str
     returns: str  # ends in a space or a star
     name: str  # without a prefix
-    parameters: tuple[str, ...]
+    declared: dict[str, str]  # the runtime's parameters: each one's declaration, by its name
 
     @property
-    def arguments(self) -> tuple[str, ...]:
-        return tuple(re.split(r"[ *]", parameter)[-1] for parameter in self.parameters)
+    def arguments(self) -> list[str]:
+        return [name for name in self.declared if name != _PROGRAM]
 
     @property
     def call(self) -> str:
         """The runtime's function, called from a library that defines `program`."""
-        return f"b2c_{self.name}({', '.join('&program' if each == 'program' else each for each in self.arguments)})"
+        return f"b2c_{self.name}({', '.join(f'&{each}' if each == _PROGRAM else each for each in self.declared)})"
 
     def signature(self, prefix: str) -> str:
-        lines = [f"{self.returns}{prefix}_{self.name}("]
-        indent = " " * len(lines[0])
-        for parameter in self.parameters:
+        return self._laid_out(f"{self.returns}{prefix}_{self.name}(")
+
+    @property
+    def field(self) -> str:
+        return self._laid_out(f"    {self.returns}(*{self.name})(")
+
+    def _laid_out(self, opening: str) -> str:
+        lines = [opening]
+        for parameter in [self.declared[name] for name in self.arguments] or ["void"]:
             if len(lines[-1]) + len(parameter) > 116 and not lines[-1].endswith("("):
-                lines.append(indent)
+                lines.append(" " * len(opening))
             lines[-1] += f"{parameter}, "
         return "\n".join(line.rstrip() for line in lines).removesuffix(",") + ")"
 
@@ -67,42 +64,60 @@ class Function:
 @dataclass(frozen=True)
 class Interface:
     types: str  # the text of b2c_types.h
-    forwarded: tuple[Function, ...]  # a library only renames these
-    functions: dict[str, Function]  # all that it exports
+    functions: dict[str, Function]  # in the table's order
 
     @property
-    def declarations(self) -> str:
-        """For cffi: the types, and for each function `f` the type `f_function`."""
-        types = re.sub(rf"{_COMMENT}|^#[^\n]*", "", self.types, flags=re.MULTILINE | re.DOTALL)
-        functions = self.functions.values()
-        pointers = [f"typedef {f.returns}(*{f.name}_function)({', '.join(f.parameters)});" for f in functions]
-        return " ".join([*types.split(), *pointers])
+    def forwarded(self) -> list[Function]:
+        return [function for function in self.functions.values() if function.name not in _DEFINED_BY_LIBRARY]
 
     @property
-    def version(self) -> str:
-        """Changes whenever a type or a signature does."""
-        return digest(self.declarations)[:8]
+    def table_type(self) -> str:
+        fields = "".join(f"{function.field};\n" for function in self.functions.values())
+        return f"typedef struct {{\n    int version, count;\n{fields}}} b2c_functions;"
+
+    def entry_point(self, name: str) -> str:
+        return f"const b2c_functions *{name}_functions(void)"
+
+    def declarations(self, name: str) -> str:
+        """What NAME.h declares, for cffi."""
+        exported = [self.entry_point(name), *(function.signature(name) for function in self.functions.values())]
+        return "\n".join([_plain_c(self.types), self.table_type, *(f"{each};" for each in exported)])
 
     def label(self, name: str) -> str:
-        return _LABEL.format(version=self.version, name=name)
+        return _LABEL.format(version=VERSION, name=name)
+
+
+def header_texts() -> tuple[str, str]:
+    return (RUNTIME / "b2c_types.h").read_text(encoding="utf-8"), (RUNTIME / "b2c.h").read_text(encoding="utf-8")
 
 
 @cache
 def read_interface() -> Interface:
-    runtime = _functions((RUNTIME / "b2c.h").read_text(encoding="utf-8"))
-    exported = {
-        function.name: replace(function, parameters=tuple(p for p in function.parameters if p != _PROGRAM_PARAMETER))
-        for function in runtime + _functions(_ADDITIONS)
-    }
-    forwarded = tuple(function for function in runtime if function.name not in ("bind", "start"))
-    return Interface((RUNTIME / "b2c_types.h").read_text(encoding="utf-8"), forwarded, exported)
+    from pycparser import CParser, c_ast  # A cached model needs no parser.
+
+    types, header = header_texts()
+    tree = CParser().parse(f"{_STANDARD_TYPES}\n{_plain_c(types)}\n#line 1\n{_plain_c(header)}")
+    declared = [node for node in tree.ext if isinstance(node, c_ast.Decl) and isinstance(node.type, c_ast.FuncDecl)]
+    functions = [_function(node, header.split("\n")) for node in declared]
+    return Interface(types, {function.name: function for function in functions})
 
 
-def _functions(header: str) -> list[Function]:
-    return [
-        Function(comment.strip(), returns, name, tuple(" ".join(words.split()) for words in parameters.split(",")))
-        for comment, returns, name, parameters in _DECLARATION.findall(header)
-    ]
+def _function(node: Any, lines: list[str]) -> Function:
+    from pycparser.c_generator import CGenerator
+
+    text = CGenerator().visit
+    comment = "\n".join(lines[: node.coord.line - 1]).rpartition("\n\n")[2].strip()
+    declared = {each.name: text(each).replace("* const", "*const") for each in node.type.args.params if each.name}
+    returns = text(node).partition(f"{node.name}(")[0]
+    return Function(comment if comment.endswith("*/") else "", returns, node.name.removeprefix("b2c_"), declared)
+
+
+def _plain_c(header: str) -> str:
+    """Without comments and directives, which a C parser leaves to the preprocessor. Each line keeps its number."""
+    code, *commented = header.split("/*")
+    for comment, _, rest in (part.partition("*/") for part in commented):
+        code += "\n" * comment.count("\n") + rest
+    return "\n".join("" if line.startswith("#") else line for line in code.split("\n"))
 
 
 def c_name(stem: str) -> str:

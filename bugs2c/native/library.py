@@ -1,20 +1,23 @@
 """Loading a model's shared library, and passing values to and from it."""
 
+import runpy
+import struct
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from itertools import count, takewhile
 from math import prod
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
-import _cffi_backend
+import cffi
 import numpy as np
 
 from bugs2c.data import Array, Values
-from bugs2c.errors import BugsError, mistake
+from bugs2c.errors import BugsError, Place, mistake
 from bugs2c.native.cache import digest, entry, trim
-from bugs2c.native.interface import LABEL_PATTERN, read_interface
+from bugs2c.native.interface import LABEL_PATTERN, RELEASED_VERSION, VERSION, header_texts, read_interface
+from bugs2c.system import LIBRARY_SUFFIX
 
 # The first bytes of an ELF, Mach-O or Windows library.
 _MAGIC_NUMBERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90\x00")
@@ -34,20 +37,17 @@ class Name(NamedTuple):
 
 
 @cache
-def shared_ffi() -> Any:
-    """The interface's types. cffi's parsed form of them is cached, since parsing C takes longer than a small run."""
-    declarations = read_interface().declarations
+def _ffi_for(name: str) -> Any:
+    """The declarations of NAME.h, in cffi's out-of-line ABI mode: parsing them takes longer than a small run."""
 
     def fill(folder: Path) -> None:
-        from cffi import FFI, recompiler
+        parser = cffi.FFI()
+        parser.cdef(read_interface().declarations(name))
+        parser.set_source("abi", None)
+        parser.compile(str(folder))  # With no source, this only writes abi.py.
 
-        parser = FFI()
-        parser.cdef(declarations)
-        recompiler.make_py_source(parser, "abi", str(folder / "abi.py"))
-
-    module: dict[str, Any] = {}
-    exec((entry("abi", digest(declarations, _cffi_backend.__version__), fill) / "abi.py").read_text(), module)
-    return module["ffi"]
+    folder = entry("abi", digest(name, cffi.__version__, *header_texts()), fill)
+    return runpy.run_path(str(folder / "abi.py"))["ffi"]
 
 
 class Library:
@@ -56,24 +56,33 @@ class Library:
     def __init__(self, path: Path, name: str) -> None:
         self.name = name
         self.content = path.read_bytes()  # The cache may be cleared while it is in use.
-        self.ffi = ffi = shared_ffi()
-        # The step behind ffi.dlopen, which itself could only find names that were known when the types were parsed.
-        handle: Any = _cffi_backend.load_library(str(path), ffi.RTLD_NOW)
-        self._handle = handle  # Dropping it would unload the library.
-        self.functions = SimpleNamespace()
-        for function in read_interface().functions:
-            pointer = handle.load_function(ffi.typeof(f"{function}_function"), f"{name}_{function}")
-            setattr(self.functions, function, pointer)
+        self.ffi = ffi = _ffi_for(name)
+        self._symbols = ffi.dlopen(str(path), ffi.RTLD_NOW)  # Dropping it would unload the library.
+        names = [field for field, _ in ffi.typeof("b2c_functions").fields[2:]]
+        found = self._find(names)
+        self.functions = SimpleNamespace(**{each: found.get(each, partial(self._refuse, each)) for each in names})
         self._no_arrays = ffi.new("b2c_array[]", 1)  # NULL would stand for those that the library stores.
-        self.call(self.functions.check_cpu)
+
+    def _find(self, names: list[str]) -> dict[str, Any]:
+        table = getattr(self._symbols, f"{self.name}_functions")()
+        self.call(table.check_cpu)
+        return {name: getattr(table, name) for name in names[: table.count]}
+
+    def _refuse(self, function: str, *_: object) -> NoReturn:
+        cause = f"the library of {self.name} is from an earlier version of bugs2c, and has no function {function}"
+        raise mistake(cause, help="build it again")
 
     def call(self, function: Callable[..., int], *arguments: object) -> None:
         """Call a function that returns a status and takes an error last. cffi releases the GIL meanwhile."""
         error = self.ffi.new("b2c_error *")
-        if status := function(*arguments, error):
-            if self.ffi.string(self.ffi.cast("b2c_status", status)) == "B2C_CANCELLED":
-                raise Cancelled
-            raise BugsError(self.text(error.text).rstrip() or "error: out of memory")
+        if not (status := function(*arguments, error)):
+            return
+        code = self.ffi.string(self.ffi.cast("b2c_status", status)).removeprefix("B2C_").lower()
+        if code == "cancelled":
+            raise Cancelled
+        cause = self.ffi.string(error.text)[error.cause_start :][: error.cause_length].decode(errors="replace")
+        place = Place(self.text(error.file), error.line, error.column, error.length) if error.file else None
+        raise BugsError(self.text(error.text).rstrip() or "error: out of memory", cause=cause, place=place, code=code)
 
     def text(self, pointer: Any) -> str:
         return str(self.ffi.string(pointer).decode(errors="replace")) if pointer else ""
@@ -125,6 +134,15 @@ class Library:
         return Array(cells.reshape(shape), self.text(array.origin))
 
 
+class OutdatedLibrary(Library):
+    """One with another version of the interface. It can only say what it stores, from which it may be built again."""
+
+    def _find(self, names: list[str]) -> dict[str, Any]:
+        readers = ("list", "stored_line", "stored_data", "stored_inits")
+        self.call(getattr(self._symbols, f"{self.name}_check_cpu"))
+        return {name: getattr(self._symbols, f"{self.name}_{name}") for name in readers}
+
+
 def shape_of(described: Any) -> tuple[int, ...]:
     return tuple(described.shape[0 : described.rank]) if described.rank else ()
 
@@ -148,19 +166,30 @@ def open_library(path: Path) -> Library:
         content = path.read_bytes()
     except OSError as error:
         raise mistake(f"cannot read {path}: {error.strerror}") from None
+    if _is_cut_short(content):  # The system's loader would end the process.
+        raise mistake(f"{path} is cut short", help="copy it or build it again")
     label = LABEL_PATTERN.search(content)
     if not label or not content.startswith(_MAGIC_NUMBERS):
         raise mistake(f"{path} is not a library that bugs2c built", help="make one with: bugs2c build MODEL")
-    if label["version"].decode() != read_interface().version:
+    name, version, file = label["name"].decode(), label["version"].decode(), f"library{LIBRARY_SUFFIX}"
+    if version not in (str(VERSION), RELEASED_VERSION):
         raise mistake(f"{path} was built by a version of bugs2c with another interface", help="build it again")
 
     def fill(folder: Path) -> None:
-        (folder / "library.so").write_bytes(content)
+        (folder / file).write_bytes(content)
         trim()
 
-    folder = entry("loaded", digest(content), fill)
+    copy = entry("loaded", digest(content), fill) / file
     try:
-        return open_cached(folder / "library.so", label["name"].decode())
+        return open_cached(copy, name) if version == str(VERSION) else OutdatedLibrary(copy, name)
     except OSError as error:
-        cause = str(error).rpartition("library.so: ")[2]
+        cause = str(error).rpartition(f"{file}: ")[2]
         raise mistake(f"{path} cannot be loaded on this machine", note=cause, help="build it again here") from None
+
+
+def _is_cut_short(content: bytes) -> bool:
+    """Whether a 64-bit little-endian ELF file ends before its table of sections does, which linkers put last."""
+    if not content.startswith(b"\x7fELF\x02\x01"):
+        return False
+    start, size, sections = struct.unpack_from("<Q10xHH", content.ljust(64, b"\xff"), 40)
+    return bool(len(content) < start + size * sections)

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -14,12 +14,17 @@ from itertools import takewhile
 from pathlib import Path
 
 from bugs2c.errors import mistake
+from bugs2c.system import split_command
 
 # Never -ffast-math: NaN and infinity carry meaning in a model.
 FLAGS = ("-O2", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math", "-fvisibility=hidden", "-fPIC", "-pipe")
 NATIVE_FLAGS = ("-mcpu=native" if platform.machine() in ("aarch64", "arm64") else "-march=native",)
 AVX512_FLAGS = ("-mprefer-vector-width=512",)
 
+_FAST_MATH_FLAGS = (
+    *("-ffast-math", "-Ofast", "-ffinite-math-only", "-funsafe-math-optimizations", "-fassociative-math"),
+    *("-fno-honor-nans", "-fno-honor-infinities", "-ffp-model=fast", "-ffp-model=aggressive", "-mdaz-ftz"),
+)
 _CPUINFO_FIELDS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU implementer", "CPU part")
 
 
@@ -44,7 +49,7 @@ class Toolchain:
 
 def _compiler() -> list[str]:
     """The one that CC names, or else the system's, or else the one that the zig extra installs."""
-    if named := shlex.split(os.environ.get("CC", "")):
+    if named := split_command(os.environ.get("CC", "")):
         if not shutil.which(named[0]):
             raise mistake(f"the C compiler {named[0]} was not found", help="correct or unset CC, which names it")
         return named
@@ -64,13 +69,24 @@ def find_toolchain(*, portable: bool = False) -> Toolchain:
     programs = [Path(found).resolve() for word in command if (found := shutil.which(word))]
     cpu = platform.machine() if portable else this_cpu()
     tuning = () if portable else NATIVE_FLAGS + (AVX512_FLAGS if "avx512f" in cpu.split() else ())
+    user_flags = split_command(os.environ.get("BUGS2C_CFLAGS", ""))
+    _refuse_fast_math("CC", command)
+    _refuse_fast_math("BUGS2C_CFLAGS", user_flags)
     return Toolchain(
         command=tuple(command),
         own_flags=FLAGS + tuning,
-        user_flags=tuple(shlex.split(os.environ.get("BUGS2C_CFLAGS", ""))),
+        user_flags=tuple(user_flags),
         installation=tuple((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in programs),
         cpu=cpu,
     )
+
+
+def _refuse_fast_math(variable: str, words: Sequence[str]) -> None:
+    """b2c.h refuses them too, but only those for which the compiler defines a macro."""
+    for flag in words:
+        if flag in _FAST_MATH_FLAGS:
+            note = "NaN and infinity carry meaning in a model, and its exp and log rely on IEEE rounding"
+            raise mistake(f"{flag} would give wrong draws", note=note, help=f"take it out of {variable}")
 
 
 @cache
@@ -84,12 +100,11 @@ def this_cpu() -> str:
     return "".join(line for line in first_core if line.partition(":")[0].strip() in _CPUINFO_FIELDS)
 
 
-def run_tool(command: Sequence[str], folder: Path, subject: str, environment: Mapping[str, str] | None = None) -> str:
+def run_tool(command: Sequence[str], folder: Path, subject: str) -> str:
     """Run one step of a build quietly, and return what it printed."""
     done = subprocess.run(
         command,
         cwd=folder,
-        env=environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

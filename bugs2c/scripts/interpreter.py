@@ -96,13 +96,13 @@ class Interpreter:
         action(*call.args, **call.kwargs)
 
     def _report(self, line: Line, error: Exception) -> None:
-        text = str(error) if isinstance(error, BugsError) else f"error: {error}"
-        cause, *rest = text.split("\n")
+        error = error if isinstance(error, BugsError) else mistake(str(error))
         place = f"{line.script}:{line.number}"
-        if cause.startswith("error: "):
-            text = "\n".join([f"{place}: {cause}", f"  {line.number} | {line.text}", *rest])
-        else:  # The mistake has a place of its own, in another file.
-            text += f"\n  note: met at {place}, by {line.text}"
+        if error.place:  # of its own, in another file
+            text = f"{error}\n  note: met at {place}, by {line.text}"
+        else:
+            heading, *advice = str(error).split("\n")
+            text = "\n".join([f"{place}: {heading}", f"  {line.number} | {line.text}", *advice])
         self.failures += 1
         self.session.io.log.append(text)
         print(text, file=sys.stderr)

@@ -28,8 +28,7 @@ def model_with_trials(run: Run, observed: Mapping[str, Shape], count: int) -> Bo
         library = compile_request(replace(run.request, document=document)).library
         return BoundModel(library, run.data, None, run.seed)
     except BugsError as error:
-        cause = str(error).split("\n")[0].partition("error: ")[2]
-        raise mistake("pD and popt are not available for this model's observations", note=cause) from None
+        raise mistake("pD and popt are not available for this model's observations", note=error.cause) from None
 
 
 def _text_with_trials(program: Program, observed: Mapping[str, Shape], count: int) -> str:

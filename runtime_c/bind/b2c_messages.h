@@ -7,7 +7,8 @@
 typedef struct {
     const b2c_graph *graph;
     b2c_text text;
-    char buffer[sizeof(b2c_error)];
+    char buffer[sizeof((b2c_error *)0)->text];
+    size_t cause_start;
     b2c_place place;
 } b2c_message;
 

@@ -26,6 +26,7 @@ b2c_text *b2c_begin(b2c_message *message, const b2c_graph *graph, const b2c_plac
     message->place = place ? *place : (b2c_place){0, 0, 0};
     if (place) b2c_say(&message->text, "%s:%d:%d: ", graph->program->file, place->line, place->column);
     b2c_say(&message->text, "error: ");
+    message->cause_start = message->text.length;
     return &message->text;
 }
 
@@ -62,7 +63,16 @@ void b2c_show_node(b2c_message *message, int node) {
 }
 
 void b2c_raise(b2c_message *message, b2c_error_context *on_error, b2c_status status) {
-    b2c_fail(on_error, status, message->buffer);
+    b2c_error *error = on_error->error;
+    b2c_write_error(error, status, message->buffer);
+    if (error && message->place.line) {
+        error->file = message->graph->program->file;
+        error->line = message->place.line, error->column = message->place.column;
+        error->length = message->place.length;
+        error->cause_start = (int32_t)message->cause_start;
+        error->cause_length = (int32_t)strcspn(error->text + error->cause_start, "\n");
+    }
+    b2c_unwind(on_error, status);
 }
 
 void b2c_say_name(b2c_text *text, const b2c_graph *graph, int variable) {

@@ -15,18 +15,28 @@ typedef struct b2c_block {
     size_t size;
 } b2c_block;
 
+b2c_status b2c_write_error(b2c_error *error, b2c_status status, const char *message) {
+    static const char label[] = "error: ";
+    if (!error) return status;
+    *error = (b2c_error){.code = status, .cause_start = strncmp(message, label, strlen(label)) ? 0 : sizeof label - 1};
+    snprintf(error->text, sizeof error->text, "%s", message);
+    error->cause_length = (int32_t)strcspn(error->text + error->cause_start, "\n");
+    return status;
+}
+
 void b2c_fail(b2c_error_context *on_error, b2c_status status, const char *message) {
-    if (on_error->error) snprintf(on_error->error->text, sizeof on_error->error->text, "%s", message);
+    b2c_write_error(on_error->error, status, message);
+    b2c_unwind(on_error, status);
+}
+
+void b2c_unwind(b2c_error_context *on_error, b2c_status status) {
     on_error->status = status;
     longjmp(on_error->jump, 1);
 }
 
 static const char NO_MEMORY[] = "error: there is not enough memory for this model";
 
-b2c_status b2c_out_of_memory(b2c_error *error) {
-    if (error) snprintf(error->text, sizeof error->text, "%s", NO_MEMORY);
-    return B2C_NO_MEMORY;
-}
+b2c_status b2c_out_of_memory(b2c_error *error) { return b2c_write_error(error, B2C_NO_MEMORY, NO_MEMORY); }
 
 void *b2c_allocate(b2c_arena *arena, size_t count, size_t size) {
     const size_t extra = sizeof(b2c_block) + 3 * ALIGNMENT;

@@ -28,7 +28,11 @@ typedef struct {
     b2c_error_context *on_error;
 } b2c_arena;
 
+/* Fill in an error that has no place in the model, unless it is NULL. Returns the status. */
+b2c_status b2c_write_error(b2c_error *error, b2c_status status, const char *message);
+
 B2C_NORETURN void b2c_fail(b2c_error_context *on_error, b2c_status status, const char *message);
+B2C_NORETURN void b2c_unwind(b2c_error_context *on_error, b2c_status status); /* once the error is written */
 b2c_status b2c_out_of_memory(b2c_error *error); /* for when there is no error context yet */
 
 /* Zeroed, aligned for any vector, and readable for one vector past its end. */

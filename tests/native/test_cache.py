@@ -112,3 +112,16 @@ def test_the_cache_drops_what_has_gone_longest_unused_and_only_its_own(tmp_path,
     assert "0.8 MB of at most 1 MB" in shell(program, "cache")
     assert "0.0 MB" in shell(program, "cache", "--clear")
     assert (tmp_path / "models" / "mine").exists()
+
+
+def test_every_damaged_file_is_made_again(tmp_path, monkeypatch, program, shell):
+    (tmp_path / "m.bug").write_text("model { mu ~ dnorm(3, 1) }")
+    command = (program, "run", tmp_path / "m.bug", "--draws", "20", "--seed", "1")
+    monkeypatch.setenv("BUGS2C_CFLAGS", "-O0")  # The whole runtime is compiled, once.
+    expected = shell(*command)
+    folder = tmp_path / "cache"
+    for damage in (lambda content: content[: len(content) // 2], lambda content: bytes(len(content))):
+        files = [path for path in folder.rglob("*") if path.is_file() and "objects" not in path.parts]
+        for path in [*(path for path in files if path.name != "checksums"), next(folder.glob("objects/*/*.o"))]:
+            path.write_bytes(damage(path.read_bytes()))
+        assert shell(*command) == expected

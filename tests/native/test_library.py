@@ -1,6 +1,7 @@
 import os
 import platform
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -15,7 +16,7 @@ SHORT = {"draws": 50, "burnin": 50, "seed": 1}
 
 def test_only_the_models_own_symbols_are_exported_and_none_is_pythons(beetles_build, shell):
     exported = {line.split()[-1] for line in shell("nm", "-D", "--defined-only", beetles_build.library).splitlines()}
-    assert exported == {f"beetles_{name}" for name in [*read_interface().functions, "label"]}
+    assert exported == {f"beetles_{name}" for name in [*read_interface().functions, "label", "functions"]}
     dynamic = shell("readelf", "-d", beetles_build.library).partition("Dynamic section")[2]
     assert "python" not in dynamic
     assert "PATH" not in dynamic
@@ -68,7 +69,7 @@ def test_a_library_rebuilt_at_the_same_path_is_loaded_anew(tmp_path):
 
 def test_another_interface_or_another_kind_of_file_is_refused(beetles_build, tmp_path):
     content = beetles_build.library.read_bytes()
-    (tmp_path / "old.so").write_bytes(content.replace(read_interface().version.encode(), b"00000000"))
+    (tmp_path / "old.so").write_bytes(content.replace(b"interface 2,", b"interface 3,"))
     with pytest.raises(bugs2c.BugsError, match="another interface"):
         bugs2c.load(tmp_path / "old.so")
     with pytest.raises(bugs2c.BugsError, match="not a library"):
@@ -93,3 +94,22 @@ def test_building_never_replaces_a_users_own_c_file(beetles_file, tmp_path):
     with pytest.raises(bugs2c.BugsError, match="not from bugs2c"):
         bugs2c.build(beetles_file, output=tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["int main(void) {}\n"]
+
+
+@pytest.mark.parametrize("share", [0.001, 0.3, 0.999])
+def test_a_library_that_is_cut_short_is_refused(beetles_build, tmp_path, share):
+    content = beetles_build.library.read_bytes()
+    (tmp_path / "cut.so").write_bytes(content[: int(share * len(content))])
+    with pytest.raises(bugs2c.BugsError, match=r"cut\.so is cut short"):
+        bugs2c.load(tmp_path / "cut.so")
+
+
+@pytest.mark.parametrize("flag", ["-ffast-math", "-Ofast", "-ffinite-math-only"])
+def test_fast_math_is_refused_by_python_and_by_the_runtime(beetles_file, root, monkeypatch, flag):
+    for variable, words in (("BUGS2C_CFLAGS", f"-g {flag}"), ("CC", f"cc {flag}")):
+        with monkeypatch.context() as patch, pytest.raises(bugs2c.BugsError, match=f"take it out of {variable}"):
+            patch.setenv(variable, words)
+            bugs2c.compile(beetles_file)
+    done = subprocess.run(["cc", flag, "-fsyntax-only", root / "runtime_c" / "b2c.h"], capture_output=True, text=True)
+    assert done.returncode
+    assert "IEEE" in done.stderr

@@ -1,7 +1,7 @@
 import math
 
 from bugs2c.codegen.rendering import c_double, c_string, comment
-from bugs2c.native.interface import c_name, read_interface
+from bugs2c.native.interface import c_name
 
 TEXTS = ['"; abort(); "', "a\\", "??/ ???=", "*/ /* /*/", "%s\n\r\t\x01" + "7", "μ1 \u202e", "*\\\n/", ""]
 NUMBERS = [0.1, -0.0, 3, 1e22, 5e-324, 1.7976931348623157e308, math.inf, -math.inf]
@@ -24,8 +24,3 @@ def test_text_and_numbers_pass_through_c_unchanged(tmp_path, shell):
 def test_stems_become_identifiers():
     stems = ["rats", "rats.v2", "2-stage", "b2c", "_x", "größe"]
     assert list(map(c_name, stems)) == ["rats", "rats_v2", "model_2_stage", "model_b2c", "model__x", "gr__e"]
-
-
-def test_every_function_of_the_runtime_is_exported(root):
-    declared = (root / "runtime_c" / "b2c.h").read_text().count(");\n")
-    assert len(read_interface().forwarded) == declared - len(["bind", "start"])

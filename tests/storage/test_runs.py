@@ -12,8 +12,8 @@ import pytest
 
 import bugs2c
 from bugs2c import BugsError
-from bugs2c.draws import blocks, memory
 from bugs2c.cli import main
+from bugs2c.draws import blocks, memory
 from bugs2c.run import length
 from bugs2c.storage import disk, folder
 from bugs2c.writing import SCRATCH_PREFIX
@@ -151,7 +151,7 @@ def test_a_pickled_fit_with_predictions_is_extended_exactly_even_if_it_thinned_i
 
 def test_a_run_that_outgrows_the_memory_keeps_its_draws(model, monkeypatch):
     monkeypatch.setattr(memory, "_SURE_TO_FIT", 0)
-    monkeypatch.setattr(memory, "_usable_memory", lambda: 8 * 3 * 1400)
+    monkeypatch.setattr(memory, "usable_memory", lambda: 8 * 3 * 1400)
     fit = model.sample(monitor="sigma", ess=3000, **OPTIONS)
     assert "would not fit in memory" in " ".join(fit.notes)
     assert_same(fit, model.sample(monitor="sigma", draws=1300, **OPTIONS))

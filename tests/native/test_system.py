@@ -1,0 +1,21 @@
+import pytest
+
+from bugs2c.system import usable_memory
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "limit"),
+    [
+        ("0::/a/b/c", {"a/memory.max": "9000", "a/b/memory.max": "7000", "a/b/c/memory.max": "max"}, 7000),
+        ("0::/a/b", {"a/b/memory.max": "5000", "a/other/memory.max": "10"}, 5000),
+        ("0::/seen/from/the/host", {"memory.max": "6000"}, 6000),
+        ("4:cpu,memory:/job\n3:pids:/", {"memory/job/memory.limit_in_bytes": "4000"}, 4000),
+        ("0::/a", {"a/memory.max": "max"}, 1024 * 50),
+    ],
+)
+def test_the_tightest_limit_on_memory_is_found(tmp_path, membership, files, limit):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": membership, "proc/meminfo": "MemAvailable: 50 kB"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert usable_memory(tmp_path) == limit
