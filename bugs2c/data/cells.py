@@ -5,16 +5,17 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bugs2c.data.values import Floats, Reading
-from bugs2c.errors import Span, mistake
+from bugs2c.data.values import Floats, Reading, Skipped, Text, described
+from bugs2c.errors import BugsError, Span, mistake
 
 COMMENT = r"#(?!N/[ABD]|NV\b|[¡¿]?[A-Z][A-Z/0]+[!?]|#*[,;]).*"  # but not a spreadsheet's #N/A, #DIV/0! or ####
 Locate = Callable[[int], Span | None]  # From the number of a cell to its place.
 
-_WORDS = dict.fromkeys(("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", ".", "NULL", "null", "None"), "nan")
-_WORDS |= dict.fromkeys(("TRUE", "True", "true"), "1") | dict.fromkeys(("FALSE", "False", "false"), "0")
+MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", ".", "NULL", "null", "None"]
+TRUE, FALSE = ["TRUE", "True", "true"], ["FALSE", "False", "false"]
+_WORDS = dict.fromkeys(MISSING, "nan") | dict.fromkeys(TRUE, "1") | dict.fromkeys(FALSE, "0")
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|nan)", re.IGNORECASE)
-_NUMERAL = re.compile(r"[-+]?[.,]?[0-9][0-9.,' ]*(?:[eE][-+]?[0-9]+)?")
+NUMERAL = re.compile(r"[-+]?[.,]?[0-9][0-9.,' ]*(?:[eE][-+]?[0-9]+)?")
 # A whole cell, by its decimal mark. Thousands may be set off by the other mark, an apostrophe or a space.
 _STYLES = {
     decimal: re.compile(
@@ -24,8 +25,14 @@ _STYLES = {
 }
 
 
+def is_numeral(cell: str) -> bool:
+    """Whether the cell is digits and marks, and so no name."""
+    return NUMERAL.fullmatch(cell) is not None
+
+
 def is_number(cell: str) -> bool:
-    return _NUMERAL.fullmatch(cell) is not None
+    """Whether the cell is a number in either style, as a date such as 03.01.2020 is not."""
+    return is_numeral(cell) and bool(_STYLES["."].fullmatch(cell) or _STYLES[","].fullmatch(cell))
 
 
 def is_word_value(cell: str) -> bool:
@@ -33,18 +40,19 @@ def is_word_value(cell: str) -> bool:
     return cell in _WORDS
 
 
+def is_text(cell: str) -> bool:
+    return not (is_number(cell) or is_word_value(cell) or _NUMBER.fullmatch(cell))
+
+
 def decimal_mark(cells: Sequence[str], locate: Locate, separator: str = "") -> str:
     """The mark that all the numbers of a table can be read with. A point is assumed unless a number has a comma."""
-    text = "".join(cells)
-    if "," not in text:
-        if separator == ";":
-            _refuse_thousands_points(cells, locate)
+    if separator != ";" and "," not in "".join(cells):
         return "."
-    if "." not in text and any(is_number(cell) and not _STYLES["."].fullmatch(cell) for cell in cells):
-        return ","
-    numerals = [cell for cell in dict.fromkeys(cells) if is_number(cell)]
+    numerals = [cell for cell in dict.fromkeys(cells) if ("," in cell or "." in cell) and is_number(cell)]
     with_comma = [cell for cell in numerals if "," in cell]
     if not with_comma:
+        if separator == ";":
+            _refuse_thousands_points(cells, locate)
         return "."
     marks = [mark for mark, style in _STYLES.items() if all(map(style.fullmatch, numerals))]
     if len(marks) == 1:
@@ -89,11 +97,32 @@ def cell_numbers(cells: Sequence[str], locate: Locate, decimal: str = ".", owner
     return np.array(plain, dtype=float)
 
 
-def skip_if_text(content: Reading, name: str, origin: str, cells: Sequence[str], locate: Locate) -> bool:
-    """Leave the column out, and say so, if it is text throughout. One with any number must be all numbers."""
-    if any(map(is_number, cells)):
-        return False
-    first = next((i for i, cell in enumerate(cells) if not is_word_value(cell) and not _NUMBER.fullmatch(cell)), None)
-    if first is not None:
-        content.skip(name, origin, f"text such as {cells[first]!r}", locate(first))
-    return first is not None
+def column_numbers(
+    content: Reading,
+    name: str,
+    origin: str,
+    cells: Sequence[str],
+    locate: Locate,
+    decimal: str = "",
+    *,
+    shape: tuple[int, ...] = (-1,),
+    text: Callable[[], Text] | None = None,
+) -> Floats | None:
+    """The cells as numbers, or None once they are recorded as text, or as numbers with a fault among them.
+
+    Only a table can show what a comma means, so without its `decimal` mark a comma is a fault.
+    """
+    if not any(map(is_number, cells)):
+        words = (i for i, cell in enumerate(cells) if is_text(cell))
+        if (first := next(words, None)) is not None:
+            text = text or (lambda: Text.of(cells, shape, origin))
+            content.skip(name, origin, f"text such as {cells[first]!r}", locate(first), text)
+            return None
+    owner = name if decimal else described(name, origin)
+    try:
+        if not decimal and (comma := next((cell for cell in cells if "," in cell), None)):
+            raise mistake(f"expected a number in {owner}, found {comma}", help="convert the text to numbers first")
+        return cell_numbers(cells, locate, decimal or ".", owner).reshape(shape)
+    except BugsError as error:
+        content.skipped[name] = Skipped(f"{described(name, origin)} holds both numbers and text", error, is_fault=True)
+        return None

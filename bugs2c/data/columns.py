@@ -48,7 +48,15 @@ def add_columns(
         if parts and len(indices) != len(next(iter(parts))):
             raise mistake(f"the columns of {name} differ in their number of indices", header)
         parts[indices] = numbers
+    for label in [label for label in content.skipped if re.fullmatch(LABEL, label)]:
+        name, indices = one_column(label, header)  # Text in Y[,2] must not pass for missing values of Y.
+        why = content.skipped.pop(label)
+        content.skipped[name] = why._replace(text=None) if indices else why
+        arrays.pop(name, None)
     for name, parts in arrays.items():
+        if () in parts:
+            content.add(name, parts[()], origin, header)
+            continue
         shape = (len(next(iter(parts.values()))), *map(max, zip(*parts, strict=True)))
         if math.prod(shape) > MAX_CELLS:
             raise mistake(f"{name} would have more than {MAX_CELLS:,} cells", header)

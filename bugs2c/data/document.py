@@ -11,6 +11,7 @@ from bugs2c.data.gathering import chains_of, gather, gather_chains
 from bugs2c.data.model_names import ModelNames
 from bugs2c.data.roles import assign_roles
 from bugs2c.data.sections import read_sections
+from bugs2c.data.skipped import settle
 from bugs2c.data.values import Reading, Values, merge
 from bugs2c.errors import BugsError, Source, Span, mistake
 from bugs2c.syntax import model_start, parse_model
@@ -80,7 +81,7 @@ def _held_values(program: Program, rest: Span) -> tuple[list[Reading], list[Read
     model = ModelNames(program)
     data, starts = [], []
     for section, (role, reason) in zip(sections, assign_roles(sections, model), strict=True):
-        model.refuse_text(section.content)
+        settle(section.content, model)
         if role == "data":
             data.append(section.content)
         else:

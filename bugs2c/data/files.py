@@ -15,9 +15,10 @@ def in_any_case(path: Path) -> Path:
     return next((other for other in sorted(path.parent.glob("*")) if other.name.lower() == path.name.lower()), path)
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = -1) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(most)
     except OSError as error:
         raise mistake(f"cannot read {path}: {(error.strerror or 'failed').lower()}") from None
 
@@ -27,15 +28,22 @@ def read_source(path: Path) -> Source:
     content = read_bytes(path)
     if content.startswith(odc.SIGNATURE):
         return plain_source(str(path), odc.main_text(content, str(path)))
-    text = decoded(content)
+    return text_source(path, content)
+
+
+def text_source(path: Path, content: bytes) -> Source:
+    try:
+        text = decoded(content)
+    except UnicodeDecodeError as error:
+        raise mistake(f"{path} starts as UTF-16 text does, but is damaged at byte {error.start}") from None
     if "\0" in text or text.startswith("{\\rtf"):
-        raise mistake(f"{path} is not a text file", help="save it as plain text, or a spreadsheet as CSV")
+        raise mistake(f"{path} is not a text file", help="save it as plain text, or a spreadsheet as .xlsx or CSV")
     return plain_source(str(path), text)
 
 
 def decoded(content: bytes) -> str:
     if content.isascii():  # Spares most runs an import that takes as long as their sampling.
         return content.decode()
-    from bs4.dammit import UnicodeDammit
+    from ftfy import guess_bytes
 
-    return str(UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup)
+    return guess_bytes(content)[0]

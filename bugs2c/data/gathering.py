@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bugs2c.data.formats import read_any
 from bugs2c.data.model_names import ModelNames
 from bugs2c.data.roles import assign_roles
+from bugs2c.data.skipped import needs_model, settle
 from bugs2c.data.values import Floats, Reading, Section, Values, merge
 from bugs2c.errors import mistake
 from bugs2c.syntax.tree import Dialect, Program
@@ -25,15 +26,16 @@ def read_data(path: str | os.PathLike[str]) -> dict[str, Floats]:
 def gather(data: object, program: Program | None = None) -> Gathered:
     """Merge a mapping, a frame, a path, or a list of these.
 
-    With the program, a file's unlabelled lists can be told apart, and text under a name that it uses is an error.
+    With the program, a file's unlabelled lists can be told apart, and text is read as it uses it.
     """
     if data is None:
         return Gathered({}, [], None)
     items = data if isinstance(data, list | tuple) else [data]
     readings = [read_any(item) for item in items]
-    is_plain = all(isinstance(read, Reading) and not read.skipped for read in readings)
+    is_plain = all(isinstance(read, Reading) for read in readings)
     model = ModelNames(program) if program and not is_plain else None  # It would slow each of many small fits.
-    return _checked(merge(read if isinstance(read, Reading) else _data_of(read, model) for read in readings), model)
+    content = merge(read if isinstance(read, Reading) else _data_of(read, model) for read in readings)
+    return _checked(content, model or (ModelNames(program) if program and needs_model(content) else None))
 
 
 def gather_chains(inits: object, program: Program | None = None) -> list[Gathered]:
@@ -66,8 +68,7 @@ def chains_of(sections: list[Section]) -> list[Reading]:
 
 
 def _checked(content: Reading, model: ModelNames | None) -> Gathered:
-    if model:
-        model.refuse_text(content)
+    settle(content, model)
     return Gathered(content.values, content.notes, content.dialect)
 
 
@@ -83,7 +84,7 @@ def _data_of(sections: list[Section], model: ModelNames | None) -> Reading:
     chosen = chosen or sections[:1]
     content = merge(section.content for section in chosen)
     left_out = [section for section in sections if not any(section is taken for taken in chosen)]
-    content.notes += [f"{section.span}: this {section.kind} was not read as data" for section in left_out]
+    content.notes += [f"{section.place}: this {section.kind} was not read as data" for section in left_out]
     return content
 
 

@@ -1,11 +1,11 @@
 """Which names a model uses and defines, as far as its syntax shows."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
-from bugs2c.data.values import Reading
 from bugs2c.syntax import walk
-from bugs2c.syntax.tree import Conditional, Logical, Loop, Node, Program, Statement, Stochastic, Variable
+from bugs2c.syntax.tree import Call, Conditional, Logical, Loop, Node, Program, Statement, Stochastic, Variable
 
 
 class ModelNames:
@@ -17,12 +17,42 @@ class ModelNames:
         self._stochastic: set[str] = set()
         self._children: dict[str, set[str]] = defaultdict(set)
         self._visit(program.data_block + program.statements, frozenset())
+        self._tree = (*program.declarations, *program.data_block, *program.statements)
 
-    def refuse_text(self, content: Reading) -> None:
-        """Stop if a variable that the model uses was left out for not being numbers."""
-        for name, error in content.skipped.items():
-            if name in self._used:
-                raise error
+    def uses(self, name: str) -> bool:
+        return name in self._used
+
+    def is_only_index(self, name: str) -> bool:
+        """Whether it picks cells, as g does in a[g[i]], and its values count for nothing else but a size."""
+        indexed, other_uses = self._indexing
+        return name in indexed and not other_uses[name]
+
+    def index_groups(self, names: Sequence[str]) -> list[list[str]]:
+        """The names, grouped so that any two that index the same dimension of an array are together."""
+        indexed, _ = self._indexing
+        groups: list[list[str]] = []
+        for name in names:
+            linked = [group for group in groups if any(indexed[name] & indexed[other] for other in group)]
+            joined = {name}.union(*linked)
+            groups = [group for group in groups if group not in linked] + [sorted(joined, key=names.index)]
+        return groups
+
+    @cached_property
+    def _indexing(self) -> tuple[dict[str, set[tuple[str, int]]], Counter[str]]:
+        """The dimensions that each name indexes, and how often it is used neither so nor for a size."""
+        indexed: dict[str, set[tuple[str, int]]] = defaultdict(set)
+        other_uses: Counter[str] = Counter()
+        for node in walk(*self._tree):
+            if isinstance(node, Variable):
+                other_uses[node.name] += 1
+                for dimension, subscript in enumerate(node.subscripts):
+                    if isinstance(subscript, Variable):
+                        indexed[subscript.name].add((node.name, dimension))
+                        other_uses[subscript.name] -= 1
+            elif isinstance(node, Call) and node.name in ("dim", "length", "max") and len(node.arguments) == 1:
+                other_uses.subtract(argument.name for argument in node.arguments if isinstance(argument, Variable))
+        other_uses.subtract(node.name for node in self._tree if isinstance(node, Variable))  # Its declaration.
+        return indexed, other_uses
 
     @property
     def undefined(self) -> list[str]:

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from bugs2c.data.r_objects import add_object
 from bugs2c.data.r_syntax import NAME, RReader
+from bugs2c.data.r_values import RValue
 from bugs2c.data.roles import label_role
-from bugs2c.data.s_list import add_value, list_sections
+from bugs2c.data.s_list import list_sections
 from bugs2c.data.values import Reading, Section, merge
 from bugs2c.errors import Source, Span, mistake
 
@@ -23,6 +25,8 @@ def read_dump(source: Source, start: int) -> list[Section]:
             raise mistake(f"expected `name <- value`, found {place.text}", place)
         value = reader.value()
         reader.take(";")
+        if value.members is not None and value.is_fitted_model:
+            value = RValue(value.span, other="a fitted model")
         if value.members is not None:
             lists += [replace(section, label=label_role(name)) for section in list_sections(value, place)]
             continue
@@ -30,5 +34,5 @@ def read_dump(source: Source, start: int) -> list[Section]:
         if numbers is not None and value.shape is not None:
             numbers = numbers.reshape(value.shape, order="F")
         variables.append(Reading(dialect="jags"))
-        add_value(variables[-1], name, value, numbers)
+        add_object(variables[-1], name, value, numbers, value.span)
     return ([Section(merge(variables), Span(source, start, reader.end), "dump")] if variables else []) + lists

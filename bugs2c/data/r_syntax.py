@@ -19,6 +19,15 @@ _DECIMAL = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?+"
 _NUMBER = re.compile(rf"(?:0[xX][0-9a-fA-F.]+(?:[pP][-+]?[0-9]+)?|{_DECIMAL})L?(?![\w.])")
 _WORD = re.compile(r"[\w.]+|\S")
 _OPAQUE = re.compile(r"<(?:pointer|environment)[^>\n]*>")
+# dump() writes functions, formulas and calls out as code, which is stepped over.
+_CODE = re.compile(
+    rf"(?:function|\\|quote|expression|new|as\.raw|raw|complex|\.Primitive)\s*+\(|[-+]?{_DECIMAL}[-+]{_DECIMAL}i"
+    r"|(?:[\w.]++(?:\((?:[^()~]|\([^()~]*+\))*+\))?[ \t]*+)?~"
+)
+_CODE_TOKEN = re.compile(rf"{STRING}|#.*+|%[^%\n]*%|[\w.]++|\S|\n")
+_NEXT_ASSIGNMENT = re.compile(rf"\s*+(?:{NAME})\s*+(?:<-|=(?!=))")
+_MEANINGFUL_ATTRIBUTES = {"", "data", "dim", "dimnames", "names", "class", "levels", "label"}
+_BROKEN_KEY = re.compile(r"\.\s++(Data|Dim)\s*+=")  # Word processors break lines after a point.
 _CONSTANTS = {"TRUE": 1.0, "T": 1.0, "FALSE": 0.0, "F": 0.0, "Inf": math.inf}
 _CONSTANTS |= dict.fromkeys(("NA", "NaN", "NA_real_", "NA_integer_", "NA_character_"), math.nan)
 # Long vectors are nearly all plain items: a number or constant, perhaps with a name before it, and a comma.
@@ -71,6 +80,9 @@ class RReader:
         return ""
 
     def value(self) -> RValue:
+        self.peek()
+        if _CODE.match(self.text, self.position):
+            return self._code()
         first = self._signed()
         if not self.take(":"):
             return first
@@ -78,6 +90,19 @@ class RReader:
         span = self._since(first.span.start)
         self._mark(span)
         return sequence(span, first, last)
+
+    def _code(self) -> RValue:
+        """Step over an expression: to the end of its argument or, outside any call, to the next assignment."""
+        start, depth = self.position, 0
+        for token in _CODE_TOKEN.finditer(self.text, start):
+            is_last_line = token[0] == "\n" and not self._depth and _NEXT_ASSIGNMENT.match(self.text, token.end())
+            if not depth and (token[0] in ",;)]}" or is_last_line):
+                break
+            depth += (token[0] in "([{") - (token[0] in ")]}")
+            self.position = self.end = token.end()
+        if depth:
+            raise mistake("a bracket in this R code is never closed", Span(self.source, start, start + 1))
+        return RValue(self._since(start), other="a function" if self.text.startswith("function", start) else "R code")
 
     def _signed(self) -> RValue:
         self.peek()
@@ -137,10 +162,12 @@ class RReader:
                 continue
             if not self.peek():
                 raise mistake(f"this {name.text}( is never closed", name, help="add ) after its last value")
-            key = self.name_before("=")
+            key = "." + broken[1:-1].strip() if (broken := self.take(_BROKEN_KEY)) else self.name_before("=")
             if key and name.text == "c" and re.match(r"\s*(c|structure)\(", self.text[self.end : self.end + 40]):
                 raise mistake(f"this c( is not closed before {key}", name, help="add ) after its last value")
-            arguments.append((key, self.value()))
+            # Other attributes, such as the call that made a table, can hold anything.
+            is_aside = name.text == "structure" and key.lstrip(".").lower() not in _MEANINGFUL_ATTRIBUTES
+            arguments.append((key, self._code() if is_aside else self.value()))
             if not self.take(",") and self.peek() not in (")", ""):
                 raise _missing_comma(self.next_word())
         return arguments

@@ -23,6 +23,16 @@ class RValue:
     shape: tuple[int, ...] | None = None  # From .Dim or dim; the order of the cells is still open.
     has_data_keyword: bool = False
     attributes: dict[str, "RValue"] = field(default_factory=dict)
+    other: str = ""  # What it is, if it is no data at all: "a function".
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.attributes["class"].strings if "class" in self.attributes else ()
+
+    @property
+    def is_fitted_model(self) -> bool:
+        """Such a list has members called y, x or weights that are not the user's data."""
+        return bool(self.classes) and any(name == "call" and member.other for name, member in self.members or ())
 
 
 Member = tuple[str, RValue]  # The name is "" if there is none.
@@ -87,14 +97,16 @@ def sequence(span: Span, first: RValue, last: RValue) -> RValue:
 
 
 def _combine(span: Span, arguments: list[Member]) -> RValue:
-    strings = tuple(string for _, value in arguments for string in value.strings)
-    if not strings:
+    if other := next((value.other for _, value in arguments if value.other), ""):
+        return RValue(span, other=other)
+    if not any(value.strings for _, value in arguments):
         parts = [_numbers(value) for _, value in arguments]
         _checked_size(sum(map(len, parts)), span)
         return RValue(span, np.concatenate([np.empty(0), *parts]))
     if any(value.numbers is not None and not np.isnan(value.numbers).all() for _, value in arguments):
         raise mistake("this text stands among numbers", next(value.span for _, value in arguments if value.strings))
-    return RValue(span, strings=strings)
+    parts_of_text = (value.strings or ("NA",) * _numbers(value).size for _, value in arguments)
+    return RValue(span, strings=tuple(string for part in parts_of_text for string in part))
 
 
 def _list(span: Span, arguments: list[Member]) -> RValue:
@@ -107,13 +119,15 @@ def _structure(span: Span, arguments: list[Member]) -> RValue:
     value = attributes.pop("data" if has_data_keyword else "", None)
     if value is None or len(attributes) + 1 < len(arguments):
         raise mistake("expected `structure(.Data = c(...), .Dim = c(...))`", span)
+    if "label" in attributes and "factor" in attributes.get("class", RValue(span)).strings:  # R before 4.2
+        attributes.setdefault("levels", attributes["label"])
     if value.members is not None and "names" in attributes:
         members = zip(attributes["names"].strings, value.members, strict=False)
         value = replace(value, members=tuple((name, member) for name, (_, member) in members))
-    if value.numbers is not None and "dim" in attributes:
-        shape = _sizes(attributes["dim"])
-        if math.prod(shape) != value.numbers.size:
-            cause = f"an array of {shape_text(shape)} needs {math.prod(shape)} values, but has {value.numbers.size}"
+    if (value.numbers is not None or value.strings) and "dim" in attributes:
+        shape, size = _sizes(attributes["dim"]), len(value.strings) or _numbers(value).size
+        if math.prod(shape) != size:
+            cause = f"an array of {shape_text(shape)} needs {math.prod(shape)} values, but has {size}"
             raise mistake(cause, attributes["dim"].span, help="write NA for each missing value")
         value = replace(value, shape=shape)
     return replace(value, span=span, has_data_keyword=has_data_keyword, attributes=attributes)

@@ -1,62 +1,95 @@
-"""R's binary files, .rds and .RData, through the rdata package."""
+"""R's binary files, .rds and .RData. The rdata package parses them; their objects then mean what they do in a dump."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bugs2c.data.files import read_bytes
-from bugs2c.data.objects import is_frame, read_frame, read_mapping
-from bugs2c.data.values import Reading, merge
-from bugs2c.errors import mistake
+import numpy as np
+
+from bugs2c.data.files import decoded, read_bytes
+from bugs2c.data.r_objects import add_object
+from bugs2c.data.r_values import RValue
+from bugs2c.data.roles import label_role
+from bugs2c.data.values import Reading, Section, merge_workspace
+from bugs2c.errors import Source, Span, mistake
+
+_ATTRIBUTES = ("class", "dim", "levels", "names")
+_NOT_DATA = {"CLO": "a function", "BUILTIN": "a function", "CPLX": "complex values", "S4": "an S4 object"}
 
 
-def read_rds(path: Path) -> Reading:
+def read_rds(path: Path) -> list[Section]:
     """Lists and data frames give their members. The lone array of an .rds file takes the file's name."""
+    place = Span(Source(str(path), ""), 0, 0)
+    parts: list[Reading] = []
+    starts: list[Section] = []
+    for name, value in _objects(path, place):
+        named = Span(Source(f"{name} in {path}", ""), 0, 0)
+        chains = [member for key, member in value.members or () if not key and member.members is not None]
+        if value.is_fitted_model:
+            parts.append(_reading([(name, RValue(place, other="a fitted model"))]))
+        elif value.members is None:
+            parts.append(_reading([(name, value)]))
+        elif chains and len(chains) == len(value.members) and label_role(name) != "data":
+            starts += [Section(_members(chain), named, "list", "inits") for chain in chains]
+        elif label_role(name) == "inits" and "data.frame" not in value.classes:
+            starts.append(Section(_members(value), named, "list", "inits"))
+        else:
+            parts.append(_members(value))
+    return [Section(merge_workspace(parts), place, "dump", "data")] * bool(parts or not starts) + starts
+
+
+def _members(value: RValue) -> Reading:
+    return _reading([(name, member) for name, member in value.members or () if name], "data.frame" in value.classes)
+
+
+def _reading(members: list[tuple[str, RValue]], is_frame: bool = False) -> Reading:
+    content = Reading()
+    for name, value in members:
+        numbers = value.numbers
+        if numbers is not None:
+            is_scalar = numbers.size == 1 and not is_frame and "factor" not in value.classes  # As in a dump.
+            numbers = numbers.reshape(value.shape or (() if is_scalar else -1), order="F")
+        add_object(content, name, value, numbers, None)
+    return content
+
+
+def _objects(path: Path, place: Span) -> list[tuple[str, RValue]]:
     try:
-        import rdata
+        from rdata import parser
     except ImportError:
         raise mistake(f"reading {path} needs the rdata package", help="pip install rdata") from None
-    content, suffix = read_bytes(path), path.suffix.lower()
+    content = read_bytes(path)
+    # The package's own expansion of an integer range drops the last two values of a descending one.
+    compact = {**parser.DEFAULT_ALTREP_MAP, b"compact_intseq": parser.DEFAULT_ALTREP_MAP[b"compact_realseq"]}
     try:
-        with warnings.catch_warnings(action="ignore"):  # About classes that it leaves as plain arrays.
-            parsed = rdata.parser.parse_data(content, extension=suffix)
-            _drop_dimnames(parsed.object)
-            saved = rdata.conversion.convert(parsed)
+        with warnings.catch_warnings(action="ignore"):  # About the file's suffix, which is no matter.
+            root = parser.parse_data(content, altrep_constructor_dict=compact).object
+        objects = _pairs(root) if root.info.type.name == "LIST" else [(path.stem, root)]
+        return [(name, _value(node, place)) for name, node in objects if name != ".Random.seed"]
     except Exception as error:  # The package documents no exceptions.
-        raise mistake(f"cannot read {path} as a file saved by R", note=str(error), help="save it with dump()") from None
-    objects = {path.stem: saved} if suffix == ".rds" else saved
-    if not isinstance(objects, Mapping):
-        raise mistake(f"{path} holds one unnamed object, as saveRDS writes", help="rename it to end in .rds")
-    return merge(_members(str(name), value, str(path)) for name, value in objects.items() if name != ".Random.seed")
+        advice = "save the data alone, with saveRDS() or dump()"
+        raise mistake(f"cannot read {path} as a file saved by R", note=str(error), help=advice) from None
 
 
-def _drop_dimnames(root: Any) -> None:
-    """The package cannot convert some labelled arrays, such as table() makes, and the labels are not needed."""
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        if node.attributes is not None:
-            pending.append(node.attributes)
-        if node.tag is not None and node.info.type.name == "LIST":
-            symbol = node.tag.referenced_object or node.tag
-            if symbol.value.value == b"dimnames":
-                end = node
-                while end.info.type.name == "LIST":
-                    end = end.value[1]
-                node.value = (end, node.value[1])  # A pair list ends in NULL.
-        if node.info.type.name in ("LIST", "VEC"):
-            pending += node.value
+def _pairs(node: Any) -> Iterator[tuple[str, Any]]:
+    """The names and values of a pair list, such as a workspace or an object's attributes."""
+    while node is not None and node.info.type.name == "LIST":
+        yield decoded((node.tag.referenced_object or node.tag).value.value), node.value[0]
+        node = node.value[1]
 
 
-def _members(name: str, value: object, origin: str) -> Reading:
-    if is_frame(value):
-        return read_frame(value, origin)
-    members: dict[str, Any] = dict(value) if isinstance(value, Mapping) else {name: value}
-    # R has no scalars; a dump of a vector of length 1 reads as one too.
-    scalars = {key: member[0] for key, member in members.items() if _is_single_number(member)}
-    return read_mapping(members | scalars, origin)
-
-
-def _is_single_number(value: object) -> bool:
-    return getattr(value, "shape", None) == (1,) and not hasattr(value, "categories")
+def _value(node: Any, place: Span) -> RValue:
+    attributes = {name: _value(item, place) for name, item in _pairs(node.attributes) if name in _ATTRIBUTES}
+    sizes = attributes["dim"].numbers if "dim" in attributes else None
+    value = RValue(place, shape=None if sizes is None else tuple(map(int, sizes)), attributes=attributes)
+    match kind := node.info.type.name:
+        case "LGL" | "INT" | "REAL":
+            return replace(value, numbers=np.asarray(np.ma.filled(node.value.astype(float), np.nan)))
+        case "STR":
+            return replace(value, strings=tuple("NA" if s.value is None else decoded(s.value) for s in node.value))
+        case "VEC":
+            names = attributes["names"].strings if "names" in attributes else [""] * len(node.value)
+            return replace(value, members=tuple(zip(names, (_value(item, place) for item in node.value), strict=True)))
+    return replace(value, other="NULL" if kind == "NILVALUE" else _NOT_DATA.get(kind, "R code"))

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from bugs2c.data.r_objects import add_object
 from bugs2c.data.r_syntax import NAME, RReader
 from bugs2c.data.r_values import RValue
 from bugs2c.data.values import Floats, Reading, Section
@@ -33,18 +34,8 @@ def list_sections(value: RValue, r_mark: Span | None) -> list[Section]:
     for name, member in members:
         if not name:
             raise mistake("this value has no name", member.span, help="write `name = value`, and c(...) round a vector")
-        add_value(content, name, member, _arranged(name, member, r_mark))
-    is_frame = "class" in value.attributes and "data.frame" in value.attributes["class"].strings
-    return [Section(content, value.span, "table" if is_frame else "list")]
-
-
-def add_value(content: Reading, name: str, value: RValue, numbers: Floats | None) -> None:
-    origin = value.span.source.name
-    if numbers is not None:
-        content.add(name, numbers, origin, value.span)
-    else:
-        found = "text" if value.strings else "NULL" if value.members is None else "a list"
-        content.skip(name, origin, found, value.span)
+        add_object(content, name, member, _arranged(name, member, r_mark), member.span)
+    return [Section(content, value.span, "table" if "data.frame" in value.classes else "list")]
 
 
 def _arranged(name: str, value: RValue, r_mark: Span | None) -> Floats | None:

@@ -9,7 +9,7 @@ from bugs2c.data import s_list
 from bugs2c.data.cells import COMMENT, cell_numbers, decimal_mark
 from bugs2c.data.columns import LABEL, add_columns, label_columns
 from bugs2c.data.values import Floats, Reading, Section
-from bugs2c.errors import Source, Span, mistake
+from bugs2c.errors import BugsError, Source, Span, mistake
 
 OPENING = rf"^[ \t]*+(?:{LABEL}(?:[\s,;]|#.*+)*+)++(?=[-+.\d]|NA\b|END\b)"
 _HEADER = re.compile(OPENING, re.MULTILINE)
@@ -31,6 +31,7 @@ def read_table(source: Source, start: int) -> tuple[list[Section], int]:
     separator = re.sub(LABEL, "", labels).strip()[:1]
     body = Span(source, header.end(), stop)
     numbers, counts = read_stream(body, separator)
+    _refuse_blank_cells(body, counts, len(columns), separator or "\t")
     check_rows(body, counts, len(columns))
     rows = numbers.reshape(-1, len(columns))
     content = Reading(dialect="winbugs")
@@ -66,14 +67,31 @@ def check_rows(body: Span, counts: list[int], width: int) -> None:
     straddles = (before + filled > width) & ~is_whole_rows
     usual = np.bincount(filled).argmax()
     is_regular = usual == width or (filled.size > 1 and (filled == usual).all() and usual > width)
-    if totals[-1] % width == 0 and not (is_regular and straddles.any()):
+    is_short_among_full = filled.max() == width > filled.min()
+    if totals[-1] % width == 0 and not (is_regular and straddles.any()) and not is_short_among_full:
         return
     # The row at fault is the first that does not end with a line.
-    first = int(np.argmax(straddles)) if straddles.any() else filled.size - 1
+    suspects = filled < width if is_short_among_full else straddles
+    first = int(np.argmax(suspects)) if suspects.any() else filled.size - 1
     while before[first]:
         first -= 1
-    line = int(np.flatnonzero(counts)[first])
-    raise mistake(
+    raise _wrong_row(body, counts, int(np.flatnonzero(counts)[first]), width)
+
+
+def _refuse_blank_cells(body: Span, counts: list[int], width: int, separator: str) -> None:
+    """Short lines that are no wrapped rows: each has a place for every column, or all lack the same number."""
+    short = [line for line, count in enumerate(counts) if 0 < count < width]
+    if not short:
+        return
+    lines = body.text.split("\n")
+    spaced = [line for line in short if lines[line].count(separator) >= width - 1]
+    is_uniform = len(set(counts) - {0}) == 1 and width % counts[short[0]]
+    if is_uniform or len(spaced) == len(short):
+        raise _wrong_row(body, counts, short[0], width)
+
+
+def _wrong_row(body: Span, counts: list[int], line: int, width: int) -> BugsError:
+    return mistake(
         f"this row has {counts[line]} value{'s' * (counts[line] != 1)}, but the table has {width} columns",
         body.nth_line(line),
         help="write NA for each missing value" if counts[line] < width else "give every column a label",

@@ -1,8 +1,8 @@
 """What every reader returns, and how several readings merge."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,6 +26,32 @@ class Array:
 Values = dict[str, Array]
 
 
+class Text(NamedTuple):
+    """An array of text, as its distinct cells and the position of each cell among those."""
+
+    distinct: Sequence[str]
+    positions: NDArray[np.intp]
+    origin: str
+
+    @classmethod
+    def of(cls, cells: Iterable[str], shape: tuple[int, ...], origin: str) -> "Text":
+        seen: dict[str, int] = {}
+        positions = np.array([seen.setdefault(cell, len(seen)) for cell in cells], dtype=np.intp)
+        return cls(list(seen), positions.reshape(shape), origin)
+
+    def recoded(self, numbers: Mapping[str, float]) -> Floats:
+        return np.asarray(np.array([numbers.get(cell, np.nan) for cell in self.distinct])[self.positions])
+
+
+class Skipped(NamedTuple):
+    """A variable that holds no plain numbers. It matters only if the model uses it."""
+
+    cause: str
+    error: BugsError
+    text: Callable[[], Text] | None = None  # It may yet serve as labels or dates.
+    is_fault: bool = False  # It was meant as numbers, so it is an error too if there is no model to ask.
+
+
 @dataclass
 class Reading:
     """The variables of one list, table or file, as a reader collects them."""
@@ -33,22 +59,29 @@ class Reading:
     values: Values = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     dialect: Dialect | None = None  # The dialect whose program reads this format, if only one does.
-    skipped: dict[str, BugsError] = field(default_factory=dict)  # Not numbers: an error if the model uses the name.
+    skipped: dict[str, Skipped] = field(default_factory=dict)
 
-    def add(self, name: str, values: ArrayLike, origin: str, span: Span | None = None) -> None:
+    def add(
+        self, name: str, values: ArrayLike, origin: str, span: Span | None = None, levels: Sequence[str] = ()
+    ) -> None:
         if name.startswith(".RNG."):
             return
         if name in self.values:
             raise mistake(f"{name} is given twice" + (f" in {origin}" if origin and not span else ""), span)
-        self.values[name] = Array(np.asarray(values, np.float64, order="C"), origin)  # It may be the caller's own.
+        numbers = np.asarray(values, np.float64, order="C")  # It may be the caller's own.
+        self.values[name] = Array(numbers, origin, tuple(levels))
+        if levels:
+            self.notes.append(levels_note(described(name, origin), levels))
 
-    def skip(self, name: str, origin: str, found: str, span: Span | None = None) -> None:
-        """Leave out a variable that holds no numbers, such as a column of names."""
+    def skip(
+        self, name: str, origin: str, found: str, span: Span | None = None, text: Callable[[], Text] | None = None
+    ) -> None:
+        """Set aside a variable that holds no numbers, such as a column of names."""
         if name.startswith(".RNG."):
             return
         cause = f"{described(name, origin)} holds {found}, not numbers"
-        self.notes.append(f"{cause}, and was left out")
-        self.skipped[name] = mistake(cause, span, help="code categories as 1, 2, ..., and leave out units and signs")
+        advice = "leave out units and signs, and code categories as numbers; text can serve only as an index"
+        self.skipped[name] = Skipped(cause, mistake(cause, span, help=advice if text else ""), text)
 
 
 @dataclass(frozen=True)
@@ -60,6 +93,11 @@ class Section:
     kind: Literal["list", "table", "dump"]
     label: Role | None = None
 
+    @property
+    def place(self) -> str:
+        """Where it starts or, in a binary file, which has no text, the file's name."""
+        return str(self.span) if self.span.source.text else self.span.source.name
+
 
 def merge(parts: Iterable[Reading]) -> Reading:
     """All the parts together. A cell may be given twice only with one value, except by R dumps, as in JAGS."""
@@ -68,7 +106,8 @@ def merge(parts: Iterable[Reading]) -> Reading:
     from_dump: set[str] = set()
     for part in parts:
         merged.notes += part.notes
-        merged.skipped |= part.skipped
+        for name, why in part.skipped.items():
+            merged.skipped[name] = _same_text(name, merged.skipped[name], why) if name in merged.skipped else why
         if part.dialect:
             dialects.add(part.dialect)
         for name, array in part.values.items():
@@ -83,13 +122,47 @@ def merge(parts: Iterable[Reading]) -> Reading:
         if part.dialect == "jags":
             from_dump.update(part.values)
     merged.dialect = dialects.pop() if len(dialects) == 1 else None
-    merged.skipped = {name: error for name, error in merged.skipped.items() if name not in merged.values}
+    merged.skipped = {name: why for name, why in merged.skipped.items() if why.is_fault or name not in merged.values}
+    merged.values = {name: array for name, array in merged.values.items() if name not in merged.skipped}
     return merged
 
 
+def merge_workspace(parts: Sequence[Reading]) -> Reading:
+    """The same for the objects or sheets of one file, where unrelated tables may well share a column's name."""
+    merged = merge(Reading(notes=part.notes, skipped=part.skipped) for part in parts)
+    clashes: dict[str, Skipped] = {}
+    for name, array in (item for part in parts for item in part.values.items()):
+        try:
+            earlier = merged.values.get(name)
+            merged.values[name] = _agreed(name, earlier, array, merged.notes) if earlier else array
+        except BugsError as error:
+            clashes[name] = Skipped(f"{name} is given twice, with different values", error, is_fault=True)
+    merged.skipped |= clashes
+    return merge([merged])
+
+
+def _same_text(name: str, first: Skipped, second: Skipped) -> Skipped:
+    """Text that is given twice can serve only if it is the same."""
+    if not (first.text and second.text):
+        return first if first.is_fault else second
+    texts = first.text, second.text
+
+    def agreed() -> Text:
+        a, b = (text() for text in texts)
+        if not np.array_equal(np.array(a.distinct)[a.positions], np.array(b.distinct)[b.positions]):
+            raise mistake(f"{_twice(name, a.origin, b.origin)}, with different values", help="remove one of them")
+        return a
+
+    return first._replace(text=agreed)
+
+
+def _twice(name: str, *origins: str) -> str:
+    places = dict.fromkeys(origin or "the values passed in" for origin in origins)
+    return f"{name} is given twice, in {' and in '.join(places)}"
+
+
 def _agreed(name: str, first: Array, second: Array, notes: list[str]) -> Array:
-    places = [array.origin or "the values passed in" for array in (first, second)]
-    twice = f"{name} is given twice, in {' and in '.join(dict.fromkeys(places))}"
+    twice = _twice(name, first.origin, second.origin)
     a, b = np.atleast_1d(first.values, second.values)
     if a.shape != b.shape:
         raise mistake(f"{twice}, with sizes {shape_text(a.shape)} and {shape_text(b.shape)}", help="remove one of them")
@@ -101,11 +174,16 @@ def _agreed(name: str, first: Array, second: Array, notes: list[str]) -> Array:
         raise mistake(f"{twice}, with different values", note=note, help="remove one of them")
     if (np.isnan(a) != np.isnan(b)).any():
         notes.append(f"{twice}; each fills cells that are NA in the other")
-    return Array(np.where(np.isnan(a), b, a).reshape(first.values.shape), first.origin)
+    return replace(first, values=np.where(np.isnan(a), b, a).reshape(first.values.shape))
 
 
 def described(name: str, origin: str) -> str:
     return f"{name} in {origin}" if origin else name
+
+
+def levels_note(owner: str, levels: Sequence[str]) -> str:
+    shown = ", ".join(f"{level} = {code}" for code, level in enumerate(levels[:6], 1))
+    return f"the categories of {owner} were numbered: {shown}{', ...' * (len(levels) > 6)}"
 
 
 def shape_text(shape: Iterable[int]) -> str:

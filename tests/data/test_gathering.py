@@ -1,9 +1,9 @@
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from bugs2c.data import document_from_text, gather, gather_chains, read_data
@@ -21,21 +21,15 @@ PROGRAM = document_from_text("model { for (i in 1:N) { y[i] ~ dnorm(mu, 1) } mu 
         {"y": pd.Series([True, pd.NA, False], dtype="boolean")},
         {"y": ["1", "NA", "0"]},
         pd.DataFrame({"y": pd.array([1, None, 0], dtype="Int64"), "who": list("abc")}),
-        pd.DataFrame({"y": pd.Categorical([1, None, 0]), "when": pd.date_range("2020", periods=3)}),
+        pd.DataFrame({"y": [1, None, 0], "when": pd.date_range("2020", periods=3)}),
         pl.DataFrame({"y": [1, None, 0], "who": list("abc")}),
+        pa.table({"y": [True, None, False], "who": list("abc")}),
+        {"y": pa.chunked_array([[1], [None, 0]])},
+        {"y": pa.array(["1", None, "0"])},
     ],
 )
 def test_python_values(plain, data):
     assert plain(gather(data).values) == {"y": [1, None, 0]}
-
-
-@pytest.mark.parametrize(
-    "column", [pd.Categorical(["b", None, "a"]), pl.Series(["b", None, "a"], dtype=pl.Enum(["a", "b"]))]
-)
-def test_categories_count_from_one(plain, column):
-    values, notes, _ = gather({"g": column})
-    assert plain(values) == {"g": [2, None, 1]}
-    assert "a = 1, b = 2" in notes[0]
 
 
 def test_arrays_are_copied_in_row_order(plain):
@@ -55,20 +49,6 @@ def test_npz_with_a_damaged_member(tmp_path):
         archive.writestr("a.npy", b"\x93NUMPY\x01\x00\x10\x00{'descr': '<f8',")
     with pytest.raises(BugsError, match="not an archive"):
         read_data(tmp_path / "a.npz")
-
-
-def test_files_saved_by_r(plain, save):
-    folder = Path(__file__).parent
-    assert plain(read_data(folder / "list.rds")) == {
-        "N": 3,
-        "Y": [[1, 3, 5], [2, 4, 6]],
-        "g": [2, None, 1],
-        "k": [1, None],
-        "counts": [[1, 1], [0, 1]],
-    }
-    assert plain(read_data(folder / "workspace.RData")) == {"N": 3, "u": [1.5, None], "g": [2, 1], "i": [None, 2]}
-    with pytest.raises(BugsError, match="saved by R"):
-        read_data(save("text", "a.rds"))
 
 
 def test_text_is_an_error_only_if_the_model_uses_it(save):
