@@ -5,8 +5,8 @@ import io
 from pathlib import Path
 
 from bugs2c.data.delimited import read_delimited, read_table_text
-from bugs2c.data.layout import find_layout
 from bugs2c.data.files import read_bytes
+from bugs2c.data.layout import find_layout
 from bugs2c.data.values import Reading, Skipped, merge_workspace, number_text
 from bugs2c.errors import BugsError, Source, mistake
 from bugs2c.syntax.text import plain_source

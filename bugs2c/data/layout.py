@@ -113,7 +113,7 @@ def _header(rows: list[Row], fewest: int, width: int) -> Row | None:
     """The row of names: titles above it are narrower, or less like names."""
     candidates: list[Row] = []
     for row in rows:
-        if len(row.cells) < fewest or row.is_marked:
+        if len(row.cells) < fewest or row.is_marked or not any(row.cells):
             continue
         if any(map(is_numeral, row.cells[: 1 + width // 2])) or not any(map(is_text, row.cells)):
             if candidates:

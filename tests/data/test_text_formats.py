@@ -97,7 +97,7 @@ def test_spreadsheets(save, plain, content):
         ("Y[,1],Y[,2],Y[,3]\n1,2,3\n4,5,6", BY_ROWS),
         ("Heights\nx\n1,5\n2,5", {"x": [1.5, 2.5]}),
         ("Heights\nx\nNaN\n2", {"x": [None, 2]}),
-        ("Report\nMade 2024-03-31\n\nx\n1\n2", {"x": [1, 2]}),
+        ('Report\nMade 2024-03-31\n""\nx\n1\n2', {"x": [1, 2]}),
         ("x\n1,5\n2\n3,25", {"x": [1.5, 2, 3.25]}),
         ("x\n7,5\n2,25\n3,1\n4,9", {"x": [7.5, 2.25, 3.1, 4.9]}),
         ("x,Y[,1],Y[,2]\n1,2,a", {"x": [1]}),
