@@ -25,12 +25,11 @@ def read_all(folder: Path, names: list[str]) -> dict[str, object]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path, help="a folder of cases in the JAGS dialect")
-    parser.add_argument("suite", type=Path, help="the folder of the speed suite's race.py")
     parser.add_argument("names", nargs="*", help="cases to run (default: all)")
     parser.add_argument("--seconds", type=float, default=1, help="sampling time for each engine")
     parser.add_argument("--remember", type=Path, help="folder that keeps JAGS's results between runs, for tuning")
     args = parser.parse_args()
-    suite = runpy.run_path(str(args.suite / "race.py"))
+    suite = runpy.run_path(str(Path(__file__).parent / "race" / "race.py"))
     options = argparse.Namespace(engines=ENGINES, seconds=args.seconds, remember=args.remember, scale=1, seed=1)
 
     ratios = {}

@@ -14,9 +14,10 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(root, beetles_
         shutil.copytree(root / name, project / name, ignore=shutil.ignore_patterns("__pycache__"))
         files = [path.relative_to(project) for path in (project / name).rglob("*") if path.is_file()]
         expected |= {str(path if name == "bugs2c" else "bugs2c" / path) for path in files}
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(root / name, project)
-    shell(sys.executable, "-c", "from setuptools import build_meta; build_meta.build_wheel('dist')", cwd=project)
+    build = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+    shell(sys.executable, "-W", "error::UserWarning", "-c", build, cwd=project)
     with zipfile.ZipFile(next(project.glob("dist/*.whl"))) as wheel:
         assert expected - set(wheel.namelist()) == set()
         wheel.extractall(site)

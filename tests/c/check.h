@@ -7,13 +7,13 @@
 static int failures;
 
 /* After the condition come a printf format and its arguments, which describe the case. */
-#define CHECK(condition, ...)                                         \
-    do {                                                              \
-        if (!(condition) && failures++ < 40) {                        \
-            printf("%s:%d: %s: ", __FILE__, __LINE__, #condition);    \
-            printf(__VA_ARGS__);                                      \
-            printf("\n");                                             \
-        }                                                             \
+#define CHECK(condition, ...)                                                                                          \
+    do {                                                                                                               \
+        if (!(condition) && failures++ < 40) {                                                                         \
+            printf("%s:%d: %s: ", __FILE__, __LINE__, #condition);                                                     \
+            printf(__VA_ARGS__);                                                                                       \
+            printf("\n");                                                                                              \
+        }                                                                                                              \
     } while (0)
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))

@@ -16,11 +16,11 @@ static b2c_rng rng;
 #define EACH(name) for (const double *name = awkward; name < awkward + COUNT(awkward); name++)
 
 /* A sum of magnitudes is NaN just when one of the arguments is. */
-#define WITHIN(call, low, high)                                                                   \
-    do {                                                                                          \
-        double result = call, sum = fabs(a) + fabs(b) + fabs(c) + fabs(d);                        \
-        int is_legal = !isnan(sum) && result >= (low) && result <= (high);                        \
-        CHECK(isnan(result) || is_legal, "%s = %g at %g, %g, %g, %g", #call, result, a, b, c, d); \
+#define WITHIN(call, low, high)                                                                                        \
+    do {                                                                                                               \
+        double result = call, sum = fabs(a) + fabs(b) + fabs(c) + fabs(d);                                             \
+        int is_legal = !isnan(sum) && result >= (low) && result <= (high);                                             \
+        CHECK(isnan(result) || is_legal, "%s = %g at %g, %g, %g, %g", #call, result, a, b, c, d);                      \
     } while (0)
 
 static void test_two_arguments(double a, double b) {
@@ -64,12 +64,14 @@ static void test_samplers(double start, double scale, double low, double high) {
     double level = awkward[(int)(COUNT(awkward) * b2c_uniform(&rng))];
     b2c_ars ars;
     double x = b2c_ars_begin(&ars, &rng, start, 0, scale, low, high);
-    while (b2c_ars_next(&ars, &rng, level * fabs(x - start), &x) == 0) {}
+    while (b2c_ars_next(&ars, &rng, level * fabs(x - start), &x) == 0) {
+    }
     CHECK(x == start || isnan(start) || (x >= low && x <= high), "ARS: %g from %g, %g", x, start, scale);
     for (int is_discrete = 0; is_discrete < 2; is_discrete++) {
         b2c_slice slice;
         x = b2c_slice_begin(&slice, &rng, start, 0, scale, low, high, is_discrete);
-        while (!b2c_slice_next(&slice, &rng, level * fabs(x - start), &x)) {}
+        while (!b2c_slice_next(&slice, &rng, level * fabs(x - start), &x)) {
+        }
         CHECK(x == start || isnan(start) || (x >= low && x <= high), "slice: %g from %g, %g", x, start, scale);
     }
 }

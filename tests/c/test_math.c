@@ -15,13 +15,13 @@ static int agrees(double result, double expected, double relative, double absolu
     return fabs(result - expected) <= relative * fabs(expected) + absolute;
 }
 
-#define COMPARE(vectorised, reference, relative, absolute)                                             \
-    do {                                                                                               \
-        _Pragma("omp simd") for (int i = 0; i < POINTS; i++) results[i] = vectorised(xs[i]);           \
-        for (int i = 0; i < POINTS; i++) {                                                             \
-            CHECK(agrees(results[i], reference(xs[i]), relative, absolute), "%s(%.17g) = %.17g",       \
-                  #vectorised, xs[i], results[i]);                                                     \
-        }                                                                                              \
+#define COMPARE(vectorised, reference, relative, absolute)                                                             \
+    do {                                                                                                               \
+        _Pragma("omp simd") for (int i = 0; i < POINTS; i++) results[i] = vectorised(xs[i]);                           \
+        for (int i = 0; i < POINTS; i++) {                                                                             \
+            CHECK(agrees(results[i], reference(xs[i]), relative, absolute), "%s(%.17g) = %.17g", #vectorised, xs[i],   \
+                  results[i]);                                                                                         \
+        }                                                                                                              \
     } while (0)
 
 static double loggam(double x) { return x > 0 ? lgamma(x) : NAN; }

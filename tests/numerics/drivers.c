@@ -3,9 +3,9 @@
 #include "numerics/b2c_math.h"
 #include "numerics/b2c_slice.h"
 
-#define VECTOR_LOOP(name)                                                        \
-    void map_##name(const double *x, double *y, int n) {                         \
-        _Pragma("omp simd") for (int i = 0; i < n; i++) y[i] = b2c_##name(x[i]); \
+#define VECTOR_LOOP(name)                                                                                              \
+    void map_##name(const double *x, double *y, int n) {                                                               \
+        _Pragma("omp simd") for (int i = 0; i < n; i++) y[i] = b2c_##name(x[i]);                                       \
     }
 
 VECTOR_LOOP(exp)
