@@ -5,7 +5,7 @@ python benchmarks/large_data.py rows                      that model from a CSV 
 python benchmarks/large_data.py bind SUITE                the suite's `logistic` at a million rows
 python benchmarks/large_data.py scaling SUITE [NAME...]   the suite's problems at 1, 10 and 100 times their size
 
-SUITE is a folder with problems.py and models/.
+SUITE is a folder with problems.py and models/, such as benchmarks/race.
 """
 
 import argparse

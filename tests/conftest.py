@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -55,9 +56,18 @@ def shell():
 
 
 @pytest.fixture
-def ctrl_c_after():
-    """Press Ctrl-C after so many seconds."""
+def interrupted():
+    """Run a long job and press Ctrl-C, later each time until it has kept something: a busy machine needs longer."""
+
+    def run(job, has_kept=lambda result: True):
+        for seconds in (0.25 * 2**attempt for attempt in range(10)):
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+            with suppress(KeyboardInterrupt):
+                if has_kept(result := job()):
+                    return result
+        pytest.fail("Ctrl-C lost all that was done")
+
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    yield lambda seconds: signal.setitimer(signal.ITIMER_REAL, seconds)
+    yield run
     signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, before)

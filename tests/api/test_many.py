@@ -5,8 +5,9 @@ import os
 import pickle
 import signal
 import threading
-import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -52,10 +53,9 @@ def test_a_fit_that_fails_is_its_error_and_spoils_no_other(model, capsys):
         model.sample_many(DATASETS, output="folder")
 
 
-def test_ctrl_c_keeps_the_fits_that_were_finished(model, ctrl_c_after):
-    ctrl_c_after(0.7)
-    outcomes = model.sample_many(DATASETS * 20_000, **OPTIONS)
-    assert isinstance(outcomes[0], bugs2c.Fit)
+def test_ctrl_c_keeps_the_fits_that_were_finished(model, interrupted):
+    job = partial(model.sample_many, DATASETS * 20_000, **OPTIONS)
+    outcomes = interrupted(job, lambda outcomes: isinstance(outcomes[0], bugs2c.Fit))
     assert "interrupted" in str(outcomes[-1])
 
 
@@ -99,21 +99,20 @@ def test_a_process_with_no_such_model_in_its_cache_builds_its_own(model, tmp_pat
     assert len(os.listdir(tmp_path / "libraries")) == 1
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_local_draws(model):
-    from distributed import Client, LocalCluster
+def test_a_dask_cluster_that_loses_a_worker_gives_the_local_draws(model, tmp_path):
+    from distributed import Client, LocalCluster, WorkerPlugin
 
-    def kill_a_busy_worker():
-        while not (busy := [address for address, tasks in client.processing().items() if tasks]):
-            time.sleep(0.005)
-        os.kill(workers[busy[0]], signal.SIGKILL)
+    class FirstBusyWorkerDies(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if finish == "executing":
+                with suppress(FileExistsError):
+                    (tmp_path / "died").mkdir()
+                    os.kill(os.getpid(), signal.SIGKILL)
 
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
-        workers = client.run(os.getpid)
-        killer = threading.Thread(target=kill_a_busy_worker, daemon=True)
-        killer.start()
+        client.register_plugin(FirstBusyWorkerDies())
         fits = model.sample_many(DATASETS, client, **OPTIONS)
         fit = model.sample(DATASETS[0], executor=client, **OPTIONS)
-        killer.join(10)
-        assert set(workers.values()) - set(client.run(os.getpid).values())
+    assert (tmp_path / "died").exists()
     assert_same([*fits, fit], [*model.sample_many(DATASETS, **OPTIONS), model.sample(DATASETS[0], **OPTIONS)])

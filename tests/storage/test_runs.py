@@ -6,6 +6,7 @@ import pickle
 import shutil
 import subprocess
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -100,25 +101,29 @@ def test_ctrl_c_keeps_a_streamed_runs_draws(model, tmp_path, fail_at_write):
     assert_same(bugs2c.resume(tmp_path), whole)
 
 
-def test_ctrl_c_keeps_every_chains_draws_in_memory(model, ctrl_c_after):
+def test_ctrl_c_keeps_every_chains_draws_in_memory(model, interrupted):
     options = OPTIONS | {"monitor": "sigma", "thin": 100, "threads": 1}
-    ctrl_c_after(0.8)
-    part = model.sample(draws=10**6, **options)
+    part = interrupted(lambda: model.sample(draws=10**6, **options))
     assert "interrupted" in " ".join(part.notes)
     longer = len(part.iterations) + 5
     assert_same(part.extend(longer), model.sample(draws=longer, **options))
+
+
+def has_checkpoint(folder):
+    with suppress(BugsError):
+        return len(bugs2c.read_run(folder).iterations) > 0
+    return False
 
 
 def test_a_killed_run_is_resumed_from_the_command_line(model, program, rats_folder, tmp_path):
     words = [rats_folder / "rats.bug", "-d", rats_folder / "data.txt", "-m", "sigma", "--seed", 1, "--chains", 2]
     with subprocess.Popen(map(str, [program, "run", *words, "--draws", 10**7, "--thin", 50, "-o", tmp_path])) as run:
         try:
-            while not list(tmp_path.glob("*/draws-*")):
+            while not has_checkpoint(tmp_path):
                 assert run.poll() is None
-                time.sleep(0.01)
+                time.sleep(0.05)
             with pytest.raises(BugsError, match="another run"):
                 bugs2c.resume(tmp_path)
-            time.sleep(0.5)
         finally:
             run.kill()
     draws = len(bugs2c.read_run(tmp_path).iterations) + 10
