@@ -33,8 +33,8 @@ const char *b2c_notes(const b2c_model *model);
 const char *b2c_explain(const b2c_model *model);
 
 /* Choose nodes to record, by names such as "alpha", "Y[26,2]", "Y[26,]", "b[2:4]" and "deviance". For a `~` variable,
- * "deviance(y)" is each observed cell's share of the deviance, and "replicate(y)" a fresh draw of each. Undefined
- * cells and repeats are left out. */
+ * "deviance(y)" is each observation's share of the deviance, "replicate(y)" a fresh draw of each cell, and
+ * "unobserved(y)" the cells that are not data. Undefined cells and repeats are left out. */
 b2c_status b2c_select(const b2c_model *model, const char *const *names, int count, b2c_monitor **monitor,
                       b2c_error *error);
 
@@ -134,5 +134,29 @@ int b2c_stored_data(const b2c_array **data);
 /* One of the sets of initial values that the model file named or held, from 0, and its count; -1 past the last.
  * A chain started with NULL inits takes these sets in turn. To use none, pass any other pointer and a count of 0. */
 int b2c_stored_inits(int set, const b2c_array **inits);
+
+/* List a model's factors, for analyses of its draws. Children are listed for each unknown that at most
+ * `most_children` nodes depend on. */
+b2c_status b2c_open_factors(const b2c_model *model, int most_children, b2c_factors **factors, b2c_error *error);
+
+/* Free the list, after its evaluators and before its model. */
+void b2c_free_factors(b2c_factors *factors);
+
+/* Make an evaluator of these factors' log densities, with all constants. */
+b2c_status b2c_open_evaluator(const b2c_factors *factors, const int *chosen, int count, b2c_evaluator **evaluator,
+                              b2c_error *error);
+
+/* Make an evaluator of the nodes that b2c_select would give for these names. The unknowns that have a cell at one of
+ * the `given` addresses are inputs, and all the others are drawn from their priors. */
+b2c_status b2c_open_predictor(const b2c_factors *factors, const int *given, int given_count, const char *const *names,
+                              int count, b2c_evaluator **evaluator, b2c_error *error);
+
+/* The addresses of the unknown cells that an evaluator reads, in rising order, and their count. It owns them. */
+int b2c_inputs(const b2c_evaluator *evaluator, const int **cells);
+
+/* Write a row of results for each of `count` rows of inputs. The random numbers of row r depend only on key + r. */
+void b2c_evaluate_rows(b2c_evaluator *evaluator, const double *inputs, int64_t count, uint64_t key, double *rows);
+
+void b2c_free_evaluator(b2c_evaluator *evaluator);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef B2C_CHAIN_H
 #define B2C_CHAIN_H
 
+#include "monitor/b2c_recorder.h"
 #include "plan/b2c_plan.h"
 
 /* The covariance that proposals assume. The shared coordinates have a dense one; each of the others is a linear
@@ -41,7 +42,9 @@ struct b2c_chain {
     b2c_error_context on_error;
     b2c_watcher watcher;
     b2c_state state;
-    b2c_rng rng, output_rng; /* what is monitored must not change the draws */
+    b2c_rng rng;
+    b2c_recorder recorder; /* it has its own random numbers, since what is monitored must not change the draws */
+    uint64_t output_key, reads;
     int number;
     int64_t iterations, burn_in, kept;
     int is_cancelled, is_adapted;

@@ -121,6 +121,7 @@ b2c_routine b2c_sorted, b2c_sorted_adjoint, b2c_ordering, b2c_eigenvalues;
 b2c_routine b2c_interpolate, b2c_interpolate_adjoint, b2c_count_pieces, b2c_map_matrix, b2c_sample_log_density;
 b2c_routine b2c_draw_sample, b2c_draw_zipf, b2c_draw_normmix;
 b2c_routine b2c_draw_cat, b2c_draw_multi, b2c_draw_dirch, b2c_draw_mnorm, b2c_draw_mt, b2c_draw_wish;
+b2c_routine b2c_observed_mnorm, b2c_observed_mt;
 
 /* ---- Filling a table at bind. These do not return if the model or the data are at fault ---- */
 
@@ -153,16 +154,17 @@ typedef struct {
 enum { B2C_NUMBER = -1 }; /* in place of a variable: the column holds a loop's index */
 
 enum {
-    B2C_LIVE = 1,        /* the statement's value or density reads it */
-    B2C_BOUNDING = 2,    /* the ends of the support depend on it */
-    B2C_CENSORING = 4,   /* the ends of I() or C() do */
-    B2C_INLINED = 8,     /* its definition stands in its place */
-    B2C_SHARED = 16,     /* it is the same cell in every row */
-    B2C_ROUGH = 32,      /* a gradient cannot see how the statement depends on it */
-    B2C_ABSORBING = 64,  /* where it is 0, the density depends on no other parent */
-    B2C_COLLECTED = 128, /* the density is a sum of the `bases` of it */
-    B2C_WEIGHTS = 256,   /* a Dirichlet prior stays conjugate through it */
-    B2C_PRECISION = 512  /* a Wishart prior does */
+    B2C_LIVE = 1,              /* the statement's value or density reads it */
+    B2C_BOUNDING = 2,          /* the ends of the support depend on it */
+    B2C_CENSORING = 4,         /* the ends of I() or C() do */
+    B2C_INLINED = 8,           /* its definition stands in its place */
+    B2C_SHARED = 16,           /* it is the same cell in every row */
+    B2C_ROUGH = 32,            /* a gradient cannot see how the statement depends on it */
+    B2C_ABSORBING = 64,        /* where it is 0, the density depends on no other parent */
+    B2C_THRESHOLDED = 1 << 16, /* the statement censors it, as dinterval does */
+    B2C_COLLECTED = 128,       /* the density is a sum of the `bases` of it */
+    B2C_WEIGHTS = 256,         /* a Dirichlet prior stays conjugate through it */
+    B2C_PRECISION = 512        /* a Wishart prior does */
 };
 
 enum { B2C_INVERSE_SQUARE = 1, B2C_INVERSE = 2, B2C_LINEAR = 4, B2C_SQUARE = 8, B2C_LOG = 16, B2C_LOG1M = 32 };
@@ -196,14 +198,15 @@ typedef struct {
 enum { B2C_DECLARATION, B2C_LOGICAL, B2C_STOCHASTIC };
 
 enum {
-    B2C_CYCLIC = 1,          /* its rows may depend on one another */
-    B2C_AT_BIND = 2,         /* it is in a data block */
-    B2C_CUT = 4,             /* no likelihood passes up through it */
-    B2C_FIELD = 8,           /* the user wrote ~, and it is built from other unknowns */
-    B2C_NOISY = 16,          /* it is logical, but it draws */
-    B2C_TRICK = 32,          /* it stands in for the statement before it, if that is the zeros or ones trick */
-    B2C_UNDRAWABLE = 64,     /* its draw kernel only reports its parameters */
-    B2C_DEFERS_DENSITY = 128 /* its gradient kernel leaves the density to its energy kernel */
+    B2C_CYCLIC = 1,             /* its rows may depend on one another */
+    B2C_AT_BIND = 2,            /* it is in a data block */
+    B2C_CUT = 4,                /* no likelihood passes up through it */
+    B2C_FIELD = 8,              /* the user wrote ~, and it is built from other unknowns */
+    B2C_NOISY = 16,             /* it is logical, but it draws */
+    B2C_TRICK = 32,             /* it stands in for the statement before it, if that is the zeros or ones trick */
+    B2C_UNNORMALISED = 1 << 16, /* it is truncated, and there is no cdf to give its density the constant for that */
+    B2C_UNDRAWABLE = 64,        /* its draw kernel only reports its parameters */
+    B2C_DEFERS_DENSITY = 128    /* its gradient kernel leaves the density to its energy kernel */
 };
 
 typedef struct {
@@ -221,6 +224,7 @@ typedef struct {
     double low, high; /* the support, unless there is a kernel for it */
     b2c_kernel compute, density, energy, gradient, draw, support, censor, censored, place_free, release, free_gradient,
         jacobian;
+    b2c_kernel threshold, interval, observed_part; /* for the deviance: see monitor/likelihood.c */
 } b2c_statement;
 
 typedef struct {

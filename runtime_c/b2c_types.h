@@ -76,4 +76,39 @@ typedef int (*b2c_progress)(void *context, int64_t iterations);
 /* The version of the table of functions. It changes only if a function is removed or changes its meaning. */
 enum { B2C_INTERFACE_VERSION = 2 };
 
+enum {
+    B2C_FACTOR_OBSERVATION = 1, /* its term is a share of the log likelihood */
+    B2C_FACTOR_JOINT = 2,       /* the terms of these add up to the log joint density */
+    B2C_FACTOR_UNKNOWN = 4,     /* it is the prior of cells that the data bear on */
+    B2C_FACTOR_BARREN = 8,      /* it is the prior of cells that they do not */
+    B2C_FACTOR_TOP_LEVEL = 16,
+    B2C_FACTOR_SHARED = 32,       /* its children are not listed */
+    B2C_FACTOR_CUT = 64,          /* something reads its cells and does not inform them */
+    B2C_FACTOR_PARTLY_SEEN = 128, /* its cells are censored, or are the gaps in an observed vector */
+    B2C_FACTOR_DISCRETE = 256,
+    B2C_FACTOR_FUNCTION = 512,
+    B2C_FACTOR_SIMPLEX = 1024,
+    B2C_FACTOR_SYMMETRIC = 2048,
+    B2C_FACTOR_TOTAL = 4096,
+    B2C_FACTOR_UNNORMALISED = 8192,
+    B2C_FACTOR_MOVING_SUPPORT = 16384 /* the ends of its support depend on unknowns */
+};
+
+/* One `~` node. Its unknown cells, and the factors that read them, are stretches of the lists in b2c_factors. */
+typedef struct {
+    int variable, cell; /* what it is named after; `cell` is the address of the first */
+    int flags, first_cell, cell_count, first_child, child_count;
+} b2c_factor;
+
+/* A bound model's factors, parents first. A cell that can be random has an address, from 0. */
+typedef struct {
+    int count, variable_count, address_count;
+    const b2c_factor *factors;
+    const int *cells, *children;
+    const b2c_node *variables;        /* `offset` is the address of the first cell, or -1 if the variable is fixed */
+    const double *value, *low, *high; /* by address: the observed value or NaN, and any fixed bounds */
+} b2c_factors;
+
+typedef struct b2c_evaluator b2c_evaluator; /* it belongs to one thread at a time */
+
 #endif

@@ -105,6 +105,7 @@ class _Emitter:
                 live=entry in live,
                 bounding=entry in bounding,
                 censoring=entry in censoring,
+                thresholded=factor and factor.threshold and entry in factor.threshold.latent,
                 inlined=entry in statement.inlined,
                 shared=not entry.indices,
                 rough=entry in plan.rough,
@@ -155,6 +156,7 @@ class _Emitter:
             defers_density="gradient" in plan.kernels
             and factor
             and plan.kernels["gradient"].outputs[0].action != "total",
+            unnormalised=factor and factor.is_unnormalised,
             undrawable=factor and factor.draw is None,
         )
         section.fields = _present(

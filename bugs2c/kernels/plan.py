@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bugs2c.algebra.expr import INFINITY, Expr, reads
-from bugs2c.kernels import basic, centring, conditional, conjugate, gradient, marginal
+from bugs2c.kernels import basic, centring, conditional, conjugate, deviance, gradient, marginal
 from bugs2c.kernels.basic import Kernel
 from bugs2c.kernels.conditional import Shape
 from bugs2c.kernels.conjugate import Statistics
@@ -57,6 +57,7 @@ class _Planner:
         plan.offer(density=basic.density(factor), gradient=gradient.of_factor(factor, self.is_continuous))
         plan.offer(draw=basic.draw(factor), support=basic.support(factor))
         plan.offer(censor=basic.censor(factor), censored=basic.censored_density(factor))
+        plan.offer(**deviance.kernels(factor))
         plan.rough = gradient.rough_reads(factor)
         plan.absorbing = marginal.absorbing_reads(factor, self.is_discrete)
         free = centring.non_centred(factor, self.is_continuous, plan.is_cyclic) if is_unknown else None

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from bugs2c.algebra.expr import EVERY_ROW, INFINITY, NAN, Expr, num, reads
+from bugs2c.algebra.expr import EVERY_ROW, INFINITY, NAN, Expr, node, num, reads
 from bugs2c.algebra.simplify import call, clauses, substitute
 from bugs2c.errors import mistake
 from bugs2c.language.entries import Role
+from bugs2c.model.censoring import threshold_of
 from bugs2c.model.laws import Law
 from bugs2c.model.scope import Scope
 from bugs2c.model.statements import Factor
@@ -58,7 +59,8 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
     def settled(value: Value | Expr) -> Expr:
         def stays(e: Expr) -> bool:
             is_over_x = any(read.tag == target.tag if distribution.rank else read is target for read in reads(e))
-            return is_over_x or EVERY_ROW in e.indices  # a draw must be whole in its own statement
+            # A draw must be whole in its own statement, and so must a censor.
+            return is_over_x or EVERY_ROW in e.indices or distribution.name == "dinterval"
 
         return scope.settle(value.at() if isinstance(value, Value) else value, stays=stays, moves_data=False)
 
@@ -66,6 +68,7 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
     low, high = settled(law.formula(distribution.low)), settled(law.formula(distribution.high))
     support = low, high
     parameters = tuple((param, law.arguments[param.name].at()) for param in distribution.params if not param.rank)
+    normaliser = None
     if is_truncated:
         low, high = _narrowed(low, high, limits)
         if distribution.cdf or any(read.is_random and read is not target for read in reads(density)):
@@ -81,6 +84,13 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
     near_normal = distribution.location_precision if keeps_scale and not is_censored else None
     normalisers = {read: scope.roles[read.tag.name] for read in reads(density) if read.tag.name in scope.roles}
     roles = {e: role for role, cells in seen.items() if all(e.op == "read" for e in cells) for e in cells}
+    threshold = threshold_of(law, target, x)
+    if threshold and threshold.ends:
+        threshold = threshold._replace(ends=(settled(threshold.ends[0]), settled(threshold.ends[1])))
+    interval_density = None
+    if target.tag.name in scope.censorable and distribution.cdf and not distribution.rank:
+        ends = _narrowed(node("plane", target, tag="low"), node("plane", target, tag="high"), limits)
+        interval_density = settled(law.log_probability(scalar(ends[0]), scalar(ends[1])).at() - (normaliser or 0))
     return Factor(
         distribution=distribution,
         density=density,
@@ -94,6 +104,9 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
         roles=roles | (normalisers if roles else {}) | ({target: own_role} if own_role else {}),
         location_precision=tuple(settled(law.formula(text)) for text in near_normal or ()),
         is_truncated=is_truncated,
+        is_unnormalised=is_truncated and normaliser is None,
+        threshold=threshold,
+        interval_density=interval_density,
         censoring=_narrowed(low, high, limits) if is_censored else None,
         **scope.common(target),
     )

@@ -9,6 +9,7 @@ from bugs2c.algebra.ranges import Interval, interval
 from bugs2c.algebra.simplify import call, is_certain
 from bugs2c.errors import mistake
 from bugs2c.model.arrays import Slice
+from bugs2c.model.censoring import censorable_names
 from bugs2c.model.expressions import Lowering
 from bugs2c.model.factors import Limits, as_trick, bounded_draw, factor
 from bugs2c.model.lookup import counted, find_distribution
@@ -178,6 +179,7 @@ def lower(program: Program, dialect: Dialect | None, ranks: Mapping[str, int]) -
     flat = relations(program, dialect)
     symbols = resolve(flat, program.declarations)
     scope = Scope(flat[0].statement.span)
+    scope.censorable = censorable_names(flat)
     lowering = Lowering(scope, symbols, dialect, ranks)
     for declaration in program.declarations:
         if declaration.name in symbols and declaration.subscripts and all(declaration.subscripts):

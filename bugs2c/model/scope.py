@@ -60,6 +60,7 @@ class Scope:
         self.statements: list[Statement] = []
         self.roles: dict[str, Role] = {}  # of the hidden nodes that are normalisers
         self.declared: dict[tuple[str, int], Expr] = {}  # sizes that `var` gives as numbers
+        self.censorable: set[str] = set()  # the variables that dinterval or its like may censor
         self.span = span
         self.places: dict[Expr | str, Span] = {}
         self.frame = Frame()

@@ -23,6 +23,13 @@ class SameSize(NamedTuple):
     span: Span
 
 
+class Threshold(NamedTuple):
+    """What an observed function such as dinterval says of a latent cell."""
+
+    latent: tuple[Expr, ...]
+    ends: tuple[Expr, Expr] | None  # between which the one latent cell lies, if the function can be solved for it
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Statement:
     """By itself, a `var` declaration: the target's positions are the variable's sizes."""
@@ -71,6 +78,9 @@ class Factor(Statement):
     is_truncated: bool = False
     censoring: tuple[Expr, Expr] | None = None
     censored_density: Expr = ZERO  # the log probability of the censoring interval
+    threshold: Threshold | None = None
+    interval_density: Expr | None = None  # the log probability between the target's `low` and `high` planes
+    is_unnormalised: bool = False
     is_trick: bool = False  # it stands in for the statement before it when that is the zeros or ones trick
 
     @property
@@ -119,5 +129,7 @@ def all_parts(statement: Statement) -> tuple[Expr, ...]:
     """Every expression of a statement that is computed at run time."""
     if not isinstance(statement, Factor):
         return live_parts(statement)
-    rest = (statement.low, statement.high, statement.draw or ZERO, statement.censored_density)
+    rest: tuple[Expr, ...] = (statement.low, statement.high, statement.draw or ZERO, statement.censored_density)
+    ends = statement.threshold and statement.threshold.ends
+    rest += (statement.interval_density or ZERO, *(ends or ()))
     return (*live_parts(statement), *rest, *(statement.censoring or ()), *(e for _, e in statement.parameters))

@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
 
-import numpy as np
-
 from bugs2c.data import Values
-from bugs2c.draws.nodes import Nodes, node_name
+from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import mistake
 from bugs2c.native.handles import BoundModel, Monitor, Variable
 from bugs2c.run.outcome import Labels
@@ -65,11 +63,15 @@ def with_monitors(settings: Settings, variables: Sequence[Variable], data: Value
 
 
 def default_monitor(variables: Sequence[Variable], data: Values, chains: int, draws: int | None) -> Defaults:
-    """Top-level unknowns and scalar logical nodes; then other unknowns while there is room, the smallest first."""
+    """Top-level unknowns and scalar logical nodes; then other unknowns while there is room, the smallest first.
+
+    No observed value is recorded, since results are shared more freely than data.
+    """
     node_bytes = 8 * chains * (draws or TYPICAL_DRAWS)
     room = MEMORY_CAP // node_bytes
-    gaps = {v.name: cells for v in variables if prod(v.shape) > room and (cells := _few_gaps(v, data, room))}
-    sizes = {v.name: len(gaps[v.name]) if v.name in gaps else prod(v.shape) for v in variables}
+    partly_given = {v.name for v in variables if (v.unknown or v.logical) and (v.observed or v.name in data)}
+    sizes = {v.name: v.unknown + v.logical if v.name in partly_given else prod(v.shape) for v in variables}
+    requests = {v.name: f"unobserved({v.name})" if v.name in partly_given else v.name for v in variables}
 
     top_level = [v.name for v in variables if v.is_top_level]
     huge = [name for name in top_level if sizes[name] > max(HUGE_CELLS, HUGE_BYTES // node_bytes)]
@@ -84,16 +86,5 @@ def default_monitor(variables: Sequence[Variable], data: Values, chains: int, dr
             chosen.add(variable.name)
     if not any(v.unknown for v in variables) and not chosen:  # Nothing is random, so show what the model computes.
         chosen = {v.name for v in variables if not v.observed}
-    monitor = [request for v in variables if v.name in chosen for request in gaps.get(v.name, [v.name])]
-    return Defaults(monitor, huge, [v.name for v in others if v.name not in chosen])
-
-
-def _few_gaps(variable: Variable, data: Values, most: int) -> list[str]:
-    """The unknown cells of a variable that the data mostly give, if they are exactly its missing values."""
-    if not 0 < variable.unknown <= most or variable.name not in data:
-        return []
-    values = data[variable.name].values
-    missing = np.flatnonzero(np.isnan(values))
-    if values.shape != variable.shape or len(missing) != variable.unknown:
-        return []
-    return [node_name(variable.name, variable.shape, offset) for offset in missing.tolist()]
+    monitor = [requests[v.name] for v in variables if v.name in chosen]
+    return Defaults(monitor, [requests[name] for name in huge], [v.name for v in others if v.name not in chosen])

@@ -30,6 +30,7 @@ void b2c_equip_chain(b2c_chain *chain, const b2c_model *model) {
     b2c_arena *arena = &chain->arena;
     b2c_init_state(graph, arena, state);
     state->rng = &chain->rng;
+    b2c_init_recorder(&chain->recorder, graph, arena);
     state->value = copy_of(chain, graph->space[B2C_RANDOM].value, 2);
     state->free = state->value + model->plane_size;
     state->adjoint = B2C_NEW(arena, double, 2 * (size_t)model->plane_size);
@@ -143,7 +144,7 @@ static void start(b2c_chain *chain, const void *context) {
     const request *asked = context;
     chain->number = asked->number;
     b2c_seed(&chain->rng, asked->seed, 2 * (uint64_t)asked->number + 1);
-    b2c_seed(&chain->output_rng, asked->seed, 2 * (uint64_t)asked->number + 2);
+    chain->output_key = b2c_mix(b2c_mix(1, asked->seed), (uint64_t)asked->number);
     b2c_equip_chain(chain, asked->model);
     if (asked->count > 0) chain->given = b2c_read_inits(chain, asked->inits, asked->count, 1);
     int failure = b2c_find_start(chain, 1, chain->given ? 2 : START_ATTEMPTS);

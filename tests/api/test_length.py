@@ -100,7 +100,7 @@ def test_only_the_gaps_of_a_large_observed_variable_are_monitored_by_default(is_
     x = np.ones((50_000, 2))
     x[[3, 70], [1, 0]] = np.nan
     variables = [variable("x", *x.shape, observed=x.size - 2, unknown=2, is_top_level=is_top_level)]
-    assert default_monitor(variables, {"x": Array(x)}, 4, None) == (["x[4,2]", "x[71,1]"], [], [])
+    assert default_monitor(variables, {"x": Array(x)}, 4, None) == (["unobserved(x)"], [], [])
 
 
 def test_notes_are_said_once_and_name_their_chains(capsys):
