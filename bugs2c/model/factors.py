@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bugs2c.algebra.expr import EVERY_ROW, INFINITY, NAN, Expr, node, num, reads
+from bugs2c.algebra.expr import EVERY_ROW, INFINITY, NAN, Expr, node, num, reads, walk
 from bugs2c.algebra.simplify import call, clauses, substitute
 from bugs2c.errors import mistake
 from bugs2c.language.entries import Role
@@ -59,6 +59,7 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
     def settled(value: Value | Expr) -> Expr:
         def stays(e: Expr) -> bool:
             is_over_x = any(read.tag == target.tag if distribution.rank else read is target for read in reads(e))
+            is_over_x |= any(part.op == "plane" for part in walk([e]))
             # A draw must be whole in its own statement, and so must a censor.
             return is_over_x or EVERY_ROW in e.indices or distribution.name == "dinterval"
 

@@ -1,6 +1,7 @@
 """All that is asked of one random model. It is compiled once, with the probes in its library."""
 
 import ctypes
+import re
 import shutil
 from functools import cache, partial
 from pathlib import Path
@@ -71,16 +72,28 @@ class Subject:
     def densities(self, rows):
         """The joint log density, without the barren cells, and the deviance."""
         joint, deviance = np.zeros((2, len(rows)))
+        latent = {}  # the law of each unknown cell
         for statement, where, law, ends, x in self.laws(rows):
             if self.barren[statement.name][where].all():
                 continue
             term = reference.log_density(statement, law, x, ends)
             joint += term
-            if np.isnan(self.model.truth[statement.name][where]).any():
-                deviance -= 2 * term
-            elif statement.bounds and statement.bounds[0] != "T":
+            is_seen = np.isnan(self.model.truth[statement.name][where])
+            if statement.law in ("dinterval", "dround"):
+                censored = latent.get((re.search(r"v\d+", statement.right)[0], str(where)))
+                deviance -= 2 * np.log(censored.mass(*law.interval(x))) if censored else 0
+            elif is_seen.any():
+                deviance -= 2 * (term if is_seen.all() else law.log_marginal(x, is_seen))
+            elif statement.bounds and statement.bounds[0] != "T" and self.is_observation(statement.name, where):
                 deviance -= 2 * np.log(law.mass(*ends))
+            else:
+                latent[statement.name, str(where)] = law
         return joint, deviance
+
+    def is_observation(self, name, where):
+        """Whether bugs2c takes these bounds for censoring, and not for those of a top-level prior."""
+        offset = np.arange(self.model.truth[name].size).reshape(self.model.truth[name].shape)[where]
+        return offset in [at for _, at in Monitor(self.bound, [f"deviance({self.model.spelling[name]})"]).cells]
 
     def forcing_gradient(self):
         """The choice of updates that makes a chain use the block, if there is one."""

@@ -87,6 +87,16 @@ class Several:
         laws = map(self.at, range(x.shape[-1]))
         return np.array([(getattr(law, "logpdf", None) or law.logpmf)(x[..., k]) for k, law in enumerate(laws)])
 
+    def log_marginal(self, x, is_seen):
+        """Of some cells of a normal or t vector."""
+
+        def marginal(law):
+            if hasattr(law, "df"):
+                return stats.multivariate_t(law.loc[is_seen], law.shape[is_seen][:, is_seen], law.df)
+            return stats.multivariate_normal(law.mean[is_seen], law.cov[is_seen][:, is_seen])
+
+        return np.array([marginal(self.at(k)).logpdf(x[is_seen, k]) for k in range(x.shape[-1])])
+
     def draw(self, rng, *_):
         return np.squeeze(self.at(0).rvs(random_state=rng))[..., None]
 
@@ -94,14 +104,21 @@ class Several:
 class Term:
     """A value with a term of its own in the log density, or else a function that has been observed."""
 
-    def __init__(self, value, term=None):
+    def __init__(self, value, term=None, interval=None):
         self.value, self.term = value, term
+        self.interval = interval  # gives the ends between which an observed value puts the function's argument
 
     def log_density(self, x):
         return np.log(1.0 * np.isclose(x, self.value)) if self.term is None else self.term + 0 * x
 
     def draw(self, *_):
         return self.value
+
+
+def binned(t, c):
+    c = np.atleast_2d(c)
+    ends = cells(-np.inf, c, np.inf)
+    return Term((c < t).sum(axis=0), interval=lambda x: ends[int(np.ravel(x)[0]) :][:2])
 
 
 def ordered(cdf):
@@ -143,8 +160,8 @@ LAWS = {
     "dwish": lambda R, k: Several(stats.wishart, k, inverse(R)),
     "dflat": lambda: Term(0.5, 0),
     "dloglik": lambda term: Term(0, term),
-    "dinterval": lambda t, c: Term((np.atleast_2d(c) < t).sum(axis=0)),
-    "dround": lambda t, d: Term(np.round(t, d)),
+    "dinterval": binned,
+    "dround": lambda t, d: Term(np.round(t, d), interval=lambda x: (x - 0.5 / 10**d, x + 0.5 / 10**d)),
     "dsum": lambda *terms: Term(sum(terms)),
 }
 

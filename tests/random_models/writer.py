@@ -242,7 +242,10 @@ class Writer(Expressions):
         kind = self.one_of("real", "positive", *["count"] * (how == "dsum"))
         laws = [self.text(self.one_of(*LAWS[kind])) for _ in range(1 + (how == "dsum"))]
         shares = [self.one_of(0, 0.5) * (how == "dinterval") for _ in laws]
-        terms = [self.here(self.stochastic(self.declare(kind), *each)) for each in zip(laws, shares, strict=True)]
+        latent = [self.stochastic(self.declare(kind), *each) for each in zip(laws, shares, strict=True)]
+        terms = list(map(self.here, latent))
+        if how != "dsum" and latent[0] in self.variables:  # With another child, it would be a constrained parameter.
+            self.variables.remove(latent[0])
         extra = {"dinterval": [self.one_of(self.constant(kind), "c(0.5, 1.5)")], "dround": ["0"], "dsum": []}[how]
         self.stochastic(self.declare("seen"), f"{how}({', '.join(terms + extra)})", 1)
 
