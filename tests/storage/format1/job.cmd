@@ -1,0 +1,6 @@
+compile("classic.bug")
+checkpoint(30)
+monitor(mu)
+update(50)
+stats(mu)
+q()
