@@ -8,12 +8,11 @@ from bugs2c.resources import VERSION
 
 if TYPE_CHECKING:
     from bugs2c.analysis.checking.criteria import compare
-    from bugs2c.analysis.files.coda_reading import read_coda
     from bugs2c.api.calibration import calibrate
     from bugs2c.api.compilation import build, compile, load
     from bugs2c.api.fit import Fit
     from bugs2c.api.model import Model
-    from bugs2c.api.streaming import read_run, resume
+    from bugs2c.api.stored import read_coda, read_run, resume
     from bugs2c.data import read_data
 
 __all__ = [
@@ -41,10 +40,10 @@ _HOMES = {
     "compare": "bugs2c.analysis.checking.criteria",
     "compile": "bugs2c.api.compilation",
     "load": "bugs2c.api.compilation",
-    "read_coda": "bugs2c.analysis.files.coda_reading",
+    "read_coda": "bugs2c.api.stored",
     "read_data": "bugs2c.data",
-    "read_run": "bugs2c.api.streaming",
-    "resume": "bugs2c.api.streaming",
+    "read_run": "bugs2c.api.stored",
+    "resume": "bugs2c.api.stored",
 }
 
 

@@ -1,9 +1,14 @@
 """All that differs between Linux, macOS and Windows."""
 
+import mmap
 import os
 import shlex
+import stat
 import sys
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 LIBRARY_SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
@@ -15,6 +20,63 @@ _CGROUP_LIMITS = {"": ("", "memory.max"), "memory": ("memory", "memory.limit_in_
 def split_command(text: str) -> list[str]:
     """The words of a command such as CC. On Windows a backslash is part of a path."""
     return shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
+
+
+def others_can_write(folder: Path) -> bool:
+    if sys.platform == "win32":
+        return False  # Its modes say nothing. A user's own folders are private there, as is one made with mode 0o700.
+    status = folder.stat()
+    others = stat.S_IWOTH | (stat.S_IWGRP if status.st_gid != os.getegid() else 0)
+    return status.st_uid != os.geteuid() or bool(status.st_mode & others)
+
+
+@contextmanager
+def exclusive_lock(folder: Path) -> Iterator[bool]:
+    """Yields whether the lock was free. The system lifts it however this process ends."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        descriptor = os.open(folder / ".bugs2c-lock", os.O_CREAT | os.O_RDWR | os.O_TEMPORARY)
+        lock = partial(msvcrt.locking, descriptor, msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        descriptor = os.open(folder, os.O_RDONLY)
+        lock = partial(fcntl.flock, descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    try:
+        is_free = False
+        with suppress(BlockingIOError, PermissionError):
+            lock()
+            is_free = True
+        yield is_free
+    finally:
+        os.close(descriptor)
+
+
+def sync(path: Path) -> None:
+    """Flush a file, or a folder's list of names, to the disk. Windows can do only the first."""
+    if sys.platform == "win32" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def replace_file(new: Path, old: Path) -> None:
+    """Windows refuses while a reader, or a virus scanner, has the old file open, so it is given two seconds."""
+    for _ in range(40 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            new.replace(old)
+            return
+        time.sleep(0.05)
+    new.replace(old)
+
+
+def release_pages(file: mmap.mmap) -> None:
+    if sys.platform != "win32":  # It trims a mapped file's pages by itself.
+        file.madvise(mmap.MADV_DONTNEED)
 
 
 def usable_memory(root: Path = Path("/")) -> int:

@@ -26,7 +26,7 @@ with atheris.instrument_imports(include=["bugs2c"]):
     from bugs2c.errors import mistake
     from bugs2c.scripts.interpreter import Interpreter
     from bugs2c.scripts.script_io import ScriptIO
-    from bugs2c.scripts.session import Session
+    from bugs2c.scripts.state import ScriptState
 
 ROOT = Path(__file__).resolve().parents[1]
 FINDINGS = ROOT / "build" / "fuzz"
@@ -110,7 +110,7 @@ class ConfinedDesk(ScriptIO):
 def run_script(text):
     for name, content in FILES.items():
         Path(name).write_text(content)
-    session = Session(ConfinedDesk(), forced_seed=1, allows_system=False)
+    session = ScriptState(ConfinedDesk(), forced_seed=1, allows_system=False)
     Interpreter(session).run("script", text.split("\n"))
 
 

@@ -16,10 +16,10 @@ from bugs2c.syntax.tree import Dialect
 @options.dialect
 def check(path: Path, data: Sequence[Path], inits: Sequence[Path], dialect: Dialect | None) -> None:
     """Report mistakes without sampling."""
-    from bugs2c.api.compilation import read_request
+    from bugs2c.compilation.request import read_request
     from bugs2c.data.model_names import ModelNames
     from bugs2c.native.library import is_library
-    from bugs2c.run.notes import Notes
+    from bugs2c.notes import Notes
 
     if not data and not inits and not is_library(path):
         request = read_request(path, None, dialect)
@@ -55,7 +55,7 @@ def explain(
 def graph(path: Path, data: Sequence[Path], output: Path) -> None:
     """Draw the model with its plates. Data, if there are any, only shade the observed nodes."""
     from bugs2c.analysis.files.graph import draw_graph
-    from bugs2c.api.compilation import read_request
+    from bugs2c.compilation.request import read_request
 
     request = read_request(path, list(data), None)
     draw_graph(request.document.program, list(request.ranks), output)

@@ -53,6 +53,9 @@ burnin = click.option(
 )
 seed = click.option("--seed", metavar="N", type=SEED, help="[default: drawn and reported]")
 threads = click.option("--threads", metavar="N", type=POSITIVE, help="[default: one per core]")
+time_limit = click.option(
+    "--time-limit", metavar="SECONDS", type=click.FloatRange(min=0, min_open=True), help="End by then, with a verdict."
+)
 no_report = click.option("--no-report", is_flag=True, help="Leave report.html out of DIR.")
 criteria = click.option("--criteria", is_flag=True, help="Also print DIC, WAIC and LOO, which take a second run.")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show the updates chosen, and every chain's report.")

@@ -48,6 +48,7 @@ def build(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Pat
 @click.option("--thin", metavar="N", type=POSITIVE, default=1, help="Keep one iteration in N.")
 @options.seed
 @options.threads
+@options.time_limit
 @options.dialect
 @options.update
 @options.gibbs
@@ -97,12 +98,23 @@ def run(
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option("--draws", metavar="N", type=POSITIVE, help="Extend the run to N draws per chain in all.")
 @options.threads
+@options.time_limit
+@options.dialect
 @options.no_report
 @options.criteria
 @options.verbose
-def resume(folder: Path, draws: int | None, threads: int | None, **wishes: bool) -> Status:
+def resume(
+    folder: Path,
+    draws: int | None,
+    threads: int | None,
+    time_limit: float | None,
+    dialect: Dialect | None,
+    **flags: bool,
+) -> Status:
     """Finish the run that was writing to DIR, or extend it."""
-    return _conclude(bugs2c.resume(folder, draws, threads=threads), folder, [], **wishes)
+    fit = bugs2c.resume(folder, draws, threads=threads, time_limit=time_limit, dialect=dialect)
+    is_written = fit.record.was_only_read and (folder / "summary.csv").exists()  # Its criteria could not be made again.
+    return _conclude(fit, None if is_written else folder, [], **flags)
 
 
 def _conclude(

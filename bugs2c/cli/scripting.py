@@ -27,13 +27,13 @@ def script(path: Path | None, seed: int | None, allow_system: bool, resume: bool
     from bugs2c.scripts import jags, winbugs
     from bugs2c.scripts.interpreter import Interpreter
     from bugs2c.scripts.script_io import ScriptIO
-    from bugs2c.scripts.session import Session
+    from bugs2c.scripts.state import ScriptState
 
     if stand_in == "jags":  # runjags takes the fourth word for the version of JAGS.
         click.echo(f"Welcome to JAGS {jags.VERSION} on bugs2c {__version__}")
     language = {"jags": jags.JAGS, "openbugs": winbugs.OPENBUGS, None: None}[stand_in]
     is_interactive = path is None and sys.stdin.isatty()
-    interpreter = Interpreter(Session(ScriptIO(path), seed, allow_system), language, is_interactive=is_interactive)
+    interpreter = Interpreter(ScriptState(ScriptIO(path), seed, allow_system), language, is_interactive=is_interactive)
     if path:
         interpreter.run(str(path), read_source(path).text.split("\n"), is_resuming=resume)
     else:

@@ -197,3 +197,7 @@ def number_text(value: float) -> str:
 
 def rounded_text(value: float, digits: int) -> str:
     return number_text(float(f"{value:.{digits}g}"))
+
+
+def copied(values: Values) -> Values:
+    return {name: replace(array, values=array.values.copy()) for name, array in values.items()}

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
 from bugs2c.native.runtime import usable_cores
+from bugs2c.system import release_pages
 
 BLOCK_VALUES = 1 << 16  # Nodes are worked on in blocks that fit the processor's cache.
 SLAB_VALUES = 1 << 18
@@ -34,7 +35,7 @@ def file_behind(draws: Any) -> DrawsFile | None:
 def release(draws: Floats) -> None:
     """Give back the pages that reading has brought in."""
     if (file := file_behind(draws)) is not None:
-        file.madvise(mmap.MADV_DONTNEED)
+        release_pages(file)
 
 
 def slabs(draws: Floats) -> Iterator[Floats]:

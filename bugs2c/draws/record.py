@@ -19,6 +19,7 @@ class RunRecord:
     settings: Mapping[str, Any] = field(default_factory=dict)  # the other arguments that decided the draws
     work: float = 0.0  # additions that it takes to make the whole run again, roughly
     was_interrupted: bool = False
+    was_only_read: bool = False  # from a folder, with no chain run
 
 
 class Rerun(Protocol):

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from bugs2c.api.compilation import FilePath, read_request, translate_to_keep
 from bugs2c.codegen.rendering import render
+from bugs2c.compilation.request import FilePath, read_request, translate_to_keep
 from bugs2c.errors import mistake
 from bugs2c.native.builder import BANNER, is_generated, library_texts
 from bugs2c.native.toolchain import FLAGS

@@ -82,6 +82,7 @@ class Monitor:
         library.call(library.functions.select, model.handle, c_names, len(names), result)
         self.handle = result[0]
         _free_with(self, library.functions.free_monitor, self.handle, model)
+        self.requests = tuple(names)
         self.cells, self.shapes = _listed(library, library.functions.nodes, self.handle)
 
 

@@ -27,6 +27,10 @@ class Cancelled(Exception):
     """A chain stopped because it was asked to."""
 
 
+class UnusableLibrary(BugsError):
+    """A library is for another machine, or for another version of bugs2c."""
+
+
 class Name(NamedTuple):
     """A variable as the model's text has it. One that is neither stochastic nor logical must be given as data."""
 
@@ -82,7 +86,8 @@ class Library:
             raise Cancelled
         cause = self.ffi.string(error.text)[error.cause_start :][: error.cause_length].decode(errors="replace")
         place = Place(self.text(error.file), error.line, error.column, error.length) if error.file else None
-        raise BugsError(self.text(error.text).rstrip() or "error: out of memory", cause=cause, place=place, code=code)
+        kind = UnusableLibrary if code == "wrong_cpu" else BugsError
+        raise kind(self.text(error.text).rstrip() or "error: out of memory", cause=cause, place=place, code=code)
 
     def text(self, pointer: Any) -> str:
         return str(self.ffi.string(pointer).decode(errors="replace")) if pointer else ""
@@ -112,6 +117,10 @@ class Library:
         while self.functions.list(len(found), it):
             found.append(Name(self.text(it.name), it.rank, bool(it.is_stochastic), bool(it.is_logical)))
         return found
+
+    def ranks(self) -> dict[str, int]:
+        """Those of the arrays that data may give, with which its model can be compiled again."""
+        return {each.name: each.rank for each in self.names() if each.rank and not each.is_logical}
 
     def stored_text(self) -> str:
         return "".join(map(self.text, takewhile(bool, map(self.functions.stored_line, count()))))
@@ -173,7 +182,8 @@ def open_library(path: Path) -> Library:
         raise mistake(f"{path} is not a library that bugs2c built", help="make one with: bugs2c build MODEL")
     name, version, file = label["name"].decode(), label["version"].decode(), f"library{LIBRARY_SUFFIX}"
     if version not in (str(VERSION), RELEASED_VERSION):
-        raise mistake(f"{path} was built by a version of bugs2c with another interface", help="build it again")
+        cause = f"{path} was built by a version of bugs2c with another interface"
+        raise mistake(cause, help="build it again", kind=UnusableLibrary)
 
     def fill(folder: Path) -> None:
         (folder / file).write_bytes(content)
@@ -183,8 +193,8 @@ def open_library(path: Path) -> Library:
     try:
         return open_cached(copy, name) if version == str(VERSION) else OutdatedLibrary(copy, name)
     except OSError as error:
-        cause = str(error).rpartition(f"{file}: ")[2]
-        raise mistake(f"{path} cannot be loaded on this machine", note=cause, help="build it again here") from None
+        cause, note = f"{path} cannot be loaded on this machine", str(error).rpartition(f"{file}: ")[2]
+        raise mistake(cause, note=note, help="build it again here", kind=UnusableLibrary) from None
 
 
 def _is_cut_short(content: bytes) -> bool:

@@ -7,17 +7,14 @@ import zlib
 from collections.abc import Mapping
 from functools import partial
 
-from bugs2c.data import Array, Values
+from bugs2c.data import Values
+from bugs2c.data.values import copied
 from bugs2c.errors import mistake
+from bugs2c.lazy import Lazy
 from bugs2c.native.handles import BoundModel
 from bugs2c.native.library import Library
-from bugs2c.run.lazy import Lazy
 
 _LARGEST_COPIED = 1 << 20  # bytes
-
-
-def copied(values: Values) -> Values:
-    return {name: Array(array.values.copy(), array.origin) for name, array in values.items()}
 
 
 def bind(library: Lazy[Library], data: Values, updates: str | None, seed: int) -> tuple[Lazy[BoundModel], Values]:

@@ -1,6 +1,7 @@
-"""What a run hands back: a Fit of what its store holds, and notes on how it ended."""
+"""What a run hands back: what its store holds, and notes on how it ended."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -8,9 +9,11 @@ import numpy as np
 
 from bugs2c.analysis.convergence.verdict import Verdict
 from bugs2c.analysis.moments import moments_table
-from bugs2c.api.fit import Fit
+from bugs2c.analysis.table import Table
+from bugs2c.data.values import Floats
+from bugs2c.draws.draws import Draws
 from bugs2c.draws.nodes import Shape, first_few
-from bugs2c.draws.record import RunRecord
+from bugs2c.run.execution import ExecutionOptions
 from bugs2c.run.settings import Settings
 from bugs2c.storage.memory import MemoryStore, Progress
 
@@ -21,6 +24,7 @@ class Ending(Enum):
     FINISHED = auto()
     INTERRUPTED = auto()
     OUT_OF_MEMORY = auto()
+    OUT_OF_TIME = auto()
 
 
 class Labels(NamedTuple):
@@ -31,26 +35,35 @@ class Labels(NamedTuple):
     shapes: Mapping[str, Shape]
 
 
-def fit_of(store: MemoryStore, labels: Labels, record: RunRecord, verdict: Verdict | None = None) -> Fit:
+# Given the draws so far and the number wanted in all, it goes on with their run.
+Extension = Callable[[Floats, int, ExecutionOptions], "Outcome"]
+
+
+@dataclass
+class Outcome:
+    draws: Draws
+    verdict: Verdict | None  # None if it has not been reached
+    moments: Table | None
+    ending_notes: list[str] = field(default_factory=list)  # those of the record's notes that are about its length
+    extension: Extension | None = None
+
+
+def outcome_of(store: MemoryStore, labels: Labels, verdict: Verdict | None) -> Outcome:
     now = store.progress
-    fit = Fit(
+    draws = Draws(
         verdict.draws if verdict else store.draws,  # One array for both, or a pickle would hold it twice.
         labels.names,
         shapes=labels.shapes,
         first_iteration=now.burnin + now.iterations - (now.kept - 1) * now.thin,
         thin=now.thin,
-        verdict=verdict,
-        record=record,
     )
-    if labels.moment_names:
-        fit.moments = moments_table(store.sums, labels.moment_names)
-    return fit
+    return Outcome(draws, verdict, moments_table(store.sums, labels.moment_names) if labels.moment_names else None)
 
 
 def recorded_settings(settings: Settings, now: Progress) -> dict[str, object]:
     return {
         "chains": settings.chains,
-        "burnin": settings.burnin,
+        "burnin": settings.burnin if now.cut_burnin is None else now.cut_burnin,
         "draws": now.draws,
         "ess": settings.ess,
         "thin": settings.thin,
@@ -58,11 +71,15 @@ def recorded_settings(settings: Settings, now: Progress) -> dict[str, object]:
     }
 
 
-def ending_notes(store: MemoryStore, labels: Labels, ending: Ending, verdict: Verdict | None) -> list[str]:
-    now, notes = store.progress, []
+def ending_notes(outcome: Outcome, now: Progress, ending: Ending) -> list[str]:
+    verdict, moments, notes = outcome.verdict, outcome.moments, []
     has_failed = verdict is not None and not verdict.converged
     if ending is Ending.INTERRUPTED:
         notes.append(f"the run was interrupted, and keeps {now.kept:,} draws per chain")
+    if now.cut_burnin is not None:
+        notes.append(f"burn-in was cut to {now.cut_burnin:,} iterations, to fit the time limit")
+    if ending is Ending.OUT_OF_TIME:
+        notes.append(f"the run reached its time limit after {now.iterations:,} iterations")
     if now.halved_at:
         notes.append(f"the run was long, so one draw in {now.thin:,} is kept")
     if ending is Ending.OUT_OF_MEMORY:
@@ -71,9 +88,9 @@ def ending_notes(store: MemoryStore, labels: Labels, ending: Ending, verdict: Ve
         notes.append(f"the run stopped after {now.iterations:,} iterations: it cannot converge within its cap")
     if has_failed:
         notes.append(str(verdict))
-    if labels.moment_names:
-        rhat = moments_table(store.sums, labels.moment_names).columns["rhat"]
+    if moments is not None:
+        rhat, names = moments.columns["rhat"], list(moments)
         apart = np.flatnonzero(rhat > _MOMENTS_RHAT_LIMIT)
-        if worst := [labels.moment_names[node] for node in apart[np.argsort(-rhat[apart])]]:
+        if worst := [names[node] for node in apart[np.argsort(-rhat[apart])]]:
             notes.append(f"the chains' moments disagree (R-hat above {_MOMENTS_RHAT_LIMIT}) in {first_few(worst)}")
     return notes

@@ -60,12 +60,12 @@ def _draw(names: Sequence[str], shape: tuple[int, ...], thin: int, model: BoundM
 
 
 class RemotePool:
-    """Does what `ChainPool` does. Workers call `bind` for their own model, and monitor `names`."""
+    """Does what `ChainPool` does. Workers call `bind` for their own model."""
 
-    def __init__(self, executor: Any, bind: Bind, names: Sequence[str], *, progress: bool) -> None:
+    def __init__(self, executor: Any, bind: Bind, *, progress: bool) -> None:
         self.burnin = 0
         self.round_length = 1.0
-        self._executor, self._bind, self._names = as_executor(executor), bind, names
+        self._executor, self._bind = as_executor(executor), bind
         self._bar = ProgressBar() if progress else None
         self._steps: list[_Step] = []
         self._futures: list[Future[_Step]] = []
@@ -75,10 +75,13 @@ class RemotePool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for future in self._futures:
-            future.cancel()
+        self.cancel()
         if self._bar:
             self._bar.close()
+
+    def cancel(self) -> None:
+        for future in self._futures:
+            future.cancel()
 
     def start(self, _model: BoundModel, starts: Mapping[int, Values], seed: int) -> None:
         self._run([partial(Chain, inits=values, seed=seed, number=number) for number, values in starts.items()], None)
@@ -104,10 +107,10 @@ class RemotePool:
         self._run(self._restorers(), partial(_adapt, burnin))
         self.burnin = max(step.iterations for step in self._steps) if burnin is None else burnin
 
-    def draw(self, _monitor: Monitor, rows: Floats, thin: int, planned: int) -> None:
+    def draw(self, monitor: Monitor, rows: Floats, thin: int, planned: int) -> None:
         if self._bar:
             self._bar.show("sampling", self._done * len(rows), planned * len(rows))
-        self._run(self._restorers(), partial(_draw, self._names, rows.shape[1:], thin))
+        self._run(self._restorers(), partial(_draw, monitor.requests, rows.shape[1:], thin))
         for own, step in zip(rows, self._steps, strict=True):
             own[:] = step.rows
         self._done += rows.shape[1] * thin

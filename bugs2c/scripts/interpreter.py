@@ -13,7 +13,7 @@ from bugs2c.errors import BugsError, mistake
 from bugs2c.scripts.classic import CLASSIC, resume
 from bugs2c.scripts.jags import JAGS
 from bugs2c.scripts.reading import Command, Line, parse_call, parse_words, read_lines
-from bugs2c.scripts.session import Action, Include, Language, Quit, Session
+from bugs2c.scripts.state import Action, Include, Language, Quit, ScriptState
 from bugs2c.scripts.winbugs import OPENBUGS, WINBUGS
 
 _LANGUAGES = (WINBUGS, OPENBUGS, CLASSIC, JAGS)
@@ -21,8 +21,8 @@ _DEEPEST = 20  # scripts within scripts
 
 
 class Interpreter:
-    def __init__(self, session: Session, language: Language | None = None, *, is_interactive: bool = False) -> None:
-        self.session, self.language, self._is_interactive = session, language, is_interactive
+    def __init__(self, script: ScriptState, language: Language | None = None, *, is_interactive: bool = False) -> None:
+        self.script, self.language, self._is_interactive = script, language, is_interactive
         self.failures = 0
         self.was_stopped = False  # by the failure of an essential command
 
@@ -31,23 +31,23 @@ class Interpreter:
         try:
             lines = read_lines(name, texts)
             if is_resuming:
-                lines, self.language = resume(self.session, lines), CLASSIC
+                lines, self.language = resume(self.script, lines), CLASSIC
             with np.errstate(all="ignore"):  # Nodes used only for output may be NaN or infinite.
                 self._run_lines(lines, 0)
-            if not self.session.commands:
-                self.session.io.note(f"{name} holds no commands")
+            if not self.script.commands:
+                self.script.io.note(f"{name} holds no commands")
         except Quit:
             pass
         finally:
             try:
                 if self.language and self.language.finish:
-                    self.language.finish(self.session)
+                    self.language.finish(self.script)
             finally:
-                self.session.discard_model()
+                self.script.discard_model()
 
     def _run_lines(self, lines: Iterable[Line], depth: int) -> None:
         for line in lines:
-            self.session.commands.append(line.text)
+            self.script.commands.append(line.text)
             is_essential = False
             try:
                 language, command = self._understand(line)
@@ -86,11 +86,11 @@ class Interpreter:
 
     def _perform(self, language: Language, command: Command) -> None:
         if command.name in language.idle:
-            self.session.io.note(f"{command.name} has no effect: it concerns only {language.name}'s own workings")
+            self.script.io.note(f"{command.name} has no effect: it concerns only {language.name}'s own workings")
             return
         action = language.essential.get(command.name) or language.others[command.name]
         try:
-            call = inspect.signature(action).bind(self.session, *command.arguments, **command.options)
+            call = inspect.signature(action).bind(self.script, *command.arguments, **command.options)
         except TypeError:
             raise mistake(f"{command.name} takes {_usage(action)}") from None
         action(*call.args, **call.kwargs)
@@ -104,7 +104,7 @@ class Interpreter:
             heading, *advice = str(error).split("\n")
             text = "\n".join([f"{place}: {heading}", f"  {line.number} | {line.text}", *advice])
         self.failures += 1
-        self.session.io.log.append(text)
+        self.script.io.log.append(text)
         print(text, file=sys.stderr)
 
 

@@ -13,7 +13,7 @@ from bugs2c.data.values import Floats
 from bugs2c.errors import BugsError, mistake
 from bugs2c.scripts.jags_monitors import coda, monitor, monitor_clear, monitors_to
 from bugs2c.scripts.reading import whole
-from bugs2c.scripts.session import Language, Session
+from bugs2c.scripts.state import Language, ScriptState
 from bugs2c.syntax.text import without_comments
 from bugs2c.syntax.tree import Logical, Stochastic
 from bugs2c.syntax.walk import walk
@@ -24,45 +24,45 @@ _MODULES = ("basemod", "bugs", "dic", "glm", "lecuyer", "mix", "msm")
 _GENERATOR = re.compile(r"""\.RNG\.(name|seed|state)["'`]?\s*(?:<-|=)\s*("[^"]*"|[\w.]*\([^)]*\)|[-+\w.]+)""")
 
 
-def _say(session: Session, text: str) -> None:
-    session.io.say(f". {text}")
+def _say(script: ScriptState, text: str) -> None:
+    script.io.say(f". {text}")
 
 
-def model_in(session: Session, file: str) -> None:
+def model_in(script: ScriptState, file: str) -> None:
     try:
-        session.read_model(file)
+        script.read_model(file)
     except BugsError:
-        if session.io.source(file).is_file():
-            _say(session, f"syntax error in {file}")
+        if script.io.source(file).is_file():
+            _say(script, f"syntax error in {file}")
         raise
 
 
-def model_clear(session: Session) -> None:
-    session.discard_model()
-    _say(session, "Deleting model")
+def model_clear(script: ScriptState) -> None:
+    script.discard_model()
+    _say(script, "Deleting model")
 
 
-def data_in(session: Session, file: str) -> None:
-    _say(session, f"Reading data file {file}")
-    if not _is_blank(session, file):
-        session.read_data(file, replace=True)
+def data_in(script: ScriptState, file: str) -> None:
+    _say(script, f"Reading data file {file}")
+    if not _is_blank(script, file):
+        script.read_data(file, replace=True)
 
 
-def _is_blank(session: Session, file: str) -> bool:
+def _is_blank(script: ScriptState, file: str) -> bool:
     """A front end may write such a file when it has no values to give."""
-    if is_blank := not read_bytes(session.io.source(file)).strip():
-        session.io.note(f"{file} is empty")
+    if is_blank := not read_bytes(script.io.source(file)).strip():
+        script.io.note(f"{file} is empty")
     return is_blank
 
 
-def data_to(session: Session, file: str) -> None:
+def data_to(script: ScriptState, file: str) -> None:
     """After `compile`, with what the model's data block made."""
-    values = {name: array.values for name, array in session.data.items()}
-    if run := session.compiled:
+    values = {name: array.values for name, array in script.data.items()}
+    if run := script.compiled:
         block = walk(*run.request.document.program.data_block)
         made = [node.target.name for node in block if isinstance(node, Logical | Stochastic)]
         values |= run.nodes(made).arrays(run.read(0, made))
-    session.io.write(file, _dump(values))
+    script.io.write(file, _dump(values))
 
 
 def _dump(values: Mapping[str, Floats]) -> str:
@@ -70,24 +70,24 @@ def _dump(values: Mapping[str, Floats]) -> str:
     return write_r_dump(values).replace(",\n", ", ").replace("<-\n", "<- \n") if values else ""
 
 
-def data_clear(session: Session) -> None:
-    session.data = {}
+def data_clear(script: ScriptState) -> None:
+    script.data = {}
 
 
-def compile_model(session: Session, *, nchains: str = "1") -> None:
-    _say(session, "Compiling model graph")
-    session.compile("jags", nchains, default_seed=random.SystemRandom().getrandbits(31))
+def compile_model(script: ScriptState, *, nchains: str = "1") -> None:
+    _say(script, "Compiling model graph")
+    script.compile("jags", nchains, default_seed=random.SystemRandom().getrandbits(31))
 
 
-def parameters_in(session: Session, file: str, *, chain: str = "") -> None:
-    _say(session, f"Reading parameter file {file}")
-    if _is_blank(session, file):
+def parameters_in(script: ScriptState, file: str, *, chain: str = "") -> None:
+    _say(script, f"Reading parameter file {file}")
+    if _is_blank(script, file):
         return
-    seed = _seed_in(session.io.source(file))
-    for number in [session.chain(chain)] if chain else range(len(session.run.starts)):
-        session.read_inits(file, number)
-        if seed is not None and session.forced_seed is None:
-            session.run.set_seed(number, seed)
+    seed = _seed_in(script.io.source(file))
+    for number in [script.chain(chain)] if chain else range(len(script.run.starts)):
+        script.read_inits(file, number)
+        if seed is not None and script.forced_seed is None:
+            script.run.set_seed(number, seed)
 
 
 def _seed_in(path: Path) -> int | None:
@@ -101,75 +101,75 @@ def _seed_in(path: Path) -> int | None:
     return random.Random(" ".join(words)).getrandbits(63)
 
 
-def parameters_to(session: Session, file: str, *, chain: str = "1") -> None:
+def parameters_to(script: ScriptState, file: str, *, chain: str = "1") -> None:
     """The generator's state is one that JAGS could use, and here seeds a run that starts from this file."""
-    run, number = session.run, session.chain(chain)
+    run, number = script.run, script.chain(chain)
     state = random.Random(f"{run.starts[number].seed} {number} {run.iteration}").choices(range(1, 30_000), k=3)
     generator = f'`.RNG.name` <- "base::Wichmann-Hill"\n`.RNG.state` <- \nc({", ".join(map(str, state))})\n'
-    session.io.write(file, generator + _dump(run.state(number)))
+    script.io.write(file, generator + _dump(run.state(number)))
 
 
-def initialize(session: Session) -> None:
-    _say(session, "Initializing model")
-    run = session.run
-    if session.seed is None and session.forced_seed is None and any(start.seed == run.seed for start in run.starts):
-        session.io.note(f"the seed is {run.seed}")
-    run.start()
+def initialize(script: ScriptState) -> None:
+    _say(script, "Initializing model")
+    run = script.run
+    if script.seed is None and script.forced_seed is None and any(start.seed == run.seed for start in run.starts):
+        script.io.note(f"the seed is {run.seed}")
+    run.session.start()
 
 
-def adapt(session: Session, iterations: str, *, by: str = "") -> None:
+def adapt(script: ScriptState, iterations: str, *, by: str = "") -> None:
     count = whole(iterations, "the number of iterations")
-    if session.run.is_tuned:
-        _say(session, "Adaptation skipped: model is not in adaptive mode.")
+    if script.run.session.is_tuned:
+        _say(script, "Adaptation skipped: model is not in adaptive mode.")
     elif count:
-        _say(session, f"Adapting {count}")
-        session.run.update(count)
-        _say(session, "Adaptation successful")
+        _say(script, f"Adapting {count}")
+        script.run.update(count)
+        _say(script, "Adaptation successful")
 
 
-def update(session: Session, iterations: str, *, by: str = "") -> None:
+def update(script: ScriptState, iterations: str, *, by: str = "") -> None:
     count = whole(iterations, "the number of iterations")
-    _say(session, f"Updating {count}" if session.compiled else "Can't update. No model!")
-    session.run.update(count)
+    _say(script, f"Updating {count}" if script.compiled else "Can't update. No model!")
+    script.run.update(count)
 
 
-def samplers_to(session: Session, file: str) -> None:
+def samplers_to(script: ScriptState, file: str) -> None:
     methods: dict[str, list[str]] = {}
-    for name, account in re.findall(r"^line \d+: ([\w.]+).*((?:\n .*)*)", session.run.model.explain(), re.MULTILINE):
+    for name, account in re.findall(r"^line \d+: ([\w.]+).*((?:\n .*)*)", script.run.model.explain(), re.MULTILINE):
         found = re.findall(r"^ +[\d,]+ by ([^:,]+)", account, re.MULTILINE)
         methods.setdefault(name, []).extend(method.title().replace(" ", "") for method in found)
-    unknowns = session.run.unknowns()
+    unknowns = script.run.unknowns()
     used = [(methods.get(name), node) for (name, _), node in zip(unknowns.cells, unknowns.names, strict=True)]
     rows = [f"bugs2c::{'+'.join(dict.fromkeys(kinds))}\t{node}" for kinds, node in used if kinds]
-    session.io.write(file, "".join(f"{number}\t{row}\n" for number, row in enumerate(rows, 1)))
+    script.io.write(file, "".join(f"{number}\t{row}\n" for number, row in enumerate(rows, 1)))
 
 
-def load(session: Session, module: str) -> None:
+def load(script: ScriptState, module: str) -> None:
     if module not in _MODULES:
-        session.io.note(f"JAGS's module {module} cannot be loaded, so a model that needs it will be refused")
-    _say(session, f"Loading module: {module}: {'ok' if module in _MODULES else 'skipped'}")
+        script.io.note(f"JAGS's module {module} cannot be loaded, so a model that needs it will be refused")
+    _say(script, f"Loading module: {module}: {'ok' if module in _MODULES else 'skipped'}")
 
 
-def list_modules(session: Session) -> None:
-    session.io.say("\n".join(_MODULES))
+def list_modules(script: ScriptState) -> None:
+    script.io.say("\n".join(_MODULES))
 
 
-def change_folder(session: Session, folder: str) -> None:
-    session.io.enter(folder)
+def change_folder(script: ScriptState, folder: str) -> None:
+    script.io.enter(folder)
 
 
-def print_folder(session: Session) -> None:
-    session.io.say(str(session.io.folder.resolve()))
+def print_folder(script: ScriptState) -> None:
+    script.io.say(str(script.io.folder.resolve()))
 
 
-def list_folder(session: Session) -> None:
-    session.io.say("\n".join(sorted(path.name for path in session.io.folder.iterdir())))
+def list_folder(script: ScriptState) -> None:
+    script.io.say("\n".join(sorted(path.name for path in script.io.folder.iterdir())))
 
 
-def system(session: Session, command: str) -> None:
-    if not session.allows_system:
+def system(script: ScriptState, command: str) -> None:
+    if not script.allows_system:
         raise mistake("this script asks to run a shell command", help="if you trust the script, pass --allow-system")
-    if status := subprocess.run(command, shell=True, cwd=session.io.folder).returncode:
+    if status := subprocess.run(command, shell=True, cwd=script.io.folder).returncode:
         raise mistake(f"the shell command ended with status {status}")
 
 
@@ -186,9 +186,9 @@ JAGS = Language(
         "autoadapt": adapt,
         "forceadapt": adapt,
         "update": update,
-        "set seed": Session.set_seed,
-        "seed": Session.set_seed,
-        "run": Session.include,
+        "set seed": ScriptState.set_seed,
+        "seed": ScriptState.set_seed,
+        "run": ScriptState.include,
         "cd": change_folder,
         "system": system,
     },
@@ -207,7 +207,7 @@ JAGS = Language(
         "list modules": list_modules,
         "pwd": print_folder,
         "dir": list_folder,
-        "exit": Session.quit,
+        "exit": ScriptState.quit,
     },
     idle=("unload", "set factory", "list factories"),
 )

@@ -14,7 +14,7 @@ from bugs2c.scripts.penalties import Penalty, record_penalty
 from bugs2c.scripts.reading import whole
 from bugs2c.scripts.recorders import Kind, Recorder
 from bugs2c.scripts.run import EVERY, Run
-from bugs2c.scripts.session import Session
+from bugs2c.scripts.state import ScriptState
 
 _CODA = Layout("index.txt", "chain{}.txt", " ")
 _POOLED_CODA = Layout("index0.txt", "chain{}.txt", " ", first_chain=0)
@@ -38,8 +38,8 @@ def _node_kind(type: str) -> Kind:
     return _NODE_KINDS[type]
 
 
-def monitor(session: Session, node: str, *, thin: str = "1", type: str = "trace") -> None:
-    run, step = session.run, whole(thin, "the thinning", 1)
+def monitor(script: ScriptState, node: str, *, thin: str = "1", type: str = "trace") -> None:
+    run, step = script.run, whole(thin, "the thinning", 1)
     kind = _dic_kind(run, node, type)
     if kind == "deviance":
         record_deviance(run, kind, step)
@@ -49,11 +49,11 @@ def monitor(session: Session, node: str, *, thin: str = "1", type: str = "trace"
         run.record(_node_kind(type), [node], step)
 
 
-def monitor_clear(session: Session, node: str, *, type: str = "trace") -> None:
-    if kind := _dic_kind(session.run, node, type):
-        session.run.clear(kind)
+def monitor_clear(script: ScriptState, node: str, *, type: str = "trace") -> None:
+    if kind := _dic_kind(script.run, node, type):
+        script.run.clear(kind)
     else:
-        session.run.clear(_node_kind(type), node)
+        script.run.clear(_node_kind(type), node)
 
 
 def _first_index_fastest(recorder: Recorder, columns: Iterable[int]) -> list[int]:
@@ -74,47 +74,45 @@ def _lines(names: Iterable[str], values: Iterable[float]) -> str:
     return "".join(f"{name} {text}\n" for name, text in zip(names, rounded, strict=True))
 
 
-def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
-    run = session.run
+def coda(script: ScriptState, node: str, *, stem: str = "CODA") -> None:
+    run = script.run
     kinds = [kind for (name, type), kind in _DIC_KINDS.items() if node in (name, EVERY) and _dic_kind(run, name, type)]
     pooled = [recorder for kind in kinds for recorder in run.of_kind(kind) if recorder.count]
     is_node = not kinds or node in (EVERY, "deviance")
     traces, means, variances = (_found(run, kind, node) if is_node else [] for kind in _NODE_KINDS.values())
     if not (pooled or traces or means or variances):
-        session.io.say(". There are no monitors with draws to write")
+        script.io.say(". There are no monitors with draws to write")
         if node != EVERY:
             raise mistake(f"there are no draws of {node}", help="monitor it, and then update the model")
     if fits := [recorder.fit(columns) for recorder, columns in traces]:
-        write_coda(session.io, fits, stem, _CODA)
-        session.judge(fits)
+        write_coda(script.io, fits, stem, _CODA)
+        script.judge(fits)
     tables = [(each.names(columns), each.means[:, columns]) for each, columns in means]
     for each, columns in variances:
         tables.append((each.names(columns), each.variances[:, columns] * each.count / max(1, each.count - 1)))
     for chain in range(len(run.starts)):
         if text := "".join(_lines(names, rows[chain]) for names, rows in tables):
-            session.io.write(f"{stem}table{chain + 1}.txt", text)
-    _write_pooled(session, pooled, stem)
+            script.io.write(f"{stem}table{chain + 1}.txt", text)
+    _write_pooled(script, pooled, stem)
 
 
-def _write_pooled(session: Session, recorders: list[Recorder], stem: str) -> None:
+def _write_pooled(script: ScriptState, recorders: list[Recorder], stem: str) -> None:
     """The monitors that are of all chains together."""
     table = ""
     for recorder in recorders:
         if not isinstance(recorder, Penalty):
             table += _lines(Nodes(recorder.cells, recorder.shapes).unwrapped().names, recorder.means.mean(axis=0))
         elif recorder.kind == "pD trace":
-            write_coda(session.io, [recorder.trace()], stem, _POOLED_CODA)
+            write_coda(script.io, [recorder.trace()], stem, _POOLED_CODA)
         else:
             table += _lines(recorder.divergences.observations.names, recorder.by_observation())
     if table:
-        session.io.write(f"{stem}table0.txt", table)
+        script.io.write(f"{stem}table0.txt", table)
 
 
-def monitors_to(session: Session, file: str, *, type: str = "trace") -> None:
+def monitors_to(script: ScriptState, file: str, *, type: str = "trace") -> None:
     """Each variable's draws as an array whose last two dimensions are the iteration and the chain."""
     if type != "trace":
         raise mistake("only traces can be dumped", help="write the other monitors with coda")
-    draws = {
-        name: fit[name].transpose(*range(2, fit[name].ndim), 1, 0) for fit in session.traces(EVERY) for name in fit
-    }
-    session.io.write(file, write_r_dump(draws))
+    draws = {name: fit[name].transpose(*range(2, fit[name].ndim), 1, 0) for fit in script.traces(EVERY) for name in fit}
+    script.io.write(file, write_r_dump(draws))

@@ -1,6 +1,6 @@
 """A script's monitors. Each starts when it is set, with its own thinning."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from math import gcd
 from typing import Literal
@@ -87,15 +87,10 @@ class Recorder:
         self.kept, self.sums = [array[..., left] for array in self.kept], self.sums[..., left]
 
 
-def stretches(recorders: list[Recorder], now: int, end: int, longest: int) -> Iterator[range]:
-    """Evenly spaced runs of iterations, up to `end`, that hold every one at which some recorder is due."""
+def due_iterations(recorders: list[Recorder], end: int) -> range:
+    """Evenly spaced iterations, up to `end`, that hold every one at which some recorder is due."""
     if not recorders:
-        return
+        return range(0)
     start = min(recorder.due for recorder in recorders)
     step = gcd(*(figure for recorder in recorders for figure in (recorder.thin, recorder.due - start)))
-    wanted = range(start, end + 1, step)
-    if wanted and start - now != step:  # The way to the first is of another length than the steps after it.
-        yield wanted[:1]
-        wanted = wanted[1:]
-    for first in range(0, len(wanted), longest):
-        yield wanted[first : first + longest]
+    return range(start, end + 1, step)

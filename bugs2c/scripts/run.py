@@ -1,32 +1,24 @@
-"""A compiled model and its chains, as a script drives them."""
+"""A script's compiled model, with its session and its monitors."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bugs2c.analysis.moments import no_sums
-from bugs2c.api.compilation import Request, compile_request
+from bugs2c.api.compilation import compile_request
+from bugs2c.compilation.request import Request
 from bugs2c.data import Values
 from bugs2c.data.values import Floats
 from bugs2c.draws.memory import allocate_draws
 from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import mistake
 from bugs2c.native.handles import Chain, Monitor
-from bugs2c.native.runtime import usable_cores
-from bugs2c.run.notes import chain_notes
-from bugs2c.run.pool import ChainPool
-from bugs2c.scripts.recorders import Cell, Kind, Recorder, stretches
+from bugs2c.run.execution import ExecutionOptions
+from bugs2c.run.session import Session, Start
+from bugs2c.scripts.recorders import Cell, Kind, Recorder, due_iterations
 
-_BLOCK_VALUES = 1 << 21
 EVERY = "*"
-
-
-@dataclass
-class Start:
-    inits: Values
-    seed: int
-    is_given: bool = False  # by a command, and not just by the model's file
 
 
 class Run:
@@ -36,72 +28,59 @@ class Run:
         self.request, self.seed, self._note = request, seed, note
         prepared = compile_request(request).prepare(None, None, seed)
         self.model, self.data = prepared.model, prepared.data
-        self.starts = [Start(prepared.inits[chain % len(prepared.inits)], seed) for chain in range(chains)]
+        starts = [Start(prepared.inits[chain % len(prepared.inits)], seed) for chain in range(chains)]
+        self.session = Session(prepared.bind, starts, ExecutionOptions.checked(progress=False))
+        self.given_inits: set[int] = set()  # the chains that have had them from a command, not just the model's file
         self.recorders: list[Recorder] = []
         self.iteration = 0
-        self.is_tuned = False
-        self._team: ChainPool | None = None
 
-    def close(self) -> None:
-        if self._team:
-            self._team.cancel()
-            self._team.__exit__(None)
-        self._team = None
+    @property
+    def starts(self) -> list[Start]:
+        return self.session.starts
 
     def set_inits(self, chain: int, values: Values) -> None:
-        self.starts[chain].is_given = True
-        if self.is_tuned:
-            self.start().chains[chain].set(values)
+        self.given_inits.add(chain)
+        if self.session.is_tuned:
+            self.session.chains[chain].set(values)
         else:
-            self.close()
-            self.starts[chain].inits = self.starts[chain].inits | values
+            self.session.discard_chains()
+            self.starts[chain] = replace(self.starts[chain], inits=self.starts[chain].inits | values)
 
     def set_seed(self, chain: int, seed: int) -> None:
-        if self.is_tuned:
+        if self.session.is_tuned:
             self._note("a seed has no effect once the chains have been updated")
         else:
-            self.close()
-            self.starts[chain].seed = seed
-
-    def start(self, saved: Sequence[bytes] = ()) -> ChainPool:
-        """The chains, made when they are first needed."""
-        if self._team is None:
-            self._team = pool = ChainPool(min(usable_cores(), len(self.starts)), progress=False)
-            try:
-                if saved:
-                    pool.restore(self.model, saved, 0)
-                else:
-                    for number, start in enumerate(self.starts):
-                        pool.start(self.model, {number: start.inits}, start.seed)
-            except BaseException:
-                self.close()
-                raise
-        return self._team
+            self.session.discard_chains()
+            self.starts[chain] = replace(self.starts[chain], seed=seed)
 
     def update(self, iterations: int, stride: int = 1) -> None:
         """Run `iterations`, each of which is `stride` of the chains' own."""
-        pool, end = self.start(), self.iteration + iterations
-        if iterations and not self.is_tuned:
-            pool.adapt(None)
-            self.is_tuned = True
+        session, end = self.session, self.iteration + iterations
+        session.start()
+        if iterations and not session.is_tuned:
+            session.tune(None)
+        traced = sum(iterations // each.thin * len(each.cells) for each in self.of_kind("trace"))
+        allocate_draws(len(self.starts), 1, traced)  # to refuse at once what would not fit
         monitor = self._monitor([request for each in self.recorders for request in each.requests])
         place = {cell: column for column, cell in enumerate(monitor.cells)}
         columns = [[place[cell] for cell in each.cells] for each in self.recorders]
-        chains, width = len(self.starts), len(place)
-        allocate_draws(chains, 1, sum(iterations // each.thin * len(each.cells) for each in self.of_kind("trace")))
-        longest = _BLOCK_VALUES // (chains * width + 1) + 1
-        for stretch in stretches(self.recorders, self.iteration, end, longest):
-            block = np.empty((chains, len(stretch), width))
-            pool.draw(monitor, block, (stretch.start - self.iteration) * stride, 0)
-            self.iteration = stretch[-1]
+        for done, block in self._blocks(monitor, due_iterations(self.recorders, end), stride):
             for recorder, own in zip(self.recorders, columns, strict=True):
-                if recorder.due <= self.iteration:
-                    rows = slice(stretch.index(recorder.due), None, recorder.thin // stretch.step)
+                if recorder.due <= done[-1]:
+                    rows = slice(done.index(recorder.due), None, recorder.thin // done.step)
                     recorder.add(block[:, rows].take(own, axis=2))
         if self.iteration < end:
-            pool.draw(self._monitor([]), np.empty((chains, 1, 0)), (end - self.iteration) * stride, 0)
-            self.iteration = end
-        self._note(*chain_notes(pool.reports()))
+            list(self._blocks(self._monitor([]), range(end, end + 1), stride))
+        self._note(*session.notes())
+
+    def _blocks(self, monitor: Monitor, wanted: range, stride: int) -> Iterator[tuple[range, Floats]]:
+        """Go on to these of the script's iterations. Yields each stretch of them with the nodes there."""
+        first = self.session.iterations + (wanted.start - self.iteration) * stride
+        step = wanted.step * stride
+        for block in self.session.blocks(monitor, range(first, first + len(wanted) * step, step)):
+            done, wanted = wanted[: block.shape[1]], wanted[block.shape[1] :]
+            self.iteration = done[-1]
+            yield done, block
 
     def nodes(self, requests: Sequence[str]) -> Nodes:
         return Nodes.of(self._monitor(requests))
@@ -142,7 +121,8 @@ class Run:
 
     def read(self, chain: int, requests: Sequence[str]) -> Floats:
         """From a copy of the chain, since reading draws its predictions, and would change those that follow."""
-        return Chain.restore(self.model, self.start().chains[chain].save()).read(self._monitor(requests))
+        self.session.start()
+        return Chain.restore(self.model, self.session.chains[chain].save()).read(self._monitor(requests))
 
     def unknowns(self) -> Nodes:
         """The cells that initial values can give."""

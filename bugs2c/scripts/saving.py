@@ -14,27 +14,32 @@ import numpy as np
 
 from bugs2c.analysis.files.folder import RUN_FOLDER
 from bugs2c.analysis.moments import no_sums
-from bugs2c.api.compilation import Request, program_in
-from bugs2c.data import Document
-from bugs2c.errors import mistake
+from bugs2c.compilation.parse_cache import program_in
+from bugs2c.compilation.request import Request
+from bugs2c.data import Array, Document, Values
+from bugs2c.errors import BugsError, mistake
 from bugs2c.native.interface import c_name
+from bugs2c.run.restarts import restart_note, values_to_start_from
+from bugs2c.run.session import Start
 from bugs2c.scripts.recorders import KEEPING_KINDS, Kind, Recorder
-from bugs2c.scripts.run import Run, Start
-from bugs2c.scripts.session import Session
+from bugs2c.scripts.run import Run
+from bugs2c.scripts.state import ScriptState
 from bugs2c.storage import folder as folders
 from bugs2c.storage.disk import DiskStore
 from bugs2c.storage.memory import Progress
 from bugs2c.syntax.tree import Dialect
+from bugs2c.system import sync
 from bugs2c.writing import staged
 
 _MONITORS = "monitors.npz"
 
 
-def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = None) -> None:
+def save_run(script: ScriptState, file: str, bookmark: Mapping[str, Any] | None = None) -> None:
     """`bookmark` is whatever else is needed to go on with the script."""
-    run, path = session.run, session.io.path(file)
+    run, path = script.run, script.io.path(file)
     if path.exists() and not _is_saved_run(path):  # R2OpenBUGS names the file after the model's.
         raise mistake(f"{path} is not a saved run, and is left as it is", help="move it, or save under another name")
+    run.session.start()
     arrays: dict[str, Any] = {}
 
     def stored(array: np.ndarray[Any, Any]) -> str:
@@ -43,7 +48,10 @@ def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = N
 
     monitors = json.dumps([vars(recorder) for recorder in run.recorders], default=stored)
     source = run.request.document.program.source
-    facts: dict[str, Any] = {"dialect": run.request.dialect, "is_tuned": run.is_tuned}
+    facts: dict[str, Any] = {"dialect": run.request.dialect, "is_tuned": run.session.is_tuned}
+    facts["last_values"] = [
+        {name: stored(cells) for name, cells in run.state(c).items()} for c in range(len(run.starts))
+    ]
     facts |= {"seed": run.seed, "seeds": [start.seed for start in run.starts]}
     beginning = folders.Beginning(
         source, run.data, [start.inits for start in run.starts], {"script": facts, "bookmark": bookmark}
@@ -51,19 +59,18 @@ def save_run(session: Session, file: str, bookmark: Mapping[str, Any] | None = N
     files = [source.name, *sorted({array.origin for array in run.data.values()})]
     with staged(path.parent) as scratch, TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
-        folders.begin(folder, beginning, run.model.library.content, files, overwrite=False)
-        _store(folder, len(run.starts), run.iteration).checkpoint(run.start().states, always=True)
+        folders.begin(folder, beginning, None, files, overwrite=False)
+        _store(folder, len(run.starts), run.iteration).checkpoint(run.session.pool.states, always=True)
         np.savez(folder / RUN_FOLDER / _MONITORS, monitors=monitors, **arrays)
         with zipfile.ZipFile(scratch / path.name, "w") as archive:
             for part in (folder / RUN_FOLDER).iterdir():
-                if part.name != folders.LIBRARY:
-                    archive.write(part, part.relative_to(folder))
-        folders.sync(scratch / path.name)
+                archive.write(part, part.relative_to(folder))
+        sync(scratch / path.name)
 
 
-def restore_run(session: Session, file: str, *, is_resuming: bool = False) -> Any:
+def restore_run(script: ScriptState, file: str, *, is_resuming: bool = False) -> Any:
     """Returns the bookmark. A script that resumes must still have the files that it read."""
-    path = session.io.source(file)
+    path = script.io.source(file)
     if path.is_file() and not _is_saved_run(path):
         raise mistake(f"{path} is not a whole run that bugs2c saved", note="OpenBUGS's own files cannot be read")
     with TemporaryDirectory() as name, folders.reading(path):
@@ -81,17 +88,35 @@ def restore_run(session: Session, file: str, *, is_resuming: bool = False) -> An
         seed, *seeds = (_count(seed) for seed in (facts["seed"], *facts["seeds"]))
         starts = [Start(inits, seed) for inits, seed in zip(beginning.inits, seeds, strict=True)]
         is_tuned, bookmark = bool(facts["is_tuned"]), manifest["bookmark"]
-    session.discard_model()
-    session.document, session.data = Document(program_in(beginning.source), {}, [], []), beginning.data
-    request = Request(c_name(Path(beginning.source.name).stem), session.document, session.data, dialect, ())
-    run = Run(request, len(states), seed, session.io.note)
-    run.starts = starts
-    run.iteration, run.is_tuned = store.progress.iterations, is_tuned
+    script.discard_model()
+    script.document, script.data = Document(program_in(beginning.source), {}, [], []), beginning.data
+    request = Request(c_name(Path(beginning.source.name).stem), script.document, script.data, dialect, ())
+    run = Run(request, len(states), seed, script.io.note)
+    run.session.starts, run.iteration = starts, store.progress.iterations
     with folders.reading(path):
         run.recorders = [_recorder(run, fields, arrays) for fields in json.loads(arrays["monitors"].item())]
-    run.start(states)
-    session.compiled = run
+        last_values = [
+            {name: Array(arrays[key]) for name, key in keys.items()} for keys in facts.get("last_values", [])
+        ]
+    try:
+        run.session.restore(states, run.iteration, is_tuned=is_tuned)
+    except BugsError as error:
+        if error.code != "bad_input":
+            raise
+        if is_tuned:  # Chains that were never updated are simply started as they were.
+            run.session.restart(last_values or _last_recorded(run), run.iteration)
+            run.session.tune(None)
+            script.io.note(restart_note(run.iteration))
+    script.compiled = run
     return bookmark
+
+
+def _last_recorded(run: Run) -> list[Values]:
+    """Each chain's last draws, for format 1, which keeps no other values that can be read."""
+    traces = [recorder for recorder in run.recorders if recorder.kept and recorder.kept[-1].shape[1]]
+    cells = [cell for recorder in traces for cell in recorder.cells]
+    rows = np.hstack([np.empty((len(run.starts), 0)), *(recorder.kept[-1][:, -1] for recorder in traces)])
+    return [values_to_start_from(run.model, run.data, cells, row) for row in rows]
 
 
 def _is_saved_run(path: Path) -> bool:

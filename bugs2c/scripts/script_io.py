@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bugs2c.data.files import in_any_case
 from bugs2c.errors import mistake
-from bugs2c.run.notes import Notes
+from bugs2c.notes import Notes
 from bugs2c.writing import staged
 
 _DRIVE = re.compile(r"[A-Za-z]:/")

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bugs2c.analysis.structure import relations
-from bugs2c.api.compilation import compile_request, program_in
+from bugs2c.api.compilation import compile_request
+from bugs2c.compilation.parse_cache import program_in
 from bugs2c.draws.nodes import Shape
 from bugs2c.errors import BugsError, Source, mistake
 from bugs2c.native.handles import BoundModel

@@ -11,135 +11,137 @@ from bugs2c.scripts.dic import record_deviance
 from bugs2c.scripts.reading import whole
 from bugs2c.scripts.recorders import Kind
 from bugs2c.scripts.saving import restore_run, save_run
-from bugs2c.scripts.session import Action, Language, Session, Window
+from bugs2c.scripts.state import Action, Language, ScriptState, Window
 
 
-def check(session: Session, file: str) -> None:
-    session.data, session.window = {}, Window()
-    session.read_model(file)
-    session.io.say("model is syntactically correct")
+def check(script: ScriptState, file: str) -> None:
+    script.data, script.window = {}, Window()
+    script.read_model(file)
+    script.io.say("model is syntactically correct")
 
 
-def data(session: Session, file: str) -> None:
-    if session.compiled:
+def data(script: ScriptState, file: str) -> None:
+    if script.compiled:
         raise mistake("data must be loaded before the model is compiled")
-    session.read_data(file)
-    session.io.say("data loaded")
+    script.read_data(file)
+    script.io.say("data loaded")
 
 
-def compile_model(session: Session, chains: str = "1") -> None:
-    session.compile("winbugs", chains)
-    session.io.say("model compiled")
+def compile_model(script: ScriptState, chains: str = "1") -> None:
+    script.compile("winbugs", chains)
+    script.io.say("model compiled")
 
 
-def inits(session: Session, chain: str, file: str) -> None:
-    session.read_inits(file, session.chain(chain))
-    is_last = all(start.is_given for start in session.run.starts)
-    session.io.say("model is initialized" if is_last else "initial values loaded")
+def inits(script: ScriptState, chain: str, file: str) -> None:
+    script.read_inits(file, script.chain(chain))
+    is_last = len(script.run.given_inits) == len(script.run.starts)
+    script.io.say("model is initialized" if is_last else "initial values loaded")
 
 
-def model_inits(session: Session, file: str, chain: str = "") -> None:
+def model_inits(script: ScriptState, file: str, chain: str = "") -> None:
     """With no chain named, each call serves the next."""
-    waiting = (number for number, start in enumerate(session.run.starts, 1) if not start.is_given)
-    inits(session, chain or str(next(waiting, 1)), file)
+    waiting = (chain + 1 for chain in range(len(script.run.starts)) if chain not in script.run.given_inits)
+    inits(script, chain or str(next(waiting, 1)), file)
 
 
-def generate_inits(session: Session) -> None:
-    session.run.start()
-    session.io.say("initial values generated, model initialized")
+def generate_inits(script: ScriptState) -> None:
+    script.run.session.start()
+    script.io.say("initial values generated, model initialized")
 
 
-def thin_updater(session: Session, thin: str) -> None:
-    session.stride = whole(thin, "the thinning", 1, 10**6)
+def thin_updater(script: ScriptState, thin: str) -> None:
+    script.stride = whole(thin, "the thinning", 1, 10**6)
 
 
-def update(session: Session, iterations: str) -> None:
+def update(script: ScriptState, iterations: str) -> None:
     count, began = whole(iterations, "the number of iterations", 0, 10**12), time.perf_counter()
-    session.run.update(count, session.stride)
-    session.io.say(f"{count} updates took {time.perf_counter() - began:.0f} s")
+    script.run.update(count, script.stride)
+    script.io.say(f"{count} updates took {time.perf_counter() - began:.0f} s")
 
 
-def model_update(session: Session, iterations: str, thin: str = "1", _refresh: str = "", _overrelax: str = "") -> None:
-    thin_updater(session, thin)
-    update(session, iterations)
+def model_update(
+    script: ScriptState, iterations: str, thin: str = "1", _refresh: str = "", _overrelax: str = ""
+) -> None:
+    thin_updater(script, thin)
+    update(script, iterations)
 
 
-def precision(session: Session, digits: str) -> None:
-    session.digits = whole(digits, "the precision", 1, 17)
+def precision(script: ScriptState, digits: str) -> None:
+    script.digits = whole(digits, "the precision", 1, 17)
 
 
-def set_dic(session: Session) -> None:
-    clear_dic(session)
-    record_deviance(session.run, "dic")
-    session.io.say("deviance set")
+def set_dic(script: ScriptState) -> None:
+    clear_dic(script)
+    record_deviance(script.run, "dic")
+    script.io.say("deviance set")
 
 
-def clear_dic(session: Session) -> None:
-    session.run.clear("dic")
+def clear_dic(script: ScriptState) -> None:
+    script.run.clear("dic")
 
 
-def save_state(session: Session, stem: str) -> None:
-    for chain in range(len(session.run.starts)):
-        session.io.write(f"{stem}{chain + 1}.txt", write_s_list(session.run.state(chain)))
+def save_state(script: ScriptState, stem: str) -> None:
+    for chain in range(len(script.run.starts)):
+        script.io.write(f"{stem}{chain + 1}.txt", write_s_list(script.run.state(chain)))
 
 
-def node_values(session: Session, node: str) -> None:
-    chains = [session.run.read(chain, [node]) for chain in range(len(session.run.starts))]
-    for name, *values in zip(session.run.nodes([node]).names, *chains, strict=True):
-        session.io.say("\t".join([name, *(f"{value:.{session.digits}g}" for value in values)]))
+def node_values(script: ScriptState, node: str) -> None:
+    chains = [script.run.read(chain, [node]) for chain in range(len(script.run.starts))]
+    for name, *values in zip(script.run.nodes([node]).names, *chains, strict=True):
+        script.io.say("\t".join([name, *(f"{value:.{script.digits}g}" for value in values)]))
 
 
-def explain(session: Session, _node: str = "") -> None:
-    session.io.say(session.run.model.explain())
+def explain(script: ScriptState, _node: str = "") -> None:
+    script.io.say(script.run.model.explain())
 
 
-def save_log(session: Session, file: str) -> None:
-    session.io.save_log(file)
+def save_log(script: ScriptState, file: str) -> None:
+    script.io.save_log(file)
 
 
-def set_folder(session: Session, folder: str) -> None:
-    session.io.enter(folder)
+def set_folder(script: ScriptState, folder: str) -> None:
+    script.io.enter(folder)
 
 
-def display(_session: Session, _where: str = "") -> None:
+def display(_session: ScriptState, _where: str = "") -> None:
     """Output always goes to the log."""
 
 
 def _setter(kind: Kind) -> Action:
-    def set_monitor(session: Session, node: str) -> None:
-        session.run.record(kind, [node])
-        session.io.say("monitor set")
+    def set_monitor(script: ScriptState, node: str) -> None:
+        script.run.record(kind, [node])
+        script.io.say("monitor set")
 
     return set_monitor
 
 
 def _clearer(kind: Kind) -> Action:
-    return lambda session, node: session.run.clear(kind, node)
+    return lambda script, node: script.run.clear(kind, node)
 
 
 def _window(part: str, least: int = 1) -> Action:
     what = f"the {part.replace('_', ' ')}"
-    return lambda session, number: setattr(session.window, part, whole(number, what, least))
+    return lambda script, number: setattr(script.window, part, whole(number, what, least))
 
 
 def _plot(kind: str) -> Action:
-    return lambda session, node, file="": reports.plot_traces(session, node, file, kind=kind)
+    return lambda script, node, file="": reports.plot_traces(script, node, file, kind=kind)
 
 
 def _statistics(heading: str) -> Action:
-    return lambda session, node: reports.node_statistics(session, node, heading=heading)
+    return lambda script, node: reports.node_statistics(script, node, heading=heading)
 
 
 def _dic(title: str, *order: str) -> Action:
-    return lambda session: reports.dic_statistics(session, title=title, order=order)
+    return lambda script: reports.dic_statistics(script, title=title, order=order)
 
 
 def _coda(layout: Layout) -> Action:
-    def coda(session: Session, node: str, stem: str = "") -> None:
-        fits = reports.alphabetical(session.traces(node))
-        write_coda(session.io, fits, stem, replace(layout, number=f"%.{max(DIGITS, session.digits)}g"))
-        session.io.say("CODA files written")
-        session.judge(fits)
+    def coda(script: ScriptState, node: str, stem: str = "") -> None:
+        fits = reports.alphabetical(script.traces(node))
+        write_coda(script.io, fits, stem, replace(layout, number=f"%.{max(DIGITS, script.digits)}g"))
+        script.io.say("CODA files written")
+        script.judge(fits)
 
     return coda
 
@@ -150,7 +152,7 @@ _ESSENTIAL: list[tuple[str, str, Action]] = [
     ("data", "modelData", data),
     ("compile", "modelCompile", compile_model),
     ("gen.inits", "modelGenInits", generate_inits),
-    ("set.seed", "modelSetRN", Session.set_seed),
+    ("set.seed", "modelSetRN", ScriptState.set_seed),
     ("beg", "samplesBeg", _window("start", 0)),
     ("end", "samplesEnd", _window("end")),
     ("first", "samplesFirstChain", _window("first_chain")),
@@ -178,7 +180,7 @@ _OTHERS: list[tuple[str, str, Action]] = [
     ("dic.set", "dicSet", set_dic),
     ("dic.clear", "dicClear", clear_dic),
     ("save", "modelSaveLog", save_log),
-    ("quit", "modelQuit", Session.quit),
+    ("quit", "modelQuit", ScriptState.quit),
 ]
 _WINBUGS_DIC = "DIC\nDbar is the mean deviance, and Dhat the deviance at the means of the stochastic parents"
 _openbugs_dic = _dic("Deviance information", "Dbar", "Dhat", "DIC", "pD")
@@ -186,7 +188,7 @@ _openbugs_dic = _dic("Deviance information", "Dbar", "Dhat", "DIC", "pD")
 WINBUGS = Language(
     "WinBUGS",
     essential={name: action for name, _, action in _ESSENTIAL}
-    | {"inits": inits, "thin.updater": thin_updater, "update": update, "script": Session.include},
+    | {"inits": inits, "thin.updater": thin_updater, "update": update, "script": ScriptState.include},
     others={name: action for name, _, action in _OTHERS}
     | {
         "stats": _statistics("\t node\t mean\t sd\t MC error\t2.5%\tmedian\t97.5%\tstart\tsample"),
@@ -201,10 +203,10 @@ OPENBUGS = Language(
     essential={name: action for _, name, action in _ESSENTIAL}
     | {
         "modelSetWD": set_folder,
-        "modelSetSeed": Session.set_seed,
+        "modelSetSeed": ScriptState.set_seed,
         "modelInits": model_inits,
         "modelUpdate": model_update,
-        "modelInternalize": lambda session, file: restore_run(session, file),
+        "modelInternalize": lambda script, file: restore_run(script, file),
     },
     others={name: action for _, name, action in _OTHERS}
     | {
@@ -216,7 +218,7 @@ OPENBUGS = Language(
         "icStats": _openbugs_dic,
         "icClear": clear_dic,
         "modelSaveState": save_state,
-        "modelExternalize": lambda session, file: save_run(session, file),
+        "modelExternalize": lambda script, file: save_run(script, file),
         "infoNodeValue": node_values,
         "infoNodeValues": node_values,
         "infoNodeMethods": explain,

@@ -5,7 +5,9 @@ import mmap
 import os
 import shutil
 import time
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,9 @@ from bugs2c.analysis.files.folder import RUN_FOLDER
 from bugs2c.data.values import Floats
 from bugs2c.draws.blocks import DrawsFile, slabs
 from bugs2c.errors import mistake
-from bugs2c.storage.folder import load_arrays, reading, sync, writing_to
+from bugs2c.storage.folder import damaged, load_arrays, reading, writing_to
 from bugs2c.storage.memory import MemoryStore, Progress, every_other
+from bugs2c.system import replace_file, sync
 
 _CHECKPOINT = "checkpoint.npz"
 _PAUSE_SECONDS = 0.2  # between checkpoints, at least
@@ -33,6 +36,7 @@ class DiskStore(MemoryStore):
         self._beginning = progress, sums
         self._checkpoint = folder / RUN_FOLDER / _CHECKPOINT
         self._due = 0.0
+        self._crc32 = 0  # of the draws that count
 
     @property
     def draws(self) -> Floats:
@@ -51,16 +55,19 @@ class DiskStore(MemoryStore):
             raise mistake(cause, help="monitor fewer nodes, keep only their moments, or keep fewer draws by thinning")
 
     def _write(self, rows: Floats) -> None:
-        with writing_to(self.folder), self._path(self.progress).open("ab") as file:
-            file.truncate(self._size(self.progress.kept))  # A run that died may have written past its checkpoint.
-            file.write(_bytes_of(rows))
+        path, content = self._path(self.progress), _bytes_of(rows)
+        with writing_to(self.folder), path.open("r+b" if path.exists() else "wb") as file:
+            file.seek(self._size(self.progress.kept))  # A run that died may have written past its checkpoint.
+            file.write(content)
+        self._crc32 = zlib.crc32(content, self._crc32)
 
     def halve(self) -> None:
-        halved = self.progress.halved()
+        halved, crc32 = self.progress.halved(), 0
         with writing_to(self.folder), self._path(halved).open("wb") as file:
-            for slab in slabs(every_other(self.draws)):
-                file.write(_bytes_of(slab))
-        self.progress = halved
+            for content in map(_bytes_of, slabs(every_other(self.draws))):
+                file.write(content)
+                crc32 = zlib.crc32(content, crc32)
+        self.progress, self._crc32 = halved, crc32
 
     def checkpoint(self, states: Callable[[], list[bytes]], *, always: bool = False) -> None:
         began = time.perf_counter()
@@ -69,14 +76,15 @@ class DiskStore(MemoryStore):
         arrays: dict[str, Any] = {f"chain{n}": np.frombuffer(state, np.uint8) for n, state in enumerate(states(), 1)}
         aside, current = self._checkpoint.with_name("unfinished.npz"), self._path(self.progress)
         with writing_to(self.folder):
-            np.savez(aside, progress=json.dumps(self.progress._asdict()), sums=self.sums, **arrays)
+            np.savez(aside, progress=json.dumps(self.progress._asdict()), sums=self.sums, crc32=self._crc32, **arrays)
             sync(aside)
             if self.progress.kept:
                 sync(current)
-            aside.replace(self._checkpoint)
+            replace_file(aside, self._checkpoint)
             sync(aside.parent)
             for path in set(aside.parent.glob("draws-*.f64")) - {current}:
-                path.unlink()
+                with suppress(PermissionError):  # Windows keeps a file that is mapped, until a later checkpoint.
+                    path.unlink()
         now = time.perf_counter()
         self._due = now + max(_PAUSE_SECONDS, _PAUSE_FACTOR * (now - began)) if self.progress.kept else 0
 
@@ -86,7 +94,7 @@ class DiskStore(MemoryStore):
     def load(self, *, with_states: bool = True) -> list[bytes]:
         """Go to the last checkpoint, and return its chains' states: none if burn-in never ended."""
         if not self._checkpoint.exists():
-            self.progress, self.sums = self._beginning
+            (self.progress, self.sums), self._crc32 = self._beginning, 0
             return []
         with reading(self._checkpoint):
             saved = load_arrays(self._checkpoint)
@@ -94,8 +102,18 @@ class DiskStore(MemoryStore):
                 raise ValueError
             self.progress, self.sums = _read_progress(str(saved["progress"]), self._nodes), saved["sums"]
             states = [saved[f"chain{n + 1}"].tobytes() for n in range(self._chains)] if with_states else []
-        _ = self.draws  # refuses a file that holds less than the checkpoint counts
+            expected = int(saved["crc32"]) if "crc32" in saved else None  # Format 1 has none.
+        self._crc32 = self._read_crc32()
+        if expected not in (None, self._crc32):
+            raise damaged(self._path(self.progress))
         return states
+
+    def _read_crc32(self) -> int:
+        """Refuses a file that holds less than the checkpoint counts."""
+        crc32 = 0
+        for slab in slabs(self.draws):
+            crc32 = zlib.crc32(_bytes_of(slab), crc32)
+        return crc32
 
     def _path(self, progress: Progress) -> Path:
         return self._checkpoint.with_name(f"draws-{progress.thin}.f64")
@@ -110,6 +128,7 @@ def _read_progress(text: str, nodes: int) -> Progress:
     now = Progress(**fields | {key: tuple(fields[key]) for key in ("watched", "halved_at")})
     draws = now.kept if now.draws is None else now.draws
     counts = [draws, now.thin, now.burnin, now.kept, now.iterations, now.goal, *now.watched, *now.halved_at]
+    counts.append(now.cut_burnin or 0)
     if not all(type(count) is int and 0 <= count < 2**62 for count in counts):
         raise ValueError
     if not now.thin or draws < now.kept or (now.kept - 1) * now.thin >= now.iterations:

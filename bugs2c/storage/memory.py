@@ -21,6 +21,8 @@ class Progress(NamedTuple):
     goal: int = 0  # the iterations after which a run that chooses is next judged
     watched: tuple[int, ...] = ()  # the nodes that were worst when it was last judged
     halved_at: tuple[int, ...] = ()  # the iterations at which the thinning was doubled
+    cut_burnin: int | None = None  # the burn-in to which a time limit cut the one that was asked for
+    is_repeatable: bool = True  # whether the seed gives these draws again: not once the library has been rebuilt
 
     def halved(self) -> "Progress":
         halved_at = (*self.halved_at, self.iterations)

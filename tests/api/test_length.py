@@ -7,9 +7,10 @@ import pytest
 from scipy.signal import lfilter
 
 from bugs2c.data import Array
+from bugs2c.notes import Notes
 from bugs2c.run import length
 from bugs2c.run.monitors import default_monitor
-from bugs2c.run.notes import Notes, chain_notes
+from bugs2c.run.notes import chain_notes
 from bugs2c.storage.memory import MemoryStore, Progress
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 import bugs2c
-from bugs2c.api.compilation import read_request
+from bugs2c.compilation.request import read_request
 from bugs2c.native.builder import Stored, build_library
 from bugs2c.native.handles import Chain, Monitor
 from bugs2c.native.toolchain import find_toolchain

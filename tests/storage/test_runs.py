@@ -35,7 +35,7 @@ def assert_same(fit, other):
 @pytest.fixture
 def fail_at_write(monkeypatch):
     """Stream in small rounds, each with a checkpoint, and fail after one of the writes."""
-    monkeypatch.setattr("bugs2c.run.run._BUFFER_VALUES", 60_000)
+    monkeypatch.setattr("bugs2c.run.sampling._BUFFER_VALUES", 60_000)
     monkeypatch.setattr(disk, "_PAUSE_SECONDS", 0)
     monkeypatch.setattr(disk, "_PAUSE_FACTOR", 0)
 
@@ -167,7 +167,7 @@ def test_ctrl_c_during_the_verdict_keeps_the_draws(model, monkeypatch):
         raise KeyboardInterrupt
 
     expected = model.sample(draws=50, **OPTIONS)
-    monkeypatch.setattr("bugs2c.run.run.Verdict", interrupt)
+    monkeypatch.setattr("bugs2c.run.sampling.Verdict", interrupt)
     assert_same(model.sample(draws=50, **OPTIONS), expected)
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bugs2c.api.fit import Fit
 from bugs2c.data.files import read_source
 from bugs2c.data.values import Floats
+from bugs2c.draws.draws import Draws
 from bugs2c.draws.nodes import NodeIndex, first_few
 from bugs2c.draws.record import RunRecord
 from bugs2c.errors import Source, Span, mistake
+from bugs2c.notes import Notes
 
 FilePath = str | PathLike[str]
 
@@ -35,11 +35,8 @@ class _Entry:
     lines: slice
 
 
-def read_coda(path: FilePath, chains: Sequence[FilePath] = (), *, monitor: str | Iterable[str] = ()) -> Fit:
-    """Read an index file, or the one in a folder. `chains` is needed only if their files are named unusually.
-
-    `monitor` picks nodes. If they were recorded at different iterations, the fit has those that they share.
-    """
+def read_coda(path: FilePath, chains: Sequence[FilePath] = (), *, monitor: str | Iterable[str] = ()) -> Draws:
+    """See `bugs2c.read_coda`."""
     index = _index_in(Path(path)) if Path(path).is_dir() else Path(path)
     entries = _read_index(read_source(index))
     if wanted := [monitor] if isinstance(monitor, str) else list(monitor):
@@ -54,10 +51,9 @@ def read_coda(path: FilePath, chains: Sequence[FilePath] = (), *, monitor: str |
         elif not np.array_equal(iterations[lines], first_iterations[lines]):
             raise mistake(f"{files[0]} and {file} hold different iterations", note="they may be from different runs")
         draws[number] = values[lines]
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
+    Notes().say(notes)
     names = [entry.name for entry in entries]
-    return Fit(draws, names, first_iteration=shared.start, thin=shared.step, record=RunRecord(notes=tuple(notes)))
+    return Draws(draws, names, first_iteration=shared.start, thin=shared.step, record=RunRecord(notes=tuple(notes)))
 
 
 def _index_in(folder: Path) -> Path:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bugs2c.api.compilation import Request
 from bugs2c.api.fit import Fit
-from bugs2c.api.parse_cache import parsed
+from bugs2c.compilation.parse_cache import parsed
+from bugs2c.compilation.request import Request
 from bugs2c.data import Document, Values, gather, gather_chains, read_document
 from bugs2c.data.values import Reading, merge
 from bugs2c.errors import mistake
@@ -17,7 +17,7 @@ from bugs2c.scripts.run import Run
 from bugs2c.scripts.script_io import ScriptIO
 from bugs2c.syntax.tree import Dialect
 
-# A command takes the session, and then the script's arguments and options as text.
+# A command takes the script, and then the script's arguments and options as text.
 Action = Callable[..., None]
 
 BUGS_SEED = 314159  # The BUGS programs repeat their draws unless given a seed.
@@ -66,7 +66,7 @@ class Window:
 
 
 @dataclass
-class Session:
+class ScriptState:
     io: ScriptIO
     forced_seed: int | None = None  # the caller's, which replaces the script's
     allows_system: bool = False
@@ -90,7 +90,7 @@ class Session:
 
     def discard_model(self) -> None:
         if self.compiled:
-            self.compiled.close()
+            self.compiled.session.discard_chains()
         self.document = self.compiled = None
 
     def read_model(self, file: str) -> None:
@@ -109,7 +109,7 @@ class Session:
         if document is None:
             raise mistake("there is no model to compile", help="read a model first")
         if self.compiled:
-            self.compiled.close()
+            self.compiled.session.discard_chains()
         self.compiled = None
         if dialect != "jags":
             dialect = document.dialect or dialect

@@ -39,3 +39,7 @@ def _stamps(folder: str | Path) -> Iterator[tuple[str, int, int]]:
             yield item.path, item.stat().st_size, item.stat().st_ctime_ns  # Installers may keep the other times.
         elif item.name not in ("__pycache__", RUNTIME.name, TEMPLATES.name):
             yield from _stamps(item.path)
+
+
+def program_in(source: Source) -> Program:
+    return parsed(source)[0]

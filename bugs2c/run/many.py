@@ -1,30 +1,27 @@
 """One model over many data sets, on this process's threads or on an executor."""
 
-import hashlib
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from bugs2c.api.fit import Fit
 from bugs2c.draws.nodes import first_few
 from bugs2c.errors import mistake
 from bugs2c.native.library import Cancelled
-from bugs2c.run.job import ExecutionOptions
-from bugs2c.run.notes import Notes
-from bugs2c.run.pool import ChainPool
+from bugs2c.notes import Notes
+from bugs2c.run.execution import ExecutionOptions
+from bugs2c.run.outcome import Outcome
+from bugs2c.run.preparation import CompiledModel
 from bugs2c.run.progress import ProgressBar
 from bugs2c.run.remote import as_executor
-from bugs2c.run.run import Run
+from bugs2c.run.sampling import Sampling
+from bugs2c.run.session import Session, derived_seed
 from bugs2c.run.settings import Settings
 
-if TYPE_CHECKING:
-    from bugs2c.api.model import Model
-
-Outcome = Fit | Exception
+Result = Outcome | Exception
 Batch = dict[int, Any]  # data sets by their place in the whole list
 
 _BATCHES, _LARGEST_BATCH = 64, 32  # Enough tasks to share out evenly, each worth its sending.
@@ -32,43 +29,43 @@ _BATCHES, _LARGEST_BATCH = 64, 32  # Enough tasks to share out evenly, each wort
 
 @dataclass
 class _Study:
-    model: "Model"
+    model: CompiledModel
     inits: Any
     settings: Settings
-    at_work: set[ChainPool] = field(default_factory=set)
+    time_limit: float | None  # of each fit
+    at_work: set[Session] = field(default_factory=set)
     is_cancelled: bool = False
 
-    def fit_batch(self, batch: Batch) -> dict[int, Outcome]:
+    def fit_batch(self, batch: Batch) -> dict[int, Result]:
         _keep_freed_memory()
-        outcomes: dict[int, Outcome] = {}
+        results: dict[int, Result] = {}
         for place, data in batch.items():
             try:
-                outcomes[place] = self._fit(place, data)
+                results[place] = self._fit(place, data)
             except Cancelled:
                 break
             except Exception as error:
-                outcomes[place] = error.with_traceback(None)  # Its frames would keep the fit's tables alive.
-        return outcomes
+                results[place] = error.with_traceback(None)  # Its frames would keep the fit's tables alive.
+        return results
 
-    def _fit(self, place: int, data: Any) -> Fit:
+    def _fit(self, place: int, data: Any) -> Outcome:
         if self.is_cancelled:
             raise Cancelled
-        execution = ExecutionOptions(threads=0, voice=Notes(is_silent=True))
-        settings = replace(self.settings, seed=_seed_at(self.settings.seed, place))
-        run = Run(*self.model.plan(data, self.inits, settings, execution.voice), execution)
-        assert isinstance(run.pool, ChainPool)
-        self.at_work.add(run.pool)
+        execution = ExecutionOptions(threads=0, time_limit=self.time_limit, logger=Notes(is_silent=True))
+        settings = replace(self.settings, seed=derived_seed(self.settings.seed, place))
+        run = Sampling(*self.model.plan(data, self.inits, settings, execution.logger), execution)
+        self.at_work.add(run.session)
         try:
             if self.is_cancelled:
                 raise Cancelled
             return run.complete()
         finally:
-            self.at_work.remove(run.pool)
+            self.at_work.remove(run.session)
 
     def cancel(self) -> None:
         self.is_cancelled = True
-        for pool in self.at_work.copy():
-            pool.cancel()
+        for session in self.at_work.copy():
+            session.cancel()
 
 
 def _keep_freed_memory() -> None:
@@ -79,18 +76,13 @@ def _keep_freed_memory() -> None:
     np.empty(16 << 20, np.uint8)
 
 
-def _seed_at(seed: int, place: int) -> int:
-    """Hashed, so that studies with neighbouring seeds share no stream."""
-    return int.from_bytes(hashlib.blake2b(b"%d %d" % (seed, place), digest_size=6).digest())
-
-
 def sample_many(
-    model: "Model", datasets: Sequence[Any], inits: Any, settings: Settings, execution: ExecutionOptions
-) -> list[Outcome]:
-    study, outcomes = _Study(model, inits, settings), dict[int, Outcome]()
+    model: CompiledModel, datasets: Sequence[Any], inits: Any, settings: Settings, execution: ExecutionOptions
+) -> list[Result]:
+    study, results = _Study(model, inits, settings, execution.time_limit), dict[int, Result]()
     size = min(max(len(datasets) // _BATCHES, 1), _LARGEST_BATCH)
     batches = [dict(enumerate(datasets[at : at + size], at)) for at in range(0, len(datasets), size)]
-    sent: list[tuple[Batch, Future[dict[int, Outcome]]]] = []
+    sent: list[tuple[Batch, Future[dict[int, Result]]]] = []
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if execution.executor is None:
             executor: Executor = stack.enter_context(ThreadPoolExecutor(execution.threads, thread_name_prefix="bugs2c"))
@@ -104,44 +96,45 @@ def sample_many(
             clerk.submit(sent.extend, ((batch, _submit(executor, study, batch)) for batch in batches)).result()
         for batch, future in sent:
             try:
-                outcomes |= future.result()
+                results |= future.result()
             except Exception as error:  # The task was lost. Tried singly, a data set that is to blame spoils no other.
                 if len(batch) > 1:
                     sent.extend(({at: data}, _submit(executor, study, {at: data})) for at, data in batch.items())
                 else:
-                    outcomes |= dict.fromkeys(batch, error)
+                    results |= dict.fromkeys(batch, error)
             if execution.progress:
-                bar.show("fitting", len(outcomes), len(datasets))
+                bar.show("fitting", len(results), len(datasets))
     for _, future in sent:  # After Ctrl-C, some that had finished were not yet collected.
         if future.done() and not future.cancelled() and not future.exception():
-            outcomes |= future.result()
+            results |= future.result()
     unfinished = mistake("the study was interrupted before this data set was fitted")
-    ordered = [outcomes.get(place, unfinished) for place in range(len(datasets))]
-    execution.voice.say(_study_notes(ordered))
+    ordered = [results.get(place, unfinished) for place in range(len(datasets))]
+    execution.logger.say(_study_notes(ordered))
     return ordered
 
 
-def _submit(executor: Executor, study: _Study, batch: Batch) -> Future[dict[int, Outcome]]:
+def _submit(executor: Executor, study: _Study, batch: Batch) -> Future[dict[int, Result]]:
     try:
         return executor.submit(study.fit_batch, batch)
     except Exception as error:  # A broken pool must not cost the fits that it has returned.
-        failed: Future[dict[int, Outcome]] = Future()
+        failed: Future[dict[int, Result]] = Future()
         failed.set_exception(error)
         return failed
 
 
-def _study_notes(outcomes: Sequence[Outcome]) -> list[str]:
-    failed = [place for place, outcome in enumerate(outcomes) if isinstance(outcome, Exception)]
-    short = [place for place, outcome in enumerate(outcomes) if isinstance(outcome, Fit) and not outcome.converged]
+def _study_notes(results: Sequence[Result]) -> list[str]:
+    failed = [place for place, result in enumerate(results) if isinstance(result, Exception)]
+    fitted = {place: result for place, result in enumerate(results) if isinstance(result, Outcome)}
+    short = [place for place, fit in fitted.items() if not (fit.verdict and fit.verdict.converged)]
 
     def which(places: list[int]) -> str:
-        return f"{len(places):,} of {len(outcomes):,} fits ({first_few([f'[{place}]' for place in places])})"
+        return f"{len(places):,} of {len(results):,} fits ({first_few([f'[{place}]' for place in places])})"
 
-    notes = [f"{which(failed)} are errors; the first is:\n{outcomes[failed[0]]}"] if failed else []
+    notes = [f"{which(failed)} are errors; the first is:\n{results[failed[0]]}"] if failed else []
     notes += [f"{which(short)} have not converged; each one's verdict names the nodes"] if short else []
     makers: dict[str, list[int]] = {}
-    for place, fit in enumerate(outcomes):
-        for note in fit.notes if isinstance(fit, Fit) else ():
-            if not note.startswith("the run "):
+    for place, fit in fitted.items():
+        for note in fit.draws.notes:
+            if note not in fit.ending_notes:
                 makers.setdefault(note, []).append(place)
     return notes + [f"{which(places)}: {note}" for note, places in list(makers.items())[:5]]

@@ -1,0 +1,1 @@
+"""From a model file, or a stored model, to its loaded library."""
