@@ -1,24 +1,28 @@
 """JAGS's monitors, and the files that it writes of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from bugs2c.data import write_r_dump
-from bugs2c.data.values import rounded_text
+from bugs2c.data.values import Floats, rounded_text
+from bugs2c.draws.draws import Draws
 from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import mistake
 from bugs2c.scripts.coda import DIGITS, Layout, write_coda
 from bugs2c.scripts.dic import record_deviance
+from bugs2c.scripts.jags_layout import cell_names, observation_names, r_array, r_list
 from bugs2c.scripts.penalties import Penalty, record_penalty
 from bugs2c.scripts.reading import whole
 from bugs2c.scripts.recorders import Kind, Recorder
 from bugs2c.scripts.run import EVERY, Run
 from bugs2c.scripts.state import ScriptState
 
-_CODA = Layout("index.txt", "chain{}.txt", " ")
-_POOLED_CODA = Layout("index0.txt", "chain{}.txt", " ", first_chain=0)
+_CODA = Layout("index.txt", "chain{}.txt", " ", number=f" %.{DIGITS}g")
+_POOLED_CODA = replace(_CODA, index="index0.txt", first_chain=0)
 _NODE_KINDS: dict[str, Kind] = {"trace": "trace", "mean": "mean", "variance": "variance"}
+_TRACE: Sequence[Kind] = ("trace",)
+_MOMENTS: Sequence[Kind] = ("mean", "variance")
 _DIC_KINDS: dict[tuple[str, str], Kind] = {
     ("deviance", "mean"): "deviance",
     ("pD", "mean"): "pD",
@@ -46,14 +50,17 @@ def monitor(script: ScriptState, node: str, *, thin: str = "1", type: str = "tra
     elif kind:
         record_penalty(run, kind, step)
     else:
-        run.record(_node_kind(type), [node], step)
+        run.record(_node_kind(type), [node], step, may_overlap=True)
 
 
 def monitor_clear(script: ScriptState, node: str, *, type: str = "trace") -> None:
-    if kind := _dic_kind(script.run, node, type):
-        script.run.clear(kind)
+    run = script.run
+    if kind := _dic_kind(run, node, type):
+        run.clear(kind)
+    elif node != EVERY and (named := run.named(_node_kind(type), node)):
+        run.recorders.remove(named[0])
     else:
-        script.run.clear(_node_kind(type), node)
+        run.clear(_node_kind(type), node)
 
 
 def _first_index_fastest(recorder: Recorder, columns: Iterable[int]) -> list[int]:
@@ -64,9 +71,25 @@ def _first_index_fastest(recorder: Recorder, columns: Iterable[int]) -> list[int
     return sorted(columns, key=place) if max(map(len, recorder.shapes.values())) > 1 else list(columns)
 
 
-def _found(run: Run, kind: Kind, node: str) -> list[tuple[Recorder, list[int]]]:
-    found = run.find(kind, node) if run.of_kind(kind) else []
-    return [(recorder, _first_index_fastest(recorder, columns)) for recorder, columns in found if recorder.count]
+def _found(run: Run, kinds: Sequence[Kind], node: str) -> list[tuple[Recorder, list[int]]]:
+    """The monitors that have draws of a node, in the order in which they were set. One set for just that node wins."""
+    found: dict[Recorder, list[int]] = {}
+    for kind in filter(run.of_kind, kinds):
+        named = run.named(kind, node) if node != EVERY else []
+        found |= {each: columns for each, columns in run.find(kind, node) if each in named or not named}
+    return [(each, _first_index_fastest(each, found[each])) for each in run.recorders if each in found and each.count]
+
+
+def _statistics(recorder: Recorder) -> Floats:
+    """What a monitor of means or variances holds, by chain and node."""
+    count = recorder.count
+    return recorder.means if recorder.kind == "mean" else recorder.variances * count / max(1, count - 1)
+
+
+def _by_observation(recorder: Recorder) -> tuple[Nodes, Floats]:
+    if isinstance(recorder, Penalty):
+        return recorder.divergences.observations, recorder.by_observation()
+    return Nodes(recorder.cells, recorder.shapes).unwrapped(), recorder.means.mean(axis=0)
 
 
 def _lines(names: Iterable[str], values: Iterable[float]) -> str:
@@ -77,22 +100,20 @@ def _lines(names: Iterable[str], values: Iterable[float]) -> str:
 def coda(script: ScriptState, node: str, *, stem: str = "CODA") -> None:
     run = script.run
     kinds = [kind for (name, type), kind in _DIC_KINDS.items() if node in (name, EVERY) and _dic_kind(run, name, type)]
-    pooled = [recorder for kind in kinds for recorder in run.of_kind(kind) if recorder.count]
+    pooled = [recorder for recorder in run.recorders if recorder.kind in kinds and recorder.count]
     is_node = not kinds or node in (EVERY, "deviance")
-    traces, means, variances = (_found(run, kind, node) if is_node else [] for kind in _NODE_KINDS.values())
-    if not (pooled or traces or means or variances):
+    traces, tables = (_found(run, each, node) if is_node else [] for each in (_TRACE, _MOMENTS))
+    if not (pooled or traces or tables):
         script.io.say(". There are no monitors with draws to write")
         if node != EVERY:
             raise mistake(f"there are no draws of {node}", help="monitor it, and then update the model")
-    if fits := [recorder.fit(columns) for recorder, columns in traces]:
+    if fits := [each.fit(columns, cell_names(each, columns)) for each, columns in traces]:
         write_coda(script.io, fits, stem, _CODA)
         script.judge(fits)
-    tables = [(each.names(columns), each.means[:, columns]) for each, columns in means]
-    for each, columns in variances:
-        tables.append((each.names(columns), each.variances[:, columns] * each.count / max(1, each.count - 1)))
-    for chain in range(len(run.starts)):
-        if text := "".join(_lines(names, rows[chain]) for names, rows in tables):
-            script.io.write(f"{stem}table{chain + 1}.txt", text)
+    rows = [(cell_names(each, columns), _statistics(each)[:, columns]) for each, columns in tables]
+    for chain in range(len(run.starts) if rows else 0):
+        text = "".join(_lines(names, values[chain]) for names, values in rows)
+        script.io.write(f"{stem}table{chain + 1}.txt", text)
     _write_pooled(script, pooled, stem)
 
 
@@ -100,19 +121,34 @@ def _write_pooled(script: ScriptState, recorders: list[Recorder], stem: str) -> 
     """The monitors that are of all chains together."""
     table = ""
     for recorder in recorders:
-        if not isinstance(recorder, Penalty):
-            table += _lines(Nodes(recorder.cells, recorder.shapes).unwrapped().names, recorder.means.mean(axis=0))
-        elif recorder.kind == "pD trace":
+        if isinstance(recorder, Penalty) and recorder.kind == "pD trace":
             write_coda(script.io, [recorder.trace()], stem, _POOLED_CODA)
         else:
-            table += _lines(recorder.divergences.observations.names, recorder.by_observation())
+            observations, values = _by_observation(recorder)
+            table += _lines(observation_names(script.run, observations), values)
     if table:
         script.io.write(f"{stem}table0.txt", table)
 
 
 def monitors_to(script: ScriptState, file: str, *, type: str = "trace") -> None:
-    """Each variable's draws as an array whose last two dimensions are the iteration and the chain."""
-    if type != "trace":
-        raise mistake("only traces can be dumped", help="write the other monitors with coda")
-    draws = {name: fit[name].transpose(*range(2, fit[name].ndim), 1, 0) for fit in script.traces(EVERY) for name in fit}
-    script.io.write(file, write_r_dump(draws))
+    """One R list, named after the type, with an array for each monitor."""
+    run, kind = script.run, _node_kind(type)
+    arrays = {}
+    for recorder, columns in _found(run, [kind], EVERY):
+        request = "".join(recorder.requests[0].split())
+        if kind == "trace":
+            values, axes = recorder.fit(columns)[request], ["iteration", "chain"]
+        else:
+            figures = Draws(_statistics(recorder)[:, None, columns], recorder.names(columns), shapes=recorder.shapes)
+            values, axes = figures[request][:, 0], ["chain"]
+        own, cells = values.shape[: len(axes)], values.shape[len(axes) :]
+        cells = tuple(size for size in cells if size > 1 or "[" not in request) or (1,)
+        first = range(len(axes))  # the chain and the iteration, which go last, in reverse
+        arrays[request] = r_array(np.moveaxis(values.reshape(own + cells), first, [-1 - axis for axis in first]), axes)
+    for (name, dic_type), dic_kind in _DIC_KINDS.items():
+        for recorder in [each for each in run.of_kind(dic_kind) if each.count and dic_type == type]:
+            if isinstance(recorder, Penalty) and type == "trace":
+                arrays[name] = r_array(recorder.trace().draws[:, :, 0], ["iteration"])
+            else:
+                arrays[name] = r_array(_by_observation(recorder)[1], [])
+    script.io.write(file, r_list(type, arrays))

@@ -76,10 +76,10 @@ class Recorder:
     def names(self, columns: Iterable[int]) -> list[str]:
         return Nodes([self.cells[column] for column in columns], self.shapes).names
 
-    def fit(self, columns: list[int]) -> Fit:
+    def fit(self, columns: list[int], names: list[str] | None = None) -> Fit:
         draws = self._draws() if columns == list(range(len(self.cells))) else self._draws()[:, :, columns]
         thin = self.thin * self.spacing
-        return Fit(draws, self.names(columns), shapes=self.shapes, first_iteration=self.first, thin=thin)
+        return Fit(draws, names or self.names(columns), shapes=self.shapes, first_iteration=self.first, thin=thin)
 
     def drop(self, columns: Collection[int]) -> None:
         left = sorted(set(range(len(self.cells))) - set(columns))

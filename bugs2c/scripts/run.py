@@ -91,10 +91,16 @@ class Run:
     def of_kind(self, kind: Kind) -> list[Recorder]:
         return [recorder for recorder in self.recorders if recorder.kind == kind]
 
-    def record(self, kind: Kind, requests: Sequence[str], thin: int = 1) -> None:
-        """Record, from the next iteration, those of these nodes that no recorder of this kind has."""
+    def named(self, kind: Kind, *requests: str) -> list[Recorder]:
+        """The recorders that were set for exactly these nodes."""
+        cells = self.nodes(requests).cells
+        return [recorder for recorder in self.of_kind(kind) if recorder.cells == cells]
+
+    def record(self, kind: Kind, requests: Sequence[str], thin: int = 1, *, may_overlap: bool = False) -> None:
+        """Record these nodes from the next iteration: unless it may overlap, only those that have no such recorder."""
         nodes = self.nodes(requests)
-        taken = {cell for recorder in self.of_kind(kind) for cell in recorder.cells}
+        others = self.named(kind, *requests) if may_overlap else self.of_kind(kind)
+        taken = {cell for recorder in others for cell in recorder.cells}
         if cells := [cell for cell in nodes.cells if cell not in taken]:
             sums = no_sums(len(self.starts), len(cells))
             self.recorders.append(Recorder(kind, list(requests), cells, nodes.shapes, self.iteration + 1, thin, sums))

@@ -110,7 +110,7 @@ def test_a_saved_run_goes_on_as_if_unbroken_with_none_of_its_files(script, tmp_p
     ("change", "message"),
     [
         (lambda path: path.write_bytes(path.read_bytes()[:2000]), "not a whole run"),
-        (lambda path: path.write_bytes(path.read_bytes().replace(b'"format": 1', b'"format": 9')), "is damaged"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b'"format": 2', b'"format": 9')), "is damaged"),
         (lambda path: shutil.copy("model.txt", path), "OpenBUGS's own files cannot be read"),
         (Path.unlink, "cannot read run.bug"),
     ],

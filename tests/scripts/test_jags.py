@@ -93,12 +93,37 @@ def test_data_to_writes_what_the_data_block_drew_with_a_line_for_each_value(scri
 
 def test_means_and_variances_are_those_of_the_trace(script):
     script(f"""{START} | monitor set m[1,], thin(3) | monitor m[1,2], thin(3) type(mean) /* and, over
-        | two lines */ | monitor m[1,3], type(variance) thin(3) | update 20, by(5) | update 21 | coda *
-        | monitors to t""")
+        | two lines */ | monitor m[1,3], type(variance) thin(3) | update 20, by(5) | update 21 | coda *""")
     fit = bugs2c.read_coda("CODAindex.txt")
     expected = {"m[1,2]": fit["m[1,2]"][1].mean(), "m[1,3]": fit["m[1,3]"][1].var(ddof=1)}
     assert {name: float(value) for name, value in lines("CODAtable2.txt")} == approx(expected, abs=1e-4)
-    assert approx(fit["m[1,2]"], abs=1e-4) == bugs2c.read_data("t")["m"][0, 1].T
+
+
+def test_names_tables_and_dumps_are_laid_out_as_by_jags(script):
+    """The expected text is what JAGS 4.3.1 writes for this script. Every node is constant but s."""
+    Path("m.bug").write_text("""model { s ~ dnorm(0, 1); o[1] ~ dnorm(s, 1); a[1] <- 7; b[1, 1] <- 8
+        for (i in 1:2) { w[i, 1:2] ~ dmnorm(c(s, s), T); for (j in 1:3) { m[i, j] <- 10 * i + j } } }""")
+    Path("d.R").write_text("o <- 1\nw <- structure(1:4, .Dim = c(2, 2))\nT <- structure(c(1, 0, 0, 1), .Dim = c(2, 2))")
+    script("""load dic | model in m.bug | data in d.R | compile, nchains(2) | initialize
+        | monitor m[1,2:3] | monitor m[1,1:2] | monitor a | monitor b, type(variance) | monitor m, type(mean)
+        | monitor deviance, type(mean) | update 2 | coda * | coda m[1,1:2], stem(part) | monitors to trace.R
+        | monitor clear deviance, type(mean) | monitors to mean.R, type(mean)""")
+    assert [line[0] for line in lines("CODAindex.txt")] == ["m[1,2]", "m[1,3]", "m[1,1]", "m[1,2]", "a"]
+    assert [line[0] for line in lines("partindex.txt")] == ["m[1,1]", "m[1,2]"]
+    assert lines("CODAtable2.txt")[:3] == [["b", "0"], ["m[1,1]", "11"], ["m[2,1]", "21"]]
+    assert [line[0] for line in lines("CODAtable0.txt")] == ["o", "w[1,1:2]", "w[2,1:2]"]
+    axes = '.Names = c("","iteration","chain")'
+    assert Path("trace.R").read_text() == (
+        "`trace` <-\n"
+        f'structure(list("a" = structure(c(7,7,7,7), .Dim = structure(c(1L,2L,2L), {axes})), \n'
+        f'"m[1,1:2]" = structure(c(11,12,11,12,11,12,11,12), .Dim = structure(c(2L,2L,2L), {axes})), \n'
+        f'"m[1,2:3]" = structure(c(12,13,12,13,12,13,12,13), .Dim = structure(c(2L,2L,2L), {axes}))), \n'
+        '.Names = c("a", "m[1,1:2]", "m[1,2:3]"))'
+    )
+    assert Path("mean.R").read_text() == (
+        '`mean` <-\nstructure(list("m" = structure(c(11,21,12,22,13,23,11,21,12,22,13,23), '
+        '.Dim = structure(c(2L,3L,2L), .Names = c("","","chain")))), \n.Names = c("m"))'
+    )
 
 
 def test_folders_other_scripts_and_the_shell(script, tmp_path):
