@@ -83,7 +83,9 @@ def has_numerals(strings: Any) -> bool:
 
 def _floats(column: Any) -> Floats:
     def converted(chunk: Any) -> Floats:
-        return np.asarray(chunk.cast("float64", safe=False).to_numpy(zero_copy_only=False))
+        doubles = chunk.cast("float64", safe=False)
+        # Arrow's own to_numpy imports pandas, which takes longer than reading 20 MB.
+        return np.asarray(doubles.to_numpy(zero_copy_only=False) if doubles.null_count else doubles.to_tensor())
 
     chunks = getattr(column, "chunks", [column])
     if len(chunks) == 1:
