@@ -20,12 +20,14 @@ def read_delimited(source: Source) -> Reading:
 
 def read_table_text(source: Source, layout: Layout) -> tuple[Reading, str]:
     """The columns, and the decimal mark that they were read with."""
-    separator, header_line, names = layout
+    separator, header_line, names, has_unheaded_column = layout
     content, header = Reading(), line_span(source, header_line)
     rows = [row for row in split_rows(source, separator) if row.line > header_line]
     rows = _without_comments(source, rows, len(names), content.notes)
     _check_rows(source, rows, names)
     content.notes += _notes_on_gaps(source, rows, separator)
+    if has_unheaded_column:
+        content.notes.append(f"{header}: this header is one cell short, so the first cells were taken for row names")
     width = len(names)
     padding = [""] * width  # for unnamed columns at the end, which a row may lack
     cells = [cell for row in rows for cell in [*row.cells, *padding][:width]]

@@ -30,6 +30,7 @@ def read_large_table(path: Path, head: Source) -> Reading | None:
         content = read_arrow_columns(layout.names, columns, head.name)
     except BugsError:
         return None
+    content.notes += start.notes
     has_fault = any(skipped.is_fault for skipped in content.skipped.values())
     return None if has_fault or content.values.keys() != start.values.keys() else content
 

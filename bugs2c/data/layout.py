@@ -28,6 +28,7 @@ class Layout(NamedTuple):
     separator: str
     header_line: int
     names: list[str]  # One for each column, and "" for row names.
+    has_unheaded_column: bool = False
 
 
 def line_span(source: Source, number: int) -> Span:
@@ -103,7 +104,7 @@ def _layout_by(source: Source, separator: str, rows: list[Row]) -> Layout | None
     names = list(header.cells)
     below = [row for row in rows if row.line > header.line and (not row.is_marked or len(row.cells) == width)]
     if len(names) == width - 1 and _has_row_names(source, separator, names, below):
-        return Layout(separator, header.line, ["", *names])
+        return Layout(separator, header.line, ["", *names], has_unheaded_column=True)
     if len(names) == 1 and filled > 1 and separator not in " \t":  # A title, or one column with decimal commas.
         return None
     return Layout(separator, header.line, names)

@@ -27,7 +27,7 @@ _CODE = re.compile(
 _CODE_TOKEN = re.compile(rf"{STRING}|#.*+|%[^%\n]*%|[\w.]++|\S|\n")
 _NEXT_ASSIGNMENT = re.compile(rf"\s*+(?:{NAME})\s*+(?:<-|=(?!=))")
 _MEANINGFUL_ATTRIBUTES = {"", "data", "dim", "dimnames", "names", "class", "levels", "label"}
-_BROKEN_KEY = re.compile(r"\.\s++(Data|Dim)\s*+=")  # Word processors break lines after a point.
+_BROKEN_KEY = re.compile(r"(?:[^\W\d][\w.]*)?\.\s++[\w.]++\s*+=")  # Word processors break lines after a point.
 _CONSTANTS = {"TRUE": 1.0, "T": 1.0, "FALSE": 0.0, "F": 0.0, "Inf": math.inf}
 _CONSTANTS |= dict.fromkeys(("NA", "NaN", "NA_real_", "NA_integer_", "NA_character_"), math.nan)
 # Long vectors are nearly all plain items: a number or constant, perhaps with a name before it, and a comma.
@@ -162,7 +162,7 @@ class RReader:
                 continue
             if not self.peek():
                 raise mistake(f"this {name.text}( is never closed", name, help="add ) after its last value")
-            key = "." + broken[1:-1].strip() if (broken := self.take(_BROKEN_KEY)) else self.name_before("=")
+            key = "".join(broken[:-1].split()) if (broken := self.take(_BROKEN_KEY)) else self.name_before("=")
             if key and name.text == "c" and re.match(r"\s*(c|structure)\(", self.text[self.end : self.end + 40]):
                 raise mistake(f"this c( is not closed before {key}", name, help="add ) after its last value")
             # Other attributes, such as the call that made a table, can hold anything.

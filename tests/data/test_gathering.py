@@ -62,6 +62,14 @@ def test_a_row_of_bare_separators_is_not_dropped_silently(save):
     assert not gather(save("x,y\n1,2\n\n3,4\n,\n")).notes
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("x\ty\n1\t2\t3\n2\t5\t6", "row names"), ("id,x\na,1\n#2,3", "read as data"), ("x,y\n1,1\n#2,3", "left out")],
+)
+def test_a_doubtful_row_gets_a_note(save, text, words):
+    assert words in gather(save(text)).notes[0]
+
+
 def test_merging(save, plain):
     values, _, dialect = gather([save("list(N = 2, y = c(1, NA))"), {"N": 2, "y": [None, 3]}])
     assert (plain(values), dialect) == ({"N": 2, "y": [1, 3]}, "winbugs")

@@ -22,6 +22,7 @@ XY = {"x": [1.5, -2, 3], "y": [4, None, 6]}
         ("Y = array(1:6, c(2, 3))", BY_COLUMNS),
         ("Y <- array(c(matrix(1:6, 3)), c(2, 3))", BY_COLUMNS),
         ("list(Y = structure(.\nData = c(1,2,3,4,5,6), .\n  Dim = c(2,3)))", BY_ROWS),
+        ("list(a = 1., tau.\nb = 2)", {"a": 1, "tau.b": 2}),
         ("Y[,1:3]\n1 2\n3\n4 5\n6\nEND", BY_ROWS),
         ("Y[,3] Y[,1:2]\n3 1 2\n6 4 5\nEND", BY_ROWS),
         ('{"Y": [[1, 2, 3], [4, 5, 6]]}', BY_ROWS),
