@@ -2,16 +2,30 @@
 
 import mmap
 import os
+import platform
 import shlex
 import stat
+import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 LIBRARY_SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
+PROGRAM_SUFFIX = ".exe" if sys.platform == "win32" else ""
+
+# On Windows gcc misaligns AVX values on the stack (GCC bug 54412), and a clang on the PATH may have no C library.
+PREFERS_ZIG = sys.platform == "win32"
+
+if platform.machine().lower() not in ("aarch64", "arm64"):
+    NATIVE_FLAGS: tuple[str, ...] = ("-march=native",)
+else:  # Apple's compilers already assume Apple's processors, and the older ones refuse the flag.
+    NATIVE_FLAGS = () if sys.platform == "darwin" else ("-mcpu=native",)
+
+_CPUINFO_FIELDS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU implementer", "CPU part")
 
 # By the controllers that /proc/self/cgroup lists: the folder of that hierarchy, and the file with a group's limit.
 _CGROUP_LIMITS = {"": ("", "memory.max"), "memory": ("memory", "memory.limit_in_bytes")}
@@ -20,6 +34,43 @@ _CGROUP_LIMITS = {"": ("", "memory.max"), "memory": ("memory", "memory.limit_in_
 def split_command(text: str) -> list[str]:
     """The words of a command such as CC. On Windows a backslash is part of a path."""
     return shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
+
+
+def quote_command(words: Sequence[str]) -> str:
+    """As a user would type them in this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def is_compiler_stub(path: str) -> bool:
+    """Until its developer tools are installed, macOS has a /usr/bin/cc that only offers to install them."""
+    return sys.platform == "darwin" and path.startswith("/usr/bin/") and not _output_of("/usr/bin/xcode-select", "-p")
+
+
+@cache
+def this_cpu() -> str:
+    """The processor's model and, on Linux, its features. The host's name stands in where the system gives neither."""
+    description = ""
+    if sys.platform == "win32":
+        description = os.environ.get("PROCESSOR_IDENTIFIER", "")
+    elif sys.platform == "darwin":
+        description = _output_of("/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string")
+    else:
+        with suppress(OSError), open("/proc/cpuinfo") as lines:
+            first_core = takewhile(str.strip, lines)
+            description = "".join(line for line in first_core if line.partition(":")[0].strip() in _CPUINFO_FIELDS)
+    return f"{platform.machine()} {description or platform.node()}"
+
+
+@cache
+def _output_of(*command: str) -> str:
+    """Empty if the command fails."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    return ""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def others_can_write(folder: Path) -> bool:

@@ -6,6 +6,7 @@ sanitizers       the embedding examples, through bugs2c_add_model, under the add
 compilers        one-line builds: clang, AVX2 alone, portable, and aarch64 under qemu-user
 cross            libraries for Windows and macOS, with zig cc; they are compiled, never run
 install          a wheel, an sdist and a git URL of the last commit; then no compiler, and the zig extra
+windows-python   under Wine: the wheel, the course's cases, and a run that is killed and resumed (see windows_python.py)
 """
 
 import json
@@ -18,9 +19,12 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from windows_python import windows_python
+
 from bugs2c import BugsError
 from bugs2c.export.project import export
-from bugs2c.native.toolchain import FLAGS, NATIVE_FLAGS
+from bugs2c.native.toolchain import FLAGS
+from bugs2c.system import NATIVE_FLAGS
 
 ROOT = Path(__file__).resolve().parents[1]
 BEETLES = ROOT / "examples" / "beetles" / "beetles.bug"
@@ -170,6 +174,7 @@ def install(scratch):
 
 if __name__ == "__main__":
     checks = {check.__name__: check for check in (warnings, reference, sanitizers, compilers, cross, install)}
+    checks["windows-python"] = windows_python
     wanted = [argument.split("=", 1) for argument in sys.argv[1:]]
     if not wanted or any(name not in checks for name, *_ in wanted):
         sys.exit(__doc__)

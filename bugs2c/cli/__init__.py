@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -45,6 +46,8 @@ def commands() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     _trim_overheads()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows has a code page that lacks most characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = sys.argv[1:] if arguments is None else list(arguments)
     try:
         return int(commands.main(words, "bugs2c", standalone_mode=False, obj=tuple(words)) or Status.SUCCESS)

@@ -1,6 +1,5 @@
 """`bugs2c build`, `bugs2c run` and `bugs2c resume`."""
 
-import shlex
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from bugs2c.cli import options
 from bugs2c.cli.options import POSITIVE
 from bugs2c.cli.status import Status
 from bugs2c.syntax.tree import Dialect
+from bugs2c.system import quote_command
 from bugs2c.writing import staged
 
 if TYPE_CHECKING:
@@ -134,12 +134,12 @@ def _conclude(
         click.echo(f"\n{fit.moments}")
     if fit.record.was_interrupted:
         if output:
-            click.echo(f"go on with: {shlex.join(['bugs2c', 'resume', str(output)])}", err=True)
+            click.echo(f"go on with: {quote_command(['bugs2c', 'resume', str(output)])}", err=True)
         return Status.INTERRUPTED
     if criteria:
         click.echo(f"\n{fit.criteria()}")
     if output and not no_report:
-        fit.report(output / REPORT_FILE, command=shlex.join(["bugs2c", *click.get_current_context().obj, *unsaid]))
+        fit.report(output / REPORT_FILE, command=quote_command(["bugs2c", *click.get_current_context().obj, *unsaid]))
     if output and fit.has_criteria:
         with staged(output) as scratch:
             fit.criteria().write(scratch / CRITERIA_FILE)

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-from bugs2c.native.runtime import usable_cores
-from bugs2c.system import release_pages
+from bugs2c.system import release_pages, usable_cores
 
 BLOCK_VALUES = 1 << 16  # Nodes are worked on in blocks that fit the processor's cache.
 SLAB_VALUES = 1 << 18

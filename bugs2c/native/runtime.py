@@ -8,12 +8,9 @@ from pathlib import Path
 from bugs2c.native import cache
 from bugs2c.native.toolchain import Toolchain, run_tool
 from bugs2c.resources import RUNTIME
+from bugs2c.system import usable_cores
 
 _INCLUDE = re.compile(rb'#[ \t]*include[ \t]*"([^"]+)"')
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def runtime_objects(toolchain: Toolchain, root: Path = RUNTIME) -> list[Path]:

@@ -2,30 +2,34 @@
 
 import os
 import platform
-import shlex
 import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from importlib.util import find_spec
-from itertools import takewhile
 from pathlib import Path
 
 from bugs2c.errors import mistake
-from bugs2c.system import split_command
+from bugs2c.system import (
+    NATIVE_FLAGS,
+    PREFERS_ZIG,
+    PROGRAM_SUFFIX,
+    is_compiler_stub,
+    quote_command,
+    split_command,
+    this_cpu,
+)
 
 # Never -ffast-math: NaN and infinity carry meaning in a model.
 FLAGS = ("-O2", "-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math", "-fvisibility=hidden", "-fPIC", "-pipe")
-NATIVE_FLAGS = ("-mcpu=native" if platform.machine() in ("aarch64", "arm64") else "-march=native",)
 AVX512_FLAGS = ("-mprefer-vector-width=512",)
 
+_INSTALL_ZIG = (sys.executable, "-m", "pip", "install", "ziglang")
 _FAST_MATH_FLAGS = (
     *("-ffast-math", "-Ofast", "-ffinite-math-only", "-funsafe-math-optimizations", "-fassociative-math"),
     *("-fno-honor-nans", "-fno-honor-infinities", "-ffp-model=fast", "-ffp-model=aggressive", "-mdaz-ftz"),
 )
-_CPUINFO_FIELDS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU implementer", "CPU part")
 
 
 class BuildError(RuntimeError):
@@ -48,18 +52,23 @@ class Toolchain:
 
 
 def _compiler() -> list[str]:
-    """The one that CC names, or else the system's, or else the one that the zig extra installs."""
+    """The one that CC names, or else the system's or the one that the zig extra installs."""
     if named := split_command(os.environ.get("CC", "")):
         if not shutil.which(named[0]):
             raise mistake(f"the C compiler {named[0]} was not found", help="correct or unset CC, which names it")
         return named
-    if found := next(filter(shutil.which, ("cc", "gcc", "clang")), None):
-        return [found]
-    if (package := find_spec("ziglang")) and package.origin:
-        return [str(Path(package.origin).with_name("zig")), "cc", "-g0"]
+    own = [[found] for name in ("cc", "gcc", "clang") if (found := shutil.which(name)) and not is_compiler_stub(found)]
+    package = find_spec("ziglang")
+    zig = (
+        [[str(Path(package.origin).with_name(f"zig{PROGRAM_SUFFIX}")), "cc", "-g0"]]
+        if package and package.origin
+        else []
+    )
+    if choices := zig + own if PREFERS_ZIG else own + zig:
+        return choices[0]
     raise mistake(
         "no C compiler was found, and bugs2c needs one to compile a model",
-        help=f"install one, as the extra bugs2c[zig] does: {shlex.quote(sys.executable)} -m pip install ziglang",
+        help=f"install one, as the extra bugs2c[zig] does: {quote_command(_INSTALL_ZIG)}",
     )
 
 
@@ -87,17 +96,6 @@ def _refuse_fast_math(variable: str, words: Sequence[str]) -> None:
         if flag in _FAST_MATH_FLAGS:
             note = "NaN and infinity carry meaning in a model, and its exp and log rely on IEEE rounding"
             raise mistake(f"{flag} would give wrong draws", note=note, help=f"take it out of {variable}")
-
-
-@cache
-def this_cpu() -> str:
-    """The processor's model and features, or the host's name where the system does not list them."""
-    try:
-        with open("/proc/cpuinfo") as lines:
-            first_core = list(takewhile(str.strip, lines))
-    except OSError:
-        return f"{platform.machine()} {platform.node()}"
-    return "".join(line for line in first_core if line.partition(":")[0].strip() in _CPUINFO_FIELDS)
 
 
 def run_tool(command: Sequence[str], folder: Path, subject: str) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 
 from bugs2c.analysis.convergence.verdict import DEFAULT_ESS
 from bugs2c.errors import mistake
-from bugs2c.native.runtime import usable_cores
 from bugs2c.notes import Notes
+from bugs2c.system import usable_cores
 
 MOST_CHAINS = 9999
 MOST_ITERATIONS = 10**15

@@ -9,7 +9,7 @@ import pytest
 
 import bugs2c
 from bugs2c.native.interface import read_interface
-from bugs2c.native.toolchain import this_cpu
+from bugs2c.system import this_cpu
 
 SHORT = {"draws": 50, "burnin": 50, "seed": 1}
 

@@ -1,5 +1,8 @@
+import platform
+
 import pytest
 
+from bugs2c import system
 from bugs2c.system import usable_memory
 
 
@@ -19,3 +22,19 @@ def test_the_tightest_limit_on_memory_is_found(tmp_path, membership, files, limi
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert usable_memory(tmp_path) == limit
+
+
+def test_the_stub_compiler_of_macos_is_passed_over_and_the_hosts_name_is_not_used(monkeypatch):
+    answers = {"/usr/bin/xcode-select": "", "/usr/sbin/sysctl": "Apple M2"}
+    monkeypatch.setattr(system.sys, "platform", "darwin")
+    monkeypatch.setattr(system, "_output_of", lambda program, *_: answers[program])
+    assert system.is_compiler_stub("/usr/bin/cc")
+    assert not system.is_compiler_stub("/opt/homebrew/bin/gcc")
+    assert system.this_cpu.__wrapped__() == f"{platform.machine()} Apple M2"
+    answers["/usr/bin/xcode-select"] = "/Library/Developer/CommandLineTools"
+    assert not system.is_compiler_stub("/usr/bin/cc")
+
+
+def test_a_command_keeps_its_backslashes_on_windows(monkeypatch):
+    monkeypatch.setattr(system.sys, "platform", "win32")
+    assert system.split_command(r'"C:\Program Files\cc.exe" -IC:\x') == [r"C:\Program Files\cc.exe", r"-IC:\x"]
