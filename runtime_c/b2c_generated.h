@@ -14,7 +14,7 @@ enum {
     B2C_CHUNK = 512, /* the most rows in one call, so buffers stay in the nearest cache */
     B2C_BUFFER = B2C_CHUNK + 2 * B2C_LANES,
     B2C_MAX_RANK = 20,
-    B2C_MAX_PARAMETERS = 4
+    B2C_MAX_PARAMETERS = 8
 };
 
 /* Code that runs once is not worth the optimiser's time. */
@@ -136,9 +136,11 @@ int b2c_within(b2c_binder *bind, int depth, double index);
 int b2c_define(b2c_binder *bind, const double *at);
 void b2c_refer(b2c_binder *bind, int column, const double *at);
 void b2c_number(b2c_binder *bind, int column, double number);
-void b2c_same_size(b2c_binder *bind, int entry, double first, double second);
+void b2c_same_size(b2c_binder *bind, int entry, double first, double second, const char *cause /* or NULL */);
 double b2c_known(b2c_binder *bind, int entry, const double *at);
 double b2c_extent(b2c_binder *bind, int variable, int dimension);
+double b2c_has_data(const b2c_binder *bind, int variable);
+double b2c_colon_is_tight(const b2c_binder *bind, int kind); /* whether loose ranges of this kind are read as in R */
 
 /* ---- The description of a model ---- */
 
@@ -151,7 +153,7 @@ typedef struct {
     double work, work_per_row; /* in additions */
 } b2c_kernel;
 
-enum { B2C_NUMBER = -1 }; /* in place of a variable: the column holds a loop's index */
+enum { B2C_NUMBER = -1 }; /* in place of a variable: the column holds a loop's index, or a fact of the data */
 
 enum {
     B2C_LIVE = 1,              /* the statement's value or density reads it */
@@ -161,10 +163,11 @@ enum {
     B2C_SHARED = 16,           /* it is the same cell in every row */
     B2C_ROUGH = 32,            /* a gradient cannot see how the statement depends on it */
     B2C_ABSORBING = 64,        /* where it is 0, the density depends on no other parent */
-    B2C_THRESHOLDED = 1 << 16, /* the statement censors it, as dinterval does */
     B2C_COLLECTED = 128,       /* the density is a sum of the `bases` of it */
     B2C_WEIGHTS = 256,         /* a Dirichlet prior stays conjugate through it */
-    B2C_PRECISION = 512        /* a Wishart prior does */
+    B2C_PRECISION = 512,       /* a Wishart prior does */
+    B2C_THRESHOLDED = 1 << 16, /* the statement censors it, as dinterval does */
+    B2C_INDEXING = 1024        /* a random index is computed from it */
 };
 
 enum { B2C_INVERSE_SQUARE = 1, B2C_INVERSE = 2, B2C_LINEAR = 4, B2C_SQUARE = 8, B2C_LOG = 16, B2C_LOG1M = 32 };
@@ -176,6 +179,7 @@ typedef struct {
     int moving, picked; /* bits by dimension: slices and random indices, and random indices alone */
     int bases;
     b2c_kernel collect;
+    b2c_kernel offsets; /* leaves each random index, less 1, in state->parameter; absent under an ifelse */
 } b2c_reference;
 
 enum { B2C_UNCONSTRAINED, B2C_SIMPLEX, B2C_SYMMETRIC, B2C_TOTAL };
@@ -204,16 +208,17 @@ enum {
     B2C_FIELD = 8,              /* the user wrote ~, and it is built from other unknowns */
     B2C_NOISY = 16,             /* it is logical, but it draws */
     B2C_TRICK = 32,             /* it stands in for the statement before it, if that is the zeros or ones trick */
-    B2C_UNNORMALISED = 1 << 16, /* it is truncated, and there is no cdf to give its density the constant for that */
     B2C_UNDRAWABLE = 64,        /* its draw kernel only reports its parameters */
-    B2C_DEFERS_DENSITY = 128    /* its gradient kernel leaves the density to its energy kernel */
+    B2C_DEFERS_DENSITY = 128,   /* its gradient kernel leaves the density to its energy kernel */
+    B2C_UNNORMALISED = 1 << 16, /* it is truncated, and there is no cdf to give its density the constant for that */
+    B2C_FIELD_PRIOR = 256       /* it is one of the terms that make up the prior of a spatial or temporal field */
 };
 
 typedef struct {
     int kind, flags;
     b2c_place place;
-    int stage;         /* parents have earlier stages, unless they share a cycle */
-    const char *loops; /* the indices' names, separated by spaces */
+    int stage;                       /* parents have earlier stages, unless they share a cycle */
+    const char *loops[B2C_MAX_RANK]; /* the indices' names; NULL for those that the compiler made */
     void (*enumerate)(b2c_binder *bind);
     const b2c_reference *references; /* the columns, of which 0 is the left side, then entries for bind alone */
     int column_count;
@@ -221,16 +226,29 @@ typedef struct {
     const b2c_term *terms; /* its full conditional, in order of statement */
     int term_count;
     const b2c_distribution *distribution;
-    double low, high; /* the support, unless there is a kernel for it */
+    const char *if_illegal; /* for a part that the user did not write: what the user's own distribution needs */
+    double low, high;       /* the support, unless there is a kernel for it */
     b2c_kernel compute, density, energy, gradient, draw, support, censor, censored, place_free, release, free_gradient,
         jacobian;
     b2c_kernel threshold, interval, observed_part; /* for the deviance: see monitor/likelihood.c */
 } b2c_statement;
 
 typedef struct {
-    const char *name; /* with a '#' if the compiler made it */
-    int rank, is_random, is_flat;
+    const char *name;
+    int rank, is_random;
+    int is_flat;    /* it is only read whole, so data of any shape will do */
+    int is_hidden;  /* the compiler made it, so its name is a mere label */
+    int is_guessed; /* neither subscripts nor data showed its rank when the model was compiled */
 } b2c_symbol;
+
+enum { B2C_LIMIT_RANGE = 1, B2C_OFFSET_RANGE = 2 }; /* such as 1:k-1, and such as x[a + 1:3] */
+
+/* Arithmetic beside a colon, with brackets put in for each of its two readings. */
+typedef struct {
+    b2c_place place;
+    int kind;
+    const char *tight, *loose;
+} b2c_loose_range;
 
 struct b2c_program {
     const char *file;
@@ -239,6 +257,8 @@ struct b2c_program {
     int symbol_count;
     const b2c_statement *statements;
     int statement_count, buffer_count;
+    const b2c_loose_range *loose_ranges;
+    int loose_range_count;
 };
 
 #endif

@@ -4,6 +4,7 @@ Besides numbers, arithmetic and the functions of `primitives`, there are these n
 
     index    a loop's index, fixed for each row of a statement
     lane     the counter of a reduction, from 0
+    fact     a number that bind knows and that is the same in every row, such as whether a variable has data
     extent   the size of one dimension of a variable
     read     one cell of a variable. Each position is a window, or an expression that bind evaluates
     window   (start, count, offset): a position that moves at run time, with a lane or with a random index
@@ -25,11 +26,20 @@ REDUCTIONS = ("sum", "prod", "largest", "smallest")
 EVERY_ROW = "#row"  # the pseudo-index of whatever differs from row to row without naming a loop
 
 
+def label_of(name: str) -> str:
+    """A name that the compiler makes is a label, then a `#` and whatever keeps it apart from others."""
+    return name.partition("#")[0]
+
+
 class Array(NamedTuple):
     """The variable that a read names. It is random if any of its cells can be, for some data."""
 
     name: str
     is_random: bool
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name)
 
 
 class Expr:

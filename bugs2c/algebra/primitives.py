@@ -135,6 +135,7 @@ PRIMITIVES: dict[str, Primitive] = {
         expansion=lambda u: 2 / math.pi * (_f("acos", _f("min", u, 1)) - u * _f("sqrt", _f("max", 1 - u * u, 0))),
     ),
     "floor": Primitive("floor", "floor", lambda x: x if math.isinf(x) else math.floor(x), cost=1, jumps=True),
+    "rint": Primitive("nearbyint", "nearbyint", round, cost=1, jumps=True),
     "trunc": Primitive("trunc", "trunc", math.trunc, cost=1, jumps=True),
     "max": _choice(max, "gt"),
     "min": _choice(min, "lt"),
@@ -155,9 +156,12 @@ PRIMITIVES: dict[str, Primitive] = {
     "known_log_slope": Primitive(partials=lambda y, x, slope: (slope, ZERO), expansion=lambda x, slope: ZERO),
     "one_for_zero": Primitive(partials=lambda y, x: (ONE,), cost=2, expansion=lambda x: x + _f("eq", x, 0)),
     **{
-        name: Primitive(f"b2c_{name}", range=UNIT if name.endswith("cdf") else REAL, cost=400)
+        name: Primitive(
+            f"b2c_{name}", range=UNIT if name.endswith("cdf") and not name.startswith("log") else REAL, cost=400
+        )
         for name in (
             *("gamma_cdf", "beta_cdf", "t_cdf", "nchisqr_cdf", "nt_cdf", "hyper_cdf", "zeta"),
+            *("log_gamma_cdf", "log_beta_cdf", "log_t_cdf"),
             *("gamma_quantile", "beta_quantile", "t_quantile", "nchisqr_quantile", "hyper_quantile"),
             *("poisson_quantile", "binomial_quantile", "negbin_quantile"),
             *("nchisqr_log_density", "nt_log_density", "hyper_log_density"),

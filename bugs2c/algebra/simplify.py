@@ -15,6 +15,8 @@ def call(op: str, *operands: Expr | float) -> Expr:
     args = tuple(map(lift, operands))
     if op in ARITHMETIC:
         return ARITHMETIC[op](*args)
+    if op == "not":
+        return call("eq", *args, 0)
     fold = PRIMITIVES[op].fold
     if fold and all(arg.op == "num" for arg in args):
         try:
@@ -25,6 +27,10 @@ def call(op: str, *operands: Expr | float) -> Expr:
     return (rule and rule(*args)) or node(op, *args)
 
 
+def _log_of_number(x: Expr) -> Expr:
+    return -INFINITY if x is ZERO else call("log", x)
+
+
 def _exact_log(x: Expr) -> Expr | None:
     """log(x) without forming x, where x comes from a link: this is what keeps far tails exact."""
     match x.op, x.args:
@@ -32,8 +38,8 @@ def _exact_log(x: Expr) -> Expr | None:
             return a
         case "ilogit", (a,):
             return -node("softplus", -a)
-        case "phi" | "icloglog", (a,):
-            return node(f"log_{x.op}", a)
+        case "phi" | "icloglog" | "gamma_cdf" | "beta_cdf" | "t_cdf", _:
+            return node(f"log_{x.op}", *x.args)
         case "sub", (one, p) if one is ONE and p.op in ("ilogit", "phi"):
             return _exact_log(node(p.op, -p.args[0]))
         case "sub", (one, p) if one is ONE and p.op == "icloglog":
@@ -42,8 +48,9 @@ def _exact_log(x: Expr) -> Expr | None:
             return node("log", -call("expm1", p.args[0]))
         case "mul" | "div", (a, b) if any(_exact_log(part) and interval(part)[0] > 0 for part in x.args):
             return (add if x.op == "mul" else sub)(call("log", a), call("log", b))
-        case "select", (test, a, b) if (log_a := _exact_log(a)) and (log_b := _exact_log(b)):
-            return call("select", test, log_a, log_b)
+        case "select", (test, a, b):
+            logs = [_exact_log(arm) or (_log_of_number(arm) if arm.op == "num" else None) for arm in (a, b)]
+            return call("select", test, logs[0], logs[1]) if logs[0] and logs[1] else None
     return None
 
 

@@ -32,12 +32,12 @@ def load(path: FilePath) -> Model:
     if not isinstance(library, OutdatedLibrary):
         return Model(picklable(library), Inputs(program, own_inits=library.stored_inits(), file=file))
     try:
-        rebuilt, notes = Blueprint.of(library.name, program().source, None, library.ranks()).compiled()
+        rebuilt = Blueprint.of(library.name, program().source, None, library.ranks()).compiled()
     except BugsError as error:
         cause = f"{path} is from bugs2c 0.1, and the model that it stores could not be compiled anew"
         raise mistake(cause, note=error.cause, help="build it again from the model's file") from None
     note = f"{path} is from bugs2c 0.1, so the model that it stores is compiled anew; build it again to save that step"
-    return Model(rebuilt, Inputs(program, library.stored_data(), library.stored_inits(), file=file), [note, *notes])
+    return Model(rebuilt, Inputs(program, library.stored_data(), library.stored_inits(), file=file), [note])
 
 
 def build(
@@ -63,7 +63,7 @@ def build(
 def compile_request(request: Request) -> Model:
     document, source = request.document, request.document.program.source
     program = Lazy(partial(program_in, source), document.program)
-    library, notes = Blueprint(request.name, source, program, request.dialect, request.ranks).compiled()
+    library = Blueprint(request.name, source, program, request.dialect, request.ranks).compiled()
     file = os.path.abspath(source.name)
     inputs = Inputs(program, document.data, document.inits, document.missing, request.data, file, request.dialect)
-    return Model(library, inputs, [*request.notes, *notes])
+    return Model(library, inputs, [*request.notes])

@@ -25,7 +25,8 @@ def check(path: Path, data: Sequence[Path], inits: Sequence[Path], dialect: Dial
         request = read_request(path, None, dialect)
         document = request.document
         if not document.data and not document.missing and (needed := ModelNames(document.program).undefined):
-            Notes().say([*request.notes, *request.translate().notes])
+            request.translate()
+            Notes().say(request.notes)
             click.echo(f"{path}: no mistakes found in the model alone; it needs data for {', '.join(needed)}")
             return
     model, unread = options.open_model(path, data, dialect)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bugs2c.algebra.expr import Expr, is_dynamic
+from bugs2c.algebra.expr import Expr, is_dynamic, label_of
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.printer import Code
 from bugs2c.codegen.tables import Table
@@ -43,10 +43,10 @@ class Cells:
 
     def label(self, e: Expr) -> str:
         if e.op == "index":
-            return str(e.tag).partition("#")[0] or "k"
+            return label_of(e.tag) or "k"
         if e is self.table.statement.target and not self.table.statement.loops:
             return "x"
-        return "_".join([e.tag.name.partition("#")[0], *(f"{at.tag:.0f}" for at in e.args if at.op == "num")])
+        return "_".join([e.tag.label, *(f"{at.tag:.0f}" for at in e.args if at.op == "num")])
 
     def is_declared(self, kind: str, e: Expr) -> bool:
         return (kind, self.table.columns[e]) in self._declared

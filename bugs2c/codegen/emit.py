@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from bugs2c.algebra.expr import Expr, is_dynamic, reads
+from bugs2c.algebra.expr import Expr, is_dynamic, label_of, reads
 from bugs2c.codegen.functions import Body, Writer
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.rendering import c_double, c_string, render
 from bugs2c.codegen.tables import Enumeration, Table
 from bugs2c.errors import Span
 from bugs2c.kernels.basic import Kernel
+from bugs2c.kernels.indices import offset_kernels
 from bugs2c.kernels.plan import StatementPlan
+from bugs2c.language.entries import Distribution
 from bugs2c.model.statements import Assignment, Factor, Model, Statement, live_parts
 
 Fields = dict[str, str]  # a C initialiser
@@ -50,7 +52,7 @@ class _Emitter:
         self.model, self.plans = model, plans
         self.names = Identifiers()
         labels = Identifiers()
-        self.variables = {name: f"VAR_{labels.fresh(name.partition('#')[0])}" for name in model.variables}
+        self.variables = {name: f"VAR_{labels.fresh(label_of(name))}" for name in model.variables}
         self.functions: dict[Body, Function] = {}
         self.written: dict[tuple[int, Kernel], str] = {}
         self.lines: dict[int, str] = {}
@@ -63,7 +65,7 @@ class _Emitter:
             statement = plan.statement
             is_trick = isinstance(statement, Factor) and statement.is_trick
             self.tables.append(self.tables[-1] if is_trick else Table(statement, self.variables))
-            stem = statement.name.partition("#")[0] + "_trick" * is_trick
+            stem = label_of(statement.name) + "_trick" * is_trick
             self.sections.append(Section(stems.fresh(stem), statement.span, _remark(statement)))
 
     def _place(self, span: Span) -> str:
@@ -95,8 +97,11 @@ class _Emitter:
         censoring = set(reads(*factor.censoring)) if factor and factor.censoring else set()
         own_role = statement.role if isinstance(statement, Assignment) else None
 
-        def describe(entry: Expr | Span) -> Fields:
-            if isinstance(entry, Span) or entry.op == "index":
+        offsets = offset_kernels(statement)
+        indexing = set(reads(*(output.value for kernel in offsets.values() for output in kernel.outputs)))
+
+        def describe(entry: Expr | Span, is_column: bool) -> Fields:
+            if isinstance(entry, Span) or entry.op != "read":
                 return {"variable": "B2C_NUMBER"} | _present(place=isinstance(entry, Span) and self._place(entry))
             role = factor.roles.get(entry) if factor else own_role
             statistics = plan.statistics.get(entry)
@@ -113,6 +118,7 @@ class _Emitter:
                 collected=statistics,
                 weights=role == "weights",
                 precision=role == "precision",
+                indexing=entry in indexing,
             )
             return {"variable": self.variables[entry.tag.name]} | _present(
                 place=self._place(statement.place(entry)),
@@ -121,9 +127,10 @@ class _Emitter:
                 picked=sum(1 << d for d, at in enumerate(entry.args) if is_dynamic(at)),
                 bases=statistics and _flags("B2C", **dict.fromkeys(statistics.bases, True)),
                 collect=statistics and self._kernel(k, statistics.kernel),
+                offsets=is_column and entry in offsets and self._kernel(k, offsets[entry]),
             )
 
-        return [describe(entry) for entry in table.entries]
+        return [describe(entry, column < len(table.columns)) for column, entry in enumerate(table.entries)]
 
     def _factor_fields(self, factor: Factor) -> Fields:
         key = f"{factor.distribution.name}/{len(factor.distribution.params)}"
@@ -144,6 +151,8 @@ class _Emitter:
         kernels = {job: self._kernel(k, kernel) for job, kernel in plan.kernels.items()}
         if owner is section:
             section.references = self._references(k)
+        is_hidden_factor = factor and self.model.variables[statement.name].is_hidden
+        indices = [c_string(loop.name) if label_of(loop.name) == loop.name else "NULL" for loop in statement.loops]
         routine = assignment.value.tag if assignment and assignment.value.op == "routine" else None
         flags = _flags(
             "B2C",
@@ -158,13 +167,15 @@ class _Emitter:
             and plan.kernels["gradient"].outputs[0].action != "total",
             unnormalised=factor and factor.is_unnormalised,
             undrawable=factor and factor.draw is None,
+            field_prior=is_hidden_factor and statement.part_of and statement.part_of.is_field,
         )
         section.fields = _present(
             kind="B2C_STOCHASTIC" if factor else "B2C_LOGICAL" if assignment else "B2C_DECLARATION",
             flags=flags,
             place=self._place(statement.span),
             stage=plan.stage,
-            loops=statement.loops and c_string(" ".join(loop.name for loop in statement.loops)),
+            loops=statement.loops and f"{{{', '.join(indices)}}}",
+            if_illegal=is_hidden_factor and statement.part_of and c_string(_if_illegal(statement.part_of)),
             enumerate=f"rows_of_{owner.name}",
             references=f"references_of_{owner.name}",
             column_count=len(table.columns),
@@ -181,6 +192,7 @@ class _Emitter:
             for term in plan.terms:
                 fields = _present(shape=f"B2C_{term.shape.upper()}", kernel=self._kernel(term.statement, term.kernel))
                 section.terms.append((self.sections[term.statement].span, {"statement": str(term.statement)} | fields))
+        loose_ranges = [(self._place(each.span), each) for each in self.model.loose_ranges]
         return render(
             "model/model.c.j2",
             model=self.model,
@@ -189,13 +201,21 @@ class _Emitter:
             distributions=self.distributions.values(),
             lines=sorted(self.lines.items()),
             buffers=self.buffers,
+            loose_ranges=loose_ranges,
+            label_of=label_of,
         )
 
 
 def _remark(statement: Statement) -> str:
     if isinstance(statement, Factor) and statement.is_trick:
         return f"used when it is observed as {statement.distribution.trick} throughout: the term itself"
-    return f"its part '{statement.name.partition('#')[0]}'" if "#" in statement.name else ""
+    return f"its part '{label_of(statement.name)}'" if label_of(statement.name) != statement.name else ""
+
+
+def _if_illegal(entry: Distribution) -> str:
+    is_map = any(param.name == "adj" for param in entry.params)
+    advice = "; and the map must list each pair of neighbours from both sides, with one weight" * is_map
+    return f"{entry.name} has illegal parameters: it needs {entry.needs}{advice}"
 
 
 def emit(model: Model, plans: list[StatementPlan]) -> str:

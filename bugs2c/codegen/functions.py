@@ -124,6 +124,8 @@ class Writer:
             case "index":
                 declaration = "const double *{name} = rows->column[{column}].fixed;"
                 return Code(self.cells.declare("index", e, self.cells.label(e), declaration) + "[row]")
+            case "fact":
+                return Code(f"rows->column[{self.table.columns[e]}].fixed[0]")
             case "weight":
                 if "const double *weight = rows->weight;" not in self.blocks[0].lines:
                     self.blocks[0].lines.append("const double *weight = rows->weight;")

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from bugs2c.algebra.expr import Expr, walk
+from bugs2c.algebra.expr import Expr, label_of, walk
 from bugs2c.algebra.simplify import expand
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.printer import Code, spell
+from bugs2c.codegen.rendering import c_string
 from bugs2c.errors import Span
 from bugs2c.model.statements import Statement, all_parts
 from bugs2c.model.values import index_of
@@ -28,12 +29,12 @@ class Table:
 
     def __init__(self, statement: Statement, variable_names: dict[str, str]) -> None:
         self.statement, self.variable_names = statement, variable_names
-        used = [e for e in walk(all_parts(statement)) if e.op in ("read", "index")]
+        used = [e for e in walk(all_parts(statement)) if e.op in ("read", "index", "fact")]
         self.entries: list[Expr | Span] = list(dict.fromkeys([statement.target, *statement.inlined, *used]))
         self.columns = {e: k for k, e in enumerate(self.entries) if isinstance(e, Expr)}
         self._lookups: dict[Expr | Span, int] = {}
         names = Identifiers()
-        self._indices = {loop.name: names.fresh(loop.name.partition("#")[0] or "k") for loop in statement.loops}
+        self._indices = {loop.name: names.fresh(label_of(loop.name) or "k") for loop in statement.loops}
 
     def _lookup(self, entry: Expr | Span) -> int:
         if entry not in self._lookups:
@@ -46,6 +47,8 @@ class Table:
             return Code(self._indices[e.tag])
         if e.op == "extent":
             return Code(f"b2c_extent(bind, {self.variable_names[e.tag[0]]}, {e.tag[1]})")
+        if e.op == "fact":
+            return Code(f"{e.tag[0]}(bind, {self.variable_names.get(e.tag[1], e.tag[1])})")
         if e.op == "read":
             return Code(f"b2c_known(bind, {self._lookup(e)}, {self._list([index_of(where) for where in e.args])})")
         return spell(e, self._spell)
@@ -68,12 +71,16 @@ class Table:
             (self._indices[loop.name], self._number(loop.low), self._number(loop.high)) for loop in statement.loops
         ]
         lines = [
-            f"b2c_same_size(bind, {self._lookup(check.span)}, {', '.join(map(self._number, check[:2]))});"
+            f"b2c_same_size(bind, {self._lookup(check.span)}, {', '.join(map(self._number, check[:2]))}, "
+            f"{c_string(check.cause) if check.cause else 'NULL'});"
             for check in statement.sizes
         ]
+        read = {e.tag.name for e in self.columns if e.op == "read"}
+        sizes = [e for e in walk(all_parts(statement)) if e.op == "extent" and e.tag[0] not in read]
+        lines += [f"{self._number(size)}; /* waits until that size is known */" for size in sizes]
         for e, k in list(self.columns.items())[1:]:
-            if e.op == "index":
+            if e.op != "read":
                 lines.append(f"b2c_number(bind, {k}, {self._number(e)});")
             else:
-                lines.append(f"b2c_refer(bind, {k}, {self._cells(e)}); /* {e.tag.name.partition('#')[0]} */")
+                lines.append(f"b2c_refer(bind, {k}, {self._cells(e)}); /* {e.tag.label} */")
         return Enumeration(loops, f"b2c_define(bind, {self._cells(statement.target)})", lines)

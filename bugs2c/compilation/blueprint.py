@@ -33,26 +33,25 @@ class Blueprint:
         return cls(name, source, Lazy(partial(program_in, source)), dialect, ranks)
 
     def library(self) -> Library:
-        built, _ = _cached_build(self, find_toolchain())
+        built = _cached_build(self, find_toolchain())
         return open_cached(built.library, built.name)
 
-    def compiled(self) -> tuple[Lazy[Library], list[str]]:
-        """The library, and the compiler's notes."""
+    def compiled(self) -> Lazy[Library]:
         toolchain = find_toolchain()
-        built, notes = _cached_build(self, toolchain)
+        built = _cached_build(self, toolchain)
         show_compiler_output(built, toolchain)
-        return Lazy(self.library, open_cached(built.library, built.name)), notes
+        return Lazy(self.library, open_cached(built.library, built.name))
 
 
-def _cached_build(request: Blueprint, toolchain: Toolchain) -> tuple[Build, list[str]]:
+def _cached_build(request: Blueprint, toolchain: Toolchain) -> Build:
     """Remember which library a request led to, so that asking again needs no translation."""
 
     def fill(folder: Path) -> None:
         from bugs2c.compiler import translate
 
-        translation = translate(request.program(), request.dialect, request.ranks)
-        built = build_library(request.name, translation.code, toolchain, Stored())
-        (folder / "model.json").write_text(json.dumps({"library": built.folder.name, "notes": translation.notes}))
+        code = translate(request.program(), request.dialect, request.ranks)
+        built = build_library(request.name, code, toolchain, Stored())
+        (folder / "model.json").write_text(json.dumps({"library": built.folder.name}))
 
     source = request.source
     key = digest(own_digest(), toolchain, request.name, source.name, source.text, request.dialect, request.ranks)
@@ -62,7 +61,7 @@ def _cached_build(request: Blueprint, toolchain: Toolchain) -> tuple[Build, list
     if built is None:
         remove(folder)
         return _cached_build(request, toolchain)
-    return built, record["notes"]
+    return built
 
 
 def show_compiler_output(built: Build, toolchain: Toolchain) -> None:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from bugs2c.compilation.parse_cache import parsed
 from bugs2c.data import Document, Values, document_from_text, gather, read_document
@@ -15,9 +15,6 @@ from bugs2c.native.library import is_library
 from bugs2c.notes import Notes
 from bugs2c.syntax import model_start
 from bugs2c.syntax.tree import Dialect
-
-if TYPE_CHECKING:
-    from bugs2c.compiler import Translation
 
 FilePath = str | os.PathLike[str]
 
@@ -32,9 +29,10 @@ class Request:
 
     @property
     def ranks(self) -> dict[str, int]:
-        return {name: array.values.ndim for name, array in sorted((self.document.data | self.data).items())}
+        arrays = sorted((self.document.data | self.data).items())
+        return {name: array.values.ndim if array.values.size != 1 else 0 for name, array in arrays}
 
-    def translate(self) -> "Translation":
+    def translate(self) -> str:
         from bugs2c.compiler import translate
 
         return translate(self.document.program, self.dialect, self.ranks)
@@ -58,9 +56,9 @@ def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code
 
 def translate_to_keep(request: Request) -> tuple[str, Stored]:
     """The C of a library for the user to keep, and what it stores of the model file."""
-    translation, document = request.translate(), request.document
+    code, document = request.translate(), request.document
     unread = ["a data file that the model names is missing, so the library stores no data"] if document.missing else []
-    Notes().say([*request.notes, *translation.notes, *unread])
+    Notes().say([*request.notes, *unread])
     source = document.program.source
     stored = Stored(source.text[model_start(source) : parsed(source)[1].start], document.data, document.inits)
-    return translation.code, stored
+    return code, stored

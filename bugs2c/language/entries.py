@@ -1,7 +1,8 @@
 """The form of an entry in the tables.
 
 A formula may use its entry's parameters, `pi`, `inf`, `nan`, any function of the language, and any primitive of the
-algebra. In a distribution `x` is the node's value, and `u` is the probability given to a quantile.
+algebra. In a distribution `x` is the node's value, `u` is the probability given to a quantile, and `has_data` is
+0 if the node's variable has no observed cell.
 """
 
 from dataclasses import dataclass
@@ -61,6 +62,7 @@ class Distribution:
     is_evidence: bool = False  # it adds its term whether or not the node is given
     adds_arguments: bool = False  # it takes any number of arguments, and its one parameter is their sum
     expansion: str = ""  # statements that stand for it; names that are not parameters or x are its own
+    is_field: bool = False  # its expansion spreads a spatial or temporal prior over several statements
     predicts: str = ""  # its last argument has this distribution, whose parameters the expansion knows as field.NAME
 
     @property

@@ -7,7 +7,7 @@ LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"
 # Operators and functions that are primitives of the algebra, by their names in BUGS.
 OPERATORS = {
     **{"+": "add", "-": "sub", "*": "mul", "/": "div", "neg": "neg", "^": "pow"},
-    **{"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne", "&&": "and", "||": "or"},
+    **{"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne", "&&": "and", "||": "or", "!": "not"},
 }
 _TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 OF_ONE_NUMBER = {
@@ -60,8 +60,12 @@ PUBLIC = (
 
 # For the tables' formulas alone.
 PRIVATE = (
-    _function("!(x)", "1 if x is 0, else 0", "x == 0"),
     _function("xlogy(x, y)", "x log(y), and 0 at x = 0", "mul0(x, log(y))"),
+    _function(
+        "round_to(t, d)",
+        "t to d decimals, with ties to even, by JAGS's arithmetic",
+        "ifelse(d > 0, trunc(t) + rint((t - trunc(t)) * 10 ^ d) / 10 ^ d, rint(t / 10 ^ -d) * 10 ^ -d)",
+    ),
     _function("logbeta(a, b)", "the log beta function", "loggam(a) + loggam(b) - loggam(a + b)"),
     _function("logchoose(n, k)", "the log binomial coefficient", "log_rising(n - k + 1, k) - logfact(k)"),
     _function("logsumexp(v[])", "log(sum(exp(v))) without overflow", "max(v) + log(sum(exp(v - max(v))))"),
@@ -81,10 +85,10 @@ ROUTINES = {
         Routine("interpolate", (0, 1, 1), 0, sized_by=1, is_smooth=True, power=0),
         Routine("count_pieces", (1, 1, 1), 0),
         Routine("map_matrix", (1, 1, 1, 1), 2, sized_by=2, power=2),
-        Routine("sample_log_density", (1, 1), 0),
+        Routine("sample_log_density", (1, 1, 0), 0),
         Routine("draw_zipf", (0,), 0, is_noisy=True),
         Routine("draw_normmix", (1, 1, 1), 0, is_noisy=True),
-        Routine("draw_sample", (1, 0), 1, is_noisy=True),
+        Routine("draw_sample", (1, 0, 0), 1, is_noisy=True),
         Routine("draw_cat", (1,), 0, is_noisy=True),
         Routine("draw_multi", (1, 0), 1, is_noisy=True),
         Routine("draw_dirch", (1,), 1, is_noisy=True),
@@ -103,4 +107,4 @@ def by_name(functions: tuple[Function, ...]) -> dict[str, list[Function]]:
     return table
 
 
-FUNCTIONS, FORMULA_FUNCTIONS = by_name(PUBLIC), by_name(PUBLIC + PRIVATE)
+FUNCTIONS, PRIVATE_FUNCTIONS = by_name(PUBLIC), by_name(PRIVATE)

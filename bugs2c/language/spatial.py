@@ -5,8 +5,11 @@ normal holds the directions that the field does not see. Its density is a term f
 sweep of it vectorises like any other statement.
 """
 
+from functools import partial
+
 from bugs2c.language.entries import DEFINITE, FIXED, POSITIVE, Distribution, Domain, Param
 
+_field = partial(Distribution, is_field=True)
 _ADJ, _NUM = Param("adj", FIXED, 1), Param("num", FIXED, 1)
 _MAP = (_ADJ, Param("w", FIXED, 1), _NUM)
 _MEAN, _TAU = Param("mu", rank=1), Param("tau", POSITIVE)
@@ -87,7 +90,7 @@ _PROPER = f"""
 
 
 def _proper(leading: tuple[Param, ...], *dialects: str) -> Distribution:
-    return Distribution(
+    return _field(
         "car.proper",
         (*leading, Param("M", POSITIVE, 1), _TAU, Param("gamma", Domain("between min.bound and max.bound", "1"))),
         "normal with mean mu and precision matrix tau inverse(diag(M)) (I - gamma C)",
@@ -164,21 +167,21 @@ def _kriging(name: str, params: tuple[Param, ...], about: str, correlation: str)
 
 
 SPATIAL = (
-    Distribution(
+    _field(
         "car.normal",
         (*_MAP, _TAU),
         "intrinsic normal autoregression on a map; it sums to zero, and an area with no neighbours is 0",
         rank=1,
         expansion=_intrinsic("square({}) / 2", "0.5", "tau"),
     ),
-    Distribution(
+    _field(
         "car.l1",
         (*_MAP, _TAU),
         "as car.normal, with absolute differences",
         rank=1,
         expansion=_intrinsic("abs({})", "1", "square(tau)"),
     ),
-    Distribution(
+    _field(
         "mv.car",
         (*_MAP, Param("omega", DEFINITE, 2)),
         "car.normal for a matrix with a column for each area, and the precision matrix omega",
@@ -187,10 +190,8 @@ SPATIAL = (
     ),
     _proper((_MEAN, Param("C", rank=1), _ADJ, _NUM), "winbugs"),
     _proper((_ADJ, Param("C", rank=1), _NUM, _MEAN), "multibugs"),
-    Distribution(
-        "rand.walk", (_TAU,), "car.normal on a chain, with unit weights", rank=1, expansion=_walk("length(x)", "1")
-    ),
-    Distribution(
+    _field("rand.walk", (_TAU,), "car.normal on a chain, with unit weights", rank=1, expansion=_walk("length(x)", "1")),
+    _field(
         "drw1",
         (_TAU, Param("at", FIXED, 1)),
         "rand.walk at the rising times at, with a precision of tau for a step of 1",

@@ -8,7 +8,8 @@ from bugs2c.algebra.simplify import call
 from bugs2c.errors import Span, mistake
 from bugs2c.model.lookup import counted
 from bugs2c.model.scope import Scope
-from bugs2c.model.values import Value, index_of, position, scalar, shifted
+from bugs2c.model.shapes import dropped
+from bugs2c.model.values import Value, as_array, flat_cell, index_of, length, position, scalar, shifted
 
 
 class Slice(NamedTuple):
@@ -18,22 +19,25 @@ class Slice(NamedTuple):
     size: Expr
 
 
-def subscript(scope: Scope, whole: Value, picks: list[Value | Slice | None], span: Span) -> Value:
+Pick = Value | Slice | None  # a subscript: an index or a vector of them, a range, or a blank
+
+
+def subscript(scope: Scope, whole: Value, picks: list[Pick], span: Span) -> Value:
     if len(picks) != whole.rank:
         raise mistake(f"this has {counted(whole.rank, 'dimension')}, but {counted(len(picks), 'subscript')}", span)
     shape: list[Expr] = []
+    picks = [dropped(scope, pick, 1, span) if isinstance(pick, Value) else pick for pick in picks]
     for pick, size in zip(picks, whole.shape, strict=True):
-        if isinstance(pick, Value) and pick.rank > 1:
-            raise mistake("a subscript must be one number or a vector", span)
         shape += [size] if pick is None else [pick.size] if isinstance(pick, Slice) else pick.shape
 
     def at(*where: Expr) -> Expr:
         rest = iter(where)
         return whole.at(*(locate(pick, size, rest.__next__) for pick, size in zip(picks, whole.shape, strict=True)))
 
-    def locate(pick: Value | Slice | None, size: Expr, take: Callable[[], Expr]) -> Expr:
+    def locate(pick: Pick, size: Expr, take: Callable[[], Expr]) -> Expr:
         if isinstance(pick, Value):
-            return position(scope.settle(pick.at(*(take() for _ in pick.shape))), size)
+            index = scope.settle(pick.at(*(take() for _ in pick.shape)))
+            return index if pick.is_known else position(index, size)
         return take() if pick is None else shifted(take(), pick.low - 1)
 
     if not shape:
@@ -46,23 +50,6 @@ def sequence(of: Slice) -> Value:
     return Value((of.size,), lambda where: index_of(shifted(where, of.low - 1)))
 
 
-def length(value: Value) -> Expr:
-    result = ONE
-    for size in value.shape:
-        result *= size if size.op == "extent" else call("max", size, 0)
-    return result
-
-
-def _flat(value: Value, k: Expr) -> Expr:
-    """Cell k, from 0, with the first index running fastest."""
-    where = []
-    for size in value.shape[:-1]:
-        rest = call("floor", k / size)
-        where.append(k - rest * size + 1)
-        k = rest
-    return value.at(*where, *[k + 1][: value.rank])
-
-
 def _join(scope: Scope, span: Span, *values: Value) -> Value:
     sizes = [length(value) for value in values]
     starts = [sum(sizes[:k], ZERO) for k in range(len(values) + 1)]
@@ -72,7 +59,7 @@ def _join(scope: Scope, span: Span, *values: Value) -> Value:
         for value, start, size in reversed(list(zip(values, starts, sizes, strict=False))):
             within = call("le", where, start + size)
             if within is not ZERO and call("gt", where, start) is not ZERO:
-                cell = _flat(value, call("max", call("min", where - start, size), 1) - 1)
+                cell = flat_cell(value, call("max", call("min", where - start, size), 1) - 1)
                 result = call("select", within, cell, result) if result else cell
         return result or NAN
 
@@ -86,14 +73,16 @@ def _repeat(scope: Scope, span: Span, value: Value, times: Value) -> Value:
         if not value.shape:
             return Value(shape, lambda where: value.at())
         return scope.stored_if_moving(
-            Value(shape, lambda k: _flat(value, k - 1 - count * call("floor", (k - 1) / count)))
+            Value(shape, lambda k: flat_cell(value, k - 1 - count * call("floor", (k - 1) / count)))
         )
 
     scope.same_size(count, length(times), span)
     ends = scope.store(Value(times.shape[:1], lambda k: scope.reduce("sum", Value((k,), times.at))))
 
     def at(k: Expr) -> Expr:
-        return _flat(value, scope.settle(scope.reduce("sum", Value(ends.shape, lambda j: call("lt", ends.at(j), k)))))
+        return flat_cell(
+            value, scope.settle(scope.reduce("sum", Value(ends.shape, lambda j: call("lt", ends.at(j), k))))
+        )
 
     return scope.stored_if_moving(Value((scope.settle(scope.reduce("sum", times)),), at))
 
@@ -105,8 +94,11 @@ def _transpose(scope: Scope, span: Span, value: Value) -> Value:
 
 
 def _multiply(scope: Scope, span: Span, a: Value, b: Value) -> Value:
-    if not (1 <= a.rank <= 2 and 1 <= b.rank <= 2):
+    if not a.rank + b.rank:
+        return scalar(a.at() * b.at())
+    if any(not side.rank and side.at().op == "num" for side in (a, b)):
         raise mistake("%*% takes vectors and matrices", span, help="use * to multiply by one number")
+    a, b = (dropped(scope, side, 2, span) if side.rank else as_array(side, 1) for side in (a, b))
     inner = scope.same_size(a.shape[-1], b.shape[0], span)
 
     def at(*where: Expr) -> Expr:

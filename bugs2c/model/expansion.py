@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bugs2c.errors import mistake
-from bugs2c.language.distributions import DISTRIBUTIONS
 from bugs2c.language.entries import FIXED, Distribution
+from bugs2c.language.registry import Registry
 from bugs2c.model.lookup import by_arity, counted, find_distribution
 from bugs2c.syntax import parse_statements, walk
 from bugs2c.syntax.tree import (
     Call,
     Conditional,
-    Dialect,
     Expression,
     Logical,
     Loop,
@@ -107,22 +106,22 @@ def _renamed(e: Expression, indices: Mapping[str, Expression]) -> Expression:
     return replace(e, arguments=tuple(_renamed(a, indices) for a in e.arguments)) if isinstance(e, Call) else e
 
 
-def _prediction(call: Call, program: Program) -> tuple[Distribution, dict[str, Expression]]:
+def _prediction(call: Call, program: Program, registry: Registry) -> tuple[Distribution, dict[str, Expression]]:
     """The entry that suits the field, and the field's own arguments at the subscripts that the call gives it."""
-    field, entries = call.arguments[-1], {entry.predicts: entry for entry in DISTRIBUTIONS[call.name]}
+    field, entries = call.arguments[-1], {entry.predicts: entry for entry in registry.distributions[call.name]}
     laws = [s for s in walk(*program.statements) if isinstance(s, Stochastic) and s.distribution.name in entries]
     found = [law for law in laws if isinstance(field, Variable) and law.target.name == field.name]
     if len(found) != 1 or not isinstance(field, Variable):
         raise mistake(f"this must be a node that one statement gives {' or '.join(entries)}", field.span)
     pairs = zip(found[0].target.subscripts, field.subscripts, strict=False)
     indices = {own.name: given for own, given in pairs if isinstance(own, Variable) and given}
-    own = _arguments(find_distribution(found[0].distribution, None), found[0].distribution)
+    own = _arguments(find_distribution(found[0].distribution, registry), found[0].distribution)
     return entries[found[0].distribution.name], {f"field.{name}": _renamed(e, indices) for name, e in own.items()}
 
 
-def _meaning(call: Call, program: Program, dialect: Dialect | None) -> Distribution:
+def meaning(call: Call, program: Program, registry: Registry) -> Distribution:
     """WinBUGS's files hold either order of car.proper. A map comes from the data, so what the model defines is mu."""
-    entries = by_arity(call, DISTRIBUTIONS[call.name])
+    entries = by_arity(call, registry.distributions[call.name])
     defined = {s.target.name for s in walk(*program.statements) if isinstance(s, Logical | Stochastic)}
 
     def is_likely(entry: Distribution) -> bool:
@@ -130,21 +129,21 @@ def _meaning(call: Call, program: Program, dialect: Dialect | None) -> Distribut
         return not any(isinstance(e, Variable) and e.name in defined for e in fixed)
 
     likely = list(filter(is_likely, entries))
-    return likely[0] if len(likely) == 1 and dialect != "multibugs" else find_distribution(call, dialect)
+    is_settled = len(likely) == 1 and registry.dialect.name != "multibugs"
+    return likely[0] if is_settled else find_distribution(call, registry)
 
 
-def has_expansion(call: Call) -> bool:
-    return any(entry.expansion for entry in DISTRIBUTIONS.get(call.name, []))
+def has_expansion(call: Call, registry: Registry) -> bool:
+    return any(entry.expansion for entry in registry.distributions.get(call.name, []))
 
 
 def expand(
-    use: Stochastic, loops: list[Loop], serial: int, program: Program, dialect: Dialect | None
+    use: Stochastic, entry: Distribution, loops: list[Loop], serial: int, program: Program, registry: Registry
 ) -> tuple[Statement, ...]:
     """The statements that stand for one that is inside these loops."""
     call = use.distribution
     if use.bounds:
         raise mistake(f"{call.name} cannot be bounded", use.bounds.span)
-    entry = _meaning(call, program, dialect)
-    entry, of_field = _prediction(call, program) if entry.predicts else (entry, {})
+    entry, of_field = _prediction(call, program, registry) if entry.predicts else (entry, {})
     expansion = _Expansion(use, _arguments(entry, call) | of_field, loops, serial)
     return tuple(map(expansion.statement, parse_statements(entry.expansion)))

@@ -1,45 +1,45 @@
 """Syntax to values: names, subscripts and calls."""
 
 import math
-from collections.abc import Mapping
-from functools import cache, partial
+from dataclasses import replace
+from functools import partial
 
-from bugs2c.algebra.expr import NAN, ONE, Array, Expr, num, total, walk
-from bugs2c.algebra.primitives import PRIMITIVES
+from bugs2c.algebra.expr import ONE, Array, Expr, num, total, walk
 from bugs2c.algebra.simplify import call
 from bugs2c.errors import Span, mistake
-from bugs2c.language.distributions import DISTRIBUTIONS
-from bugs2c.language.entries import Distribution, Param
-from bugs2c.language.functions import FORMULA_FUNCTIONS, FUNCTIONS, LINKS, OF_ONE_NUMBER, OPERATORS, ROUTINES
-from bugs2c.model.arrays import ARRAY_FUNCTIONS, Slice, sequence, subscript
+from bugs2c.language.entries import Distribution
+from bugs2c.language.functions import LINKS
+from bugs2c.language.registry import Registry
+from bugs2c.model.arrays import Pick, Slice, sequence, subscript
+from bugs2c.model.calls import fitted, lower_call
 from bugs2c.model.inlining import inline
 from bugs2c.model.laws import Law
-from bugs2c.model.lookup import by_arity, counted, find_distribution, signature, unknown_name
-from bugs2c.model.measures import NODE_FUNCTIONS, fresh_draw, measure, of_a_node, redraw
+from bugs2c.model.lookup import find_distribution
+from bugs2c.model.measures import redraw
 from bugs2c.model.names import Names
 from bugs2c.model.scope import Scope
+from bugs2c.model.shapes import conformed
 from bugs2c.model.statements import Variable as ModelVariable
-from bugs2c.model.symbols import Symbol, parts, refuse_as_index
+from bugs2c.model.symbols import Symbol, is_never_defined, parts
 from bugs2c.model.values import Value, is_fixed, scalar
 from bugs2c.syntax import parse_expression
-from bugs2c.syntax.tree import Call, Dialect, Expression, Logical, Number, Range, Stochastic, Variable
+from bugs2c.syntax.tree import Call, Expression, Logical, Number, Range, Stochastic, Variable
 
 LONGEST_RANGE = 400_000_000
-LARGEST_LOGGAM = 1e12
-_CONSTANTS = {"pi": scalar(num(math.pi)), "inf": scalar(num(math.inf)), "nan": scalar(num(math.nan))}
-_DISTRIBUTION_PREFIXES = ("logdensity.", "cdf.", "pdf.", "dev.", "d", "p", "q")
-_parse = cache(parse_expression)
+_CONSTANTS = {
+    name: scalar(num(value)) for name, value in {"pi": math.pi, "inf": math.inf, "nan": math.nan, "has_data": 1}.items()
+}
 
 
 class Lowering:
-    def __init__(self, scope: Scope, symbols: dict[str, Symbol], dialect: Dialect | None, ranks: Mapping[str, int]):
-        self.scope, self.symbols, self.dialect, self.data_ranks = scope, symbols, dialect, ranks
+    def __init__(self, scope: Scope, symbols: dict[str, Symbol], registry: Registry) -> None:
+        self.scope, self.symbols, self.registry = scope, symbols, registry
         self.names: dict[Expr, str] = {}
         self.predictors: list[Symbol] = []  # linked variables that are read through their stored linear predictor
         self._being_ranked: set[str] = set()
 
     def formula(self, text: str, values: dict[str, Value], use: Span) -> Value:
-        return self.value(_parse(text), Names(_CONSTANTS | values, use, is_private=True))
+        return self.value(parse_expression(text), Names(_CONSTANTS | values, use, is_private=True))
 
     def number(self, e: Expression, names: Names) -> Expr:
         return self.scope.one_number(self.value(e, names), names.use or e.span)
@@ -47,7 +47,8 @@ class Lowering:
     def index(self, e: Expression, names: Names) -> Value:
         """A subscript or a limit. WinBUGS rounds a quotient down; JAGS takes only whole numbers."""
         value = self.value(e, names)
-        if self.dialect == "jags" or not any(isinstance(part, Call) and part.name == "/" for part in parts(e)):
+        has_quotient = any(isinstance(part, Call) and part.name == "/" for part in parts(e))
+        if not has_quotient or not self.registry.dialect.rounds_indices:
             return value
         return self.scope.elementwise(lambda x: call("floor", x + 1e-9), [value], names.use or e.span)
 
@@ -57,36 +58,44 @@ class Lowering:
 
     def slice(self, e: Range, names: Names) -> Slice:
         low, high = self.limits(e, names)
-        size = high - (low - 1)
+        size = ONE if low is high else high - (low - 1)
         if size.op == "num" and size.tag > LONGEST_RANGE:
             raise mistake(f"this range has more than {LONGEST_RANGE} numbers, which is the limit", names.use or e.span)
         return Slice(low, size)
 
-    def value(self, e: Expression, names: Names, likely_rank: int = 0) -> Value:
-        """likely_rank settles the rank of a name that the text and the data leave open."""
+    def value(self, e: Expression, names: Names) -> Value:
         if isinstance(e, Number):
             return scalar(num(e.value))
         if isinstance(e, Range):
             return sequence(self.slice(e, names))
         if isinstance(e, Call):
-            return self._call(e, names, likely_rank)
+            return lower_call(self, e, names)
         span = names.use or e.span
-        whole = names.values.get(e.name) or self._variable(self.symbols[e.name], span, likely_rank, names)
+        whole = names.values.get(e.name) or self._variable(self.symbols[e.name], span, names)
         if not e.subscripts:
             return whole if whole.shape else scalar(whole.at())
         return subscript(self.scope, whole, [self.pick(s, names) for s in e.subscripts], span)
 
-    def pick(self, e: Expression | None, names: Names) -> Value | Slice | None:
-        if isinstance(e, Variable) and e.name not in names.values:
-            refuse_as_index(self.symbols[e.name], e)
-        return None if e is None else self.slice(e, names) if isinstance(e, Range) else self.index(e, names)
+    def pick(self, e: Expression | None, names: Names) -> Pick:
+        if e is None or isinstance(e, Range):
+            return self.slice(e, names) if e else None
+        index = self.index(e, names)
+        uses = [part for part in parts(e) if isinstance(part, Variable)]
+        if index.rank or not all(self._is_data(use, names) for use in uses):
+            return index
+        return replace(index, is_known=not any(e.op.startswith("draw_") for e in walk([index.at()])))
 
-    def array(self, symbol: Symbol, likely_rank: int = 0) -> Array:
+    def _is_data(self, use: Variable, names: Names) -> bool:
+        if value := names.values.get(use.name):
+            return not value.rank and not value.at().is_random and not value.at().lanes
+        symbol = self.symbols[use.name]
+        return not symbol.is_random or is_never_defined(symbol, use)
+
+    def array(self, symbol: Symbol) -> Array:
         if symbol.rank is None:
-            symbol.rank = self._rank(symbol, likely_rank)
-            is_flat = symbol.rank == 1 and not symbol.definitions
-            self.scope.variables[symbol.name] = ModelVariable(symbol.name, symbol.rank, symbol.is_random, is_flat)
-        self.scope.variables.setdefault(symbol.name, ModelVariable(symbol.name, symbol.rank, symbol.is_random))
+            symbol.rank = self._rank(symbol)
+        variable = ModelVariable(symbol.name, symbol.rank, symbol.is_random, symbol.is_flat, symbol.is_guessed)
+        self.scope.variables[symbol.name] = variable
         return Array(symbol.name, symbol.is_random)
 
     def predictor(self, symbol: Symbol) -> Array:
@@ -96,21 +105,24 @@ class Lowering:
             self.scope.variables[name] = ModelVariable(name, symbol.rank or 0, True)
         return Array(name, True)
 
-    def _rank(self, symbol: Symbol, likely: int) -> int:
-        """Of a name that never has subscripts."""
-        if not symbol.definitions or symbol.name in self._being_ranked:
-            return self.data_ranks.get(symbol.name, likely)
+    def _rank(self, symbol: Symbol) -> int:
+        """Of a node that never has subscripts."""
         relation = symbol.definitions[0]
-        if isinstance(relation.statement, Stochastic):
-            return find_distribution(relation.statement.distribution, self.dialect).rank
-        if relation.within:
+        statement, names = relation.statement, Names(is_private=relation.is_expanded)
+        if isinstance(statement, Stochastic):
+            distribution = find_distribution(statement.distribution, self.registry)
+            if not distribution.adds_arguments or statement.distribution.name == "sum":
+                return distribution.rank
+        if relation.within or symbol.name in self._being_ranked:
             return 0
         self._being_ranked.add(symbol.name)
         with self.scope.aside():
-            return self.value(relation.statement.value, Names(is_private=relation.is_expanded)).rank
+            value = self.value(statement.value if isinstance(statement, Logical) else statement.distribution, names)
+        symbol.may_be_one = value.may_be_one
+        return value.rank
 
-    def _variable(self, symbol: Symbol, span: Span, likely_rank: int, names: Names) -> Value:
-        array = self.array(symbol, likely_rank)
+    def _variable(self, symbol: Symbol, span: Span, names: Names) -> Value:
+        array = self.array(symbol)
 
         def at(*where: Expr) -> Expr:
             read = self.scope.read(array, where, span)
@@ -127,102 +139,24 @@ class Lowering:
                 return call(LINKS[symbol.link], self.scope.read(self.predictor(symbol), where, span))
             return read
 
-        return Value(tuple(self.scope.extent(symbol.name, d) for d in range(symbol.rank or 0)), at)
+        return Value(
+            tuple(self.scope.extent(symbol.name, d) for d in range(symbol.rank or 0)), at, may_be_one=symbol.may_be_one
+        )
 
-    def logical(self, statement: Logical, names: Names, likely_rank: int = 0) -> Value:
-        value = self.value(statement.value, names, likely_rank)
+    def logical(self, statement: Logical, names: Names) -> Value:
+        value = self.value(statement.value, names)
         if statement.link is None:
             return value
         if statement.link not in LINKS:
             raise mistake(f"{statement.link} is not a link", statement.span, note=f"the links are {', '.join(LINKS)}")
         return self.scope.elementwise(partial(call, LINKS[statement.link]), [value], statement.span)
 
-    def _argument(self, e: Expression, param: Param, owner: str, names: Names) -> Value:
-        value = self.value(e, names, param.rank)
-        if param.rank and not value.rank:
-            return Value((ONE,) * param.rank, lambda *where: value.at())
-        if param.rank == 2 and value.rank != 2:
-            raise mistake(f"{param.name} must be a matrix", names.use or e.span, note=f"the form is {owner}")
-        return value
-
     def law(self, distribution: Distribution, arguments: tuple[Expression, ...], names: Names, span: Span) -> Law:
+        values = [self.value(argument, names) for argument in arguments]
         if distribution.adds_arguments:
-            terms = [self.value(argument, names) for argument in arguments]
-            values = [self.scope.elementwise(lambda *cells: total(cells), terms, span)]
-        else:
-            pairs = zip(arguments, distribution.params, strict=True)
-            values = [self._argument(e, param, signature(distribution), names) for e, param in pairs]
-        for param, value in zip(distribution.params, values, strict=True):
-            if param.rank == 1 and value.rank > 1:
-                raise mistake(f"{param.name} must be a vector", span, note=f"the form is {signature(distribution)}")
-        by_name = {param.name: value for param, value in zip(distribution.params, values, strict=True)}
+            values = [self.scope.elementwise(lambda *cells: total(cells), conformed(self.scope, values, span), span)]
+        given = zip(values, distribution.params, arguments, strict=False)
+        by_name = {
+            param.name: fitted(self, value, param, distribution, names.use or e.span) for value, param, e in given
+        }
         return Law(distribution, by_name, span, self.formula)
-
-    def _call(self, e: Call, names: Names, likely_rank: int) -> Value:
-        span, name = names.use or e.span, e.name
-        functions = FORMULA_FUNCTIONS if names.is_private or name == "!" else FUNCTIONS
-
-        def arguments(ranks: tuple[int, ...] | None, rank: int = 0) -> list[Value]:
-            if len(e.arguments) != len(ranks) if ranks else not e.arguments:
-                needed = counted(len(ranks), "argument") if ranks else "1 or more arguments"
-                raise mistake(f"{name} takes {needed}, not {len(e.arguments)}", span)
-            return [self.value(a, names, ranks[k] if ranks else rank) for k, a in enumerate(e.arguments)]
-
-        if name in OPERATORS:
-            operation = _user_product if name == "*" and not names.use else partial(call, OPERATORS[name])
-            return self.scope.elementwise(operation, arguments(None), span)
-        if name == "loggam":
-            return self.scope.elementwise(_checked_loggam, arguments((likely_rank,)), span)
-        if name == "logfact" and names.use:  # of a count in a table's formula, which may be as large as it likes
-            return self.scope.elementwise(lambda x: call("loggam", x + 1), arguments((likely_rank,)), span)
-        if name in OF_ONE_NUMBER:
-            return self.scope.elementwise(partial(call, OF_ONE_NUMBER[name]), arguments((likely_rank,)), span)
-        if names.use and name in ("max", "min") and len(e.arguments) == 2:  # a formula may be given arrays for numbers
-            return self.scope.elementwise(partial(call, name), arguments(None), span)
-        if name in ARRAY_FUNCTIONS and (ARRAY_FUNCTIONS[name].about or names.is_private):
-            is_of_one_array = int(len(e.arguments) == 1 and name != "c")
-            return ARRAY_FUNCTIONS[name].lower(
-                self.scope, span, *arguments(ARRAY_FUNCTIONS[name].ranks, is_of_one_array)
-            )
-        if name in functions:
-            function = by_arity(e, functions[name])[0]
-            pairs = zip(e.arguments, function.params, strict=True)
-            given = {param.name: self._argument(a, param, signature(function), names) for a, param in pairs}
-            return self.formula(function.formula, given, span)
-        if names.is_private and name in ROUTINES:
-            values = [
-                value if rank else scalar(self.scope.one_number(value, span))
-                for value, rank in zip(arguments(None), ROUTINES[name].ranks, strict=True)
-            ]
-            return self.scope.routine(ROUTINES[name], values, span)
-        if names.is_private and name in PRIMITIVES:
-            operation = partial(self.scope.draw if name.startswith("draw_") else call, name)
-            return self.scope.elementwise(operation, [self.value(a, names) for a in e.arguments], span)
-        if name in NODE_FUNCTIONS:
-            return of_a_node(self, e, names)
-        if name in DISTRIBUTIONS and DISTRIBUTIONS[name][0].is_function:
-            return fresh_draw(self.law(find_distribution(e, self.dialect), e.arguments, names, span))
-        for prefix in _DISTRIBUTION_PREFIXES:
-            stem = name.removeprefix(prefix)
-            stem = stem if "." in prefix and f"d{stem}" not in DISTRIBUTIONS else f"d{stem}"
-            if name.startswith(prefix) and stem in DISTRIBUTIONS:
-                distribution = find_distribution(e, "jags" if len(prefix) == 1 else self.dialect, stem, extra=1)
-                x = self.value(e.arguments[0], names, distribution.rank)
-                law = self.law(distribution, e.arguments[1:], names, span)
-                return law.raw_log_density(x) if names.use and prefix == "logdensity." else measure(law, prefix, x)
-        public = [name for name, function in ARRAY_FUNCTIONS.items() if function.about]
-        raise unknown_name("function", e, [*FUNCTIONS, *OF_ONE_NUMBER, *public])
-
-
-def _checked_loggam(x: Expr) -> Expr:
-    """At a huge argument the terms of a log density cancel to rounding noise, whose peaks would trap a chain."""
-    return call("loggam", call("select", call("lt", x, LARGEST_LOGGAM), x, NAN) if x.is_random else x)
-
-
-def _user_product(a: Expr, b: Expr) -> Expr:
-    """0 * log(0) is 0, as those who write deviances by hand expect."""
-
-    def has_log(e: Expr) -> bool:
-        return any(part.op == "log" for part in walk([e], lambda e: e.args if e.op in ("add", "sub", "neg") else ()))
-
-    return call("mul0", a, b) if has_log(b) else call("mul0", b, a) if has_log(a) else a * b

@@ -113,8 +113,8 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
     )
 
 
-def as_trick(plain: Factor) -> Factor:
+def as_trick(plain: Factor, log_constant: Expr) -> Factor:
     """The zeros or ones trick: with the value known, the density is the user's own term, and needs no guard."""
     assert plain.distribution.trick is not None
     density = substitute(plain.density, {plain.target: num(plain.distribution.trick)})
-    return replace(plain, density=density, legal=(), possible=(), is_trick=True)
+    return replace(plain, density=density + log_constant, legal=(), possible=(), is_trick=True)

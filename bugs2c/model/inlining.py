@@ -1,19 +1,15 @@
 """A logical node's definition, in place of one of its cells. `symbols` has chosen which definitions may stand in."""
 
-from typing import TYPE_CHECKING
-
 from bugs2c.algebra.expr import ONE, Expr, node, reads
+from bugs2c.model.evaluator import Evaluator
 from bugs2c.model.names import Names, row_names
 from bugs2c.model.relations import Relation
 from bugs2c.model.symbols import Symbol
 from bugs2c.model.values import is_fixed, scalar
 from bugs2c.syntax.tree import Logical, Loop, Range
 
-if TYPE_CHECKING:
-    from bugs2c.model.expressions import Lowering
 
-
-def _row_of_whole(lowering: "Lowering", symbol: Symbol, relation: Relation, read: Expr) -> tuple[Names, bool] | None:
+def _row_of_whole(lowering: Evaluator, symbol: Symbol, relation: Relation, read: Expr) -> tuple[Names, bool] | None:
     """The row of a variable's one definition that gives this cell, and whether that row surely exists."""
     loops = {loop.name: loop for loop in lowering.scope.frame.loops}
     is_one_to_one = read.indices >= loops.keys() and not reads(*read.args)
@@ -30,7 +26,7 @@ def _row_of_whole(lowering: "Lowering", symbol: Symbol, relation: Relation, read
     return row, is_surely_defined
 
 
-def _row_of_piece(lowering: "Lowering", relation: Relation, read: Expr) -> tuple[Names, bool] | None:
+def _row_of_piece(lowering: Evaluator, relation: Relation, read: Expr) -> tuple[Names, bool] | None:
     """One of several definitions gives the cell if it has the loops that are in force, and the same subscripts."""
     loops = {loop.name: loop for loop in lowering.scope.frame.loops}
     if set(relation.indices) != loops.keys():
@@ -46,7 +42,7 @@ def _row_of_piece(lowering: "Lowering", relation: Relation, read: Expr) -> tuple
     return row, True
 
 
-def inline(lowering: "Lowering", symbol: Symbol, read: Expr) -> Expr | None:
+def inline(lowering: Evaluator, symbol: Symbol, read: Expr) -> Expr | None:
     if not is_fixed(*read.args):
         return None
     if symbol.inline:
@@ -59,7 +55,7 @@ def inline(lowering: "Lowering", symbol: Symbol, read: Expr) -> Expr | None:
 
 
 def _stand_in(
-    lowering: "Lowering", symbol: Symbol, relation: Relation, read: Expr, row: Names, is_sure: bool
+    lowering: Evaluator, symbol: Symbol, relation: Relation, read: Expr, row: Names, is_sure: bool
 ) -> Expr | None:
     assert isinstance(relation.statement, Logical)
     value = lowering.logical(relation.statement, row)

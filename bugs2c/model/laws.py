@@ -83,26 +83,26 @@ class Law:
         if high is None:
             return self.formula("log(mass)", mass=self.survival(low))
         tails = {"f0": self.cdf(low), "f1": self.cdf(high), "s0": self.survival(low), "s1": self.survival(high)}
-        mass = self.formula("f1 * s0 - f0 * s1", **tails)  # f1 - f0, in a form that is exact in both tails
-        if self.distribution.is_discrete:
-            return self.formula("log(mass)", mass=mass)
-        # For a sliver of the distribution that difference is rounding noise, which would trap a chain. The midpoint
-        # rule is then exact, so it is used as far as it lies within that noise.
-        parts = {
-            "mass": mass,
-            "rough": self._by_midpoint(low, high),
-            "noise": self.formula("2.0E-14 * f1 * s0", **tails),
-        }
-        return self.formula("log(min(max(rough, mass - noise), mass + noise))", **parts)
+        # f1 - f0 is f1 s0 - f0 s1, which is exact in both tails. It is taken as a share of f1 s0, which may underflow.
+        top = self.formula("log(f1) + log(s0)", **tails)
+        share = self.formula("-expm1(log(f0) + log(s1) - top)", top=top, **tails)
+        if not self.distribution.is_discrete:
+            # For a sliver of the distribution that share is rounding noise, which would trap a chain. The midpoint
+            # rule is then exact, so it is used as far as it lies within that noise.
+            parts = {"share": share, "rough": self._by_midpoint(low, high, top)}
+            parts["noise"] = self.formula("2.0E-14 * (1 - top)", top=top)
+            share = self.formula("min(max(rough, share - noise), share + noise)", **parts)
+        return self.formula("ifelse(top > -inf, top + log(share), -inf)", top=top, share=share)
 
-    def _by_midpoint(self, low: Value, high: Value) -> Value:
-        """It stays finite, and so does its gradient, if the data give an infinite bound."""
+    def _by_midpoint(self, low: Value, high: Value, log_unit: Value) -> Value:
+        """The interval's probability in these units. It and its gradient stay finite at an infinite bound."""
         low = self.formula(f"max(low, {self.distribution.low})", low=low)
         high = self.formula(f"min(high, {self.distribution.high})", high=high)
         x = self.formula(
             "ifelse(high - low < inf, (low + high) / 2, max(low + 1, min(high - 1, 1)))", low=low, high=high
         )
-        return self.formula("exp(l) * min(high - low, 1.0E100)", l=self.raw_log_density(x), low=low, high=high)
+        parts = {"l": self.raw_log_density(x), "unit": log_unit, "low": low, "high": high}
+        return self.formula("exp(min(l - unit, 400)) * min(high - low, 1.0E100)", **parts)
 
     def draw(self) -> Value | None:
         if self.distribution.draw:

@@ -1,21 +1,24 @@
 """Which table entry a call means, or why none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from bugs2c.errors import BugsError, mistake
 from bugs2c.language.distributions import DISTRIBUTIONS, UNSUPPORTED
 from bugs2c.language.entries import Distribution, Function
-from bugs2c.syntax.tree import Call, Dialect
+from bugs2c.language.registry import Registry
+from bugs2c.syntax.tree import Call
 
 Entry = TypeVar("Entry", Distribution, Function)
 
+# Names from R and Stan, each with the spelling that means the same here.
 _HABITS = {
     "dnormal": "dnorm(mu, tau), where tau is 1 / variance",
-    "dcauchy": "dt(mu, tau, 1)",
+    "dcauchy": "dt(location, 1 / scale^2, 1)",
     "dinvgamma": "a dgamma prior on the reciprocal",
-    "dlaplace": "ddexp(mu, tau)",
-    "dmvnorm": "dmnorm(mu[], T[,]), where T is the precision matrix",
+    "dinvwish": "dwish with the same arguments for the precision matrix, and take its inverse",
+    "dlaplace": "ddexp(mu, tau), where tau is 1 / scale",
+    "dmvnorm": "dmnorm.vcov(mu[], S[,]), where S is the covariance matrix",
     "var": "pow(sd(v[]), 2)",
     "solve": "inverse(A[,])",
     "lgamma": "loggam(x)",
@@ -26,13 +29,26 @@ _HABITS = {
 }
 
 
-def unknown_name(kind: str, call: Call, known: Iterable[str]) -> BugsError:
-    from difflib import get_close_matches
+def _is_slip(typed: str, name: str) -> bool:
+    """Whether one letter is missing, doubled or out of order. A letter more or changed may mean something else."""
+    typed, name = typed.lower(), name.lower()
+    slips = {name}
+    for k in range(1, len(name)):
+        slips |= {name[: k + 1] + name[k:], name[:k] + name[k + 1 : k + 2] + name[k] + name[k + 2 :]}
+        slips |= {name[:k] + name[k + 1 :]} if len(name) > 4 else set()
+    return typed in slips
 
+
+def unknown_name(kind: str, call: Call, known: Mapping[str, Sequence[Distribution | Function]]) -> BugsError:
     if call.name in UNSUPPORTED:
         return mistake(f"{call.name} is not supported", call.span)
-    near = get_close_matches(call.name, list(known), n=1)
-    advice = f"use {_HABITS[call.name]}" if call.name in _HABITS else f"did you mean {near[0]}?" if near else ""
+    near = [
+        name for name in known if _is_slip(call.name, name) or (kind, call.name) == ("distribution", f"r{name[1:]}")
+    ]
+    meanings = [f"{signature(known[name][0])}, {known[name][0].about}" if known[name] else name for name in near]
+    advice = (
+        f"use {_HABITS[call.name]}" if call.name in _HABITS else f"did you mean {'; or '.join(meanings)}?" * bool(near)
+    )
     return mistake(f"there is no {kind} called {call.name}", call.span, help=advice)
 
 
@@ -60,17 +76,27 @@ def by_arity(call: Call, entries: Sequence[Entry], extra: int = 0) -> list[Entry
     return fitting
 
 
-def find_distribution(call: Call, dialect: Dialect | None, name: str = "", extra: int = 0) -> Distribution:
+def find_distribution(call: Call, registry: Registry, name: str = "", extra: int = 0) -> Distribution:
     name = name or call.name
-    if name not in DISTRIBUTIONS:
-        raise unknown_name("distribution", call, DISTRIBUTIONS)
-    fitting = by_arity(call, DISTRIBUTIONS[name], extra)
-    meant = [entry for entry in fitting if not entry.dialects or dialect in entry.dialects]
+    if name not in registry.distributions:
+        raise unknown_name("distribution", call, registry.distributions)
+    fitting = by_arity(call, registry.distributions[name], extra)
+    meant = [entry for entry in fitting if not entry.dialects or registry.dialect.name in entry.dialects]
     if not meant:
         raise mistake(
             f"{name} has more than one meaning, and nothing here says which program the model was written for",
             call.span,
             note="; ".join(f"{signature(entry)} in {', '.join(entry.dialects)}" for entry in fitting),
-            help=f"name the dialect, for example with --dialect {fitting[0].dialects[0]}",
+            help="name the program that it was written for, with --dialect",
         )
     return meant[0]
+
+
+def split_prefix(name: str, registry: Registry) -> tuple[str, str] | None:
+    """The prefix and the distribution of a function such as pnorm or logdensity.norm."""
+    for prefix in filter(name.startswith, ("logdensity.", "cdf.", "pdf.", "dev.", "d", "p", "q")):
+        stem = name.removeprefix(prefix)
+        for distribution in (f"d{stem}", stem) if "." in prefix else (f"d{stem}",):
+            if distribution in registry.distributions:
+                return prefix, distribution
+    return None

@@ -1,62 +1,84 @@
 """Lower a program to flat statements."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
-from bugs2c.algebra.expr import ONE, Array, Expr
-from bugs2c.algebra.primitives import REAL
-from bugs2c.algebra.ranges import Interval, interval
-from bugs2c.algebra.simplify import call, is_certain
+from bugs2c.algebra.expr import ONE, ZERO, Array, Expr, reads
+from bugs2c.algebra.simplify import call
 from bugs2c.errors import mistake
-from bugs2c.model.arrays import Slice
+from bugs2c.language.registry import Registry
+from bugs2c.model.arrays import Pick, Slice
 from bugs2c.model.censoring import censorable_names
+from bugs2c.model.colons import read_colons
 from bugs2c.model.expressions import Lowering
 from bugs2c.model.factors import Limits, as_trick, bounded_draw, factor
 from bugs2c.model.lookup import counted, find_distribution
 from bugs2c.model.names import Names
+from bugs2c.model.ranks import infer_ranks
 from bugs2c.model.relations import Relation, relations
 from bugs2c.model.scope import Scope
+from bugs2c.model.shapes import dropped, surplus_dimensions
 from bugs2c.model.statements import Assignment, Factor, Model, Statement
 from bugs2c.model.symbols import resolve
+from bugs2c.model.tricks import form_of
 from bugs2c.model.values import Value, scalar, shifted
-from bugs2c.syntax.tree import Conditional, Dialect, Expression, Logical, Program, Range, Stochastic, Variable
+from bugs2c.syntax.tree import Conditional, Expression, Logical, Program, Range, Stochastic, Variable
 
 
 def _enter_loops(lowering: Lowering, relation: Relation) -> Names:
     scope, indices = lowering.scope, dict[str, Value]()
     names = Names(indices, is_private=relation.is_expanded)
-    scope.begin(relation.statement.span)
+    scope.begin(relation.statement.span, relation.part_of)
     for outer in relation.within:
         if isinstance(outer, Conditional):
             scope.open_loop("", ONE, call("ge", scope.settle(lowering.number(outer.condition, names)), 1))
         elif isinstance(outer.over, Range):
             indices[outer.index] = scalar(scope.open_loop(outer.index, *lowering.limits(outer.over, names)))
         else:
-            over = lowering.value(outer.over, names, likely_rank=1)
-            if over.rank > 1:
-                raise mistake("a loop runs over a range or a vector", outer.over.span)
+            over = lowering.value(outer.over, names)
+            over = dropped(scope, over, 1, outer.over.span)
             indices[outer.index] = scalar(over.at(*(scope.open_loop("", ONE, size) for size in over.shape)))
     return names
 
 
-def _left_side(lowering: Lowering, target: Variable, names: Names, array: Array, shape: tuple[Expr, ...]) -> Value:
-    """The cells that a relation defines. A blank subscript takes its size from the right side, which has this shape."""
+def _is_open(pick: Pick) -> bool:
+    return not isinstance(pick, Value) or pick.rank > 0
+
+
+def _size(pick: Pick, whole: Expr) -> Expr:
+    return whole if pick is None else pick.size if isinstance(pick, Slice) else pick.shape[0]
+
+
+def _picks(lowering: Lowering, target: Variable, names: Names, array: Array, rank: int) -> list[Pick]:
+    """The subscripts of a left side, without the ranges of one cell that a right side of this rank has no place for."""
     scope = lowering.scope
-    subscripts = target.subscripts or (None,) * scope.variables[array.name].rank
-    picks = [lowering.pick(s, names) for s in subscripts]
-    if not target.subscripts and not shape:
-        picks = [scalar(ONE) for _ in picks]
-    open_dimensions = [d for d, pick in enumerate(picks) if not isinstance(pick, Value) or pick.shape]
-    if shape and open_dimensions and len(shape) != len(open_dimensions):
-        raise mistake(
-            f"{target.span.text} has {counted(len(open_dimensions), 'dimension')}, but the right side has {len(shape)}",
-            target.span,
-        )
-    sizes = []
-    for k, d in enumerate(open_dimensions):
-        pick, whole = picks[d], scope.extent(array.name, d)
-        size = whole if pick is None else pick.size if isinstance(pick, Slice) else pick.shape[0]
-        sizes.append(scope.same_size(size, shape[k], target.span) if shape else size)
+    if not target.subscripts:
+        picks: list[Pick] = [None if rank else scalar(ONE)] * scope.variables[array.name].rank
+    else:
+        picks = [lowering.pick(s, names) for s in target.subscripts]
+    picks = [dropped(scope, pick, 1, target.span) if isinstance(pick, Value) else pick for pick in picks]
+    opened = [d for d, pick in enumerate(picks) if _is_open(pick)]
+    sizes = [_size(picks[d], scope.extent(array.name, d)) for d in opened]
+    if not 0 < rank < len(opened):
+        return picks
+    cause = f"{target.span.text} has {counted(len(opened), 'dimension')}, but the right side has {rank}"
+    if len(surplus := surplus_dimensions(sizes, rank)) < len(opened) - rank:
+        raise mistake(cause, target.span)
+    for k in surplus[: len(opened) - rank]:
+        pick = picks[opened[k]]
+        scope.same_size(sizes[k], ONE, target.span, cause)
+        picks[opened[k]] = scalar(ONE if pick is None else pick.low if isinstance(pick, Slice) else pick.at(ONE))
+    return picks
+
+
+def _left_side(scope: Scope, target: Variable, picks: list[Pick], array: Array, shape: tuple[Expr, ...]) -> Value:
+    """The cells that a relation defines. A blank subscript takes its size from the right side, which has this shape."""
+    sizes = [_size(pick, scope.extent(array.name, d)) for d, pick in enumerate(picks) if _is_open(pick)]
+    if shape and sizes and len(shape) != len(sizes):
+        cause = f"{target.span.text} has {counted(len(sizes), 'dimension')}, but the right side has {len(shape)}"
+        raise mistake(cause, target.span)
+    if shape and sizes:
+        sizes = [scope.same_size(size, other, target.span) for size, other in zip(sizes, shape, strict=True)]
 
     def at(*where: Expr) -> Expr:
         rest = iter(where)
@@ -76,24 +98,29 @@ def _left_side(lowering: Lowering, target: Variable, names: Names, array: Array,
 
 def _assign(lowering: Lowering, relation: Relation, names: Names, array: Array, value: Value) -> None:
     scope = lowering.scope
-    left = _left_side(lowering, relation.target, names, array, value.shape)
-    subscripts = relation.target.subscripts
-    is_slice = not subscripts or sum(s is None or isinstance(s, Range) for s in subscripts) == left.rank
+    picks = _picks(lowering, relation.target, names, array, value.rank)
+    if rank := sum(map(_is_open, picks)):
+        value = dropped(scope, value, rank, relation.statement.span)
+    left = _left_side(scope, relation.target, picks, array, value.shape)
+    is_slice = not any(isinstance(pick, Value) and pick.rank for pick in picks)
     if value.routine and is_slice and left.rank == value.rank and (value.shape or value.routine.tag.is_noisy):
         target, result = left.at(*scope.lanes(left.shape)), value.routine
     else:
         where = [scope.open_loop("", ONE, size) for size in left.shape]
         cell = value.at(*where) if value.rank == len(where) else scope.one_number(value, relation.statement.span)
         target, result = left.at(*where), scope.settle(cell, is_whole=True)
-    is_field = relation.is_expanded and "#" not in array.name
+    is_field = relation.is_expanded and not scope.variables[array.name].is_hidden
     scope.statements.append(
         Assignment(**scope.common(target), value=result, is_data=relation.is_data, is_field=is_field)
     )
 
 
-def _stochastic(lowering: Lowering, relation: Relation, statement: Stochastic, names: Names, array: Array) -> None:
+def _stochastic(
+    lowering: Lowering, relation: Relation, statement: Stochastic, names: Names, array: Array
+) -> Factor | None:
+    """Lower it, and return its factor if that is of one number."""
     scope, used, bounds = lowering.scope, statement.distribution, statement.bounds
-    distribution = find_distribution(used, lowering.dialect)
+    distribution = find_distribution(used, lowering.registry)
     law = lowering.law(distribution, used.arguments, names, used.span)
     scalars = [param.name for param in distribution.params if not param.rank]
     if distribution.rank:
@@ -101,10 +128,16 @@ def _stochastic(lowering: Lowering, relation: Relation, statement: Stochastic, n
     else:
         is_array = distribution.adds_arguments and used.name != "sum"
         shape = law.arguments[scalars[0]].shape if is_array else ()
-    x = _left_side(lowering, statement.target, names, array, shape)
-    if x.rank < distribution.rank:
+    picks = _picks(lowering, statement.target, names, array, len(shape))
+    if distribution.rank and not any(map(_is_open, picks)):  # one cell is a vector of length 1
         example = f"{array.name}[{', '.join(['1:K'] * distribution.rank)}]"
-        raise mistake(f"{used.name} needs several cells on its left, such as {example}", statement.target.span)
+        cause = f"{used.name} needs several cells on its left, such as {example}"
+        scope.same_size(shape[0], ONE, statement.target.span, cause)
+        if len(picks) < distribution.rank:
+            raise mistake(cause, statement.target.span)
+        last = [pick for pick in picks[-distribution.rank :] if isinstance(pick, Value)]
+        picks[-distribution.rank :] = [Slice(scope.settle(pick.at()), ONE) for pick in last]
+    x = _left_side(scope, statement.target, picks, array, shape)
     where = [scope.open_loop("", ONE, size) for size in shape] if not distribution.rank else []
     if x.rank > distribution.rank + len(where):
         if any(size.op == "num" and size is not ONE for size in x.shape):
@@ -127,14 +160,14 @@ def _stochastic(lowering: Lowering, relation: Relation, statement: Stochastic, n
         param.name: sized(value) if param.rank else one_number(param.name, k)
         for k, (param, value) in enumerate(zip(distribution.params, law.arguments.values(), strict=True))
     }
-    law = replace(law, arguments=arguments)
+    law = replace(law, arguments=arguments | {"has_data": scalar(scope.has_data(array))})
     ends = (bounds.low, bounds.high) if bounds else (None, None)
 
     def limit(end: Expression) -> Value:
         """A vector has one bound for all its cells, or one for each."""
         if distribution.rank != 1:
             return scalar(scope.settle(lowering.number(end, names)))
-        value = lowering.value(end, names, likely_rank=1)
+        value = lowering.value(end, names)
         return scalar(scope.settle(value.at(*scope.lanes(scope.common_shape([x, value], end.span))[: value.rank])))
 
     low, high = (limit(end) if end else None for end in ends)
@@ -146,41 +179,40 @@ def _stochastic(lowering: Lowering, relation: Relation, statement: Stochastic, n
     elif distribution.rank:
         scope.statements.append(factor(scope, law, x.at(*scope.lanes(x.shape)), x, bounds, limits))
     else:
-        scope.statements.append(factor(scope, law, x.at(*where), scalar(x.at(*where)), bounds, limits))
+        made = factor(scope, law, x.at(*where), scalar(x.at(*where)), bounds, limits)
+        scope.statements.append(made)
+        return made
+    return None
 
 
-def _known_ranges(statements: list[Statement]) -> Callable[[Expr], Interval]:
-    ranges: dict[str, Interval] = {}
-    for statement in statements:
-        if isinstance(statement, Factor):
-            low, high = interval(statement.low)[0], interval(statement.high)[1]
-        elif isinstance(statement, Assignment):
-            low, high = interval(statement.value)
-        else:
-            continue
-        earlier = ranges.get(statement.name, (low, high))
-        ranges[statement.name] = min(low, earlier[0]), max(high, earlier[1])
-    return lambda e: ranges.get(e.tag.name, REAL) if e.op == "read" else REAL
-
-
-def _with_tricks(statements: list[Statement]) -> tuple[Statement, ...]:
-    """Follow each statement that could be a zeros or ones trick by the form that bind then uses instead."""
-    known, result = _known_ranges(statements), []
-    for statement in statements:
+def _with_tricks(lowering: Lowering, parameters: dict[Statement, Expression]) -> tuple[Statement, ...]:
+    """Follow each zeros or ones trick by the form that bind uses instead, if every row has the trick's value."""
+    statements, result = lowering.scope.statements, []
+    for statement in tuple(statements):
         result.append(statement)
-        if not isinstance(statement, Factor) or statement.distribution.trick is None or statement.is_truncated:
+        if statement not in parameters or not isinstance(statement, Factor) or statement.is_truncated:
             continue
-        if any(guard.is_random and not is_certain(guard, known) for guard in statement.legal):
-            result.append(as_trick(statement))
+        outcome = statement.distribution.trick
+        values = [s.value for s in statements if isinstance(s, Assignment) and s.name == statement.name]
+        is_fixed = bool(values) and all(value.op == "num" and value.tag == outcome for value in values)
+        form = form_of(parameters[statement], outcome == 0, lowering.symbols, lowering.registry)
+        if is_fixed or form.is_density:
+            with lowering.scope.aside():
+                constant = lowering.value(form.log_constant, Names()) if form.log_constant else scalar(ZERO)
+            is_read = not constant.rank and set(reads(constant.at())) <= set(reads(statement.density))
+            result.append(as_trick(statement, constant.at() if is_read else ZERO))
     return tuple(result)
 
 
-def lower(program: Program, dialect: Dialect | None, ranks: Mapping[str, int]) -> Model:
-    flat = relations(program, dialect)
+def lower(program: Program, registry: Registry, ranks: Mapping[str, int]) -> Model:
+    program, loose_ranges = read_colons(program, registry.dialect)
+    flat = relations(program, registry)
     symbols = resolve(flat, program.declarations)
+    infer_ranks(flat, symbols, ranks, registry)
     scope = Scope(flat[0].statement.span)
     scope.censorable = censorable_names(flat)
-    lowering = Lowering(scope, symbols, dialect, ranks)
+    lowering = Lowering(scope, symbols, registry)
+    trick_parameters: dict[Statement, Expression] = {}
     for declaration in program.declarations:
         if declaration.name in symbols and declaration.subscripts and all(declaration.subscripts):
             scope.begin(declaration.span)
@@ -193,10 +225,11 @@ def lower(program: Program, dialect: Dialect | None, ranks: Mapping[str, int]) -
         array = lowering.array(symbol)
         names = _enter_loops(lowering, relation)
         if isinstance(statement, Stochastic):
-            _stochastic(lowering, relation, statement, names, array)
+            made = _stochastic(lowering, relation, statement, names, array)
+            if made and made.distribution.trick is not None:
+                trick_parameters[made] = statement.distribution.arguments[0]
         else:
-            is_array = any(s is None or isinstance(s, Range) for s in statement.target.subscripts)
-            _assign(lowering, relation, names, array, lowering.logical(statement, names, likely_rank=int(is_array)))
+            _assign(lowering, relation, names, array, lowering.logical(statement, names))
     for symbol in lowering.predictors:  # lowering one predictor may add another
         for relation in symbol.definitions:
             assert isinstance(relation.statement, Logical)
@@ -204,4 +237,5 @@ def lower(program: Program, dialect: Dialect | None, ranks: Mapping[str, int]) -
             _assign(
                 lowering, relation, names, lowering.predictor(symbol), lowering.value(relation.statement.value, names)
             )
-    return Model(program.source, dialect, scope.variables, _with_tricks(scope.statements), lowering.names)
+    statements = _with_tricks(lowering, trick_parameters)
+    return Model(program.source, loose_ranges, scope.variables, statements, lowering.names)

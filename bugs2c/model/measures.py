@@ -1,9 +1,8 @@
 """Functions of a distribution, such as pnorm, and OpenBUGS's functions of a stochastic node, such as replicate.post."""
 
-from typing import TYPE_CHECKING
-
 from bugs2c.algebra.expr import ONE, Expr
 from bugs2c.errors import Span, mistake
+from bugs2c.model.evaluator import Evaluator
 from bugs2c.model.laws import Law
 from bugs2c.model.lookup import find_distribution
 from bugs2c.model.names import Names, row_names
@@ -11,9 +10,6 @@ from bugs2c.model.relations import Relation
 from bugs2c.model.symbols import Symbol
 from bugs2c.model.values import Value, is_fixed
 from bugs2c.syntax.tree import Call, Logical, Number, Range, Stochastic, Variable
-
-if TYPE_CHECKING:
-    from bugs2c.model.expressions import Lowering
 
 DEEPEST_REDRAW = 20
 _OF_A_NODE = {"cumulative": "cdf.", "density": "pdf.", "deviance": "dev."}
@@ -36,7 +32,7 @@ def _defining(symbol: Symbol, where: tuple[Expr, ...], span: Span) -> Relation:
 
 
 def _law_of(
-    lowering: "Lowering", symbol: Symbol, where: tuple[Expr, ...], span: Span, redraws: dict[Expr, Expr] | None
+    lowering: Evaluator, symbol: Symbol, where: tuple[Expr, ...], span: Span, redraws: dict[Expr, Expr] | None
 ) -> Law:
     relation = _defining(symbol, where, span)
     if not isinstance(relation.statement, Stochastic):
@@ -45,10 +41,10 @@ def _law_of(
         raise mistake(f"this is not available for {symbol.name}, which is truncated", span)
     used = relation.statement.distribution
     names = row_names(relation, where, redraws=redraws)
-    return lowering.law(find_distribution(used, lowering.dialect), used.arguments, names, span)
+    return lowering.law(find_distribution(used, lowering.registry), used.arguments, names, span)
 
 
-def redraw(lowering: "Lowering", symbol: Symbol, where: tuple[Expr, ...], span: Span, names: Names) -> Expr:
+def redraw(lowering: Evaluator, symbol: Symbol, where: tuple[Expr, ...], span: Span, names: Names) -> Expr:
     if not is_fixed(*where):
         raise mistake(f"{symbol.name} cannot be redrawn through a slice or a random index", span)
     if sum(read is drawn for read, drawn in (names.redraws or {}).items()) > DEEPEST_REDRAW:
@@ -61,7 +57,7 @@ def redraw(lowering: "Lowering", symbol: Symbol, where: tuple[Expr, ...], span: 
     return lowering.scope.one_number(value, span)
 
 
-def of_a_node(lowering: "Lowering", e: Call, names: Names) -> Value:
+def of_a_node(lowering: Evaluator, e: Call, names: Names) -> Value:
     """OpenBUGS's functions of a stochastic node's own distribution."""
     subject, needed = e.arguments[0] if e.arguments else None, 2 if e.name in _OF_A_NODE else 1
     if not isinstance(subject, Variable) or subject.name in names.values or len(e.arguments) != needed:

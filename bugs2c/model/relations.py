@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from bugs2c.errors import Span, mistake
-from bugs2c.model.expansion import expand, has_expansion
+from bugs2c.language.dialects import Dialect
+from bugs2c.language.entries import Distribution
+from bugs2c.language.registry import Registry
+from bugs2c.model.expansion import expand, has_expansion, meaning
 from bugs2c.syntax import walk
-from bugs2c.syntax.tree import Call, Conditional, Dialect, Logical, Loop, Program, Statement, Stochastic, Variable
+from bugs2c.syntax.tree import Call, Conditional, Logical, Loop, Program, Statement, Stochastic, Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +18,11 @@ class Relation:
     statement: Logical | Stochastic
     within: tuple[Loop | Conditional, ...]
     is_data: bool
-    is_expanded: bool = False
+    part_of: Distribution | None = None  # the distribution that the user wrote, if this is part of its expansion
+
+    @property
+    def is_expanded(self) -> bool:
+        return self.part_of is not None
 
     @property
     def target(self) -> Variable:
@@ -26,9 +33,9 @@ class Relation:
         return [loop.index for loop in self.within if isinstance(loop, Loop)]
 
 
-def _refuse_foreign_if(statement: Conditional, dialect: Dialect | None) -> None:
+def _refuse_foreign_if(statement: Conditional, dialect: Dialect) -> None:
     calls = {node.name for node in walk(statement.condition) if isinstance(node, Call)}
-    if dialect in ("jags", "classic") or calls & {"<", "<=", ">", ">=", "==", "!=", "&&", "||", "!"}:
+    if not dialect.has_if or calls & {"<", "<=", ">", ">=", "==", "!=", "&&", "||", "!"}:
         raise mistake(
             "BUGS has no `if` like R's: a model states relations, and runs no steps",
             statement.condition.span,
@@ -37,19 +44,20 @@ def _refuse_foreign_if(statement: Conditional, dialect: Dialect | None) -> None:
         )
 
 
-def relations(program: Program, dialect: Dialect | None) -> list[Relation]:
+def relations(program: Program, registry: Registry) -> list[Relation]:
     serials = count(1)
 
     def flatten(statements: tuple[Statement, ...], outer: Relation) -> Iterator[Relation]:
         for statement in statements:
             if isinstance(statement, Conditional):
-                _refuse_foreign_if(statement, dialect)
+                _refuse_foreign_if(statement, registry.dialect)
             if isinstance(statement, Loop | Conditional):
                 yield from flatten(statement.body, replace(outer, within=(*outer.within, statement)))
-            elif isinstance(statement, Stochastic) and has_expansion(statement.distribution):
+            elif isinstance(statement, Stochastic) and has_expansion(statement.distribution, registry):
                 loops = [loop for loop in outer.within if isinstance(loop, Loop)]
-                body = expand(statement, loops, next(serials), program, dialect)
-                yield from flatten(body, replace(outer, is_expanded=True))
+                entry = meaning(statement.distribution, program, registry)
+                body = expand(statement, entry, loops, next(serials), program, registry)
+                yield from flatten(body, replace(outer, part_of=outer.part_of or entry))
             else:
                 yield replace(outer, statement=statement)
 

@@ -21,7 +21,7 @@ from bugs2c.algebra.expr import (
 )
 from bugs2c.algebra.simplify import call, is_costly, rebuild, substitute
 from bugs2c.errors import Span, mistake
-from bugs2c.language.entries import Role, Routine
+from bugs2c.language.entries import Distribution, Role, Routine
 from bugs2c.model.lookup import counted
 from bugs2c.model.statements import Assignment, Loop, SameSize, Statement, Variable
 from bugs2c.model.values import Value, is_fixed, moving, scalar
@@ -62,15 +62,16 @@ class Scope:
         self.declared: dict[tuple[str, int], Expr] = {}  # sizes that `var` gives as numbers
         self.censorable: set[str] = set()  # the variables that dinterval or its like may censor
         self.span = span
+        self.part_of: Distribution | None = None
         self.places: dict[Expr | str, Span] = {}
         self.frame = Frame()
         self._hidden: dict[tuple[Any, ...], Array] = {}
         self._depth = 0
         self._draws = 0
 
-    def begin(self, span: Span) -> None:
+    def begin(self, span: Span, part_of: Distribution | None = None) -> None:
         """Start on one of the user's statements."""
-        self.span, self.places, self.frame = span, {}, Frame()
+        self.span, self.part_of, self.places, self.frame = span, part_of, {}, Frame()
 
     def common(self, target: Expr) -> dict[str, Any]:
         """The fields that every kind of statement has."""
@@ -79,6 +80,7 @@ class Scope:
             "loops": self.frame.loops,
             "span": self.span,
             "places": self.places,
+            "part_of": self.part_of,
             "sizes": tuple(dict.fromkeys(self.frame.sizes)),
             "inlined": tuple(dict.fromkeys(self.frame.inlined)),
         }
@@ -116,12 +118,12 @@ class Scope:
         self._draws += 1
         return node(op, *args, tag=self._draws)
 
-    def same_size(self, first: Expr, second: Expr, span: Span) -> Expr:
+    def same_size(self, first: Expr, second: Expr, span: Span, cause: str = "") -> Expr:
         """Require two sizes to agree, and return the better known."""
         if first is not second:
             if first.op == second.op == "num":
-                raise mistake(f"the sizes {first.tag:g} and {second.tag:g} should be equal here", span)
-            self.frame.sizes.append(SameSize(first, second, span))
+                raise mistake(cause or f"the sizes {first.tag:g} and {second.tag:g} should be equal here", span)
+            self.frame.sizes.append(SameSize(first, second, span, cause))
         return second if second.op == "num" or first.op == "extent" else first
 
     def one_number(self, value: Value, span: Span) -> Expr:
@@ -141,7 +143,11 @@ class Scope:
         shape = self.common_shape(values, span)
         if not shape:
             return scalar(function(*(value.at() for value in values)))
-        return Value(shape, lambda *where: function(*(value.at(*where[: value.rank]) for value in values)))
+        return Value(
+            shape,
+            lambda *where: function(*(value.at(*where[: value.rank]) for value in values)),
+            may_be_one=all(value.may_be_one for value in values if value.shape),
+        )
 
     def reduce(self, op: str, value: Value, unroll: bool = True) -> Expr:
         if not value.shape:
@@ -162,6 +168,9 @@ class Scope:
 
     def lanes(self, shape: tuple[Expr, ...]) -> tuple[Expr, ...]:
         return tuple(moving(size, node("lane", tag=self._depth + d)) for d, size in enumerate(shape))
+
+    def has_data(self, array: Array) -> Expr:
+        return node("fact", tag=("b2c_has_data", array.name))
 
     def view(self, value: Value) -> Expr:
         """The value as cells that a routine can read, stored first if it is not a slice of one variable."""
@@ -215,6 +224,7 @@ class Scope:
         picks = [] if flags.get("is_cut") or is_noisy else _outermost_picks(value)
         if len(picks) > MOST_PICKS:
             raise mistake(f"this has more than {MOST_PICKS} random indices inside one function of arrays", self.span)
+        picking = [e for e in walk([value]) if e.op == "read" and set(e.args) & set(picks)]
         checks = self.frame if keep else Frame()
         candidates = tuple(Loop(f"#c{len(self.frame.loops) + k}", ONE, pick.args[1]) for k, pick in enumerate(picks))
         choices = tuple(node("index", tag=loop.name) for loop in candidates)
@@ -233,7 +243,10 @@ class Scope:
                 self.variables[array.name] = Variable(array.name, len(target.args), array.is_random)
                 self.statements.append(Assignment(**self.common(target), value=value, **flags))
                 self.roles |= {array.name: flags["role"]} if flags.get("role") else {}
-        return node("read", *row, *(moving(*pick.args[1:]) for pick in picks), tag=self._hidden[key])
+        read = node("read", *row, *(moving(*pick.args[1:]) for pick in picks), tag=self._hidden[key])
+        for place in filter(None, map(self.places.get, picking)):
+            self.places.setdefault(read, place)
+        return read
 
     def settle(
         self,

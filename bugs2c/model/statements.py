@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bugs2c.algebra.expr import EVERY_ROW, ZERO, Expr
+from bugs2c.algebra.expr import EVERY_ROW, ZERO, Expr, label_of
 from bugs2c.errors import Source, Span
 from bugs2c.language.entries import Distribution, Param, Role
-from bugs2c.syntax.tree import Dialect
+from bugs2c.model.colons import LooseRange
 
 
 class Loop(NamedTuple):
@@ -21,6 +21,7 @@ class SameSize(NamedTuple):
     first: Expr
     second: Expr
     span: Span
+    cause: str = ""  # the message, if the sizes themselves would not explain it
 
 
 class Threshold(NamedTuple):
@@ -40,6 +41,7 @@ class Statement:
     places: dict[Expr | str, Span] = field(repr=False)  # where each read, and failing that each name, was written
     sizes: tuple[SameSize, ...] = ()
     inlined: tuple[Expr, ...] = ()  # cells whose definitions stand in their place; bind checks that they exist
+    part_of: Distribution | None = None  # the distribution that the user wrote, if this is part of its expansion
 
     @property
     def name(self) -> str:
@@ -102,17 +104,18 @@ class Variable(NamedTuple):
     rank: int
     is_random: bool
     is_flat: bool = False  # only ever read whole, so data of any shape will do
+    is_guessed: bool = False  # neither subscripts nor data showed its rank
 
     @property
     def is_hidden(self) -> bool:
-        """Made by the compiler. No name of the user's has this character."""
-        return "#" in self.name
+        """Whether the compiler made it."""
+        return label_of(self.name) != self.name
 
 
 @dataclass(frozen=True)
 class Model:
     source: Source
-    dialect: Dialect | None
+    loose_ranges: list[LooseRange]
     variables: dict[str, Variable]
     statements: tuple[Statement, ...]
     names: dict[Expr, str]  # the logical node that an inlined expression came from

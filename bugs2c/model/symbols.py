@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from bugs2c.errors import mistake
-from bugs2c.language.distributions import DISTRIBUTIONS
 from bugs2c.model.lookup import counted
 from bugs2c.model.relations import Relation
 from bugs2c.syntax.tree import Call, Conditional, Expression, Logical, Loop, Number, Range, Stochastic, Variable
@@ -27,23 +26,23 @@ class Symbol:
     pieces: list[Relation] = field(default_factory=list)  # those that may, but only within their own loops
     is_cheap: bool = False  # so cheap that it may stand in wherever the cell is read
     link: str | None = None  # the link that all of its definitions share
+    is_flat: bool = False  # a vector that is only read whole, so data of any shape will do
+    is_guessed: bool = False  # its rank comes from its uses alone
+    may_be_one: bool = False  # and those would allow one number as well
 
     @property
     def is_logical(self) -> bool:
         return bool(self.definitions) and all(isinstance(d.statement, Logical) for d in self.definitions)
 
 
-def refuse_as_index(symbol: Symbol, use: Variable) -> None:
-    """Stop at a random index that would silently lose some of its values."""
-    for relation in symbol.definitions:
-        if not isinstance(relation.statement, Stochastic) or len(symbol.definitions) > 1 or relation.is_data:
-            return
-        name = relation.statement.distribution.name
-        if name == "dbern":
-            raise mistake(f"{use.name} can be 0, but indices start at 1", use.span, help=f"write {use.span.text} + 1")
-        if any(not (entry.is_discrete or entry.is_function) for entry in DISTRIBUTIONS.get(name, [])):
-            advice = f"give it dcat, or write round({use.span.text})"
-            raise mistake(f"an index must be a whole number, but {use.name} has {name}", use.span, help=advice)
+def is_never_defined(symbol: Symbol, use: Variable) -> bool:
+    """Whether a constant subscript keeps this cell apart from all that the model defines, as in a table's column."""
+
+    def differs(relation: Relation) -> bool:
+        pairs = zip(relation.target.subscripts, use.subscripts, strict=False)
+        return any(isinstance(own, Number) and isinstance(read, Number) and own != read for own, read in pairs)
+
+    return all(map(differs, symbol.definitions))
 
 
 def parts(root: Expression, through_sizes: bool = True) -> Iterator[Expression]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bugs2c.algebra.expr import ONE, Expr, node
+from bugs2c.algebra.simplify import call
 
 
 @dataclass(frozen=True)
@@ -11,6 +12,8 @@ class Value:
     shape: tuple[Expr, ...]
     at: Callable[..., Expr]  # takes one position for each dimension: an index from 1, or a window
     routine: Expr | None = None  # the routine that computes all of it, if one does
+    may_be_one: bool = False  # its rank is a guess, and the data may give one number to stand for every cell
+    is_known: bool = False  # bind can compute it, though it reads a variable that has random cells elsewhere
 
     @property
     def rank(self) -> int:
@@ -19,6 +22,10 @@ class Value:
 
 def scalar(e: Expr) -> Value:
     return Value((), lambda: e)
+
+
+def as_array(number: Value, rank: int) -> Value:
+    return Value((ONE,) * rank, lambda *where: number.at())
 
 
 def moving(count: Expr, offset: Expr) -> Expr:
@@ -42,3 +49,20 @@ def index_of(where: Expr) -> Expr:
 
 def is_fixed(*positions: Expr) -> bool:
     return all(where.op != "window" for where in positions)
+
+
+def length(value: Value) -> Expr:
+    result = ONE
+    for size in value.shape:
+        result *= size if size.op == "extent" else call("max", size, 0)
+    return result
+
+
+def flat_cell(value: Value, k: Expr) -> Expr:
+    """Cell k, from 0, with the first index running fastest."""
+    where = []
+    for size in value.shape[:-1]:
+        rest = call("floor", k / size)
+        where.append(k - rest * size + 1)
+        k = rest
+    return value.at(*where, *[k + 1][: value.rank])

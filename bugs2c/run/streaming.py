@@ -136,7 +136,7 @@ def _rebuilt(
         "ranks": {name: a.values.ndim for name, a in beginning.data.items()},
     }
     name = c_name(Path(beginning.source.name).stem)
-    return Blueprint.of(name, beginning.source, dialect or build["dialect"], build["ranks"]).compiled()[0], beginning
+    return Blueprint.of(name, beginning.source, dialect or build["dialect"], build["ranks"]).compiled(), beginning
 
 
 def _is_complete(store: DiskStore, facts: _Facts, draws: int | None) -> bool:

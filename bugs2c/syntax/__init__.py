@@ -2,6 +2,6 @@
 
 from bugs2c.syntax.layout import model_start
 from bugs2c.syntax.parser import parse_expression, parse_model, parse_statements
-from bugs2c.syntax.walk import loose_ranges, walk
+from bugs2c.syntax.walk import walk
 
-__all__ = ["loose_ranges", "model_start", "parse_expression", "parse_model", "parse_statements", "walk"]
+__all__ = ["model_start", "parse_expression", "parse_model", "parse_statements", "walk"]

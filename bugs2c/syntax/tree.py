@@ -5,7 +5,8 @@ from typing import Literal
 
 from bugs2c.errors import Source, Span
 
-Dialect = Literal["classic", "winbugs", "multibugs", "jags"]
+DialectName = Literal["classic", "winbugs", "multibugs", "jags"]
+Dialect = DialectName
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
-"""Questions about a whole syntax tree."""
+"""Visiting a whole syntax tree."""
 
 from collections.abc import Iterator
 
-from bugs2c.errors import Span
-from bugs2c.syntax.tree import Call, Expression, Node, Program, Range
+from bugs2c.syntax.tree import Node
 
 
 def walk(*roots: Node) -> Iterator[Node]:
@@ -16,20 +15,3 @@ def walk(*roots: Node) -> Iterator[Node]:
             pending.extend(reversed(vars(item).values()))
         elif isinstance(item, tuple):
             pending.extend(reversed(item))
-
-
-def loose_ranges(program: Program) -> list[Span]:
-    """Ranges such as `1:N+1`, whose ends are arithmetic without brackets. JAGS would read `(1:N)+1`."""
-    return [
-        node.span
-        for node in walk(*program.data_block, *program.statements)
-        if isinstance(node, Range)
-        and (
-            (_is_arithmetic(node.low) and node.low.span.start == node.span.start)
-            or (_is_arithmetic(node.high) and node.high.span.end == node.span.end)
-        )
-    ]
-
-
-def _is_arithmetic(end: Expression) -> bool:
-    return isinstance(end, Call) and end.name in ("+", "-", "*", "/", "%*%")

@@ -5,6 +5,7 @@
 #include "bind/b2c_graph.h"
 
 enum { B2C_RECENT = 4 };
+enum { B2C_ITS_ADDRESS = -1, B2C_ITS_SIZE = -2 }; /* in place of a cell that is waited for */
 
 typedef enum { B2C_MEASURE, B2C_LIST_ROWS, B2C_LOCATE } b2c_purpose;
 
@@ -15,7 +16,7 @@ struct b2c_binder {
     int guesses_extents; /* a variable's size so far will do, when nothing else can make progress */
     int rows, wanted_row, depth;
     double passes, index[B2C_MAX_RANK], last[B2C_MAX_RANK];
-    struct { /* what it is waiting for: a variable's size, or a cell's value */
+    struct { /* what it is waiting for: a variable's address or size, or a cell's value */
         int variable, cell;
         b2c_place place;
     } wait;

@@ -12,7 +12,7 @@ enum {
     B2C_CONSTANTS = 64 /* the first random addresses hold 0, 1, 2, ..., for rows that stand for one value of a cell */
 };
 
-/* Cells have addresses in one of two spaces: space[B2C_RANDOM] for variables that can be random, and space[B2C_FIXED] for the rest. */
+/* Cells have addresses in one of two spaces: B2C_RANDOM for variables that can be random, and B2C_FIXED for the rest. */
 typedef struct {
     int size, capacity;
     double *value;
@@ -26,8 +26,9 @@ enum { B2C_NOT_KNOWN, B2C_GIVEN, B2C_COMPUTED };
 typedef struct {
     const b2c_array *given; /* only during bind */
     int start, size;
-    int is_placed, is_declared;
-    int unmeasured, unlisted; /* how many of its statements have not yet given their sizes, and their rows */
+    int is_placed, is_declared, has_data;
+    int rows_read, is_looped_over; /* the last row that the model reads, and whether a loop moves down its rows */
+    int unmeasured, unlisted;      /* how many of its statements have not yet given their sizes, and their rows */
     int64_t shape[B2C_MAX_RANK];
 } b2c_storage;
 
@@ -77,6 +78,7 @@ typedef struct {
     int *first_edge, *edges; /* edges first_edge[c] to first_edge[c + 1] name the readers of the random cell c */
     double *low, *high;
     int has_cycle, has_moving_bounds, widest, most_columns;
+    int tight_colons; /* the kinds of loose range that are read as in JAGS */
     b2c_text notes;
 } b2c_graph;
 
@@ -85,9 +87,7 @@ static inline const b2c_statement *b2c_statement_of(const b2c_graph *graph, int 
 }
 
 static inline int b2c_is_hidden(const b2c_graph *graph, int variable) {
-    for (const char *letter = graph->program->symbols[variable].name; *letter; letter++)
-        if (*letter == '#') return 1;
-    return 0;
+    return graph->program->symbols[variable].is_hidden;
 }
 
 static inline int b2c_is_random(const b2c_graph *graph, const b2c_reference *reference) {
@@ -142,13 +142,18 @@ static inline int b2c_repeats(const b2c_graph *graph, int node, int column) {
     return 1;
 }
 
-/* ---- The stages of bind, in order ---- */
+/* Bind data to a graph that has its program and its arena. It does not return if either is at fault. */
+void b2c_build_graph(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count);
+
+/* ---- Its stages, in order ---- */
 
 void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count); /* list.c */
 void b2c_compute_constants(b2c_graph *graph, b2c_state *state);                           /* constants.c */
 void b2c_check_reads(const b2c_graph *graph);                                             /* checks.c */
 void b2c_assign_roles(b2c_graph *graph);                                                  /* roles.c */
 void b2c_fix_bounds(b2c_graph *graph, b2c_state *state);                                  /* checks.c */
+void b2c_check_random_indices(b2c_graph *graph, b2c_state *state);                        /* indices.c */
+void b2c_note_unread_rows(b2c_graph *graph);                                              /* storage.c */
 
 /* For b2c_assign_roles: link each cell to its readers, then order the nodes. Returns -1, or a node on a logical cycle. */
 int b2c_order_nodes(b2c_graph *graph); /* order.c */

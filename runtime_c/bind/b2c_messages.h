@@ -20,6 +20,9 @@ void b2c_show_source(b2c_message *message);
 void b2c_show_indices(b2c_message *message, const b2c_statement *statement, const double *indices, int depth);
 void b2c_show_node(b2c_message *message, int node);
 
+/* Add a note of the cells of the data that are likeliest to be why a node has no legal value or density. */
+void b2c_show_data(b2c_message *message, int node);
+
 B2C_NORETURN void b2c_raise(b2c_message *message, b2c_error_context *on_error, b2c_status status);
 
 void b2c_say_name(b2c_text *text, const b2c_graph *graph, int variable);

@@ -106,8 +106,13 @@ static int address(b2c_binder *bind, const b2c_reference *reference, const doubl
     const b2c_graph *graph = bind->graph;
     const int variable = reference->variable, rank = graph->program->symbols[variable].rank;
     const b2c_layout *layout = &graph->layout[variable];
-    if (!graph->storage[variable].is_placed) wait_for(bind, variable, -1, reference->place);
+    if (!graph->storage[variable].is_placed) wait_for(bind, variable, B2C_ITS_ADDRESS, reference->place);
+    b2c_storage *storage = &graph->storage[variable];
+    const int is_listing =
+        bind->purpose != B2C_LOCATE; /* locating a row changes nothing, as chains may do it at once */
     int offset = 0, size = 1;
+    for (int depth = 0; is_listing && rank && !storage->is_looped_over && depth < bind->depth; depth++)
+        storage->is_looped_over = at[0] == bind->index[depth] && at[0] == bind->last[depth] && at[0] > 1;
     for (int d = 0, moved = 0; d < rank; d++) {
         const int moves = counts && reference->moving >> d & 1;
         const double count = moves ? at[rank + moved] : 1;
@@ -115,10 +120,11 @@ static int address(b2c_binder *bind, const b2c_reference *reference, const doubl
         const int length = end ? (int)(count + 0.5) : 0;
         offset += (end - length) * layout->stride[d];
         size *= length;
+        if (is_listing && !d && end > storage->rows_read) storage->rows_read = end;
         if (moves) counts[moved++] = length;
     }
     if (size > graph->widest && counts) bind->graph->widest = size;
-    return graph->storage[variable].start + (size ? offset : 0);
+    return storage->start + (size ? offset : 0);
 }
 
 static void measure(b2c_binder *bind, const double *at) {
@@ -175,16 +181,18 @@ void b2c_number(b2c_binder *bind, int column, double number) {
     bind->graph->table[bind->statement].column[column].number[bind->rows - 1] = number;
 }
 
-void b2c_same_size(b2c_binder *bind, int entry, double first, double second) {
+void b2c_same_size(b2c_binder *bind, int entry, double first, double second, const char *cause) {
     first = fmax(first, 0), second = fmax(second, 0);
     if (first == second) return;
     b2c_message message;
     b2c_text *text = b2c_begin(&message, bind->graph, &statement_of(bind)->references[entry].place);
-    if (second == 1)
+    if (cause)
+        b2c_say(text, "%s", cause);
+    else if (second == 1)
         b2c_say(text, "one number is needed here, but there are %.15g", first);
     else
         b2c_say(text, "the sizes %.15g and %.15g should be equal here", first, second);
-    refuse(bind, &message, second == 1 ? "\n  help: a subscript or a loop may be missing" : "");
+    refuse(bind, &message, second == 1 && !cause ? "\n  help: a subscript or a loop may be missing" : "");
 }
 
 double b2c_known(b2c_binder *bind, int entry, const double *at) {
@@ -200,9 +208,13 @@ double b2c_known(b2c_binder *bind, int entry, const double *at) {
 double b2c_extent(b2c_binder *bind, int variable, int dimension) {
     const b2c_storage *storage = &bind->graph->storage[variable];
     if (!storage->is_placed && !(bind->guesses_extents && storage->shape[dimension]))
-        wait_for(bind, variable, -1, statement_of(bind)->place);
+        wait_for(bind, variable, B2C_ITS_SIZE, statement_of(bind)->place);
     return (double)storage->shape[dimension];
 }
+
+double b2c_has_data(const b2c_binder *bind, int variable) { return bind->graph->storage[variable].has_data; }
+
+double b2c_colon_is_tight(const b2c_binder *bind, int kind) { return (bind->graph->tight_colons & kind) != 0; }
 
 int b2c_run_loops(b2c_binder *bind) {
     bind->rows = bind->depth = 0;

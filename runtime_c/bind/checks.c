@@ -87,6 +87,7 @@ static B2C_NORETURN void refuse_observation(const b2c_graph *graph, int node, in
     else
         b2c_say_range(text, graph->low[cell], graph->high[cell]);
     b2c_show_node(&message, node);
+    if (graph->space[B2C_RANDOM].known[cell] != B2C_GIVEN || statement->support.run) b2c_show_data(&message, node);
     if (graph->space[B2C_RANDOM].value[cell] == 0 && graph->low[cell] == 1 && statement->distribution->is_discrete)
         b2c_say(text, "\n  help: categories are numbered from 1; add 1 to the codes");
     raise_at_bind(&message);
@@ -110,6 +111,7 @@ static B2C_NORETURN void refuse_empty_range(const b2c_graph *graph, int node, in
     b2c_say(text, " can have no value: it must be at least %.15g and at most %.15g", graph->low[cell],
             graph->high[cell]);
     b2c_show_node(&message, node);
+    b2c_show_data(&message, node);
     raise_at_bind(&message);
 }
 
@@ -123,11 +125,19 @@ static void try_drawing(const b2c_graph *graph, b2c_state *state, int node) {
     for (int k = 0; k < cells.count; k++) state->value[b2c_cell_at(&cells, k)] = NAN;
     if (is_legal) return;
     b2c_message message;
-    b2c_say(b2c_begin(&message, graph, &statement->place), "%s has illegal parameters", distribution->name);
+    b2c_text *text = b2c_begin(&message, graph, &statement->place);
+    if (statement->if_illegal) {
+        b2c_say(text, "%s", statement->if_illegal);
+        b2c_show_source(&message);
+        b2c_show_data(&message, node);
+        raise_at_bind(&message);
+    }
+    b2c_say(text, "%s has illegal parameters", distribution->name);
     b2c_show_node(&message, node);
     for (int k = 0; k < B2C_MAX_PARAMETERS && distribution->parameters[k]; k++)
         b2c_say(&message.text, "%s%s = %.15g", k ? ", " : "\n  note: here ", distribution->parameters[k],
                 state->parameter[k]);
+    b2c_show_data(&message, node);
     if (*distribution->needs) b2c_say(&message.text, "\n  note: %s needs %s", distribution->name, distribution->needs);
     raise_at_bind(&message);
 }

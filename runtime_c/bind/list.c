@@ -105,11 +105,8 @@ static int one_round(b2c_graph *graph, int guesses_extents) {
 
 static int is_loop_index(const b2c_program *program, const char *name) {
     for (int s = 0; s < program->statement_count; s++)
-        for (const char *index = program->statements[s].loops; index && *index; index += strspn(index, " ")) {
-            const size_t length = strcspn(index, " ");
-            if (!strncmp(index, name, length) && !name[length]) return 1;
-            index += length;
-        }
+        for (int d = 0; d < B2C_MAX_RANK; d++)
+            if (program->statements[s].loops[d] && !strcmp(program->statements[s].loops[d], name)) return 1;
     return 0;
 }
 
@@ -129,45 +126,61 @@ static void suggest_name(b2c_text *text, const b2c_graph *graph, const char *nam
         b2c_say(text, "\n  help: give it in the data, or define it with ~ or <-");
 }
 
-/* Of the things that statements wait for, a missing name is the likeliest root, then a missing value. */
-static int urgency(const b2c_binder *bind) {
+/* Why a statement cannot be listed, from the least to the most likely to be the root of the trouble. */
+typedef enum { KNOCK_ON, CIRCULAR_SIZE, NO_RESPONSE, RANDOM_LIMIT, NO_VALUE, NO_NAME } obstacle;
+
+static int is_stochastic(const b2c_graph *graph, int variable) {
+    for (int s = 0; s < graph->program->statement_count; s++)
+        if (target_of(graph, s) == variable && graph->program->statements[s].kind == B2C_STOCHASTIC) return 1;
+    return 0;
+}
+
+static obstacle obstacle_of(const b2c_binder *bind) {
     const b2c_graph *graph = bind->graph;
-    const b2c_space *space = &graph->space[graph->program->symbols[bind->wait.variable].is_random];
-    if (!has_source(graph, bind->wait.variable)) return 4;
-    if (bind->wait.cell < 0) return 1;
+    const int variable = bind->wait.variable, is_random = graph->program->symbols[variable].is_random;
+    const b2c_space *space = &graph->space[is_random];
+    if (!has_source(graph, variable)) return NO_NAME;
+    if (bind->wait.cell == B2C_ITS_SIZE && is_stochastic(graph, variable) && !b2c_is_hidden(graph, variable))
+        return NO_RESPONSE;
+    if (bind->wait.cell < 0) return CIRCULAR_SIZE;
     const int is_defined = space->logical[bind->wait.cell] >= 0 || space->stochastic[bind->wait.cell] >= 0;
-    return !is_defined && !graph->storage[bind->wait.variable].unlisted ? 3 : 2;
+    return !is_defined && !graph->storage[variable].unlisted ? NO_VALUE : is_random ? RANDOM_LIMIT : KNOCK_ON;
 }
 
 static B2C_NORETURN void refuse_to_wait(b2c_graph *graph, const b2c_array *data, int count) {
-    b2c_binder bind = {.graph = graph}, worst = bind;
-    int most = 0;
+    static const char *const causes[][2] = {
+        [KNOCK_ON] = {" is defined in terms of itself", NULL},
+        [CIRCULAR_SIZE] = {" has a size that depends on itself", "write out its ranges, such as 1:N"},
+        [NO_RESPONSE] =
+            {" is not in the data, and its size is needed here",
+             "give it in the data, with NA for any cell that is not observed; or write the size as a number"},
+        [RANDOM_LIMIT] = {" depends on an unknown, but the data must fix loops, ranges, `if` and indices on the left",
+                          "use fixed limits, and switch terms on or off with step() or ifelse()"},
+        [NO_VALUE] = {" is needed as a limit or an index, but it is NA or not defined", NULL},
+        [NO_NAME] = {" is neither defined in the model nor given in the data", NULL},
+    };
+    b2c_binder bind = {.graph = graph}, worst = {.graph = NULL};
+    obstacle most = KNOCK_ON;
     for (bind.statement = 0; bind.statement < graph->program->statement_count; bind.statement++) {
         const b2c_table *table = &graph->table[bind.statement];
         if (table->is_measured && table->is_listed) continue;
         advance(&bind, table->is_measured ? B2C_LIST_ROWS : B2C_MEASURE);
-        if (urgency(&bind) > most) most = urgency(&bind), worst = bind;
+        if (!worst.graph || obstacle_of(&bind) > most) most = obstacle_of(&bind), worst = bind;
     }
-    if (most < 3) b2c_check_reads(graph);
-    const b2c_place *use = most == 4 ? b2c_first_use(graph, worst.wait.variable) : NULL;
+    if (most < NO_VALUE) b2c_check_reads(graph);
+    const b2c_place *use = most == NO_NAME ? b2c_first_use(graph, worst.wait.variable) : NULL;
     const int is_whole_statement = worst.wait.place.length == graph->program->statements[worst.statement].place.length;
     b2c_message message;
     b2c_text *text = b2c_begin(&message, graph, use && is_whole_statement ? use : &worst.wait.place);
-    if (most == 2 || most == 3)
+    if (worst.wait.cell >= 0)
         b2c_say_cell(text, graph, worst.wait.variable, worst.wait.cell);
     else
         b2c_say_name(text, graph, worst.wait.variable);
-    static const char *const causes[] = {
-        " has a size that depends on itself",
-        " depends on an unknown, but the data must fix loops, ranges, `if` and indices on the left",
-        " is needed as a limit or an index, but it is NA or not defined",
-        " is neither defined in the model nor given in the data",
-    };
-    b2c_say(text, "%s", causes[most - 1]);
-    b2c_show_indices(&message, &graph->program->statements[worst.statement], worst.index, most == 4 ? 0 : worst.depth);
-    if (most == 1) b2c_say(text, "\n  help: write out its ranges, such as 1:N");
-    if (most == 2) b2c_say(text, "\n  help: use fixed limits, and switch terms on or off with step() or ifelse()");
-    if (most == 4) suggest_name(text, graph, graph->program->symbols[worst.wait.variable].name, data, count);
+    b2c_say(text, "%s", causes[most][0]);
+    b2c_show_indices(&message, &graph->program->statements[worst.statement], worst.index,
+                     most == NO_NAME || most == NO_RESPONSE ? 0 : worst.depth);
+    if (causes[most][1]) b2c_say(text, "\n  help: %s", causes[most][1]);
+    if (most == NO_NAME) suggest_name(text, graph, graph->program->symbols[worst.wait.variable].name, data, count);
     b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
 }
 

@@ -44,15 +44,12 @@ void b2c_show_source(b2c_message *message) {
 }
 
 void b2c_show_indices(b2c_message *message, const b2c_statement *statement, const double *indices, int depth) {
-    const char *name = statement->loops, *joint = "\n  note: this happens at ";
+    const char *joint = "\n  note: this happens at ";
     b2c_show_source(message);
     for (int d = 0; d < depth; d++) {
-        const size_t length = strcspn(name, " ");
-        if (!memchr(name, '#', length)) {
-            b2c_say(&message->text, "%s%.*s = %.15g", joint, (int)length, name, indices[d]);
-            joint = ", ";
-        }
-        name += length + (name[length] == ' ');
+        if (!statement->loops[d]) continue;
+        b2c_say(&message->text, "%s%s = %.15g", joint, statement->loops[d], indices[d]);
+        joint = ", ";
     }
 }
 
@@ -76,8 +73,7 @@ void b2c_raise(b2c_message *message, b2c_error_context *on_error, b2c_status sta
 }
 
 void b2c_say_name(b2c_text *text, const b2c_graph *graph, int variable) {
-    const char *name = graph->program->symbols[variable].name;
-    b2c_say(text, "%.*s", (int)strcspn(name, "#"), name);
+    b2c_say(text, "%s", graph->program->symbols[variable].name);
 }
 
 static int index_of(const b2c_graph *graph, int variable, int cell, int d) {
@@ -131,7 +127,7 @@ void b2c_say_source(b2c_text *text, const b2c_graph *graph, b2c_place place) {
 
 static int least(int a, int b) { return a < b ? a : b; }
 
-/* Levenshtein's distance, doubled, with 1 for a change of case or between '.' and '_'. */
+/* Levenshtein's distance, doubled, with 1 for a change of case or between '.' and '_'. One digit for another is no slip. */
 int b2c_name_distance(const char *a, const char *b) {
     const size_t m = strlen(a), n = strlen(b);
     int cost[LONGEST_NAME + 1];
@@ -142,7 +138,8 @@ int b2c_name_distance(const char *a, const char *b) {
         cost[0] = 2 * (int)i;
         for (size_t j = 1; j <= n; j++) {
             const int x = (unsigned char)a[i - 1], y = (unsigned char)b[j - 1], above = cost[j];
-            const int change = x == y ? 0 : tolower(x) == tolower(y) || (ispunct(x) && ispunct(y)) ? 1 : 2;
+            const int is_style = tolower(x) == tolower(y) || (ispunct(x) && ispunct(y));
+            const int change = x == y ? 0 : is_style ? 1 : isdigit(x) && isdigit(y) ? UNLIKE : 2;
             cost[j] = least(diagonal + change, 2 + least(above, cost[j - 1]));
             diagonal = above;
         }

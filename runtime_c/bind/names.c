@@ -1,13 +1,11 @@
 /* What can be said of a model's variables before there are any data. */
-#include <string.h>
-
 #include "b2c.h"
 #include "b2c_generated.h"
 
 int b2c_list(const b2c_program *program, int number, b2c_name *name) {
     int variable = 0;
     for (; variable < program->symbol_count; variable++)
-        if (!strchr(program->symbols[variable].name, '#') && number-- == 0) break;
+        if (!program->symbols[variable].is_hidden && number-- == 0) break;
     if (variable == program->symbol_count) return 0;
     *name = (b2c_name){program->symbols[variable].name, program->symbols[variable].rank, 0, 0};
     for (int s = 0; s < program->statement_count; s++) {

@@ -53,7 +53,7 @@ static void refuse_near_miss(const b2c_graph *graph, const char *unused) {
         const b2c_reference *target = graph->program->statements[s].references;
         const char *name = graph->program->symbols[target->variable].name;
         if (graph->program->statements[s].kind != B2C_STOCHASTIC || graph->storage[target->variable].given ||
-            !is_same_but_for_style(name, unused))
+            b2c_is_hidden(graph, target->variable) || !is_same_but_for_style(name, unused))
             continue;
         b2c_message message;
         b2c_say(b2c_begin(&message, graph, &target->place),
@@ -117,6 +117,11 @@ static B2C_NORETURN void refuse_shape(const b2c_graph *graph, int variable) {
         b2c_say(text, "the model uses it as one number");
     }
     if (place) b2c_show_source(&message);
+    if (symbol->is_guessed)
+        b2c_say(text,
+                "\n  help: the model was compiled without %s, and its text does not show the shape; compile it with "
+                "the data, or write subscripts such as %s[] or %s[,]",
+                symbol->name, symbol->name, symbol->name);
     b2c_raise(&message, graph->arena->on_error, B2C_BAD_INPUT);
 }
 
@@ -184,5 +189,25 @@ void b2c_place_variable(b2c_graph *graph, int variable) {
     for (int k = 0; storage->given && k < storage->size; k++) {
         space->value[storage->start + k] = storage->given->values[k];
         space->known[storage->start + k] = isnan(storage->given->values[k]) ? B2C_NOT_KNOWN : B2C_GIVEN;
+        storage->has_data |= !isnan(storage->given->values[k]);
     }
+}
+
+static int has_unread_rows(const b2c_graph *graph, int variable) {
+    const b2c_storage *storage = &graph->storage[variable];
+    if (!storage->given || !storage->is_looped_over) return 0;
+    for (int k = storage->rows_read * graph->layout[variable].stride[0]; k < storage->size; k++)
+        if (!isnan(storage->given->values[k])) return 1;
+    return 0;
+}
+
+void b2c_note_unread_rows(b2c_graph *graph) {
+    const char *joint = "the loops stop before the end of the data: they read ";
+    for (int v = 0; v < graph->program->symbol_count; v++) {
+        if (!has_unread_rows(graph, v)) continue;
+        b2c_say(&graph->notes, "%s%d of the %d rows of %s", joint, graph->storage[v].rows_read,
+                graph->layout[v].extent[0], graph->program->symbols[v].name);
+        joint = ", ";
+    }
+    if (*joint == ',') b2c_say(&graph->notes, "\n");
 }

@@ -1,7 +1,7 @@
 /* Logical nodes that must always be equal, such as a transition matrix that is written out for each animal.
  *
- * Two rows of a statement are twins if all that they read is equal. Whatever reads a twin is pointed at the first of its
- * kind, so the others leave the sampler, and the rows that read them become identical and are merged in their turn. */
+ * This is value numbering: two rows of a statement are equal if all that they read is. Readers are pointed at the first
+ * of each kind, so the others leave the sampler, and the rows that read them become identical and are merged in their turn. */
 #include "bind/b2c_graph.h"
 
 typedef struct {
@@ -88,7 +88,7 @@ static void redirect(matcher *match, int node, int column) {
     *cell = first;
 }
 
-static int can_be_twin(const b2c_graph *graph, int node) {
+static int can_be_merged(const b2c_graph *graph, int node) {
     const b2c_statement *statement = b2c_statement_of(graph, node);
     return statement->kind == B2C_LOGICAL && !(statement->flags & B2C_NOISY);
 }
@@ -98,7 +98,7 @@ int b2c_merge_common_subexpressions(b2c_graph *graph) {
     for (int node = 0; node < graph->statement_of.count; node++) {
         const b2c_statement *statement = b2c_statement_of(graph, node);
         if (!(graph->role[node] & B2C_IS_NEEDED)) continue;
-        computed += (size_t)can_be_twin(graph, node);
+        computed += (size_t)can_be_merged(graph, node);
         for (int c = 1; c < statement->column_count; c++)
             entries += (size_t)is_matched_slice(&statement->references[c]);
     }
@@ -112,10 +112,10 @@ int b2c_merge_common_subexpressions(b2c_graph *graph) {
         if (!(graph->role[node] & B2C_IS_NEEDED)) continue;
         for (int column = 1; column < b2c_statement_of(graph, node)->column_count; column++)
             redirect(&match, node, column);
-        if (!can_be_twin(graph, node)) continue;
+        if (!can_be_merged(graph, node)) continue;
         const b2c_cells own = b2c_cells_of(graph, node, 0),
-                        twin = b2c_cells_of(graph, first_equal(&match, node, WHOLE_ROW), 0);
-        for (int c = 0; c < own.count; c++) match.first[b2c_cell_at(&own, c)] = b2c_cell_at(&twin, c);
+                        earliest = b2c_cells_of(graph, first_equal(&match, node, WHOLE_ROW), 0);
+        for (int c = 0; c < own.count; c++) match.first[b2c_cell_at(&own, c)] = b2c_cell_at(&earliest, c);
     }
     b2c_release(graph->arena, match.first);
     b2c_release(graph->arena, match.met);

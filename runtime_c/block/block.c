@@ -39,7 +39,7 @@ void b2c_find_pulls(b2c_chain *chain) {
     b2c_clear(chain->state.adjoint, &block->adjoints);
     if (block->forest.subtrees.count) b2c_forest_gradient(chain);
     for (const b2c_step *step = block->gradient.at; step != block->gradient.at + block->gradient.count; step++)
-        if (!b2c_is_hidden(graph, graph->table[step->statement].statement->references->variable))
+        if (!(graph->table[step->statement].statement->flags & B2C_FIELD_PRIOR))
             step->run(&chain->state, step->rows);
     b2c_run_steps(&block->backward, &chain->state);
 }

@@ -80,11 +80,10 @@ static B2C_NORETURN void refuse_start(b2c_chain *chain, int node) {
     b2c_run_node(graph, &chain->state, &statement->draw, node);
     b2c_message message;
     b2c_text *text = b2c_begin(&message, graph, &statement->place);
-    if (b2c_is_hidden(graph, cells.reference->variable)) {
-        b2c_say(text,
-                "this distribution's arguments are not legal: a precision must be above 0, and a map must list each "
-                "pair of neighbours from both sides, with one weight");
+    if (statement->if_illegal) {
+        b2c_say(text, "%s", statement->if_illegal);
         b2c_show_source(&message);
+        b2c_show_data(&message, node);
         b2c_raise(&message, &chain->on_error, B2C_NO_START);
     }
     b2c_say(text, "no values of the unknowns were found that allow ");
@@ -94,10 +93,11 @@ static B2C_NORETURN void refuse_start(b2c_chain *chain, int node) {
     for (int k = 0; k < B2C_MAX_PARAMETERS && distribution->parameters[k]; k++)
         b2c_say(text, "%s%s = %.6g", k ? ", " : "\n  note: the last try had ", distribution->parameters[k],
                 chain->state.parameter[k]);
+    b2c_show_data(&message, node);
     if (is_illegal && *distribution->needs)
         b2c_say(text, "\n  note: %s needs %s", distribution->name, distribution->needs);
     if (is_illegal)
-        b2c_say(text, "\n  help: look for a log or a root of a negative number, 0/0, or a random index out of range");
+        b2c_say(text, "\n  help: look for a log or a root of a negative number, or a division by 0");
     b2c_raise(&message, &chain->on_error, B2C_NO_START);
 }
 

@@ -59,7 +59,7 @@ void b2c_draw_multinomial(b2c_rng *rng, const double *weights, int n, double tot
         sum += weight;
         x[i] = weight > 0 ? weight / sum : 0;
     }
-    if (!b2c_is_positive(sum) || !b2c_is_count(total)) {
+    if (!(b2c_is_positive(sum) || (sum == 0 && total == 0)) || !b2c_is_count(total)) {
         fill(x, n, NAN);
         return;
     }

@@ -105,36 +105,47 @@ static double gamma_upper_tiny_shape(double x, double shape) {
     return -expm1(log_leading) - exp(log_leading) * shape * sum;
 }
 
-/* The series and continued fraction of Abramowitz and Stegun, 6.5.29 and 6.5.31. */
+/* The lower tail if x < shape + 1, and otherwise the upper, as a multiple of the Poisson term: the series and continued
+ * fraction of Abramowitz and Stegun, 6.5.29 and 6.5.31. */
+static double gamma_tail_factor(double x, double shape) {
+    if (x < shape + 1) {
+        double sum = 1;
+        for (double n = 1, term = 1; term > sum * DBL_EPSILON / 16 && n < MOST_TERMS; n++)
+            sum += term *= x / (shape + n);
+        return sum;
+    }
+    double b = x + 1 - shape;
+    fraction f = {b, b, 0};
+    for (int n = 1; n < MOST_TERMS && extend_fraction(&f, n * (shape - n), b + 2 * n); n++) {
+    }
+    return shape / f.value;
+}
+
 double b2c_gamma_cdf(double x, double shape, double upper) {
     if (isnan(x) || !b2c_is_positive(shape)) return NAN;
     if (x <= 0 || x == INFINITY) return as_tail(x > 0, 0, upper);
     if (shape > 1e5) return gamma_cdf_large_shape(x, shape, upper);
     if (shape < 1e-3 && x < 2) return as_tail(gamma_upper_tiny_shape(x, shape), 1, upper);
     double leading = exp(b2c_log_poisson_term(shape, x));
-    if (x < shape + 1) {
-        double sum = 1;
-        for (double n = shape + 1, term = 1; term > sum * DBL_EPSILON / 16; n++) sum += term *= x / n;
-        return as_tail(leading * sum, 0, upper);
-    }
-    double b = x + 1 - shape;
-    fraction f = {b, b, 0};
-    for (int n = 1; leading > 0 && n < MOST_TERMS && extend_fraction(&f, n * (shape - n), b + 2 * n); n++) {
-    }
-    return as_tail(leading * shape / f.value, 1, upper);
+    return as_tail(leading > 0 ? leading * gamma_tail_factor(x, shape) : 0, x >= shape + 1, upper);
 }
 
-/* The continued fraction of DiDonato and Morris (1992), for x below the mean; y is 1 - x. */
-static double beta_lower_tail(double x, double y, double a, double b) {
-    double leading = exp(b2c_log_binomial_term(a, b, x, y)) * (b / (a + b)), shortfall = a * y - b * x + 1;
-    if (leading == 0) return 0;
+/* The lower tail as a multiple of the binomial term, for x below the mean; y is 1 - x. It is the continued fraction of
+ * DiDonato and Morris (1992). */
+static double beta_tail_factor(double x, double y, double a, double b) {
+    double shortfall = a * y - b * x + 1;
     fraction f = {shortfall / (a + 1), shortfall / (a + 1), 0}; /* with a factor of a taken out */
     for (double m = 1; m < MOST_TERMS; m++) {
         double odd = a + (2 * m - 1), even = m * ((b - m) * x / odd);
         double numerator = (m == 1 ? 1 : a + (m - 1)) * ((a + b + (m - 1)) * x / odd) * even;
         if (!extend_fraction(&f, numerator, m + even + (a + m) / (odd + 2) * (shortfall + m * (1 + y)))) break;
     }
-    return leading / f.value;
+    return b / (a + b) / f.value;
+}
+
+static double beta_lower_tail(double x, double y, double a, double b) {
+    double leading = exp(b2c_log_binomial_term(a, b, x, y));
+    return leading == 0 ? 0 : leading * beta_tail_factor(x, y, a, b);
 }
 
 /* x + y = 1, and the smaller is accurate. */
@@ -161,4 +172,30 @@ double b2c_t_cdf(double x, double k) {
     double tails = beta_tail(1 / (1 + square), square / (1 + square), k / 2, 0.5, 0);
     if (size > capped) tails *= pow(capped / size, k); /* a power law, out where the square might overflow */
     return x > 0 ? 1 - tails / 2 : tails / 2;
+}
+
+/* A tail below this may have underflowed, so its logarithm comes from the leading term. */
+#define FAR_TAIL 1e-280
+
+double b2c_log_gamma_cdf(double x, double shape, double upper) {
+    const double tail = b2c_gamma_cdf(x, shape, upper);
+    if (!(tail < FAR_TAIL && x > 0 && x < INFINITY) || (x >= shape + 1) != (upper != 0)) return log(tail);
+    return b2c_log_poisson_term(shape, x) + log(gamma_tail_factor(x, shape));
+}
+
+static double log_beta_lower_tail(double x, double y, double a, double b) {
+    return b2c_log_binomial_term(a, b, x, y) + log(beta_tail_factor(x, y, a, b));
+}
+
+double b2c_log_beta_cdf(double x, double a, double b, double upper) {
+    const double tail = b2c_beta_cdf(x, a, b, upper);
+    if (!(tail < FAR_TAIL && x > 0 && x < 1)) return log(tail);
+    return upper ? log_beta_lower_tail(1 - x, x, b, a) : log_beta_lower_tail(x, 1 - x, a, b);
+}
+
+double b2c_log_t_cdf(double x, double k) {
+    const double tail = b2c_t_cdf(x, k), square = x * x / k;
+    if (!(tail < FAR_TAIL && square < INFINITY)) return log(tail);
+    if (k > 1e20) return b2c_scalar_log_phi(x);
+    return log_beta_lower_tail(1 / (1 + square), square / (1 + square), k / 2, 0.5) - log(2);
 }

@@ -89,13 +89,7 @@ typedef struct {
 static void bind(binding *work, b2c_model *model, const b2c_array *data, int count, const char *options) {
     b2c_graph *graph = &model->graph;
     b2c_state state = {.rng = &work->rng};
-    graph->notes = b2c_new_text(&model->arena, 1 << 12);
-    b2c_list_rows(graph, &state, data, count);
-    b2c_check_reads(graph);
-    b2c_assign_roles(graph);
-    b2c_fix_bounds(graph, &state);
-    if (state.has_left_table)
-        b2c_say(&graph->notes, "interp.lin was asked outside its table, and gave the value at the nearer end\n");
+    b2c_build_graph(graph, &state, data, count);
     for (int v = 0; v < graph->program->symbol_count; v++) graph->storage[v].given = NULL;
     model->plane_size = (graph->space[B2C_RANDOM].size + 2 * B2C_LANES) & -B2C_LANES;
 

@@ -3,18 +3,32 @@
 
 #include "routines/b2c_views.h"
 
-/* Give each item an exponential clock with its weight as the rate. The chosen ones must all ring before the first of
+/* The logarithms of the elementary symmetric polynomials of the weights, up to this degree (Chen, Dempster and Liu 1994).
+ * Adding one weight w takes e[k] to e[k] + w e[k - 1]. */
+static double log_subset_total(const b2c_view *weights, int first, int degree, double *log_e) {
+    for (int k = 0; k <= degree; k++) log_e[k] = k ? -INFINITY : 0;
+    for (int i = first; i < weights->rows; i++)
+        for (int k = degree; k > 0; k--) {
+            const double more = log_e[k - 1] + log(element(weights, i));
+            if (more != -INFINITY) log_e[k] = fmax(log_e[k], more) + log1p(exp(-fabs(log_e[k] - more)));
+        }
+    return log_e[degree];
+}
+
+/* The conditional Bernoulli distribution: the chance of a set is proportional to the product of its weights. */
+static double conditional_log_density(b2c_state *state, const b2c_view *chosen, const b2c_view *weights, int count) {
+    double sum = 0;
+    for (int i = 0; i < chosen->rows; i++) sum += element(chosen, i) ? log(element(weights, i)) : 0;
+    return sum - log_subset_total(weights, 0, count, state->work);
+}
+
+/* Draws in succession. Give each item an exponential clock with its weight as the rate. The chosen ones must all ring before the first of
  * the rest, at the time t / rest. The integral over log t is so smooth that the trapezium rule is exact to rounding. */
-void b2c_sample_log_density(b2c_state *state, const b2c_view *views) {
-    const b2c_view *chosen = &views[1], *weights = &views[2];
-    double rest = 0, count = 0, result = -INFINITY;
-    int is_legal = chosen->rows == weights->rows;
-    for (int i = 0; i < chosen->rows && is_legal; i++) {
-        is_legal = element(weights, i) >= 0 && (element(chosen, i) == 0 || element(chosen, i) == 1);
-        rest += (1 - element(chosen, i)) * element(weights, i), count += element(chosen, i);
-    }
+static double successive_log_density(const b2c_view *chosen, const b2c_view *weights, int count) {
+    double rest = 0, result = -INFINITY;
+    for (int i = 0; i < chosen->rows; i++) rest += (1 - element(chosen, i)) * element(weights, i);
     const double step = 0.25 / sqrt(1 + count);
-    for (double log_t = log(40 + 4 * count); log_t > -32 && is_legal; log_t -= step) {
+    for (double log_t = log(40 + 4 * count); log_t > -32; log_t -= step) {
         const double t = exp(log_t);
         double term = log(step) + log_t - t;
         for (int i = 0; i < chosen->rows; i++)
@@ -22,11 +36,41 @@ void b2c_sample_log_density(b2c_state *state, const b2c_view *views) {
         if (term < result - 35 || term == -INFINITY) break;
         result = fmax(result, term) + log1p(exp(-fabs(result - term)));
     }
-    (void)state;
-    copy_out(views, &result, is_legal);
+    return result;
+}
+
+/* The last argument, here and below, says whether the sample is observed, and so which of those two it has. */
+void b2c_sample_log_density(b2c_state *state, const b2c_view *views) {
+    const b2c_view *chosen = &views[1], *weights = &views[2];
+    int count = 0, is_legal = chosen->rows == weights->rows;
+    for (int i = 0; i < chosen->rows && is_legal; i++) {
+        is_legal = element(weights, i) >= 0 && (element(chosen, i) == 0 || element(chosen, i) == 1);
+        count += element(chosen, i) == 1;
+    }
+    const double result = !is_legal               ? NAN
+                          : element(&views[3], 0) ? conditional_log_density(state, chosen, weights, count)
+                                                  : successive_log_density(chosen, weights, count);
+    copy_out(views, &result, 1);
+}
+
+static void draw_conditional(b2c_state *state, const b2c_view *views) {
+    const b2c_view *weights = &views[1];
+    double left = element(&views[2], 0), *x = state->work, *log_e = x + weights->rows;
+    int is_legal = left >= 0 && left <= weights->rows;
+    for (int i = 0; i < weights->rows && is_legal; i++) {
+        const double without = log_subset_total(weights, i + 1, (int)left, log_e);
+        const double with = left >= 1 ? log(element(weights, i)) + log_e[(int)left - 1] : -INFINITY;
+        is_legal = !isnan(with - without);
+        left -= x[i] = b2c_uniform(state->rng) * (1 + exp(without - with)) < 1;
+    }
+    copy_out(views, x, is_legal);
 }
 
 void b2c_draw_sample(b2c_state *state, const b2c_view *views) {
+    if (element(&views[3], 0)) {
+        draw_conditional(state, views);
+        return;
+    }
     double *weights = copy_in(&views[1], state->work),
            *x = memset(weights + views->rows, 0, (size_t)size_of(views) * sizeof *x);
     int last = 0;

@@ -10,22 +10,24 @@ static double raised(double x, double power) {
     return power < 0 ? 1 / y : y;
 }
 
-static double collected_density(const double *c, double t, int is_on_log_scale) {
+/* Powers count from their values at x0, with x - x0 taken out as a factor. Under a near-exact fit the coefficients are
+ * huge, and the powers themselves would cancel to rounding noise. */
+static double collected_density(const double *c, double t, int is_on_log_scale, double x0) {
     const double x = is_on_log_scale ? exp(t) : t;
     double sum = (is_on_log_scale ? (c[LOG] + 1) * t : 0) + (c[LOG1M] ? c[LOG1M] * log1p(-x) : 0);
-    for (int b = 0; b < POWER_COUNT; b++) sum += c[b] ? c[b] * raised(x, POWERS[b]) : 0;
-    return sum;
+    if (c[0] || c[1]) sum -= (x - x0) / x / x0 * (c[1] + (c[0] ? c[0] * (1 / x + 1 / x0) : 0));
+    return sum + (x - x0) * (c[2] + c[3] * (x + x0));
 }
 
 /* With no standard form, the coefficients still make each evaluation cost the same for any amount of data. */
 static double slice_collected(b2c_chain *chain, const double *c, double x, double low, double high, double *scale) {
     const int is_log = low >= 0 && (c[0] || c[1] || c[LOG]) && x > 0;
-    const double start = is_log ? log(x) : x;
+    const double start = is_log ? log(x) : x, x0 = is_log ? exp(start) : x;
     b2c_slice slice;
     if (is_log) low = log(fmax(low, B2C_SMALLEST_DRAW)), high = log(high);
-    double t =
-        b2c_slice_begin(&slice, &chain->rng, start, collected_density(c, start, is_log), 1.4 * *scale, low, high, 0);
-    while (!b2c_slice_next(&slice, &chain->rng, collected_density(c, t, is_log), &t)) continue;
+    double t = b2c_slice_begin(&slice, &chain->rng, start, collected_density(c, start, is_log, x0), 1.4 * *scale, low,
+                               high, 0);
+    while (!b2c_slice_next(&slice, &chain->rng, collected_density(c, t, is_log, x0), &t)) continue;
     b2c_learn_scale(chain, scale, t - start);
     return is_log ? exp(t) : t;
 }

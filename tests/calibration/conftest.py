@@ -41,7 +41,7 @@ class Case(NamedTuple):
     def scratch_build(self):
         """Past the cache of models, which must never hold a planted error under a real model's name."""
         text = f"model {{ {self.code} }}"
-        code = translate(document_from_text(text).program, None, {}).code
+        code = translate(document_from_text(text).program, None, {})
         return bugs2c.load(builder.build_library("planted", code, find_toolchain(), builder.Stored(text)).library)
 
     def calibrate(self, simulations, model=None):

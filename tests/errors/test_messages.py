@@ -8,14 +8,20 @@ import bugs2c
 NA = np.nan
 GROUPS = "for (i in 1:2) { y[i] ~ dnorm(a[g[i]], 1)  a[i] ~ dnorm(0, 1) }"
 LINE = "for (i in 1:N) { y[i] ~ dnorm(b * x[i], 1) }  b ~ dnorm(0, 1)"
+PICK = "k ~ {}  y <- a[k]"
+WEIGHTED = "m ~ dnorm(0, 1)  for (i in 1:2) {{ w[i] <- {}  y[i] ~ dnorm(m, w[i]) }}"
 CAR = "s[1:3] ~ car.normal(adj[], w[], num[], 1)"
 MAP = {"adj": [2, 1, 3, 2], "w": [1, 1, 1, 1], "num": [1, 2, 1]}
 
 FROM_THE_TEXT = [
     ("", "", "the model has no statements"),
-    ("y ~ rnorm(0, 1)", "rnorm(0, 1)", "no distribution called rnorm|did you mean dnorm?"),
-    ("y ~ dcauchy(0, 1)", "dcauchy(0, 1)", "use dt(mu, tau, 1)"),
-    ("y <- inprd(a, b)", "inprd(a, b)", "no function called inprd|did you mean inprod?"),
+    (
+        "y ~ rnorm(0, 1)",
+        "rnorm(0, 1)",
+        "no distribution called rnorm|did you mean dnorm(mu, tau), normal with mean mu and variance 1/tau?",
+    ),
+    ("y ~ dcauchy(0, 1)", "dcauchy(0, 1)", "use dt(location, 1 / scale^2, 1)"),
+    ("y <- inprd(a, b)", "inprd(a, b)", "no function called inprd|did you mean inprod(a[], b[])"),
     ("y <- xlogy(1, 2)", "xlogy(1, 2)", "no function called xlogy"),
     *((f"y <- {name}(a)", f"{name}(a)", f"{name} is not supported") for name in ("ode", "integral", "mexp")),
     *((f"y ~ {name}(a)", f"{name}(a)", f"{name} is not supported") for name in ("dmstate", "dstable", "dgumbel")),
@@ -31,20 +37,19 @@ FROM_THE_TEXT = [
     ("for (i in 1:2) { y[i] <- i[1] }", "i[1]", "cannot have subscripts"),
     ("for (i in 1:2) { i <- 1 }", "i", "cannot be defined"),
     ("for (i in 1:2) { for (i in 1:2) { y <- 1 } }", "for (i in 1:2) { y <- 1 }", "index of an outer loop"),
-    ("for (i in A[, ]) { y[i] <- 1 }", "A[, ]", "a range or a vector"),
+    ("for (i in A[1:2, 1:2]) { y[i] <- 1 }", "A[1:2, 1:2]", "a vector is needed"),
     ("y[k[]] ~ ddirch(a[])", "y[k[]]", "must lie in a range|copy from that"),
-    ("y <- x[A[, ]]", "x[A[, ]]", "one number or a vector"),
-    ("k ~ dbern(0.5)  y <- a[k]", "k", "k can be 0|write k + 1"),
-    ("k ~ dunif(1, 3)  y <- a[k]", "k", "must be a whole number, but k has dunif"),
+    ("y <- x[A[1:2, 1:2]]", "x[A[1:2, 1:2]]", "a vector is needed"),
+    ("y <- sum(x[a + 1:3])", "a + 1:3", "two meanings|a + (1:3)|(a + 1):3"),
     ("y <- sum(1:1.0E11)", "1:1.0E11", "the limit"),
     ("y <- x[1:2] + x[1:3]", "x[1:2] + x[1:3]", "the sizes 2 and 3 should be equal"),
-    ("y <- A[, ] + x[]", "A[, ] + x[]", "2 dimensions meets one of 1"),
+    ("y <- A[1:2, 1:2] + x[]", "A[1:2, 1:2] + x[]", "a vector is needed"),
     ("y <- 2 %*% x[]", "2 %*% x[]", "takes vectors and matrices"),
     ("y <- logdet(x[])", "x[]", "must be a matrix"),
-    ("y ~ dcat(A[, ])", "dcat(A[, ])", "p must be a vector"),
+    ("y ~ dcat(A[1:2, 1:2])", "A[1:2, 1:2]", "a vector is needed"),
     ("y ~ dnorm(x[1:2], 1)", "x[1:2]", "one number is needed here"),
     ("y[1:2] ~ dnorm(0, 1)", "y[1:2]", "one number at a time|write a loop"),
-    ("y[1] ~ ddirch(a[])", "y[1]", "several cells on its left"),
+    ("y[1] ~ ddirch(a[1:2])", "y[1]", "several cells on its left"),
     ("y[1:2] ~ dwish(R[, ], 3)", "y[1:2]", "has 1 dimension, but the right side has 2"),
     ("y[1:2] ~ ddirch(a[]) T(0, 1)", "T(0, 1)", "ddirch cannot be bounded"),
     (f"{CAR} I(0, )", "I(0, )", "car.normal cannot be bounded"),
@@ -100,6 +105,30 @@ FROM_THE_DATA = [
     ("var y[3]; model { y[1] ~ dexp(1) }", {"y": [1, 2]}, "y[3]", "declared as a vector of 3"),
     ("data { z <- m } model { m ~ dexp(1) }", {}, "z <- m", "the data do not fix its value"),
     ("m ~ dexp(1)  y ~ dnorm(m, t)", {"y": 1, "t": -1}, "y ~ dnorm(m, t)", "tau = -1|tau above 0"),
+    ("y ~ dcat(A[, ])", {"A": np.eye(2)}, "A[, ]", "a vector is needed"),
+    (PICK.format("dbern(0.5)"), {"a": [1, 2]}, "a[k]", "k can be 0|indices start at 1|add 1"),
+    (PICK.format("dunif(1, 2)"), {"a": [1, 2]}, "a[k]", "must be a whole number"),
+    (PICK.format("dcat(p[])"), {"a": [1, 2], "p": [1, 1, 0, 1e-9, 0]}, "a[k]", "k can be 4|ends at 2"),
+    (PICK.format("dcat(p[])"), {"a": [1, NA, 3], "p": [1, 1, 1]}, "a[k]", "k can be 2|a[2], which is NA"),
+    (PICK.format("dcat(p[])  p ~ ddirch(c(1, 1, 1))"), {"a": [1, 2]}, "a[k]", "k can be 3"),
+    (PICK.format("dpois(1) T(1, )"), {"a": np.ones(40)}, "a[k]", "k can be 41|T()"),
+    (PICK.format("dexp(1)"), {"a": [1, 2], "k": 1.5}, "a[k]", "whole number|k = 1.5"),
+    ("z ~ dbin(0.5, 2)  k <- z + sum(c(0, 1))  y <- a[k] + k", {"a": [1, 2]}, "a[k]", "z can be 2"),
+    ("k ~ dcat(c(1, 1, 1))  y ~ dcat(P[k, ])", {"P": np.eye(2)}, "P[k, ]", "k can be 3"),
+    ("for (i in 1:length(y)) { y[i] ~ dexp(1) }", {}, "", "y is not in the data"),
+    ("M <- N - 1  N <- length(y)  for (i in 1:M) { y[i] ~ dexp(1) }", {}, "", "y is not in the data"),
+    ("n <- length(x[])", {}, "", "x is neither defined in the model nor given"),
+    (WEIGHTED.format("1 / pow(s[i], 2)"), {"y": [1, 2], "s": [1, 0]}, "", "comes from s[2] = 0"),
+    (WEIGHTED.format("log(s[i]) * exp(m)"), {"y": [1, 2], "s": [2, -3]}, "", "comes from s[2] = -3"),
+    (WEIGHTED.format("s[i] * exp(m)"), {"y": [1, 2], "s": [2, -3]}, "", "s[2] = -3"),
+    ("for (i in 1:2) { z[i] <- log(y[i])  z[i] ~ dnorm(0, 1) }", {"y": [1, 0]}, "", "comes from y[2] = 0"),
+    (
+        "W ~ dscaled.wishart(s[], 2)  y ~ dmnorm(s[], W)",
+        {"s": [1, 0], "y": [1, 1]},
+        "",
+        "dscaled.wishart has|s above 0",
+    ),
+    ("y ~ dnorm(a + 1, 1)", {"a": [1, 2]}, "", "compiled without a"),
     (CAR, MAP | {"adj": [2, 1, 3, 1]}, CAR, "from both sides"),
     (CAR, MAP | {"num": [1, 2, 1, 0]}, CAR, "the sizes 3 and 4"),
     (CAR, MAP | {"s": [1, 0, -1]}, CAR, "can only be a prior"),
@@ -136,3 +165,10 @@ def test_a_list_that_starts_a_prediction_must_be_labelled():
     with pytest.raises(bugs2c.BugsError, match="could be data or initial values"):
         bugs2c.compile(code=text.replace("{}", ""))
     assert bugs2c.compile(code=text.replace("{}", "inits")).sample(draws=9, monitor="y.new")["y.new"].std() > 0
+
+
+@pytest.mark.parametrize("name", ["dinvwishh", "dlognorm", "dnorm2", "dhalfnorm", "dtnorm", "dzipois", "dmvnorm"])
+def test_no_other_distribution_is_offered_for_a_name_that_is_like_it(name):
+    with pytest.raises(bugs2c.BugsError) as error:
+        bugs2c.compile(code=f"model {{ y ~ {name}(a, b) }}")
+    assert not any(f"did you mean {other}(" in str(error.value) for other in ("dwish", "dnorm", "dpois", "dmnorm"))

@@ -99,7 +99,7 @@ with np.errstate(all="ignore"):
         "v[c(4, 1)]": [9, 5],
         "B[2, c(3, 1)] * 2": [12, 8],
         "sum(v[order(v[1:3])] * (1:3))": 21,
-        "sum(v[1:1 + 2])": 9,
+        "sum(v[1:(1 + 2)])": 9,
         "cut(v[1])": 5,
         "dnorm(x, 1, 4)": stats.norm.pdf(x, 1, 0.5),
         "dexp(x, 2)": stats.expon.pdf(x, scale=0.5),
@@ -151,4 +151,4 @@ def test_every_function_has_a_case():
     names = [*OF_ONE_NUMBER, *OPERATORS, *(name for f in PUBLIC for name in (f.name, *f.aliases))]
     names += [name for name, function in ARRAY_FUNCTIONS.items() if function.about]
     used = {word for text in CASES for word in re.findall(r"[\w.]+(?=\()|(?<= )\S+(?= )", text)}
-    assert set(names) - used == {"neg"}
+    assert set(names) - used == {"neg", "!"}

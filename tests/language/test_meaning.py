@@ -85,7 +85,65 @@ PARTS = {
         {},
         {"m$": 2},
     ),
-    "the ones trick needs none": ("p$ ~ dunif(0, 1)  y$ ~ dbern(9 * p$)", {"y$": 1}, {"p$": 2 / 3}),
+    "the ones trick needs none": ("p$ ~ dunif(0, 1)  y$ <- 1  y$ ~ dbern(9 * p$)", {}, {"p$": 2 / 3}),
+    "real ones keep their range": ("p$ ~ dunif(0, 1)  y$ ~ dbern(9 * p$)", {"y$": 1}, {"p$": 2 / 27}),
+    "so do ones made from data": ("p$ ~ dunif(0, 1)  y$ <- step(x$)  y$ ~ dbern(9 * p$)", {"x$": 3}, {"p$": 2 / 27}),
+    "and real zeros": (
+        "m$ ~ dnorm(0, 1)  y$ ~ dpois(m$ * x$ + 1)",
+        {"y$": 0, "x$": 1},
+        {"m$": mean_under(lambda m: phi(m) * np.exp(-m), -1)},
+    ),
+    "a log density of data is a trick": (
+        "m$ ~ dflat()  l$ <- -pow(x$ - m$, 2) / 2 + 50  y$ ~ dpois(-l$ + C$)",
+        {"y$": 0, "x$": 3, "C$": 10},
+        {"m$": 3},
+    ),
+    "and so is a density": (
+        "r$ ~ dexp(1)  L$ <- r$ * exp(-r$ * x$)  y$ ~ dbern(L$ / 0.01)",
+        {"y$": 1, "x$": 3},
+        {"r$": 0.5},
+    ),
+    "dnegbin of size 0": (
+        "z$ ~ dbern(0.5)  y$ ~ dnegbin(0.5, 2 * z$)  n$ ~ dnegbin(0.5, 0)  f$ <- pnegbin(0, 0.5, 0)",
+        {"y$": 0},
+        {"z$": 0.2, "n$": 0, "f$": 1},
+    ),
+    "dround takes ties to even": (
+        "y$ <- dround(t$[], d$[])",
+        {"t$": [2.5, 3.5, -2.5, 0.25, 25, 1.15], "d$": [0, 0, 0, 1, -1, 1]},
+        {"y$": [2, 4, -2, 0.2, 20, 1.1]},
+    ),
+    "an observed dsample goes by the product of its weights": (
+        "a$ ~ dunif(0, 9)  for (i in 1:2) { y$[i, 1:3] ~ dsample(c(a$, 1, 5), 2) }  z$[1:3] ~ dsample(c(1, 2, 7), 2)",
+        {"y$": [[1, 1, 0], [NA] * 3]},
+        {
+            "a$": mean_under(lambda a: a / (6 * a + 5), 0, 9),
+            "y$[2,1]": integrate.quad(lambda a: 6 * a * a / (6 * a + 5) ** 2, 0, 9)[0]
+            / integrate.quad(lambda a: a / (6 * a + 5), 0, 9)[0],
+            "z$[1]": 0.1 + 0.2 / 8 + 0.7 / 3,
+        },
+    ),
+    "JAGS's aliases": (
+        "p$ ~ ddirch(c(1, 1))  y$ ~ dmultinom(p$, 3)  n$ ~ dbetabinom(1, 3, 8)",
+        {"y$": [3, 0]},
+        {"p$[1]": 0.8, "n$": 2},
+    ),
+    "an index may miss where it has no mass": (
+        "a$ ~ dunif(0, 1)  k$ ~ dcat(c(a$, 1 - a$, a$ * x$[1]))  y$ <- x$[k$]"
+        "  n$ ~ dpois(1)  z$ <- ifelse(n$ == 1, x$[n$ + 1], 0)",
+        {"x$": [0, 4]},
+        {"y$": 2, "z$": 4 / np.e},
+    ),
+    "an index may be observed, or a column of a table": (
+        "for (i in 1:2) { m$[i] ~ dnorm(0, 1)  g$[i] ~ dexp(1)  t$[i, 2] ~ dnorm(m$[t$[i, 1]] + 0 * m$[g$[i]], 1) }",
+        {"g$": [1, 2], "t$": [[2, 4], [1, 6]]},
+        {"m$": [3, 2]},
+    ),
+    "dsum of whole vectors": (
+        "for (i in 1:2) { a$[i] ~ dpois(1)  b$[i] ~ dpois(3) }  y$ ~ dsum(a$, b$)",
+        {"y$": [8, 4]},
+        {"a$": [2, 1]},
+    ),
     "dloglik": ("m$ ~ dnorm(0, 1)  y$ ~ dloglik(3 * m$)", {"y$": 0}, {"m$": 3}),
     "other illegal parameters exclude": (
         "m$ ~ dnorm(0, 1)  y$ ~ dpois(m$)",

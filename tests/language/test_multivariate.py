@@ -46,7 +46,7 @@ CASES = {  # a value, its log density, the mean and the variance
     "dmt(mu, T, 9)": ("at", stats.multivariate_t(mu, S, 9).logpdf(DATA["at"]), mu, np.diag(S) * 9 / 7),
     "dmulti(p, 6)": ("c(0, 2, 4)", stats.multinomial(6, share).logpmf([0, 2, 4]), 6 * share, 6 * share * (1 - share)),
     "ddirch(p)": ("c(0.2, 0.3, 0.5)", stats.dirichlet(p).logpdf([0.2, 0.3, 0.5]), share, share * (1 - share) / 9),
-    "dsample(p, 2)": ("c(1, 0, 1)", np.log(chance_of_sample({0, 2})), included, included * (1 - included)),
+    "dsample(p, 2)": ("c(1, 0, 1)", np.log(4 / 19), included, included * (1 - included)),
     "dwish(T, 6)": ("W", stats.wishart(6, S).logpdf(S + 1), 6 * S, stats.wishart(6, S).var()),
 }
 

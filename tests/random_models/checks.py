@@ -27,7 +27,7 @@ class Subject:
         self.model = model
         self.data = {model.spelling[name]: values for name, values in model.data.items() if name in model.spelling}
         request = read_request(None, self.data if model.is_built_with_data else None, None, model.code)
-        code = request.translate().code + "".join(path.read_text() for path in PROBES)
+        code = request.translate() + "".join(path.read_text() for path in PROBES)
         library = build_library("random", code, find_toolchain(), Stored(model.code)).library
         self.compiled, self.probes = bugs2c.load(library), ctypes.CDLL(str(library))
         self.probes.joint.restype = self.probes.move_colour.restype = ctypes.c_double

@@ -1,7 +1,7 @@
 import pytest
 
 from bugs2c.errors import Source
-from bugs2c.syntax import loose_ranges, parse_expression, parse_model, parse_statements, walk
+from bugs2c.syntax import parse_expression, parse_model, parse_statements, walk
 from bugs2c.syntax.tree import Call, Conditional, Number, Range, Variable
 
 BODY = "{ y ~ dnorm(-1, 1) }"
@@ -108,11 +108,6 @@ def test_jags_blocks_and_multibugs_conditional():
 )
 def test_dialect(text, dialect):
     assert parse(text).dialect == dialect
-
-
-def test_loose_ranges():
-    program = parse("model { for (i in 2:k-1) { a <- x[(n+1):(2*n), n+1:N, (a)+(b):c, -1:2, 1:f(n+1)] } }")
-    assert [span.text for span in loose_ranges(program)] == ["2:k-1", "n+1:N", "(a)+(b):c"]
 
 
 def test_spans_count_the_prose_before():

@@ -140,7 +140,7 @@ CASES = {
 @cache
 def probed(name):
     """The case's model with the probe in its library, and the probe."""
-    code = translate(document_from_text(f"model {{ {CASES[name].code} }}").program, None, {}).code
+    code = translate(document_from_text(f"model {{ {CASES[name].code} }}").program, None, {})
     code += Path(__file__).with_name("probe.c").read_text()
     built = build_library("probed", code, find_toolchain(), Stored(f"model {{ {CASES[name].code} }}"))
     probe = ctypes.CDLL(str(built.library)).gradient_error

@@ -20,6 +20,7 @@ LIKELIHOODS = """model {
     w[i] ~ dnegbin(ilogit(b), shape)
     v[i, 1:2] ~ dmnorm(m[i, 1:2], P[1:2, 1:2])
     for (j in 1:2) { m[i, j] <- u[j] * exp(-b * x[i]) }
+    zeros[i] <- 0
     zeros[i] ~ dpois(100 - log(shape) - x[i] * b)
   }
   for (j in 1:G) { u[j] ~ dnorm(0, shape) }
@@ -29,7 +30,7 @@ LIKELIHOODS = """model {
 
 
 def generated(code):
-    return translate(document_from_text(code).program, None, {}).code
+    return translate(document_from_text(code).program, None, {})
 
 
 def test_each_function_is_headed_by_its_bugs_line():
