@@ -110,8 +110,10 @@ class _Inference:
                 rank, need = shown, _Need.BESIDE_ARRAY
             elif rank and known.count(None) > 1:
                 need = min(need, _Need.ONE_OF_OPERANDS)
+            has_product = rank > 0 and any(len(_factors(operand)) > 1 for operand in operands)
             for operand in operands:
-                self.ask(operand, rank, need)
+                is_beside_product = has_product and len(_factors(operand)) == 1
+                self.ask(operand, rank, _Need.BESIDE_ARRAY if is_beside_product else need)
         else:
             self.ask_arguments(e)
 
