@@ -7,10 +7,9 @@ from bugs2c.errors import BugsError
 from bugs2c.resources import VERSION
 
 if TYPE_CHECKING:
-    from bugs2c.analysis.checking.criteria import compare
     from bugs2c.api.calibration import calibrate
     from bugs2c.api.compilation import build, compile, load
-    from bugs2c.api.fit import Fit
+    from bugs2c.api.fit import Fit, compare
     from bugs2c.api.model import Model
     from bugs2c.api.stored import read_coda, read_run, resume
     from bugs2c.data import read_data
@@ -37,7 +36,7 @@ _HOMES = {
     "Model": "bugs2c.api.model",
     "build": "bugs2c.api.compilation",
     "calibrate": "bugs2c.api.calibration",
-    "compare": "bugs2c.analysis.checking.criteria",
+    "compare": "bugs2c.api.fit",
     "compile": "bugs2c.api.compilation",
     "load": "bugs2c.api.compilation",
     "read_coda": "bugs2c.api.stored",

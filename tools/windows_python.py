@@ -105,7 +105,7 @@ def windows_python(scratch, cases="corpus/course"):
     def wine(*words):
         command = ["wine", python, *words]
         done = subprocess.run(
-            command, cwd=work, env=environment, input="", capture_output=True, text=True, errors="replace"
+            command, cwd=work, env=environment, input="", capture_output=True, text=True, encoding="cp1252"
         )
         if done.returncode:
             sys.exit(f"{words} gave {done.returncode}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")

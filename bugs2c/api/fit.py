@@ -1,6 +1,6 @@
 """A front to the analyses of a run's draws. Each analysis is imported when it is used."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -13,6 +13,7 @@ from bugs2c.analysis.summary import QUANTILES, correlate, rank_elements, run_len
 from bugs2c.analysis.table import Table
 from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
+from bugs2c.storage.destination import check_destination
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -156,9 +157,14 @@ class Fit(Draws):
 
     def report(self, path: str | PathLike[str], *, criteria: bool | None = None, command: str = "") -> None:
         """Write one self-contained page. Left out, `criteria` are included where they come cheaply."""
-        from bugs2c.analysis.files.report import write_report
+        from bugs2c.analysis.files.report import Findings, why_not_quick, write_report
 
-        write_report(self, Path(path), criteria, command)
+        why_not = ""
+        if criteria is None:
+            why_not = "" if self.has_criteria else why_not_quick(self)
+            criteria = self.has_criteria or (self.has_model and not why_not)
+        findings = Findings(self.summary(), self.verdict, self.criteria() if criteria else None, why_not)
+        write_report(self, findings, Path(path), command)
 
     def to_pandas(self) -> "pd.DataFrame":
         """A column for each node, and a row for each chain and iteration."""
@@ -174,4 +180,12 @@ class Fit(Draws):
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write CODAindex.txt, a CODAchainN.txt for each chain, summary.csv, and the criteria if they are known."""
-        save_results(self, Path(folder), overwrite)
+        check_destination(Path(folder), overwrite, "overwrite=True", runs_too=False)
+        save_results(self, self.summary(), self.moments, self._criteria, Path(folder))
+
+
+def compare(fits: "Mapping[str, Fit | Criteria]") -> Table:
+    """DIC, WAIC and LOO for fits of different models to the same data, by name. Best first: by LOO, or else WAIC."""
+    from bugs2c.analysis.checking import criteria
+
+    return criteria.compare({name: fit.criteria() if isinstance(fit, Fit) else fit for name, fit in fits.items()})

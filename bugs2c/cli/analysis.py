@@ -24,7 +24,7 @@ _PLOTS = (
 
 def _is_ahead_of_its_coda(folder: Path) -> bool:
     """Whether the folder holds a run that has made draws since any CODA files were written."""
-    from bugs2c.analysis.files.folder import RUN_FOLDER
+    from bugs2c.storage.destination import RUN_FOLDER
 
     index = folder / "CODAindex.txt"
     written = index.stat().st_mtime_ns if index.exists() else 0
@@ -130,6 +130,6 @@ def compare(folders: Sequence[Path]) -> None:
     Each DIR was written by `bugs2c run --criteria -o DIR`.
     """
     from bugs2c.analysis.checking.criteria import Criteria
-    from bugs2c.analysis.files.folder import CRITERIA_FILE
+    from bugs2c.storage.destination import CRITERIA_FILE
 
     click.echo(bugs2c.compare({str(folder): Criteria.read(folder / CRITERIA_FILE) for folder in folders}))

@@ -74,7 +74,7 @@ def run(
     **settings: Any,
 ) -> Status:
     """Sample and print the statistics. MODEL may be a built library."""
-    from bugs2c.analysis.files.folder import check_destination
+    from bugs2c.storage.destination import check_destination
 
     if inits and no_inits:
         raise click.UsageError("give --inits or --no-inits, not both")
@@ -121,7 +121,7 @@ def _conclude(
     fit: "Fit", output: Path | None, unsaid: Sequence[str], no_report: bool, criteria: bool, verbose: bool
 ) -> Status:
     """Print and write the results. `unsaid` is what the command needs added, to be repeated exactly."""
-    from bugs2c.analysis.files.folder import CRITERIA_FILE, REPORT_FILE
+    from bugs2c.storage.destination import CRITERIA_FILE, REPORT_FILE
 
     click.echo(_account(fit, verbose), err=True)
     summary = fit.summary()

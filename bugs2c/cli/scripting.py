@@ -9,6 +9,7 @@ import click
 
 from bugs2c import __version__
 from bugs2c.cli import options
+from bugs2c.cli.launch import launch
 from bugs2c.cli.status import Status
 
 
@@ -62,13 +63,9 @@ def _typed() -> Iterator[str]:
 
 
 def jags_main() -> int:
-    from bugs2c.cli import main
-
-    return main(["script", "--stand-in=jags", *sys.argv[1:]])
+    return launch(script, ["--stand-in=jags", *sys.argv[1:]])
 
 
 def openbugs_main() -> int:
     """On Windows, R2OpenBUGS calls it as `PROGRAM /PAR script.txt /HEADLESS`."""
-    from bugs2c.cli import main
-
-    return main(["script", "--stand-in=openbugs", *(w for w in sys.argv[1:] if w.upper() not in ("/PAR", "/HEADLESS"))])
+    return launch(script, ["--stand-in=openbugs", *(w for w in sys.argv[1:] if w.upper() not in ("/PAR", "/HEADLESS"))])

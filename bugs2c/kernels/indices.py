@@ -7,9 +7,7 @@ from bugs2c.model.statements import Statement, live_parts
 
 def offset_kernels(statement: Statement) -> dict[Expr, Kernel]:
     """For each read with a random index that the user wrote and that no ifelse guards."""
-    unguarded = walk(
-        live_parts(statement), lambda e: e.args[:1] if e.op == "select" else operands(e)
-    )
+    unguarded = walk(live_parts(statement), lambda e: e.args[:1] if e.op == "select" else operands(e))
     found = {}
     for read in (e for e in unguarded if e.op == "read"):
         offsets = [at.args[2] for at in read.args if is_dynamic(at)]

@@ -19,8 +19,8 @@ from bugs2c.native.cache import digest, entry, trim
 from bugs2c.native.interface import LABEL_PATTERN, RELEASED_VERSION, VERSION, header_texts, read_interface
 from bugs2c.system import LIBRARY_SUFFIX
 
-# The first bytes of an ELF, Mach-O or Windows library.
-_MAGIC_NUMBERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90\x00")
+# The first bytes of an ELF, Mach-O or Windows library; LLVM's linker begins the last in its own way.
+_MAGIC_NUMBERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90\x00", b"MZx\x00")
 
 
 class Cancelled(Exception):

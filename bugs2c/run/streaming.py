@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bugs2c.analysis.convergence.verdict import Verdict
-from bugs2c.analysis.files.folder import RUN_FOLDER, check_destination
 from bugs2c.analysis.moments import no_sums
 from bugs2c.compilation.blueprint import Blueprint, picklable
 from bugs2c.compilation.parse_cache import program_in
@@ -27,6 +26,7 @@ from bugs2c.run.outcome import Ending, Extension, Labels, Outcome, outcome_of, r
 from bugs2c.run.sampling import Sampling
 from bugs2c.run.settings import Settings, checked_settings
 from bugs2c.storage import folder as folders
+from bugs2c.storage.destination import RUN_FOLDER, check_destination
 from bugs2c.storage.disk import DiskStore
 from bugs2c.storage.memory import Progress
 from bugs2c.syntax.tree import Dialect

@@ -12,7 +12,6 @@ from typing import Any, get_args
 
 import numpy as np
 
-from bugs2c.analysis.files.folder import RUN_FOLDER
 from bugs2c.analysis.moments import no_sums
 from bugs2c.compilation.parse_cache import program_in
 from bugs2c.compilation.request import Request
@@ -25,6 +24,7 @@ from bugs2c.scripts.recorders import KEEPING_KINDS, Kind, Recorder
 from bugs2c.scripts.run import Run
 from bugs2c.scripts.state import ScriptState
 from bugs2c.storage import folder as folders
+from bugs2c.storage.destination import RUN_FOLDER
 from bugs2c.storage.disk import DiskStore
 from bugs2c.storage.memory import Progress
 from bugs2c.syntax.tree import Dialect

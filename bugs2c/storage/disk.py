@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from bugs2c.analysis.files.folder import RUN_FOLDER
 from bugs2c.data.values import Floats
 from bugs2c.draws.blocks import DrawsFile, slabs
 from bugs2c.errors import mistake
+from bugs2c.storage.destination import RUN_FOLDER
 from bugs2c.storage.folder import damaged, load_arrays, reading, writing_to
 from bugs2c.storage.memory import MemoryStore, Progress, every_other
 from bugs2c.system import replace_file, sync

@@ -15,9 +15,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from bugs2c.analysis.files.folder import RUN_FOLDER, check_destination, results_in
 from bugs2c.data import Array, Values
 from bugs2c.errors import BugsError, Source, mistake
+from bugs2c.storage.destination import RUN_FOLDER, check_destination, results_in
 from bugs2c.system import exclusive_lock, sync
 from bugs2c.writing import SCRATCH_PREFIX
 

@@ -9,16 +9,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bugs2c.analysis.table import Column, Table
 from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
-
-if TYPE_CHECKING:
-    from bugs2c.api.fit import Fit
 
 FORMAT = 1  # of the file
 TOTAL = "(total)"  # No variable can have this name.
@@ -109,9 +106,8 @@ def _data_of(criteria: Criteria) -> set[tuple[str, str]]:
     return {(name, f"{value:.12g}") for name, value in zip(criteria.observations, criteria.values, strict=True)}
 
 
-def compare(fits: "Mapping[str, Fit | Criteria]") -> Table:
-    """DIC, WAIC and LOO for fits of different models to the same data, by name. Best first: by LOO, or else WAIC."""
-    models = {name: fit if isinstance(fit, Criteria) else fit.criteria() for name, fit in fits.items()}
+def compare(models: Mapping[str, Criteria]) -> Table:
+    """See `bugs2c.compare`."""
     if not models:
         raise mistake("there are no fits to compare")
     (first, reference), *others = models.items()

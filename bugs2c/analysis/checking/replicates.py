@@ -1,21 +1,21 @@
 """Nodes recorded after the event, by repeating a run."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 import numpy as np
 
 from bugs2c.analysis.checking.deviance import observed_names
 from bugs2c.data.values import Floats
+from bugs2c.draws.draws import Draws
 from bugs2c.draws.memory import allocate_draws
 from bugs2c.draws.record import Rerun
 from bugs2c.errors import mistake
 
-if TYPE_CHECKING:
-    from bugs2c.api.fit import Fit
+AnyDraws = TypeVar("AnyDraws", bound=Draws)
 
 
-def replay(fit: "Fit", monitors: Sequence[str], *, unwrap: bool = False) -> "Fit":
+def replay(fit: AnyDraws, monitors: Sequence[str], *, unwrap: bool = False) -> AnyDraws:
     nodes = fit.rerun.nodes(monitors)
     if not nodes.cells:
         raise mistake("there is nothing to record", help="name a node that the model defines")
@@ -27,7 +27,7 @@ def replay(fit: "Fit", monitors: Sequence[str], *, unwrap: bool = False) -> "Fit
     return fit.derive(draws, nodes.names, nodes.shapes)
 
 
-def replicate(fit: "Fit", variables: Sequence[str]) -> "Fit":
+def replicate(fit: AnyDraws, variables: Sequence[str]) -> AnyDraws:
     variables = variables or observed_names(fit.rerun)
     result = replay(fit, [f"replicate({name})" for name in variables], unwrap=True)
     result.observed = observed_values(fit.rerun, result.keys())

@@ -1,26 +1,26 @@
-"""A Fit as other libraries hold draws."""
+"""Draws as other libraries hold them."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bugs2c.analysis.checking.deviance import observed_names
+from bugs2c.analysis.checking.replicates import replay, replicate
+from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bugs2c.api.fit import Fit
 
-
-def to_pandas(fit: "Fit") -> "pd.DataFrame":
+def to_pandas(fit: Draws) -> "pd.DataFrame":
     import pandas as pd
 
     rows = pd.MultiIndex.from_product([range(1, len(fit.draws) + 1), fit.iterations], names=["chain", "iteration"])
     return pd.DataFrame(fit.draws.reshape(len(rows), -1), rows, list(fit.names), copy=True)
 
 
-def to_arviz(fit: "Fit", log_likelihood: bool, replicates: bool) -> Any:
+def to_arviz(fit: Draws, log_likelihood: bool, replicates: bool) -> Any:
     try:
         import arviz
     except ImportError:
@@ -29,11 +29,11 @@ def to_arviz(fit: "Fit", log_likelihood: bool, replicates: bool) -> Any:
     groups = {"posterior": dict(fit)}
     if log_likelihood:
         names = observed_names(fit.rerun)
-        shares = fit.replay(*(f"deviance({name})" for name in names))
+        shares = replay(fit, [f"deviance({name})" for name in names])
         terms = {name: shares[f"deviance({name})"] / -2 for name in names}
         groups["log_likelihood"] = {name: _without(each, np.isnan(each[0, 0])) for name, each in terms.items()}
     if replicates:
-        fresh = fit.replicate()
+        fresh = replicate(fit, ())
         data = fresh.observed
         groups["posterior_predictive"] = {name: _without(fresh[name], np.isnan(data[name])) for name in data}
         groups["observed_data"] = {name: _without(data[name], np.isnan(data[name])) for name in data}

@@ -1,4 +1,4 @@
-"""Plots of a Fit. Each kind takes the fit and node names, and returns a matplotlib figure that needs no display."""
+"""Plots of draws. Each kind takes the fit and node names, and returns a matplotlib figure that needs no display."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from bugs2c.analysis.plots import joint, panels, predictive
 from bugs2c.analysis.plots.canvas import STYLE, one_panel_each
-from bugs2c.api.fit import Fit
+from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
 
 KINDS: dict[str, Callable[..., Figure]] = {
@@ -32,7 +32,7 @@ KINDS: dict[str, Callable[..., Figure]] = {
 }
 
 
-def plot(fit: Fit, kind: str, names: Sequence[str], options: Mapping[str, Any]) -> Figure:
+def plot(fit: Draws, kind: str, names: Sequence[str], options: Mapping[str, Any]) -> Figure:
     if kind not in KINDS:
         raise mistake(f"there is no plot called {kind!r}", help=f"choose from {', '.join(KINDS)}")
     try:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from bugs2c.api.fit import Fit
 from bugs2c.data.values import Floats
+from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
 
 MOST_PANELS = 60
@@ -47,7 +47,7 @@ def chain_colour(chain: int) -> str:
     return _CHAIN_COLOURS[chain % len(_CHAIN_COLOURS)]
 
 
-def chosen(fit: Fit, names: Sequence[str], most: int) -> Fit:
+def chosen(fit: Draws, names: Sequence[str], most: int) -> Draws:
     part = fit.select(*names) if names else fit
     if len(part.names) > most:
         raise mistake(f"{len(part.names):,} nodes are too many for this plot", help=f"name up to {most:,}")
@@ -68,8 +68,8 @@ def add_chain_legend(figure: Figure, chains: int) -> None:
         figure.legend(handles=keys, loc="outside upper right", ncols=4, handlelength=1, columnspacing=1)
 
 
-def one_panel_each(panel: Panel, *, wide: bool = False) -> Callable[[Fit, Sequence[str]], Figure]:
-    def draw(fit: Fit, names: Sequence[str]) -> Figure:
+def one_panel_each(panel: Panel, *, wide: bool = False) -> Callable[[Draws, Sequence[str]], Figure]:
+    def draw(fit: Draws, names: Sequence[str]) -> Figure:
         part = chosen(fit, names, MOST_PANELS)
         count = len(part.names)
         figure, panels = grid(count, 1, 9, 1.8) if wide else grid(count, 3, 3.3 if count > 1 else 5, 2.4)

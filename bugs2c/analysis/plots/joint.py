@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from bugs2c.analysis.plots import canvas, panels
 from bugs2c.analysis.plots.canvas import ACCENT, INK, SHADE
-from bugs2c.analysis.summary import quantiles_of_sorted
-from bugs2c.api.fit import Fit
+from bugs2c.analysis.summary import correlate, quantiles_of_sorted, rank_elements
 from bugs2c.data.values import Floats
 from bugs2c.draws.blocks import node_blocks
+from bugs2c.draws.draws import Draws
 
 MOST_PAIRED = 8
 MOST_BOXES = 200
@@ -26,12 +26,12 @@ def pooled_quantiles(draws: Floats, probabilities: Sequence[float]) -> Floats:
     return np.concatenate([quantiles_of_sorted(block, probabilities) for block in blocks]).T
 
 
-def ranks(fit: Fit, names: Sequence[str]) -> Figure:
+def ranks(fit: Draws, names: Sequence[str]) -> Figure:
     """A histogram of each node's rank among those named."""
-    part = canvas.chosen(fit, names, canvas.MOST_PANELS).ranks()
-    count = len(part.names)
+    part = canvas.chosen(fit, names, canvas.MOST_PANELS)
+    count, ranked = len(part.names), rank_elements(part.draws)
     figure, table = canvas.grid(count, 4, 2.4, 1.7)
-    shares = [np.bincount(np.nan_to_num(row).astype(int).ravel(), minlength=count + 1)[1:] for row in part.draws.T]
+    shares = [np.bincount(np.nan_to_num(row).astype(int).ravel(), minlength=count + 1)[1:] for row in ranked.T]
     for name, axes, share in zip(part.names, table, np.array(shares) / part.draws[:, :, 0].size, strict=True):
         axes.bar(range(1, count + 1), share, 0.8, color=INK)
         axes.set_title(name)
@@ -44,12 +44,12 @@ def ranks(fit: Fit, names: Sequence[str]) -> Figure:
     return figure
 
 
-def pairs(fit: Fit, names: Sequence[str]) -> Figure:
+def pairs(fit: Draws, names: Sequence[str]) -> Figure:
     """Each pair's draws below the diagonal, their correlation above it, and each node's density on it."""
     part = canvas.chosen(fit, names, MOST_PAIRED)
     count = len(part.names)
     figure, table = canvas.grid(count * count, count, *[2.2 if count < 5 else 1.6] * 2)
-    correlations = list(part.correlations().columns.values())
+    correlations = list(correlate(part.draws, part.names).columns.values())
     spaced = part.draws[:, :: max(1, part.draws[:, :, 0].size // _SCATTERED_DRAWS)]
     for place, axes in enumerate(table):
         row, column = divmod(place, count)
@@ -70,7 +70,7 @@ def pairs(fit: Fit, names: Sequence[str]) -> Figure:
     return figure
 
 
-def _ranked(part: Fit, sort: bool) -> tuple[list[str], Floats, Floats]:
+def _ranked(part: Draws, sort: bool) -> tuple[list[str], Floats, Floats]:
     """The names, means and five quantiles, in order of the medians if sorted."""
     points = pooled_quantiles(part.draws, (0.025, 0.25, 0.5, 0.75, 0.975))
     order = points[2].argsort(kind="stable") if sort else np.arange(len(part.names))
@@ -82,7 +82,7 @@ def _overall_mean(axes: Axes, means: Floats, *, upright: bool) -> None:
         (axes.axvline if upright else axes.axhline)(finite.mean(), color=ACCENT, linewidth=0.8, zorder=3)
 
 
-def caterpillar(fit: Fit, names: Sequence[str], *, sort: bool = True) -> Figure:
+def caterpillar(fit: Draws, names: Sequence[str], *, sort: bool = True) -> Figure:
     """Each node's median with its 50% and 95% intervals, and a line at the mean of all."""
     labels, means, (low, lower, median, upper, high) = _ranked(canvas.chosen(fit, names, MOST_INTERVALS), sort)
     count = len(labels)
@@ -103,7 +103,7 @@ def caterpillar(fit: Fit, names: Sequence[str], *, sort: bool = True) -> Figure:
     return figure
 
 
-def box(fit: Fit, names: Sequence[str], *, sort: bool = True) -> Figure:
+def box(fit: Draws, names: Sequence[str], *, sort: bool = True) -> Figure:
     """Boxes from quartile to quartile, whiskers to 2.5% and 97.5%, and a line at the mean of all."""
     labels, means, points = _ranked(canvas.chosen(fit, names, MOST_BOXES), sort)
     figure, (axes,) = canvas.grid(1, 1, max(4, 1 + 0.25 * len(labels)), 3.6)

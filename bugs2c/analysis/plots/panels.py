@@ -12,8 +12,8 @@ from bugs2c.analysis.density import Density, bulk, estimate_density
 from bugs2c.analysis.plots import canvas
 from bugs2c.analysis.plots.canvas import ACCENT, INK, SHADE, draw_chains
 from bugs2c.analysis.summary import QUANTILES, quantiles_of_sorted
-from bugs2c.api.fit import Fit
 from bugs2c.data.values import Floats
+from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
 
 _HISTORY_POINTS = 2000
@@ -122,7 +122,7 @@ def chain_ranks(axes: Axes, chains: Floats, _iterations: range) -> None:
     axes.set(ylim=0, xlabel="rank among all draws", ylabel="draws")
 
 
-def overview(fit: Fit, names: Sequence[str]) -> Figure:
+def overview(fit: Draws, names: Sequence[str]) -> Figure:
     """A row of history, density and autocorrelation for each node."""
     part = canvas.chosen(fit, names, canvas.MOST_PANELS)
     rows = len(part.names)

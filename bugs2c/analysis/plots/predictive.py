@@ -8,19 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from bugs2c.analysis.checking.replicates import replicate
 from bugs2c.analysis.plots import canvas
 from bugs2c.analysis.plots.canvas import ACCENT, INK, SHADE
 from bugs2c.analysis.plots.joint import MOST_INTERVALS, pooled_quantiles
 from bugs2c.analysis.summary import QUANTILES
-from bugs2c.api.fit import Fit
 from bugs2c.data.values import Floats
+from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
 
 _REPLICATED_DRAWS = 1000
 _CURVES = 40
 
 
-def curve(fit: Fit, names: Sequence[str], *, x: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
+def curve(fit: Draws, names: Sequence[str], *, x: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
     """The nodes' medians and 95% band against `x`, with the observations `y` as points."""
     part = canvas.chosen(fit, names, MOST_INTERVALS)
     count = len(part.names)
@@ -44,10 +45,10 @@ def _one_for_each(option: str, values: ArrayLike, count: int) -> Floats:
     return array
 
 
-def check(fit: Fit, names: Sequence[str]) -> Figure:
+def check(fit: Draws, names: Sequence[str]) -> Figure:
     """Each observed variable against its replicates: as a whole, and cell by cell."""
     fit = fit.select(thin=max(1, fit.draws[:, :, 0].size // _REPLICATED_DRAWS))
-    replicates = fit if fit.observed else fit.replicate(*names)
+    replicates = fit if fit.observed else replicate(fit, names)
     names = names or [name for name in replicates.observed if name in replicates]
     if unobserved := [name for name in names if name not in replicates.observed]:
         raise mistake(f"{unobserved[0]} is not an observed variable")
