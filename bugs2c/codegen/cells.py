@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bugs2c.algebra.expr import Expr, is_dynamic, label_of
+from bugs2c.algebra.expr import Expr, is_dynamic
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.printer import Code
-from bugs2c.codegen.tables import Table
+from bugs2c.codegen.tables import Table, entry_label
 
 
 @dataclass
@@ -42,11 +42,7 @@ class Cells:
     _declared: dict[tuple[str, int], str] = field(default_factory=dict)
 
     def label(self, e: Expr) -> str:
-        if e.op == "index":
-            return label_of(e.tag) or "k"
-        if e is self.table.statement.target and not self.table.statement.loops:
-            return "x"
-        return "_".join([e.tag.label, *(f"{at.tag:.0f}" for at in e.args if at.op == "num")])
+        return "x" if e is self.table.statement.target and not self.table.statement.loops else entry_label(e)
 
     def is_declared(self, kind: str, e: Expr) -> bool:
         return (kind, self.table.columns[e]) in self._declared
@@ -56,7 +52,7 @@ class Cells:
         column = self.table.columns[e]
         if not self.is_declared(kind, e):
             self._declared[kind, column] = name = self.names.fresh(wish)
-            self.before_loop.append(declaration.format(name=name, column=column, buffer=self.buffers))
+            self.before_loop.append(declaration.format(name=name, column=self.table.column(e), buffer=self.buffers))
             self.buffers += "{buffer}" in declaration
         return self._declared[kind, column]
 
@@ -76,7 +72,7 @@ class Cells:
             return self.declare("cells", read, wish, "const int *{name} = rows->column[{column}].cell;") + "[row]"
         if self.table.statement.loops and any(at.op == "window" for at in read.args):
             return self.declare("cell", read, wish, "const int {name} = b2c_cell(rows, {column});")
-        return f"b2c_cell(rows, {self.table.columns[read]})"
+        return f"b2c_cell(rows, {self.table.column(read)})"
 
     def address(self, read: Expr, blocks: Blocks, with_lanes: bool = True) -> str:
         terms = [self._first(read)]

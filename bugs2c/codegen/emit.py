@@ -3,15 +3,17 @@
 from dataclasses import dataclass, field
 
 from bugs2c.algebra.expr import Expr, is_dynamic, label_of, reads
+from bugs2c.codegen.formulas import full_conditional
 from bugs2c.codegen.functions import Body, Writer
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.rendering import c_double, c_string, render
-from bugs2c.codegen.tables import Enumeration, Table
+from bugs2c.codegen.tables import Enumeration, Table, with_names
 from bugs2c.errors import Span
 from bugs2c.kernels.basic import Kernel
 from bugs2c.kernels.indices import offset_kernels
 from bugs2c.kernels.plan import StatementPlan
 from bugs2c.language.entries import Distribution
+from bugs2c.model.dependencies import Dependencies
 from bugs2c.model.statements import Assignment, Factor, Model, Statement, live_parts
 
 Fields = dict[str, str]  # a C initialiser
@@ -32,6 +34,8 @@ class Section:
     name: str
     span: Span
     remark: str
+    formula: list[str] = field(default_factory=list)  # of its full conditional
+    entry_names: list[str] = field(default_factory=list)
     enumeration: Enumeration | None = None
     functions: list[Function] = field(default_factory=list)
     references: list[Fields] = field(default_factory=list)
@@ -52,7 +56,7 @@ class _Emitter:
         self.model, self.plans = model, plans
         self.names = Identifiers()
         labels = Identifiers()
-        self.variables = {name: f"VAR_{labels.fresh(label_of(name))}" for name in model.variables}
+        self.variables = {name: labels.fresh(label_of(name), "VAR_") for name in model.variables}
         self.functions: dict[Body, Function] = {}
         self.written: dict[tuple[int, Kernel], str] = {}
         self.lines: dict[int, str] = {}
@@ -188,7 +192,13 @@ class _Emitter:
     def code(self) -> str:
         for k in range(len(self.plans)):
             self._describe(k)
-        for plan, section in zip(self.plans, self.sections, strict=True):
+        graph, entry_names = Dependencies(self.model.statements), Identifiers()
+        for k, (plan, section) in enumerate(zip(self.plans, self.sections, strict=True)):
+            is_owner = section.enumeration is not None
+            section.entry_names = (
+                self.tables[k].entry_names(section.name, entry_names) if is_owner else self.sections[k - 1].entry_names
+            )
+            section.formula = full_conditional(graph, k) if graph.unknowns >> k & 1 else []
             for term in plan.terms:
                 fields = _present(shape=f"B2C_{term.shape.upper()}", kernel=self._kernel(term.statement, term.kernel))
                 section.terms.append((self.sections[term.statement].span, {"statement": str(term.statement)} | fields))
@@ -203,6 +213,7 @@ class _Emitter:
             buffers=self.buffers,
             loose_ranges=loose_ranges,
             label_of=label_of,
+            with_names=with_names,
         )
 
 

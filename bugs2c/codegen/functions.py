@@ -125,7 +125,7 @@ class Writer:
                 declaration = "const double *{name} = rows->column[{column}].fixed;"
                 return Code(self.cells.declare("index", e, self.cells.label(e), declaration) + "[row]")
             case "fact":
-                return Code(f"rows->column[{self.table.columns[e]}].fixed[0]")
+                return Code(f"rows->column[{self.table.column(e)}].fixed[0]")
             case "weight":
                 if "const double *weight = rows->weight;" not in self.blocks[0].lines:
                     self.blocks[0].lines.append("const double *weight = rows->weight;")
@@ -150,11 +150,16 @@ class Writer:
             e.op in ("read", "plane") and code.text.endswith("[row]")
         )
         must_load = self.is_vector and e.op != "num" and e in self.in_branches and (is_simple or e.op == "read")
-        is_named = e.op == "read" or e.op.startswith("draw_")  # a test's text may be repeated, and must not draw again
+        # A test's text may be repeated, and must not draw again.
+        is_named = e.op == "read" or (
+            e.op.startswith("draw_") and all(e is not output.value for output in self.outputs)
+        )
         if not must_load and (is_simple or not (self.uses[e] > 1 or is_outer or e in self.hints or is_named)):
             return code
         if e.op == "read" and not is_simple:
             name = self.names.fresh(self.cells.label(e))
+        elif is_simple and code.text.endswith("[row]"):
+            name = self.names.fresh(f"this_{code.text.removesuffix('[row]')}")
         else:
             self.temporaries += e not in self.hints
             name = self.names.fresh(self.hints.get(e) or f"t{self.temporaries}")
@@ -207,7 +212,7 @@ class Writer:
         buffer = self.cells.declare(f"to {plane}", target, wish, "double *{name} = b2c_buffer(state, {buffer});")
         if self.cells.is_column(target) or not adds:
             self.after.append(
-                f"b2c_{'add' if adds else 'scatter'}({plane}, rows, {self.table.columns[target]}, {buffer});"
+                f"b2c_{'add' if adds else 'scatter'}({plane}, rows, {self.table.column(target)}, {buffer});"
             )
         else:
             is_new = not self.cells.is_declared("picked", target)

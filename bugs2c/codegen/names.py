@@ -10,6 +10,7 @@ _TAKEN = """
     trunc sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh state rows row value data total weight lanes
     bind program
 """
+_RESERVED_SHAPES = re.compile(r"(?i:b2c)|VAR_|COL_|[A-Z0-9]+_[A-Z]|u?int\w*_t$|[0-9]")  # macros, and our own names
 
 
 class Identifiers:
@@ -19,11 +20,9 @@ class Identifiers:
         self._taken = set(_TAKEN.split())
         self._serials: dict[str, int] = {}
 
-    def fresh(self, wish: str) -> str:
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", wish).strip("_") or "it"
-        if re.match(
-            r"(?i:b2c)|VAR_|[A-Z0-9]+_[A-Z]|u?int\w*_t$|[0-9]", stem
-        ):  # the shapes of macros and of our own names
+    def fresh(self, wish: str, prefix: str = "") -> str:
+        stem = prefix + (re.sub(r"[^A-Za-z0-9]+", "_", wish).strip("_") or "it")
+        if not prefix and _RESERVED_SHAPES.match(stem):
             stem = f"my_{stem}"
         name = stem
         while name in self._taken:

@@ -43,6 +43,8 @@ def spell(e: Expr, part: Callable[[Expr], Code], for_vector: bool = False) -> Co
     args = [part(arg).as_number() for arg in e.args]
     if e.op in _ARITHMETIC:
         symbol, binding = _ARITHMETIC[e.op]
+        if e.op == "add" and args[1].binding >= PRODUCT and args[1].text.startswith("-"):
+            return Code(f"{args[0].bracketed(SUM)} - {args[1].text[1:]}", SUM)
         return Code(f"{args[0].bracketed(binding)} {symbol} {args[1].bracketed(binding + 1)}", binding)
     if e.op in _COMPARISONS:
         return Code(f"{args[0].bracketed(SUM)} {_COMPARISONS[e.op]} {args[1].bracketed(SUM)}", COMPARISON, True)

@@ -1,5 +1,6 @@
 """The columns of a statement's table, and the function that fills them at bind."""
 
+import re
 from dataclasses import dataclass
 
 from bugs2c.algebra.expr import Expr, label_of, walk
@@ -21,6 +22,23 @@ class Enumeration:
     lines: list[str]
 
 
+def _mark(entry: int) -> str:
+    """Stands for an entry's name until functions have been compared, so that statements can still share them."""
+    return f"\f{entry}\f"
+
+
+def with_names(line: str, entry_names: list[str]) -> str:
+    return re.sub(r"\f(\d+)\f", lambda mark: entry_names[int(mark[1])], line)
+
+
+def entry_label(entry: Expr | Span) -> str:
+    if isinstance(entry, Span):
+        return "size_check"
+    if entry.op == "read":
+        return "_".join([entry.tag.label, *(f"{at.tag:.0f}" for at in entry.args if at.op == "num")])
+    return (label_of(entry.tag) or "k") if entry.op == "index" else str(entry.tag[0].removeprefix("b2c_"))
+
+
 class Table:
     """Column 0 holds the cells that a row defines, and the others the cells it reads and the loop indices it uses.
 
@@ -36,11 +54,19 @@ class Table:
         names = Identifiers()
         self._indices = {loop.name: names.fresh(label_of(loop.name) or "k") for loop in statement.loops}
 
-    def _lookup(self, entry: Expr | Span) -> int:
+    def column(self, e: Expr) -> str:
+        return _mark(self.columns[e])
+
+    def entry_names(self, stem: str, names: Identifiers) -> list[str]:
+        """The constants of the statement's enum."""
+        wishes = [stem, *(f"{stem}_{entry_label(entry)}" for entry in self.entries[1:])]
+        return [names.fresh(wish, "COL_") for wish in wishes]
+
+    def _lookup(self, entry: Expr | Span) -> str:
         if entry not in self._lookups:
             self._lookups[entry] = len(self.entries)
             self.entries.append(entry)
-        return self._lookups[entry]
+        return _mark(self._lookups[entry])
 
     def _spell(self, e: Expr) -> Code:
         if e.op == "index":
@@ -80,7 +106,7 @@ class Table:
         lines += [f"{self._number(size)}; /* waits until that size is known */" for size in sizes]
         for e, k in list(self.columns.items())[1:]:
             if e.op != "read":
-                lines.append(f"b2c_number(bind, {k}, {self._number(e)});")
+                lines.append(f"b2c_number(bind, {_mark(k)}, {self._number(e)});")
             else:
-                lines.append(f"b2c_refer(bind, {k}, {self._cells(e)}); /* {e.tag.label} */")
+                lines.append(f"b2c_refer(bind, {_mark(k)}, {self._cells(e)});")
         return Enumeration(loops, f"b2c_define(bind, {self._cells(statement.target)})", lines)

@@ -88,6 +88,23 @@ static int has_source(const b2c_graph *graph, int variable) {
     return 0;
 }
 
+/* As in JAGS, an array has the size that the data block gives it, so the model may loop up to its length. */
+static int close_data_block(b2c_graph *graph) {
+    const int count = graph->program->statement_count;
+    int progress = 0;
+    for (int s = 0; s < count; s++) {
+        int made = 0, measured = 0;
+        for (int other = 0; other < count && !graph->table[s].is_measured; other++) {
+            if (target_of(graph, other) != target_of(graph, s) || !(graph->table[other].statement->flags & B2C_AT_BIND))
+                continue;
+            made++, measured += graph->table[other].is_measured;
+        }
+        if (made && made == measured)
+            graph->table[s].is_measured = progress = 1, graph->storage[target_of(graph, s)].unmeasured--;
+    }
+    return progress;
+}
+
 static int one_round(b2c_graph *graph, int guesses_extents) {
     b2c_binder bind = {.graph = graph, .guesses_extents = guesses_extents};
     const int count = graph->program->statement_count;
@@ -199,7 +216,8 @@ void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, in
     while (!is_finished(graph)) {
         if (one_round(graph, 0)) continue;
         b2c_compute_constants(graph, state);
-        if (!one_round(graph, 0) && !one_round(graph, 1)) refuse_to_wait(graph, data, count);
+        if (!one_round(graph, 0) && !one_round(graph, 1) && !close_data_block(graph))
+            refuse_to_wait(graph, data, count);
     }
     b2c_compute_constants(graph, state);
 }

@@ -270,10 +270,10 @@ def test_a_start_is_found_through_bounds_that_move():
 def test_a_data_block_draws_once_from_the_seed(run):
     block = "data { for (i in 1:500) { y[i] ~ dnorm(3, 4) T(2, ) }  n <- length(y)  p ~ ddirch(c(1, 1)) }"
     code = "m ~ dflat()  for (i in 1:n) { y[i] ~ dnorm(m, 4) }  q <- sum(p)"
-    first, again, other = (run(code, None, ["y", "q"], before=block, draws=2, seed=seed) for seed in (1, 1, 2))
+    first, again, other = (run(code, None, ["y", "q", "n"], before=block, draws=2, seed=seed) for seed in (1, 1, 2))
     assert stats.kstest(first["y"][0, 0], stats.truncnorm(-2, np.inf, 3, 0.5).cdf).pvalue > 1e-4
     assert np.all(first["y"] == again["y"][0, 0]) and np.all(first["y"] != other["y"])
-    assert first["q"] == pytest.approx(1)
+    assert first["q"] == pytest.approx(1) and np.all(first["n"] == 500)
 
 
 def test_winbugs_rounds_indices_down_and_multibugs_has_if(run):

@@ -64,3 +64,10 @@ def test_one_library_takes_any_number_of_rows(assert_moments):
     for rows in (1, 7, 8, 9, 512, 513, 5000):  # round the edges of vectors and of chunks
         y = np.round(np.random.default_rng(rows).normal(size=rows), 3)  # some repeat, and are merged
         assert_moments(model.sample({"N": rows, "y": y}, draws=2000, seed=1)["mu"], y.mean(), 1 / rows)
+
+
+def test_columns_have_names_and_unknowns_have_their_full_conditionals():
+    code = generated("model { m ~ dexp(2)  for (i in 1:N) { y[i] ~ dnorm(m * x[i], 4) } }")
+    assert "enum { COL_y, COL_y_m, COL_y_x, COL_y_N };" in code
+    assert not re.search(r"b2c_(cell|load|refer)\([a-z, ]+\d|column\[\d", code)
+    assert " *     - 2 * m\n *     - 2 * (y[i] - m * x[i])^2, summed over each i that it reaches */" in code
