@@ -94,7 +94,8 @@ enum {
     B2C_FACTOR_MOVING_SUPPORT = 16384 /* the ends of its support depend on unknowns */
 };
 
-/* One `~` node. Its unknown cells, and the factors that read them, are stretches of the lists in b2c_factors. */
+/* One `~` node. Its unknown cells, and the factors that read them, are stretches of the lists in b2c_factors. An
+ * observation lists instead the first cell of its own node, and of each that censors it. */
 typedef struct {
     int variable, cell; /* what it is named after; `cell` is the address of the first */
     int flags, first_cell, cell_count, first_child, child_count;

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from bugs2c.analysis.checking.criteria import Criteria
+    from bugs2c.analysis.checking.dic import Dic
     from bugs2c.run.outcome import Extension, Outcome
 
 _SHOWN_NODES = 40
@@ -137,13 +138,39 @@ class Fit(Draws):
 
         return replicate(self, names)
 
-    def criteria(self) -> "Criteria":
-        """DIC, pV, WAIC and PSIS-LOO. The first call repeats the run."""
-        from bugs2c.analysis.checking.deviance import measure_criteria
+    def dic(self) -> "Dic":
+        """DIC and pV alone, by observed variable. Its `pointwise` has each observation's leverage."""
+        from bugs2c.analysis.checking.criteria import dic_of
 
-        if self._criteria is None:
-            self._criteria = measure_criteria(self.rerun, len(self.draws), self.iterations)
-        return self._criteria
+        return dic_of(self)
+
+    def criteria(
+        self,
+        group: Any = None,
+        *,
+        integrate: bool = True,
+        refit: bool | None = None,
+        folds: int | None = None,
+        executor: Any = None,
+    ) -> "Criteria":
+        """DIC, pV, WAIC and PSIS-LOO. It repeats the run if the fit does not hold every unknown.
+
+        group: leave out whole groups, given by a loop's index, the name of some data, or an array of labels.
+        integrate: whether WAIC and LOO integrate out each observation's latent cells.
+        refit: fit the model again without each observation whose Pareto k is too high; left out, if that is quick.
+        folds: cross-validate by so many refits, in place of importance sampling.
+        executor: where to make the refits, as for `sample_many`.
+        """
+        from bugs2c.analysis.checking.criteria import criteria_of
+        from bugs2c.run.refit import plan_refits
+
+        is_plain = group is None and integrate and refit is None and folds is None
+        if is_plain and self._criteria:
+            return self._criteria
+        found = criteria_of(self, group, integrate, plan_refits(self, refit, folds, executor))
+        if is_plain:
+            self._criteria = found
+        return found
 
     @property
     def has_criteria(self) -> bool:

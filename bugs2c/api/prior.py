@@ -11,7 +11,6 @@ from bugs2c.data.values import Floats
 from bugs2c.draws.nodes import first_few
 from bugs2c.errors import mistake
 from bugs2c.run.preparation import CompiledModel
-from bugs2c.run.rerun import Repeatable
 
 
 class Prior(NamedTuple):
@@ -37,5 +36,4 @@ def without_observations(model: CompiledModel, data: Any) -> Prior:
         cause = f"the observations of {first_few(still_observed)} cannot be taken out, since the model computes them"
         raise mistake(cause, help="give them as data; a likelihood written by the zeros trick has no replicates")
     monitor = [v.name for v in variables if v.is_top_level or v.name in observed]
-    posterior = Repeatable(run.bind, run.data, model.inputs.program, {0: {}}, 1, None, 0, 1, progress=False)
-    return Prior(blank, monitor, observed_values(posterior, observed) if observed else {})
+    return Prior(blank, monitor, observed_values(run.model, observed))

@@ -57,7 +57,7 @@ time_limit = click.option(
     "--time-limit", metavar="SECONDS", type=click.FloatRange(min=0, min_open=True), help="End by then, with a verdict."
 )
 no_report = click.option("--no-report", is_flag=True, help="Leave report.html out of DIR.")
-criteria = click.option("--criteria", is_flag=True, help="Also print DIC, WAIC and LOO, which take a second run.")
+criteria = click.option("--criteria", is_flag=True, help="Also print DIC, WAIC and LOO.")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show the updates chosen, and every chain's report.")
 gibbs = click.option("--gibbs", is_flag=True, help="Use single-site updates alone.")
 update = click.option(

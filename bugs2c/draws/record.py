@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from bugs2c.data.values import Floats
+from bugs2c.data.values import Floats, Values
 from bugs2c.draws.nodes import Nodes
-from bugs2c.native.handles import Variable
+from bugs2c.native.handles import BoundModel
 from bugs2c.syntax.tree import Program
 
 
@@ -29,7 +29,21 @@ class Rerun(Protocol):
     def program(self) -> Program: ...
 
     @property
-    def variables(self) -> Sequence[Variable]: ...
+    def model(self) -> BoundModel: ...
+
+    @property
+    def given(self) -> Values:
+        """The data, but for any that the library stores."""
+
+    @property
+    def starts(self) -> Mapping[int, Values]:
+        """The initial values, by chain number."""
+
+    @property
+    def seed(self) -> int: ...
+
+    @property
+    def threads(self) -> int: ...
 
     def of_chains(self, chains: Sequence[int]) -> "Rerun":
         """The same for only these of its chains, from 0."""
@@ -38,9 +52,3 @@ class Rerun(Protocol):
 
     def blocks(self, monitors: Sequence[str], iterations: range) -> Iterator[Floats]:
         """The nodes at these iterations, as successive (chain, draw, node) arrays of bounded size."""
-
-    def data(self, monitors: Sequence[str]) -> Floats:
-        """The values of `~` nodes that are observed, and NaN for the others, censored ones included."""
-
-    def evaluate(self, monitors: Sequence[str], unknowns: Mapping[str, Floats]) -> Floats:
-        """The nodes with the unknowns put at these values."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bugs2c.data import Array, Values
+from bugs2c.data import Values
 from bugs2c.data.values import Floats
 from bugs2c.draws.nodes import Nodes
-from bugs2c.native.handles import BoundModel, Chain, Monitor, Variable
+from bugs2c.native.handles import BoundModel, Monitor
 from bugs2c.run.pool import ChainPool
 from bugs2c.syntax.tree import Program
 
@@ -37,10 +37,6 @@ class Repeatable:
     def program(self) -> Program:
         return self.read_program()
 
-    @property
-    def variables(self) -> Sequence[Variable]:
-        return self.model.variables
-
     def of_chains(self, chains: Sequence[int]) -> "Repeatable":
         starts = list(self.starts.items())
         return replace(self, starts=dict(starts[chain] for chain in chains))
@@ -64,22 +60,3 @@ class Repeatable:
                 block = np.empty((chains, draws, width))
                 pool.draw(monitor, block, thin, planned)
                 yield block
-
-    def data(self, monitors: Sequence[str]) -> Floats:
-        monitor, given = Monitor(self.model, monitors), self.model.library.stored_data() | self.given
-        values = self._chain().read(monitor)  # The model may compute its observations.
-        partly_unknown = {variable.name for variable in self.variables if variable.unknown}
-        for row, (name, offset) in enumerate(monitor.cells):
-            if name in partly_unknown:
-                cells = given[name].values.ravel() if name in given else ()
-                values[row] = cells[offset] if offset < len(cells) else np.nan
-        return values
-
-    def evaluate(self, monitors: Sequence[str], unknowns: Mapping[str, Floats]) -> Floats:
-        chain = self._chain()
-        chain.set({name: Array(values) for name, values in unknowns.items()})
-        return chain.read(Monitor(self.model, monitors))
-
-    def _chain(self) -> Chain:
-        number, inits = next(iter(self.starts.items()))
-        return Chain(self.model, inits, self.seed, number)

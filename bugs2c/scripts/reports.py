@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bugs2c.analysis.checking.criteria import TOTAL
+from bugs2c.analysis.checking.dic import TOTAL
 from bugs2c.analysis.convergence.diagnostics import batch_error
 from bugs2c.analysis.summary import QUANTILES, quantiles_of_sorted
 from bugs2c.api.fit import Fit
@@ -80,10 +80,9 @@ def rank_statistics(script: ScriptState, node: str) -> None:
 
 
 def dic_statistics(script: ScriptState, *, title: str, order: Sequence[str]) -> None:
-    criteria = measure_dic(script.run)
-    table = criteria.dic
+    table = measure_dic(script.run)
     if np.isnan(table[TOTAL]["DIC"]):  # With no table, R's front ends turn to the variance of the deviance.
-        script.io.say("\n".join(note for note in criteria.notes if "DIC" in note))
+        script.io.say("\n".join(table.notes))
         return
     rows = [[name.replace(TOTAL, "total"), *(f"{table[name][key]:.3f}" for key in order), ""] for name in table]
     _show(script, title, "\t".join(["", *order, ""]), map("\t".join, rows))

@@ -150,7 +150,7 @@ void b2c_build_graph(b2c_graph *graph, b2c_state *state, const b2c_array *data, 
 void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count); /* list.c */
 void b2c_compute_constants(b2c_graph *graph, b2c_state *state);                           /* constants.c */
 void b2c_check_reads(const b2c_graph *graph);                                             /* checks.c */
-void b2c_assign_roles(b2c_graph *graph);                                                  /* roles.c */
+void b2c_assign_roles(b2c_graph *graph, const b2c_array *data, int count);                /* roles.c */
 void b2c_fix_bounds(b2c_graph *graph, b2c_state *state);                                  /* checks.c */
 void b2c_check_random_indices(b2c_graph *graph, b2c_state *state);                        /* indices.c */
 void b2c_note_unread_rows(b2c_graph *graph);                                              /* storage.c */

@@ -1,4 +1,6 @@
 /* What each node is, given the data, and whether the sampler needs it. */
+#include <string.h>
+
 #include "bind/b2c_messages.h"
 
 static B2C_NORETURN void refuse_node(const b2c_graph *graph, int node, const char *cause, const char *advice) {
@@ -91,7 +93,19 @@ static void spread_upwards(b2c_graph *graph, int mark, int flags) {
     b2c_release(graph->arena, stack.at);
 }
 
-void b2c_assign_roles(b2c_graph *graph) {
+/* For cross-validation, an array named "#held out" has addresses of cells whose nodes are to add no term. An observed
+ * one keeps its value for any node that reads it. */
+static void hold_out(b2c_graph *graph, const b2c_array *data, int count) {
+    const b2c_space *space = &graph->space[B2C_RANDOM];
+    for (const b2c_array *array = data; array != data + count; array++)
+        for (int64_t k = 0; array->name && !strcmp(array->name, "#held out") && k < b2c_array_size(array); k++) {
+            const double cell = array->values[k];
+            const int node = cell >= 0 && cell < space->size ? space->stochastic[(int)cell] : -1;
+            if (node >= 0) graph->role[node] = graph->role[node] & B2C_IS_UNKNOWN ? B2C_IS_UNKNOWN : B2C_IS_CONSTANT;
+        }
+}
+
+void b2c_assign_roles(b2c_graph *graph, const b2c_array *data, int array_count) {
     const int count = graph->statement_of.count;
     graph->role = B2C_NEW(graph->arena, unsigned char, count);
     for (int node = 0; node < count; node++) {
@@ -99,6 +113,7 @@ void b2c_assign_roles(b2c_graph *graph) {
         graph->role[node] = (unsigned char)(is_logical ? logical_role(graph, node) : stochastic_role(graph, node));
     }
     use_tricks(graph);
+    hold_out(graph, data, array_count);
     const int on_cycle = b2c_order_nodes(graph);
     if (on_cycle >= 0) refuse_node(graph, on_cycle, "is defined in terms of itself", SELF_REFERENCE);
     spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING);

@@ -6,16 +6,16 @@
 #include "monitor/b2c_factors.h"
 #include "monitor/b2c_monitor.h"
 
-/* A constant is found as the difference of two terms, which must be small enough to leave it exact to 1e-11. */
-static const double LARGEST_CALIBRATING_TERM = 1e4;
+/* A constant is found as the difference of two terms, which must be small enough to leave it exact to 1e-9. */
+static const double LARGEST_CALIBRATING_TERM = 1e6;
 
 struct b2c_evaluator {
     b2c_monitor monitor; /* its arenas serve the whole evaluator; for factors, its shares are the terms */
     b2c_state state;
     b2c_recorder recorder;
     b2c_ints inputs;
-    int width, gives_factors;
-    double *constants;            /* by factor: its density less its energy, or NaN if that is not yet known */
+    int width, gives_factors, has_run;
+    double *constants;            /* by factor: its density less its energy, found in the first row that is evaluated */
     unsigned char *is_calibrated; /* by step: all its constants are known */
 };
 
@@ -43,7 +43,6 @@ static void plan_factors(b2c_evaluator *evaluator, b2c_forward_planner *planner,
     evaluator->width = asked->count, evaluator->gives_factors = 1;
     evaluator->is_calibrated = B2C_NEW(&monitor->arena, unsigned char, monitor->shares.count);
     evaluator->constants = B2C_NEW(&monitor->arena, double, asked->count);
-    for (int k = 0; k < asked->count; k++) evaluator->constants[k] = NAN;
 }
 
 static B2C_NORETURN void refuse_to_draw(b2c_evaluator *evaluator, const b2c_graph *graph, int node) {
@@ -136,13 +135,12 @@ static void run_step(b2c_evaluator *evaluator, int number, double *row) {
     }
     const int count = b2c_run_term_step(step, &evaluator->recorder, state);
     memcpy(terms, state->term, (size_t)count * sizeof *terms);
-    if (!step->rows || !statement->energy.run || statement->energy.run == statement->density.run) return;
+    if (evaluator->has_run || !step->rows || !statement->energy.run) return;
     statement->energy.run(state, step->rows);
     int known = 0;
     for (int k = 0; k < count; k++) {
-        if (fabs(terms[k]) < LARGEST_CALIBRATING_TERM && fabs(state->term[k]) < LARGEST_CALIBRATING_TERM)
-            constants[k] = terms[k] - state->term[k];
-        known += !isnan(constants[k]);
+        constants[k] = terms[k] - state->term[k];
+        known += fabs(terms[k]) < LARGEST_CALIBRATING_TERM && fabs(state->term[k]) < LARGEST_CALIBRATING_TERM;
     }
     evaluator->is_calibrated[number] = known == count;
 }
@@ -154,6 +152,7 @@ void b2c_evaluate_rows(b2c_evaluator *evaluator, const double *inputs, int64_t c
         if (evaluator->gives_factors) {
             b2c_run_forward(&monitor->forward, &evaluator->recorder, &evaluator->state, key + (uint64_t)r);
             for (int k = 0; k < monitor->shares.count; k++) run_step(evaluator, k, rows);
+            evaluator->has_run = 1;
         } else {
             b2c_record_draw(monitor, &evaluator->recorder, &evaluator->state, key + (uint64_t)r, rows);
         }

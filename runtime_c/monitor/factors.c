@@ -8,12 +8,22 @@ typedef struct {
     b2c_factor_graph *result;
     const b2c_graph *graph;
     B2C_LIST(b2c_factor) factors;
-    b2c_ints cells, children;
+    b2c_ints cells, children, censors;
     int *factor_of; /* by node: the factor of the joint density that holds its own, or -1 */
     int *visited;   /* by node: 1 + the last factor whose search met it */
 } lister;
 
 static int is_top_level(const b2c_graph *graph, int node) { return !b2c_has_unknown_parent(graph, node, B2C_LIVE); }
+
+/* The first cell of each node that makes up an observation. */
+static void list_evidence(lister *list, b2c_likelihood_term term) {
+    list->censors.count = 0;
+    if (term.kind == B2C_INTERVAL_TERM)
+        b2c_find_censors(list->graph, term.node, &list->result->scratch, &list->censors);
+    B2C_PUSH(&list->result->arena, list->cells) = b2c_cells_of(list->graph, term.node, 0).start;
+    for (int k = 0; k < list->censors.count; k++)
+        B2C_PUSH(&list->result->arena, list->cells) = b2c_cells_of(list->graph, list->censors.at[k], 0).start;
+}
 
 static int add_factor(lister *list, int node, b2c_likelihood_term term, int flags) {
     const b2c_graph *graph = list->graph;
@@ -22,6 +32,7 @@ static int add_factor(lister *list, int node, b2c_likelihood_term term, int flag
     for (int k = 0; flags & (B2C_FACTOR_UNKNOWN | B2C_FACTOR_BARREN) && k < cells.count; k++)
         if (!cells.space->known[b2c_cell_at(&cells, k)])
             B2C_PUSH(&list->result->arena, list->cells) = b2c_cell_at(&cells, k);
+    if (flags & B2C_FACTOR_OBSERVATION) list_evidence(list, term);
     const b2c_statement *statement = b2c_statement_of(graph, term.node);
     const int constraint = statement->distribution->constraint;
     if (statement->distribution->is_discrete) flags |= B2C_FACTOR_DISCRETE;

@@ -42,9 +42,13 @@ void b2c_want_parents(b2c_forward_planner *planner, int node, int for_any_kernel
     for (int column = 1; column < statement->column_count; column++) {
         const b2c_reference *reference = &statement->references[column];
         if (!b2c_is_random(graph, reference) || !(for_any_kernel || reference->flags & B2C_LIVE)) continue;
-        if (b2c_repeats(graph, node, column) && planner->was_seen[node - 1] & mark) continue;
+        const int is_like_last =
+            reference->variable != statement->references->variable && b2c_repeats(graph, node, column);
+        if (is_like_last && planner->was_seen[node - 1] & mark) continue;
         const b2c_cells cells = b2c_cells_of(graph, node, column);
-        for (int k = 0; k < cells.count; k++) b2c_want_cell(planner, b2c_cell_at(&cells, k));
+        for (int k = 0; k < cells.count;
+             k++) /* a vector's density reads its own cells through columns like any other */
+            if (b2c_producer(graph, b2c_cell_at(&cells, k)) != node) b2c_want_cell(planner, b2c_cell_at(&cells, k));
     }
 }
 

@@ -31,8 +31,10 @@ int b2c_has_unknown_parent(const b2c_graph *graph, int node, int flags) {
     for (int column = 1; column < b2c_statement_of(graph, node)->column_count; column++) {
         const b2c_cells cells = b2c_cells_of(graph, node, column);
         const int counts = cells.reference->flags & flags && b2c_is_random(graph, cells.reference);
-        for (int k = 0; counts && k < cells.count; k++)
-            if (b2c_producer(graph, b2c_cell_at(&cells, k)) >= 0) return 1;
+        for (int k = 0; counts && k < cells.count; k++) {
+            const int parent = b2c_producer(graph, b2c_cell_at(&cells, k));
+            if (parent >= 0 && parent != node) return 1;
+        }
     }
     return 0;
 }

@@ -1,11 +1,9 @@
-"""Figures for comparing models.
+"""Figures for comparing models: DIC, WAIC and LOO together, their file, and their comparison."""
 
-DIC follows Spiegelhalter, Best, Carlin and van der Linde (2002), JRSS B 64; WAIC and PSIS-LOO follow Vehtari, Gelman
-and Gabry (2017), Statistics and Computing 27.
-"""
-
+import hashlib
 import json
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,13 +11,20 @@ from typing import Any
 
 import numpy as np
 
+from bugs2c.analysis.checking.dic import TOTAL, Dic, dic_columns, measure_dic
+from bugs2c.analysis.checking.units import Units
+from bugs2c.analysis.checking.validation import MOST_DRAWS, Refit, cross_validate
+from bugs2c.analysis.likelihood.graph import MOST_CHILDREN, FactorGraph
+from bugs2c.analysis.likelihood.states import States, states_of
 from bugs2c.analysis.table import Column, Table
 from bugs2c.data.values import Floats
+from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
 
-FORMAT = 1  # of the file
-TOTAL = "(total)"  # No variable can have this name.
-_BY_VARIABLE, _BY_OBSERVATION = ("dbar", "dhat", "pv"), ("values", "lppd", "p_waic", "p_loo", "pareto_k")
+FORMAT = 2  # of the file
+DIC_WORK, FEWEST_DIC_DRAWS = 1e8, 1000  # With more terms than this in all, the draws are thinned.
+_TEXTS = ("variables", "observations", "notes")
+_BY_VARIABLE, _BY_UNIT = ("dbar", "dhat", "pv"), ("lppd", "p_waic", "p_loo", "pareto_k", "mc_error", "leverage")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,28 +33,30 @@ class Criteria:
     dbar: Floats
     dhat: Floats  # NaN where it is undefined
     pv: Floats
-    observations: Sequence[str]
-    values: Floats  # this and the rest have a figure for each observation
-    lppd: Floats
+    observations: Sequence[str]  # or their groups
+    lppd: Floats  # this and the next five have a figure for each
     p_waic: Floats
     p_loo: Floats
     pareto_k: Floats
+    mc_error: Floats
+    leverage: Floats
+    digests: Mapping[str, str]  # of each variable's data, which a file that is passed around should not hold
     notes: Sequence[str]
 
     @property
     def dic(self) -> Table:
         """By observed variable, and in total."""
-        pd = self.dbar - self.dhat
-        figures = {"Dbar": self.dbar, "Dhat": self.dhat, "pD": pd, "DIC": self.dbar + pd, "pV": self.pv}
-        return Table(self.variables, {key: Column(key, values, ".2f") for key, values in figures.items()}, "observed")
+        return Table(self.variables, dic_columns(self.dbar, self.dhat, self.pv), "observed")
 
     @property
     def pointwise(self) -> Table:
-        """Each observation's expected log predictive density."""
+        """Each observation's expected log predictive density, and its share of pD."""
         content = {
             "elpd_waic": Column("elpd WAIC", self.lppd - self.p_waic, ".3f"),
             "elpd_loo": Column("elpd LOO", self.lppd - self.p_loo, ".3f"),
+            "mc_error": Column("MC error", self.mc_error, ".2g"),
             "pareto_k": Column("Pareto k", self.pareto_k, ".2f"),
+            "leverage": Column("leverage", self.leverage, ".3f"),
         }
         return Table(self.observations, content)
 
@@ -73,8 +80,8 @@ class Criteria:
         return self.dic._repr_html_() + replace(self.predictive, notes=self.notes)._repr_html_()
 
     def write(self, path: Path) -> None:
-        def listed(values: Floats) -> list[float | None]:
-            return [value if math.isfinite(value) else None for value in values.tolist()]
+        def listed(values: Floats) -> list[float | str | None]:
+            return [x if math.isfinite(x) else None if math.isnan(x) else str(x) for x in values.tolist()]
 
         fields = {key: listed(value) if isinstance(value, np.ndarray) else value for key, value in vars(self).items()}
         path.write_text(json.dumps({"format": FORMAT, **fields}), encoding="utf-8")
@@ -83,38 +90,97 @@ class Criteria:
     def read(cls, path: Path) -> "Criteria":
         try:
             fields = json.loads(path.read_bytes())
-            if (found := fields.pop("format")) != FORMAT:
-                raise mistake(f"{path} has format {found}, and this version of bugs2c reads format {FORMAT}")
-            texts: dict[str, Any] = {
-                key: [str(text) for text in fields[key]] for key in ("variables", "observations", "notes")
-            }
+            if (found := fields["format"]) == 1:
+                fields = _from_format_1(fields)
+            elif found != FORMAT:
+                raise mistake(f"{path} has format {found}, and this version of bugs2c reads formats 1 to {FORMAT}")
+            texts: dict[str, Any] = {key: [str(text) for text in fields[key]] for key in _TEXTS}
             sizes = dict.fromkeys(_BY_VARIABLE, texts["variables"].index(TOTAL) + 1)
-            sizes |= dict.fromkeys(_BY_OBSERVATION, len(texts["observations"]))
+            sizes |= dict.fromkeys(_BY_UNIT, len(texts["observations"]))
             arrays: dict[str, Any] = {key: np.array(fields[key], np.float64).reshape(sizes[key]) for key in sizes}
-            return cls(**texts | arrays)
+            return cls(digests={name: str(digest) for name, digest in fields["digests"].items()}, **texts | arrays)
         except OSError as error:
             raise mistake(f"cannot read {path}: {error.strerror}", help="run the model with --criteria") from None
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
             raise mistake(f"{path} does not hold the criteria of a run") from None
 
 
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """It held the observed values, and no errors or leverages."""
+    unknown = [None] * len(fields["observations"])
+    digests = _digests(fields["observations"], np.array(fields["values"], np.float64))
+    return fields | {"digests": digests, "mc_error": unknown, "leverage": unknown}
+
+
+def _digests(observations: Sequence[str], values: Floats) -> dict[str, str]:
+    lines = defaultdict(list)
+    for name, value in zip(observations, values.tolist(), strict=True):
+        lines[name.partition("[")[0]].append(f"{name}={value:.12g}")
+    return {name: hashlib.sha256(" ".join(sorted(own)).encode()).hexdigest()[:16] for name, own in lines.items()}
+
+
 def _error_of_sum(terms: Floats) -> float:
-    return math.sqrt(len(terms) * terms.var()) if len(terms) > 1 else math.nan
+    with np.errstate(all="ignore"):
+        return math.sqrt(len(terms) * terms.var(ddof=1)) if len(terms) > 1 else math.nan
 
 
-def _data_of(criteria: Criteria) -> set[tuple[str, str]]:
-    return {(name, f"{value:.12g}") for name, value in zip(criteria.observations, criteria.values, strict=True)}
+def _states(draws: Draws, graph: FactorGraph) -> States:
+    work = len(graph.require_observations()) + len(graph.state_cells)
+    return states_of(draws, graph, max(FEWEST_DIC_DRAWS, min(DIC_WORK / work, 100 * MOST_DRAWS)))
+
+
+def dic_of(draws: Draws) -> Dic:
+    graph = FactorGraph(draws.rerun.model)
+    return measure_dic(graph, _states(draws, graph))
+
+
+def criteria_of(draws: Draws, group: Any, integrate: bool, refit: Refit) -> Criteria:
+    graph, folds = FactorGraph(draws.rerun.model), refit.folds
+    units = Units.singly(graph) if group is None else Units.grouped(graph, draws.rerun, group)
+    if group is not None:  # A group's own effect has as many children as the group has rows.
+        largest = int(np.bincount(units.of_factor[graph.observations]).max())
+        graph = FactorGraph(graph.model, max(MOST_CHILDREN, 4 * largest))
+    if folds is not None and not (isinstance(folds, int | np.integer) and 2 <= folds <= len(units.names)):
+        raise mistake(f"folds must be a whole number from 2 to {len(units.names):,}, not {folds!r}")
+    states = _states(draws, graph)
+    dic, found = measure_dic(graph, states), cross_validate(graph, units, states, integrate, refit)
+    return Criteria(
+        variables=dic.names,
+        dbar=dic.columns["Dbar"],
+        dhat=dic.columns["Dhat"],
+        pv=dic.columns["pV"],
+        observations=units.names,
+        lppd=found.lppd,
+        p_waic=found.p_waic,
+        p_loo=found.lppd - found.elpd,
+        pareto_k=found.pareto_k,
+        mc_error=found.mc_error,
+        leverage=np.bincount(units.of_factor[graph.observations], dic.pointwise.columns["leverage"]).astype(float),
+        digests=data_digests(graph, dic.pointwise.names),
+        notes=[*dic.notes, *found.notes],
+    )
+
+
+def data_digests(graph: FactorGraph, observations: Sequence[str]) -> dict[str, str]:
+    return _digests(observations, graph.value[graph.address[graph.observations]])
+
+
+def require_same_data(digests: Mapping[str, Mapping[str, str]]) -> None:
+    """By each model's name."""
+    (first, reference), *others = digests.items()
+    for name, own in others:
+        if odd := sorted(set(own.items()) ^ set(reference.items())):
+            cause = f"{first} and {name} cannot be compared, since their data differ in {odd[0][0]}"
+            raise mistake(cause, help="fit each model to the same observations, under the same names")
 
 
 def compare(models: Mapping[str, Criteria]) -> Table:
     """See `bugs2c.compare`."""
     if not models:
         raise mistake("there are no fits to compare")
-    (first, reference), *others = models.items()
-    for name, criteria in others:
-        if odd := sorted(_data_of(criteria) ^ _data_of(reference)):
-            cause = f"{first} and {name} cannot be compared, since their data differ at {odd[0][0]}"
-            raise mistake(cause, help="fit each model to the same observations, under the same names")
+    require_same_data({name: each.digests for name, each in models.items()})
+    if len({frozenset(each.observations) for each in models.values()}) > 1:
+        raise mistake("the criteria leave out different groups of observations", help="give each the same group")
     has_loo = all(np.isfinite(criteria.p_loo).all() for criteria in models.values())
     scores = {
         name: -2 * (each.lppd - (each.p_loo if has_loo else each.p_waic))[np.argsort(each.observations)]

@@ -5,12 +5,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from bugs2c.analysis.checking.deviance import observed_names
+from bugs2c.analysis.likelihood.graph import FactorGraph
 from bugs2c.data.values import Floats
 from bugs2c.draws.draws import Draws
 from bugs2c.draws.memory import allocate_draws
-from bugs2c.draws.record import Rerun
+from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import mistake
+from bugs2c.native.handles import BoundModel, Monitor
 
 AnyDraws = TypeVar("AnyDraws", bound=Draws)
 
@@ -28,14 +29,18 @@ def replay(fit: AnyDraws, monitors: Sequence[str], *, unwrap: bool = False) -> A
 
 
 def replicate(fit: AnyDraws, variables: Sequence[str]) -> AnyDraws:
-    variables = variables or observed_names(fit.rerun)
+    variables = variables or FactorGraph(fit.rerun.model).observed_names()
     result = replay(fit, [f"replicate({name})" for name in variables], unwrap=True)
-    result.observed = observed_values(fit.rerun, result.keys())
+    result.observed = observed_values(fit.rerun.model, result.keys())
     return result
 
 
-def observed_values(run: Rerun, variables: Sequence[str]) -> dict[str, Floats]:
+def observed_values(model: BoundModel, variables: Sequence[str]) -> dict[str, Floats]:
     """The data of these `~` variables, with NaN in each cell that is not observed."""
-    nodes = run.nodes([f"replicate({name})" for name in variables]).unwrapped()
-    arrays = nodes.arrays(run.data(nodes.names))
+    graph, nodes = (
+        FactorGraph(model),
+        Nodes.of(Monitor(model, [f"replicate({name})" for name in variables])).unwrapped(),
+    )
+    is_drawn = nodes.arrays(np.ones(len(nodes.cells)))
+    arrays = {name: np.asarray(graph.data(name) * is_drawn[name]) for name in nodes.shapes}
     return {name: array for name, array in arrays.items() if not np.isnan(array).all()}  # not those wholly censored

@@ -3,14 +3,21 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bugs2c.analysis.checking.deviance import observed_names
-from bugs2c.analysis.checking.replicates import replay, replicate
+from bugs2c.analysis.checking.replicates import replicate
+from bugs2c.analysis.checking.units import Units
+from bugs2c.analysis.likelihood.graph import FactorGraph
+from bugs2c.analysis.likelihood.pointwise import Pointwise
+from bugs2c.analysis.likelihood.states import states_of
+from bugs2c.data.values import Floats
 from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Groups = dict[str, dict[str, "_Labelled"]]
 
 
 def to_pandas(fit: Draws) -> "pd.DataFrame":
@@ -20,45 +27,77 @@ def to_pandas(fit: Draws) -> "pd.DataFrame":
     return pd.DataFrame(fit.draws.reshape(len(rows), -1), rows, list(fit.names), copy=True)
 
 
+class _Labelled:
+    """A variable's array, whose last axes have its indices, from 1, as coordinates. So xarray aligns every group."""
+
+    def __init__(self, name: str, values: Floats, rank: int) -> None:
+        self.name, self.values = name, values
+        sizes = values.shape[values.ndim - rank :]
+        self.coords: dict[str, Any] = {f"{name}_dim_{axis}": np.arange(1, size + 1) for axis, size in enumerate(sizes)}
+
+    def only(self, is_kept: NDArray[np.bool_]) -> "_Labelled":
+        """ArviZ cannot sum over gaps. If the cells kept do not make a box, they go on one axis, by their subscripts."""
+        if is_kept.all():
+            return self
+        cells = np.nonzero(is_kept)
+        box = [np.unique(indices) for indices in cells]
+        if is_kept[np.ix_(*box)].all():
+            self.values = self.values[..., is_kept].reshape(*self.values.shape[: -len(box)], *map(len, box))
+            self.coords = {dim: labels[kept] for (dim, labels), kept in zip(self.coords.items(), box, strict=True)}
+        else:
+            subscripts = zip(
+                *(labels[kept] for labels, kept in zip(self.coords.values(), cells, strict=True)), strict=True
+            )
+            self.values = self.values[..., is_kept]
+            self.coords = {f"{self.name}_cell": [",".join(map(str, each)) for each in subscripts]}
+        return self
+
+
+def _variables(fit: Draws) -> dict[str, _Labelled]:
+    return {name: _Labelled(name, fit[name], len(fit.index.shapes[name])) for name in fit}
+
+
+def _log_likelihood(fit: Draws) -> dict[str, _Labelled]:
+    graph = FactorGraph(fit.rerun.model)
+    states = states_of(fit, graph)
+    pointwise = Pointwise(graph, Units.singly(graph).of_factor, states)
+    nodes = graph.nodes_at(graph.address[graph.observations])
+    terms = fit.derive(states.gather(pointwise, pointwise.work).reshape(*states.shape, -1), nodes.names, nodes.shapes)
+    return {name: array.only(terms.index.columns(name) >= 0) for name, array in _variables(terms).items()}
+
+
+def _replicates(fit: Draws) -> Groups:
+    fresh = replicate(fit, ())
+    seen = {name: ~np.isnan(data) for name, data in fresh.observed.items()}
+    return {
+        "posterior_predictive": {name: _Labelled(name, fresh[name], seen[name].ndim).only(seen[name]) for name in seen},
+        "observed_data": {
+            name: _Labelled(name, fresh.observed[name], seen[name].ndim).only(seen[name]) for name in seen
+        },
+    }
+
+
 def to_arviz(fit: Draws, log_likelihood: bool, replicates: bool) -> Any:
     try:
         import arviz
     except ImportError:
         raise mistake("ArviZ is not installed", help="pip install 'bugs2c[arviz]'") from None
 
-    groups = {"posterior": dict(fit)}
+    groups = {"posterior": _variables(fit)}
     if log_likelihood:
-        names = observed_names(fit.rerun)
-        shares = replay(fit, [f"deviance({name})" for name in names])
-        terms = {name: shares[f"deviance({name})"] / -2 for name in names}
-        groups["log_likelihood"] = {name: _without(each, np.isnan(each[0, 0])) for name, each in terms.items()}
+        groups["log_likelihood"] = _log_likelihood(fit)
     if replicates:
-        fresh = replicate(fit, ())
-        data = fresh.observed
-        groups["posterior_predictive"] = {name: _without(fresh[name], np.isnan(data[name])) for name in data}
-        groups["observed_data"] = {name: _without(data[name], np.isnan(data[name])) for name in data}
-
-    # Indices start at 1. An array that has lost its unobserved cells has an axis of its own.
-    posterior = groups.pop("posterior")
-    dims = {name: [f"{name}_dim_{axis}" for axis in range(array.ndim - 2)] for name, array in posterior.items()}
-    coords = {
-        dim: np.arange(1, size + 1)
-        for name, array in posterior.items()
-        for dim, size in zip(dims[name], array.shape[2:], strict=True)
-    }
-    result = _from_dict(arviz, {"posterior": posterior}, coords=coords, dims=dims)
-    if groups:
-        extra = _from_dict(arviz, groups)
-        for group in groups:
-            result[group] = extra[group]
+        groups |= _replicates(fit)
+    result = _one_group(arviz, "posterior", groups.pop("posterior"))
+    for name, variables in groups.items():
+        result[name] = _one_group(arviz, name, variables)[name]
     return result
 
 
-def _from_dict(arviz: Any, groups: dict[str, Any], **labels: Any) -> Any:
-    is_early = arviz.__version__.startswith("0.")  # The last for Python 3.11.
-    return arviz.from_dict(**groups, **labels) if is_early else arviz.from_dict(groups, **labels)
-
-
-def _without(array: Any, gaps: Any) -> Any:
-    """The array as it is if it has no gaps, which ArviZ cannot sum over; otherwise its other cells in a row."""
-    return array[..., ~gaps] if gaps.any() else array
+def _one_group(arviz: Any, group: str, variables: dict[str, _Labelled]) -> Any:
+    arrays = {group: {name: each.values for name, each in variables.items()}}
+    dims = {name: list(each.coords) for name, each in variables.items()}
+    coords = {dim: labels for each in variables.values() for dim, labels in each.coords.items()}
+    if arviz.__version__.startswith("0."):  # The last for Python 3.11.
+        return arviz.from_dict(**arrays, coords=coords, dims=dims)
+    return arviz.from_dict(arrays, coords=coords, dims=dims)

@@ -11,8 +11,8 @@ import jinja2
 import numpy as np
 
 from bugs2c.analysis.checking.criteria import Criteria
-from bugs2c.analysis.checking.deviance import observation_count
 from bugs2c.analysis.convergence.verdict import Verdict
+from bugs2c.analysis.likelihood.graph import FactorGraph
 from bugs2c.analysis.plots import plot
 from bugs2c.analysis.table import Table
 from bugs2c.draws.blocks import take_draws
@@ -80,7 +80,7 @@ def why_not_quick(fit: Draws) -> str:
     """Why a report leaves out the criteria of a run unless they are asked for; empty if nothing speaks against them."""
     if not fit.has_model:
         return ""
-    observations = observation_count(fit.rerun)
+    observations = len(FactorGraph(fit.rerun.model).observations)
     if not observations:
         return "The model observes nothing, so it has no deviance."
     if fit.record.work > QUICK_WORK or observations > QUICK_OBSERVATIONS:
