@@ -81,7 +81,7 @@ void b2c_cancel(b2c_chain *chain);
 const char *b2c_report(b2c_chain *chain);
 
 /* Write all that a chain is, tuning and random streams included, if it fits in `room` bytes. Returns the size that it
- * needs, or 0 if memory ran out. Ask with NULL and 0 first; the size changes as the chain moves. */
+ * needs. Ask with NULL and 0 first; the size changes as the chain moves. */
 size_t b2c_save(const b2c_chain *chain, void *bytes, size_t room);
 
 /* Make a chain that goes on exactly as the saved one would have, in this process or another. Bytes that are damaged, or
@@ -92,7 +92,7 @@ void b2c_free_chain(b2c_chain *chain);
 
 /* The posterior as a function of unconstrained coordinates, one for each continuous unknown cell that the data bear on:
  * the cell itself, the log of its distance from its one bound, or the logit of its place between two. A probability
- * vector is the softmax of its coordinates. Discrete cells are summed out. A model with no such density is refused. */
+ * vector is the softmax of its coordinates. Discrete cells are marginalised. A model with no such density is refused. */
 b2c_status b2c_open_density(const b2c_model *model, b2c_density **density, b2c_error *error);
 
 /* The cell of each coordinate, and their count. The density owns them. */
@@ -158,5 +158,15 @@ int b2c_inputs(const b2c_evaluator *evaluator, const int **cells);
 void b2c_evaluate_rows(b2c_evaluator *evaluator, const double *inputs, int64_t count, uint64_t key, double *rows);
 
 void b2c_free_evaluator(b2c_evaluator *evaluator);
+
+/* What b2c_explain says, as data, and the count of its entries. The model owns them. */
+int b2c_plan(const b2c_model *model, const b2c_plan_entry **entries);
+
+/* What b2c_report says, as data, with a trace of the log density. It never changes the draws. The chain owns the lists
+ * until it is next used. */
+b2c_status b2c_diagnose(b2c_chain *chain, b2c_diagnostics *diagnostics, b2c_error *error);
+
+/* One move's statistics in words, cut to fit in `room` bytes. Returns the length. */
+int b2c_describe_move(const b2c_move_statistics *move, char *line, int room);
 
 #endif

@@ -156,18 +156,20 @@ typedef struct {
 enum { B2C_NUMBER = -1 }; /* in place of a variable: the column holds a loop's index, or a fact of the data */
 
 enum {
-    B2C_LIVE = 1,              /* the statement's value or density reads it */
-    B2C_BOUNDING = 2,          /* the ends of the support depend on it */
-    B2C_CENSORING = 4,         /* the ends of I() or C() do */
-    B2C_INLINED = 8,           /* its definition stands in its place */
-    B2C_SHARED = 16,           /* it is the same cell in every row */
-    B2C_ROUGH = 32,            /* a gradient cannot see how the statement depends on it */
-    B2C_ABSORBING = 64,        /* where it is 0, the density depends on no other parent */
-    B2C_COLLECTED = 128,       /* the density is a sum of the `bases` of it */
-    B2C_WEIGHTS = 256,         /* a Dirichlet prior stays conjugate through it */
-    B2C_PRECISION = 512,       /* a Wishart prior does */
-    B2C_THRESHOLDED = 1 << 16, /* the statement censors it, as dinterval does */
-    B2C_INDEXING = 1024        /* a random index is computed from it */
+    B2C_LIVE = 1,           /* the statement's value or density reads it */
+    B2C_BOUNDING = 2,       /* the ends of the support depend on it */
+    B2C_CENSORING = 4,      /* the ends of I() or C() do */
+    B2C_INLINED = 8,        /* its definition stands in its place */
+    B2C_SHARED = 16,        /* it is the same cell in every row */
+    B2C_ROUGH = 32,         /* a gradient cannot see how the statement depends on it */
+    B2C_ABSORBING = 64,     /* where it is 0, the density depends on no other parent */
+    B2C_COLLECTED = 128,    /* the density is a sum of the `bases` of it */
+    B2C_WEIGHTS = 256,      /* a Dirichlet prior stays conjugate through it */
+    B2C_PRECISION = 512,    /* a Wishart prior does */
+    B2C_INDEXING = 1024,    /* a random index is computed from it */
+    B2C_THRESHOLDED = 2048, /* the statement censors it, as dinterval does */
+    B2C_KINKED = 4096,      /* it is in the test of an ifelse or a step, and in a branch too */
+    B2C_TRIALS = 8192       /* it is the number of trials of a binomial, and nothing else */
 };
 
 enum { B2C_INVERSE_SQUARE = 1, B2C_INVERSE = 2, B2C_LINEAR = 4, B2C_SQUARE = 8, B2C_LOG = 16, B2C_LOG1M = 32 };
@@ -202,16 +204,17 @@ typedef struct {
 enum { B2C_DECLARATION, B2C_LOGICAL, B2C_STOCHASTIC };
 
 enum {
-    B2C_CYCLIC = 1,             /* its rows may depend on one another */
-    B2C_AT_BIND = 2,            /* it is in a data block */
-    B2C_CUT = 4,                /* no likelihood passes up through it */
-    B2C_FIELD = 8,              /* the user wrote ~, and it is built from other unknowns */
-    B2C_NOISY = 16,             /* it is logical, but it draws */
-    B2C_TRICK = 32,             /* it stands in for the statement before it, if that is the zeros or ones trick */
-    B2C_UNDRAWABLE = 64,        /* its draw kernel only reports its parameters */
-    B2C_DEFERS_DENSITY = 128,   /* its gradient kernel leaves the density to its energy kernel */
-    B2C_UNNORMALISED = 1 << 16, /* it is truncated, and there is no cdf to give its density the constant for that */
-    B2C_FIELD_PRIOR = 256       /* it is one of the terms that make up the prior of a spatial or temporal field */
+    B2C_CYCLIC = 1,           /* its rows may depend on one another */
+    B2C_AT_BIND = 2,          /* it is in a data block */
+    B2C_CUT = 4,              /* no likelihood passes up through it */
+    B2C_FIELD = 8,            /* the user wrote ~, and it is built from other unknowns */
+    B2C_NOISY = 16,           /* it is logical, but it draws */
+    B2C_TRICK = 32,           /* it stands in for the statement before it, if that is the zeros or ones trick */
+    B2C_UNDRAWABLE = 64,      /* its draw kernel only reports its parameters */
+    B2C_DEFERS_DENSITY = 128, /* its gradient kernel leaves the density to its energy kernel */
+    B2C_FIELD_PRIOR = 256,    /* it is one of the terms that make up the prior of a spatial or temporal field */
+    B2C_UNNORMALISED = 512,   /* it is truncated, and there is no cdf to give its density the constant for that */
+    B2C_UNORDERED = 1024      /* its values are categories */
 };
 
 typedef struct {
@@ -223,6 +226,7 @@ typedef struct {
     const b2c_reference *references; /* the columns, of which 0 is the left side, then entries for bind alone */
     int column_count;
     int power;             /* a routine's work grows as this power of its length */
+    int panjer_order;      /* 1 or 2 if that many ratios of successive probabilities fix all the rest; otherwise 0 */
     const b2c_term *terms; /* its full conditional, in order of statement */
     int term_count;
     const b2c_distribution *distribution;

@@ -112,4 +112,50 @@ typedef struct {
 
 typedef struct b2c_evaluator b2c_evaluator; /* it belongs to one thread at a time */
 
+/* One fact of how a bound model is sampled. Its `key`, unlike its other words, is for programs and never changes. */
+typedef struct {
+    const char *key, *move;
+    const char *reason;   /* why it is chosen or declined, or what it moves; may be NULL */
+    const char *variable; /* NULL for a move of the whole model */
+    int line;             /* of that variable's statement */
+    int64_t count;        /* of its sites or rows */
+    int is_update;        /* it is a single-site update of the sweep */
+    int is_declined;
+} b2c_plan_entry;
+
+/* What one move has done since burn-in. A setting that it does not have is 0. */
+typedef struct {
+    const char *key, *move;
+    const char *scope;    /* what it moves; may be NULL */
+    const char *variable; /* for an update within the sweep before it; otherwise NULL */
+    const char *reason;   /* why burn-in gave it up; NULL if it is in use */
+    double frequency;     /* steps for each iteration */
+    double work;          /* in additions */
+    int64_t attempts, divergences;
+    double acceptance, step_size, steps, degrees_of_freedom;
+} b2c_move_statistics;
+
+/* Each kind but the first is a reason to doubt that the draws have converged. */
+typedef enum {
+    B2C_NOTE = 0,
+    B2C_NEVER_MOVED = 1,
+    B2C_DIVERGENT = 2,
+    B2C_NEAR_LIMIT = 3,
+    B2C_ROUNDED = 4,
+    B2C_LAGS_BELOW_CUT = 5
+} b2c_remark_kind;
+
+typedef struct {
+    b2c_remark_kind kind;
+    const char *text;
+} b2c_remark;
+
+typedef struct {
+    int move_count, remark_count, log_density_count;
+    const b2c_move_statistics *moves;
+    const b2c_remark *remarks;
+    const double *log_density; /* less constants, at every `stride`-th iteration since burn-in */
+    int64_t stride;
+} b2c_diagnostics;
+
 #endif

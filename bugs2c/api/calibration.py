@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bugs2c.analysis.checking.calibration import Calibration
+from bugs2c.analysis.checking.calibration import Calibration, Ran
 from bugs2c.analysis.structure import stochastic_names
 from bugs2c.api.model import Model
 from bugs2c.api.simulation import Cells, Simulator, Truth, mixed_draws
@@ -26,7 +26,7 @@ from bugs2c.run.settings import Settings, checked_settings, shows_progress, thre
 class _Ranks(NamedTuple):
     ranks: Floats
     varies: Cells  # by node
-    report: str
+    report: Ran
 
 
 def calibrate(
@@ -99,7 +99,8 @@ def _rank(simulator: Simulator, settings: Settings, number: int, truth: Truth) -
     thin, draws = mixed_draws(chain, monitor)
     if not thin:
         return "their chains did not mix"
-    report = "\n".join([bound.explain(), *chain.report()])
+    moves = [move for move in chain.diagnostics().moves if not move.reason]
+    report = Ran(bound.plan(), moves)
     chain.set({name: Array(values) for name, values in truth.items()})
     true = chain.read(monitor)  # for the deviance, which only the simulated data define
     for node, (name, offset) in enumerate(monitor.cells):

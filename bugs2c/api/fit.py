@@ -67,7 +67,9 @@ class Fit(Draws):
     @property
     def verdict(self) -> Verdict:
         if self._verdict is None:
-            self._verdict = Verdict(self.draws, self.names, self.record.settings.get("ess", DEFAULT_ESS))
+            self._verdict = Verdict(
+                self.draws, self.names, self.record.settings.get("ess", DEFAULT_ESS), self.record.doubts
+            )
         return self._verdict
 
     @property
@@ -120,8 +122,10 @@ class Fit(Draws):
         from bugs2c.analysis.convergence.diagnostics import diagnose
 
         part = self._of(names)
-        reports = enumerate(self.record.reports, 1)
-        rates = [f"chain {n}, {line}" for n, report in reports for line in report.splitlines() if "% accepted" in line]
+        chains = enumerate(self.record.chains, 1)
+        rates = [
+            f"chain {n}, {move.description.strip()}" for n, chain in chains for move in chain.moves if move.attempts
+        ]
         return diagnose(part.draws, part.names, [*rates, f"Verdict: {part.verdict}"])
 
     def replay(self, *monitors: str) -> "Fit":

@@ -132,7 +132,7 @@ class Model(CompiledModel):
             return run.model.explain()
         with Session(run.bind, [Start({}, 1)], ExecutionOptions.checked()) as session:
             session.tune(None)
-        report = "\n".join(session.chains[0].report())
+        report = "\n".join(move.description for move in session.chains[0].diagnostics().moves)
         return f"{run.model.explain()}\n\nAfter {session.pool.burnin:,} iterations of burn-in:\n{report}"
 
     def variables(self) -> list[Name]:

@@ -13,7 +13,6 @@ from bugs2c.syntax.tree import Dialect
 if TYPE_CHECKING:
     from bugs2c.api.model import Model
 
-UPDATE_KINDS = ("conjugate", "enumeration", "ars", "metropolis", "slice", "gradient")
 FILE = click.Path(path_type=Path, readable=False)  # The readers say what is wrong with a file.
 FOLDER = click.Path(path_type=Path, file_okay=False)
 POSITIVE = click.IntRange(min=1)
@@ -24,8 +23,8 @@ _UP_TO_A_COMMA = re.compile(r"(?:\[[^\]]*\]|[^,])+")  # Commas within brackets d
 def _checked_updates(_context: click.Context, _option: click.Parameter, choices: Sequence[str]) -> Sequence[str]:
     for choice in choices:
         name, _, update = choice.partition("=")
-        if not name or update.partition(":")[0] not in UPDATE_KINDS:
-            raise click.BadParameter(f"{choice} is not NAME=KIND[:SCALE] with KIND one of {', '.join(UPDATE_KINDS)}")
+        if not name or not update:
+            raise click.BadParameter(f"{choice} is not NAME=KIND[:SCALE]")
     return choices
 
 
@@ -65,7 +64,7 @@ update = click.option(
     metavar="NAME=KIND[:SCALE]",
     multiple=True,
     callback=_checked_updates,
-    help=f"Force a variable's update: {', '.join(UPDATE_KINDS)}.",
+    help="Force a variable's update, such as slice or gradient.",
 )
 
 

@@ -117,8 +117,7 @@ class _Emitter:
                 thresholded=factor and factor.threshold and entry in factor.threshold.latent,
                 inlined=entry in statement.inlined,
                 shared=not entry.indices,
-                rough=entry in plan.rough,
-                absorbing=entry in plan.absorbing,
+                **{flag: entry in flagged for flag, flagged in plan.flagged.items()},
                 collected=statistics,
                 weights=role == "weights",
                 precision=role == "precision",
@@ -171,6 +170,7 @@ class _Emitter:
             and plan.kernels["gradient"].outputs[0].action != "total",
             unnormalised=factor and factor.is_unnormalised,
             undrawable=factor and factor.draw is None,
+            unordered=factor and factor.distribution.is_unordered,
             field_prior=is_hidden_factor and statement.part_of and statement.part_of.is_field,
         )
         section.fields = _present(
@@ -184,6 +184,7 @@ class _Emitter:
             references=f"references_of_{owner.name}",
             column_count=len(table.columns),
             power=routine and routine.power,
+            panjer_order=plan.panjer_order,
             terms=plan.terms and f"full_conditional_of_{section.name}",
             term_count=len(plan.terms),
         )

@@ -96,8 +96,8 @@ class Draws:
         if chains is not None:
             rows = _chain_rows(chains, len(draws))
             draws, rerun = draws[rows], rerun.of_chains(rows) if rerun else None
-            if record.reports:
-                record = replace(record, reports=tuple(record.reports[row] for row in rows))
+            if record.chains:
+                record = replace(record, chains=tuple(record.chains[row] for row in rows))
         part = self.derive(draws, nodes, self.index.shapes, self.iterations[window])
         part.record, part._rerun, part.observed = record, rerun, self.observed
         return part

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from bugs2c.data.values import Floats, Values
 from bugs2c.draws.nodes import Nodes
+from bugs2c.native.diagnostics import ChainDiagnostics
 from bugs2c.native.handles import BoundModel
 from bugs2c.syntax.tree import Program
 
@@ -15,11 +16,17 @@ class RunRecord:
     seed: int | None = None
     notes: tuple[str, ...] = ()
     explanation: str = ""  # how each unknown was to be updated
-    reports: tuple[str, ...] = ()  # what happened in each chain
+    chains: tuple[ChainDiagnostics, ...] = ()  # what happened in each
+    doubts: tuple[str, ...] = ()  # reasons to think that the run has not converged, whatever its draws show
     settings: Mapping[str, Any] = field(default_factory=dict)  # the other arguments that decided the draws
     work: float = 0.0  # additions that it takes to make the whole run again, roughly
     was_interrupted: bool = False
     was_only_read: bool = False  # from a folder, with no chain run
+
+    @property
+    def reports(self) -> tuple[str, ...]:
+        """The moves of each chain, in words."""
+        return tuple(chain.report for chain in self.chains)
 
 
 class Rerun(Protocol):

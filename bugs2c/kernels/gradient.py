@@ -1,7 +1,9 @@
 """Reverse-mode gradients, with each statement's forward and backward passes in one loop."""
 
+from typing import NamedTuple
+
 from bugs2c.algebra.derivatives import adjoints, jumping_reads
-from bugs2c.algebra.expr import WEIGHT, Expr, node, reads, walk
+from bugs2c.algebra.expr import ONE, WEIGHT, Expr, node, reads, walk
 from bugs2c.algebra.simplify import call, cost, expand
 from bugs2c.kernels.basic import Kernel, Output
 from bugs2c.kernels.conditional import Moves, varying_density, with_guards
@@ -49,10 +51,20 @@ def of_assignment(assignment: Assignment, moves: Moves, is_ordered: bool) -> Ker
     return Kernel("backward", "passes its adjoint to its parents", outputs, is_ordered=is_ordered, is_backward=True)
 
 
-def rough_reads(statement: Assignment | Factor) -> set[Expr]:
-    """The reads that a gradient cannot guide: the statement jumps with them, or the edge of its support moves."""
-    if isinstance(statement, Assignment):
-        value = statement.value
-        return set(reads(value)) if value.op == "routine" and not value.tag.is_smooth else jumping_reads(value)
-    edges = {read for read in reads(*statement.possible) if read is not statement.target}
-    return jumping_reads(statement.density) | (edges if statement.is_scalar else set())
+class Roughness(NamedTuple):
+    """The reads in which a statement is not differentiable."""
+
+    jumps: set[Expr]  # a gradient cannot guide them: they are only tested, or they move the edge of the support
+    kinks: set[Expr]  # they are tested and also used, so the branches may well meet
+
+
+def roughness(statement: Assignment | Factor, moves: Moves) -> Roughness:
+    root = statement.value if isinstance(statement, Assignment) else statement.density
+    if root.op == "routine":
+        return Roughness(set() if root.tag.is_smooth else set(reads(root)), set())
+    edges: set[Expr] = set()
+    if isinstance(statement, Factor) and statement.is_scalar:
+        edges = {read for read in reads(*statement.possible) if read is not statement.target}
+    tested = jumping_reads(root)
+    guided = {share.read for share in adjoints(root, ONE, moves)} if any(map(moves, tested)) else set()
+    return Roughness(edges | (tested - guided), (tested & guided) - edges)

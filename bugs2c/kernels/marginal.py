@@ -1,4 +1,4 @@
-"""What the runtime needs to sum finite discrete cells out: it evaluates each row at each of their values."""
+"""What the runtime needs to marginalise discrete cells: it evaluates each row at some or all of their values."""
 
 from bugs2c.algebra.expr import ZERO, Expr, reads
 from bugs2c.algebra.simplify import substitute
@@ -17,3 +17,20 @@ def absorbing_reads(factor: Factor, is_discrete: Moves) -> set[Expr]:
         if z is not factor.target and all(read is factor.target or not read.is_random for read in rest):
             found.add(z)
     return found
+
+
+def _is_whole(factor: Factor) -> bool:
+    return not (factor.is_truncated or factor.censoring or factor.is_trick)
+
+
+def panjer_order(factor: Factor) -> int:
+    """Whether the count can be summed as a series, and from how many of its first ratios."""
+    is_own_parent = factor.target in reads(*(value for _, value in factor.parameters))
+    return factor.distribution.panjer_order * (_is_whole(factor) and not is_own_parent)
+
+
+def trials_reads(factor: Factor) -> set[Expr]:
+    """The read N in dbin(p, N), unless p depends on it too."""
+    sizes = {value for param, value in factor.parameters if param.name == factor.distribution.trials}
+    others = reads(*(value for param, value in factor.parameters if param.name != factor.distribution.trials))
+    return {size for size in sizes if size.op == "read" and size not in others and _is_whole(factor)}

@@ -27,8 +27,8 @@ class StatementPlan:
     is_cyclic: bool
     kernels: dict[str, Kernel] = field(default_factory=dict)  # by the runtime's name for the job
     statistics: dict[Expr, Statistics] = field(default_factory=dict)  # by read
-    rough: set[Expr] = field(default_factory=set)
-    absorbing: set[Expr] = field(default_factory=set)
+    flagged: dict[str, set[Expr]] = field(default_factory=dict)  # reads, by the runtime's name for the fact
+    panjer_order: int = 0
     terms: list[Term] = field(default_factory=list)  # of its own full conditional
 
     def offer(self, **jobs: Kernel | None) -> None:
@@ -50,7 +50,7 @@ class _Planner:
         plan.offer(compute=basic.compute(assignment, is_sampled, plan.is_cyclic))
         if is_sampled:
             plan.offer(gradient=gradient.of_assignment(assignment, self.is_continuous, plan.is_cyclic))
-            plan.rough = gradient.rough_reads(assignment)
+            plan.flagged["rough"], plan.flagged["kinked"] = gradient.roughness(assignment, self.is_continuous)
 
     def factor(self, k: int, plan: StatementPlan, factor: Factor) -> None:
         is_unknown = bool(self.graph.unknowns >> k & 1)
@@ -58,8 +58,9 @@ class _Planner:
         plan.offer(draw=basic.draw(factor), support=basic.support(factor))
         plan.offer(censor=basic.censor(factor), censored=basic.censored_density(factor))
         plan.offer(**deviance.kernels(factor))
-        plan.rough = gradient.rough_reads(factor)
-        plan.absorbing = marginal.absorbing_reads(factor, self.is_discrete)
+        plan.flagged["rough"], plan.flagged["kinked"] = gradient.roughness(factor, self.is_continuous)
+        plan.flagged["absorbing"] = marginal.absorbing_reads(factor, self.is_discrete)
+        plan.flagged["trials"], plan.panjer_order = marginal.trials_reads(factor), marginal.panjer_order(factor)
         free = centring.non_centred(factor, self.is_continuous, plan.is_cyclic) if is_unknown else None
         if free:
             plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient, jacobian=free.jacobian)

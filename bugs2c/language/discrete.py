@@ -56,6 +56,8 @@ DISCRETE = (
         "successes in n trials",
         "xlogy(x, p) + xlogy(n - x, 1 - p) + logchoose(n, x)",
         aliases=("dbinom",),
+        panjer_order=2,
+        trials="n",
         high="n",
         takes_fractions=True,
         cdf=f"ifelse(x >= n, 1, {_BINOMIAL_TAIL.format(1)})",
@@ -74,6 +76,7 @@ DISCRETE = (
         cdf="sum(p * ((1:length(p)) <= x)) / sum(p)",
         draw="draw_cat(p)",
         bounded_draw="draw_cat(p * ((1:length(p)) >= low && (1:length(p)) <= high))",
+        is_unordered=True,
     ),
     _counts(
         "dpois",
@@ -86,6 +89,7 @@ DISCRETE = (
         quantile="poisson_quantile(u, lambda)",
         draw="draw_poisson(lambda)",
         bounded_draw="draw_poisson_between(lambda, low, high)",
+        panjer_order=1,
         trick=0,
     ),
     _counts(
@@ -104,6 +108,7 @@ DISCRETE = (
         "failures before success number r; always 0 if r is 0",
         "r * log(p) + xlogy(x, 1 - p) + ifelse(r > 0 || x == 0, log_rising(one_for_zero(r), x), -inf) - logfact(x)",
         aliases=("dnbinom",),
+        panjer_order=2,
         cdf="ifelse(r == 0, 1, beta_cdf(p, one_for_zero(r), x + 1, 0))",
         survival="ifelse(r == 0, 0, beta_cdf(p, one_for_zero(r), x + 1, 1))",
         quantile="negbin_quantile(u, p, r)",

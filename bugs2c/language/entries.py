@@ -57,6 +57,9 @@ class Distribution:
     constraint: Constraint | None = None  # what ties the cells of x together
     # Roughly those of x, or of its log or logit if it is bounded, so that a random effect can be non-centred.
     location_precision: tuple[str, str] | None = None
+    panjer_order: int = 0  # (x + 1) P(x + 1) / P(x) is a constant (1), or linear in x (2), and the count starts at 0
+    trials: str = ""  # the parameter that is the size of a binomial
+    is_unordered: bool = False
     trick: float | None = None  # observed as this throughout, it adds its term whatever its parameter
     is_function: bool = False  # left unobserved, it is the plain function `draw`
     is_evidence: bool = False  # it adds its term whether or not the node is given

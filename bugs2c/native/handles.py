@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bugs2c.data.values import Floats, Values
+from bugs2c.native.diagnostics import ChainDiagnostics, PlanEntry, diagnostics_of, plan_of
 from bugs2c.native.library import Library, shape_of
 
 
@@ -68,6 +69,9 @@ class BoundModel:
     def notes(self) -> list[str]:
         return self.library.text(self.library.functions.notes(self.handle)).splitlines()
 
+    def plan(self) -> list[PlanEntry]:
+        return plan_of(self.library, self.handle)
+
     def explain(self) -> str:
         return self.library.text(self.library.functions.explain(self.handle)).rstrip()
 
@@ -109,8 +113,7 @@ class Chain:
 
     def save(self) -> bytes:
         saved = bytearray(self.library.functions.save(self.handle, self.library.ffi.NULL, 0))
-        if not self.library.functions.save(self.handle, self.library.ffi.from_buffer(saved), len(saved)) or not saved:
-            raise MemoryError
+        self.library.functions.save(self.handle, self.library.ffi.from_buffer(saved), len(saved))
         return bytes(saved)
 
     def adapt(self, iterations: int | None) -> None:
@@ -141,8 +144,8 @@ class Chain:
     def cancel(self) -> None:
         self.library.functions.cancel(self.handle)
 
-    def report(self) -> list[str]:
-        return self.library.text(self.library.functions.report(self.handle)).splitlines()
+    def diagnostics(self) -> ChainDiagnostics:
+        return diagnostics_of(self.library, self.handle)
 
 
 def adapt_each(chains: Sequence[Chain], iterations: int | None) -> None:

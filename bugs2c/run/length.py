@@ -23,6 +23,7 @@ _FIRST_WORK, _FEWEST_FIRST, _MOST_FIRST = 2e9, 250, 1000
 _GOOD_ENOUGH = 0.85  # The verdict is an estimate: stop with a margin, so that the full statistics agree with it.
 _LEAST_GROWTH, _MOST_GROWTH = 1.3, 4.0
 _WATCHED_NODES = 32
+_LASTING_DOUBT = 5 * LOWEST_CAP  # iterations
 _HARDLY_MOVED = 50  # an effective size
 
 
@@ -41,7 +42,9 @@ def _afforded(budget: float, work: float, least: int, most: int) -> int:
 
 
 def _is_hopeless(verdict: Verdict, done: int, limit: int) -> bool:
-    """Whether some node has hardly moved, so that even at the cap its effective size would fall short."""
+    """Whether some node has hardly moved, so that even at the cap it would fall short; or a doubt has lasted."""
+    if verdict.doubts and done >= _LASTING_DOUBT and verdict.shortfall.max(initial=0) <= 1:
+        return True
     least = np.fmin.reduce(verdict.doubtful.ess)
     return bool(done >= LOWEST_CAP and least < _HARDLY_MOVED and least * limit / done < verdict.target)
 
@@ -65,7 +68,7 @@ def draw_until_converged(
         if watched and done < limit:
             worst = Verdict(spaced(draws, ess, watched), [names[node] for node in watched], ess).worst_shortfall
         if worst <= _GOOD_ENOUGH or done >= LOWEST_CAP:
-            verdict = Verdict(draws, names, ess)
+            verdict = Verdict(draws, names, ess, store.progress.doubts)
             worst = verdict.worst_shortfall
             if worst <= _GOOD_ENOUGH or done >= limit or _is_hopeless(verdict, done, limit):
                 return verdict

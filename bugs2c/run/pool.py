@@ -8,6 +8,7 @@ from typing import Self
 
 from bugs2c.data import Values
 from bugs2c.data.values import Floats
+from bugs2c.native.diagnostics import ChainDiagnostics
 from bugs2c.native.handles import BoundModel, Chain, Monitor, adapt_each, draw_each
 from bugs2c.native.library import Cancelled
 from bugs2c.run.progress import ProgressBar
@@ -75,8 +76,8 @@ class ChainPool:
         chains = self.chains
         return lambda: [chain.save() for chain in chains]
 
-    def reports(self) -> list[list[str]]:
-        return [chain.report() for chain in self.chains]
+    def diagnostics(self) -> list[ChainDiagnostics]:
+        return [chain.diagnostics() for chain in self.chains]
 
     def work(self) -> float:
         """Of one iteration of every chain, in additions."""

@@ -12,6 +12,7 @@ import numpy as np
 from bugs2c.data import Values
 from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
+from bugs2c.native.diagnostics import ChainDiagnostics
 from bugs2c.native.handles import BoundModel, Chain, Monitor
 from bugs2c.run.progress import ProgressBar
 
@@ -32,7 +33,7 @@ def as_executor(executor: Any) -> Executor:
 class _Step:
     state: bytes
     iterations: int
-    report: list[str]
+    diagnostics: ChainDiagnostics
     work: float
     rows: Floats | None
     round_length: float
@@ -46,7 +47,7 @@ def _step(bind: Bind, make: Callable[[BoundModel], Chain], move: Callable[[Bound
     rows = move(model, chain) if move else None
     speed = (chain.iterations() - before) / max(time.perf_counter() - ready, 1e-6)
     length = speed * _ROUND_SECONDS * max(1, ready - began)
-    return _Step(chain.save(), chain.iterations(), chain.report(), chain.work(), rows, length)
+    return _Step(chain.save(), chain.iterations(), chain.diagnostics(), chain.work(), rows, length)
 
 
 def _adapt(burnin: int | None, _model: BoundModel, chain: Chain) -> None:
@@ -88,7 +89,7 @@ class RemotePool:
 
     def restore(self, model: BoundModel, states: Sequence[bytes], iterations: int) -> None:
         chains = ((state, Chain.restore(model, state)) for state in states)
-        self._steps = [_Step(state, 0, chain.report(), chain.work(), None, 1) for state, chain in chains]
+        self._steps = [_Step(state, 0, chain.diagnostics(), chain.work(), None, 1) for state, chain in chains]
         self._done = iterations
 
     def states(self) -> list[bytes]:
@@ -97,8 +98,8 @@ class RemotePool:
     def snapshot(self) -> Callable[[], list[bytes]]:
         return self.states().copy
 
-    def reports(self) -> list[list[str]]:
-        return [step.report for step in self._steps]
+    def diagnostics(self) -> list[ChainDiagnostics]:
+        return [step.diagnostics for step in self._steps]
 
     def work(self) -> float:
         return sum(step.work for step in self._steps)

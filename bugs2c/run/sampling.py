@@ -19,7 +19,7 @@ from bugs2c.run import length
 from bugs2c.run.execution import ExecutionOptions
 from bugs2c.run.job import Job
 from bugs2c.run.monitors import Selection
-from bugs2c.run.notes import without_notes
+from bugs2c.run.notes import chain_doubts, chain_notes
 from bugs2c.run.outcome import Ending, Extension, Outcome, ending_notes, outcome_of, recorded_settings
 from bugs2c.run.rerun import Repeatable
 from bugs2c.run.restarts import restart_note, values_to_start_from
@@ -82,6 +82,7 @@ class Sampling:
         except OutOfMemory:
             ending = Ending.OUT_OF_MEMORY
         except _OutOfTime:
+            self._gather_doubts()
             store.checkpoint(self.session.pool.states, always=True)
             ending = Ending.OUT_OF_TIME
         except KeyboardInterrupt:
@@ -156,8 +157,13 @@ class Sampling:
             rows = store.next_rows(size) if is_in_place else self._buffer(min(size, self._buffered_draws))
             session.draw(self.selection.monitor, rows, thin, planned)
             store.append(rows[:, :, :nodes], with_draws(store.sums, rows[:, :, nodes:]))
+            if store.progress.kept == total:
+                self._gather_doubts()
             store.checkpoint(session.pool.states, always=store.progress.kept == total)
             self._speed = rows.shape[1] * thin / max(time.perf_counter() - began, 1e-6)
+
+    def _gather_doubts(self) -> None:
+        self.store.progress = self.store.progress._replace(doubts=chain_doubts(self.session.pool.diagnostics()))
 
     def _round_length(self) -> float:
         """The iterations to ask for next. Even a run that is out of time makes one draw."""
@@ -171,19 +177,21 @@ class Sampling:
         return np.empty((self.job.settings.chains, draws, self.selection.width))
 
     def _verdict(self) -> Verdict:
-        return Verdict(self.store.draws, self._labels.names, self.job.settings.ess)
+        return Verdict(self.store.draws, self._labels.names, self.job.settings.ess, self.store.progress.doubts)
 
     def _outcome(self, ending: Ending, verdict: Verdict | None) -> Outcome:
         job, settings, store, execution = self.job, self.job.settings, self.store, self.execution
         now, pool = store.progress, self.session.pool
         outcome = outcome_of(store, self._labels, verdict)
         outcome.ending_notes = ending_notes(outcome, now, ending)
-        notes = execution.logger.say(self.session.notes() + outcome.ending_notes)
+        chains = pool.diagnostics()
+        notes = execution.logger.say(chain_notes(chains) + outcome.ending_notes)
         outcome.draws.record = RunRecord(
             seed=settings.seed,
             notes=(*job.notes, *self._notes, *notes),
             explanation=job.model().explain(),
-            reports=tuple(map(without_notes, pool.reports())),
+            chains=tuple(chains),
+            doubts=now.doubts,
             settings=recorded_settings(settings, now),
             work=pool.work() * (now.burnin + now.iterations),
             was_interrupted=ending is Ending.INTERRUPTED,

@@ -133,7 +133,7 @@ class Session:
         return self.pool.chains if isinstance(self.pool, ChainPool) else []
 
     def notes(self) -> list[str]:
-        return chain_notes(self.pool.reports())
+        return chain_notes(self.pool.diagnostics())
 
 
 def _adapts_within(pool: ChainPool, burnin: int | None, seconds: float) -> bool:

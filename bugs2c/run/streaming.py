@@ -143,7 +143,9 @@ def _is_complete(store: DiskStore, facts: _Facts, draws: int | None) -> bool:
     now = store.progress
     if wanted := draws or now.draws:
         return wanted == now.kept
-    return 0 < now.goal <= now.iterations and Verdict(store.draws, facts.labels.names, facts.settings.ess).converged
+    if not 0 < now.goal <= now.iterations:
+        return False
+    return Verdict(store.draws, facts.labels.names, facts.settings.ess, now.doubts).converged
 
 
 def _extend_in_folder(
@@ -165,5 +167,7 @@ def read(folder: Path) -> Outcome:
 
 def _as_it_stands(store: DiskStore, facts: _Facts) -> Outcome:
     outcome, settings = outcome_of(store, facts.labels, None), recorded_settings(facts.settings, store.progress)
-    outcome.draws.record = RunRecord(facts.settings.seed, facts.notes, settings=settings, was_only_read=True)
+    outcome.draws.record = RunRecord(
+        facts.settings.seed, facts.notes, doubts=store.progress.doubts, settings=settings, was_only_read=True
+    )
     return outcome

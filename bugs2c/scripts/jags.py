@@ -135,9 +135,9 @@ def update(script: ScriptState, iterations: str, *, by: str = "") -> None:
 
 def samplers_to(script: ScriptState, file: str) -> None:
     methods: dict[str, list[str]] = {}
-    for name, account in re.findall(r"^line \d+: ([\w.]+).*((?:\n .*)*)", script.run.model.explain(), re.MULTILINE):
-        found = re.findall(r"^ +[\d,]+ by ([^:,]+)", account, re.MULTILINE)
-        methods.setdefault(name, []).extend(method.title().replace(" ", "") for method in found)
+    for entry in script.run.model.plan():
+        if entry.is_update:
+            methods.setdefault(entry.variable, []).append(entry.move.partition(",")[0].title().replace(" ", ""))
     unknowns = script.run.unknowns()
     used = [(methods.get(name), node) for (name, _), node in zip(unknowns.cells, unknowns.names, strict=True)]
     rows = [f"bugs2c::{'+'.join(dict.fromkeys(kinds))}\t{node}" for kinds, node in used if kinds]

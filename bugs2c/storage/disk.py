@@ -125,7 +125,7 @@ class DiskStore(MemoryStore):
 def _read_progress(text: str, nodes: int) -> Progress:
     """Raises ValueError for figures that no run could have reached."""
     fields = json.loads(text)
-    now = Progress(**fields | {key: tuple(fields[key]) for key in ("watched", "halved_at")})
+    now = Progress(**fields | {key: tuple(fields.get(key, ())) for key in ("watched", "halved_at", "doubts")})
     draws = now.kept if now.draws is None else now.draws
     counts = [draws, now.thin, now.burnin, now.kept, now.iterations, now.goal, *now.watched, *now.halved_at]
     counts.append(now.cut_burnin or 0)
@@ -133,7 +133,7 @@ def _read_progress(text: str, nodes: int) -> Progress:
         raise ValueError
     if not now.thin or draws < now.kept or (now.kept - 1) * now.thin >= now.iterations:
         raise ValueError
-    if any(node >= nodes for node in now.watched):
+    if any(node >= nodes for node in now.watched) or not all(type(doubt) is str for doubt in now.doubts):
         raise ValueError
     return now
 

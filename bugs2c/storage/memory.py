@@ -23,6 +23,7 @@ class Progress(NamedTuple):
     halved_at: tuple[int, ...] = ()  # the iterations at which the thinning was doubled
     cut_burnin: int | None = None  # the burn-in to which a time limit cut the one that was asked for
     is_repeatable: bool = True  # whether the seed gives these draws again: not once the library has been rebuilt
+    doubts: tuple[str, ...] = ()  # those that the chains had when the run was last judged
 
     def halved(self) -> "Progress":
         halved_at = (*self.halved_at, self.iterations)

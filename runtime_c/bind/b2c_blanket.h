@@ -1,4 +1,4 @@
-/* What changes when some cells move: the logical nodes to recompute, and the terms of their full conditional. */
+/* The Markov blanket of some cells: the logical nodes to recompute, and the terms of their full conditional. */
 #ifndef B2C_BLANKET_H
 #define B2C_BLANKET_H
 
@@ -25,7 +25,10 @@ typedef struct {
 b2c_blanket b2c_new_blanket(const b2c_graph *graph, b2c_arena *arena);
 void b2c_find_blanket(b2c_blanket *blanket, const int *cells, int count);
 
-/* The nearest unknown cells above a node, through logical nodes, into reach->ancestors. */
-void b2c_find_ancestors(b2c_blanket *blanket, int node, int flags);
+/* The nearest unknown cells above these nodes, through logical nodes and references with these flags, into
+ * blanket->ancestors. */
+void b2c_find_ancestors(b2c_blanket *blanket, const int *nodes, int count, int flags);
+
+int b2c_is_top_level(const b2c_graph *graph, int node); /* whether it depends on no unknown */
 
 #endif

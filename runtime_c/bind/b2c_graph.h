@@ -6,11 +6,7 @@
 #include "b2c_generated.h"
 #include "support/b2c_arena.h"
 
-enum {
-    B2C_MOST_ROWS = 200000000,
-    B2C_MOST_CELLS = 400000000,
-    B2C_CONSTANTS = 64 /* the first random addresses hold 0, 1, 2, ..., for rows that stand for one value of a cell */
-};
+enum { B2C_MOST_ROWS = 200000000, B2C_MOST_CELLS = 400000000 };
 
 /* Cells have addresses in one of two spaces: B2C_RANDOM for variables that can be random, and B2C_FIXED for the rest. */
 typedef struct {
@@ -170,6 +166,9 @@ void b2c_run_node(const b2c_graph *graph, b2c_state *state, const b2c_kernel *ke
 static inline const b2c_kernel *b2c_forward_kernel(const b2c_statement *statement) {
     return statement->kind == B2C_LOGICAL ? &statement->compute : &statement->draw;
 }
+
+/* Room for this many more random cells, which belong to no variable. Returns the first. No batch may exist yet. */
+int b2c_add_cells(b2c_graph *graph, int count);
 
 int b2c_find_variable(const b2c_graph *graph, const char *name, size_t length); /* -1 if there is none */
 

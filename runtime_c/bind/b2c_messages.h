@@ -25,6 +25,7 @@ void b2c_show_data(b2c_message *message, int node);
 
 B2C_NORETURN void b2c_raise(b2c_message *message, b2c_error_context *on_error, b2c_status status);
 
+const char *b2c_name_of(b2c_arena *arena, const b2c_graph *graph, int variable); /* as b2c_say_name gives it */
 void b2c_say_name(b2c_text *text, const b2c_graph *graph, int variable);
 void b2c_say_cell(b2c_text *text, const b2c_graph *graph, int variable, int cell);
 void b2c_say_target(b2c_text *text, const b2c_graph *graph, int node);

@@ -9,30 +9,52 @@ b2c_blanket b2c_new_blanket(const b2c_graph *graph, b2c_arena *arena) {
                          .followed = B2C_NEW(arena, int, graph->readers.count)};
 }
 
-void b2c_find_ancestors(b2c_blanket *blanket, int node, int flags) {
+static void visit_parents(b2c_blanket *blanket, int child, int column) {
     const b2c_graph *graph = blanket->graph;
-    blanket->visit++;
-    blanket->ancestors.count = blanket->stack.count = 0;
-    B2C_PUSH(blanket->arena, blanket->stack) = node;
-    while (blanket->stack.count) {
-        const int child = blanket->stack.at[--blanket->stack.count];
-        for (int column = 1; column < b2c_statement_of(graph, child)->column_count; column++) {
-            const b2c_cells cells = b2c_cells_of(graph, child, column);
-            for (int k = 0; cells.reference->flags & flags && b2c_is_random(graph, cells.reference) && k < cells.count;
-                 k++) {
-                const int cell = b2c_cell_at(&cells, k), parent = b2c_producer(graph, cell);
-                if (parent < 0 || parent == node) continue;
-                if (graph->role[parent] & B2C_IS_UNKNOWN)
-                    B2C_PUSH(blanket->arena, blanket->ancestors) = cell;
-                else if (blanket->seen[parent] != blanket->visit)
-                    B2C_PUSH(blanket->arena, blanket->stack) = parent;
-                blanket->seen[parent] = blanket->visit;
-            }
-        }
+    const b2c_cells cells = b2c_cells_of(graph, child, column);
+    for (int k = 0; k < cells.count; k++) {
+        const int cell = b2c_cell_at(&cells, k), parent = b2c_producer(graph, cell);
+        if (parent < 0 || parent == child) continue;
+        if (graph->role[parent] & B2C_IS_UNKNOWN)
+            B2C_PUSH(blanket->arena, blanket->ancestors) = cell;
+        else if (blanket->seen[parent] != blanket->visit)
+            B2C_PUSH(blanket->arena, blanket->stack) = parent;
+        blanket->seen[parent] = blanket->visit;
     }
 }
 
-static void reach_node(b2c_blanket *blanket, int node, int column, int is_direct, int is_beyond_cut) {
+void b2c_find_ancestors(b2c_blanket *blanket, const int *nodes, int count, int flags) {
+    const b2c_graph *graph = blanket->graph;
+    blanket->visit++;
+    blanket->ancestors.count = blanket->stack.count = 0;
+    for (int k = 0; k < count; k++) B2C_PUSH(blanket->arena, blanket->stack) = nodes[k];
+    for (int last = -1; blanket->stack.count;) {
+        const int child = blanket->stack.at[--blanket->stack.count];
+        const b2c_statement *statement = b2c_statement_of(graph, child);
+        const int follows_next_row = last == child + 1 && b2c_statement_of(graph, last) == statement;
+        for (int column = 1; column < statement->column_count; column++) {
+            const b2c_reference *reference = &statement->references[column];
+            if (reference->flags & flags && b2c_is_random(graph, reference) &&
+                !(follows_next_row && b2c_repeats(graph, last, column)))
+                visit_parents(blanket, child, column);
+        }
+        last = child;
+    }
+    b2c_sort_distinct(blanket->arena, &blanket->ancestors);
+}
+
+int b2c_is_top_level(const b2c_graph *graph, int node) {
+    for (int column = 1; column < b2c_statement_of(graph, node)->column_count; column++) {
+        const b2c_cells cells = b2c_cells_of(graph, node, column);
+        for (int k = 0; b2c_is_random(graph, cells.reference) && k < cells.count; k++) {
+            const int parent = b2c_producer(graph, b2c_cell_at(&cells, k));
+            if (parent >= 0 && parent != node) return 0;
+        }
+    }
+    return 1;
+}
+
+static void add_node(b2c_blanket *blanket, int node, int column, int is_direct, int is_beyond_cut) {
     const b2c_statement *statement = b2c_statement_of(blanket->graph, node);
     const int role = blanket->graph->role[node], flags = statement->references[column].flags;
     const int is_new = blanket->seen[node] != blanket->visit;
@@ -63,7 +85,7 @@ static void follow(b2c_blanket *blanket, int cell, int is_direct, int is_beyond_
         if (blanket->followed[graph->edges[e]] == mark) continue;
         blanket->followed[graph->edges[e]] = mark;
         for (int k = 0; k < readers->count; k++)
-            reach_node(blanket, readers->node + k, readers->column, is_direct, is_beyond_cut);
+            add_node(blanket, readers->node + k, readers->column, is_direct, is_beyond_cut);
     }
 }
 
@@ -78,7 +100,7 @@ static void follow_all(b2c_blanket *blanket, const b2c_ints *nodes, int is_beyon
 /* Of two stochastic nodes that are each other's parent, neither adds a term to the other. */
 static void silence_mutual_parents(b2c_blanket *blanket, int own) {
     int kept = 0;
-    b2c_find_ancestors(blanket, own, B2C_LIVE | B2C_CENSORING);
+    b2c_find_ancestors(blanket, &own, 1, B2C_LIVE | B2C_CENSORING);
     for (int k = 0; k < blanket->factors.count; k++) {
         const int node = blanket->factors.at[k];
         if (node != own && blanket->seen[node] == blanket->visit) {

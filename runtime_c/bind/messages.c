@@ -157,3 +157,9 @@ const char *b2c_nearest_variable(const b2c_graph *graph, const char *name) {
     }
     return nearest;
 }
+
+const char *b2c_name_of(b2c_arena *arena, const b2c_graph *graph, int variable) {
+    b2c_text text = b2c_new_text(arena, strlen(graph->program->symbols[variable].name) + 64);
+    b2c_say_name(&text, graph, variable);
+    return text.at;
+}

@@ -168,9 +168,14 @@ static int extend(b2c_graph *graph, b2c_space *space, int size) {
 
 void b2c_open_spaces(b2c_graph *graph) {
     extend(graph, &graph->space[B2C_FIXED], 1);
-    extend(graph, &graph->space[B2C_RANDOM], B2C_CONSTANTS);
-    for (int k = 0; k < B2C_CONSTANTS; k++)
-        graph->space[B2C_RANDOM].value[k] = k, graph->space[B2C_RANDOM].known[k] = B2C_COMPUTED;
+    extend(graph, &graph->space[B2C_RANDOM], 1);
+}
+
+int b2c_add_cells(b2c_graph *graph, int count) {
+    const int first = extend(graph, &graph->space[B2C_RANDOM], count);
+    graph->low = b2c_resize(graph->arena, graph->low, (size_t)first, (size_t)first + (size_t)count, sizeof(double));
+    graph->high = b2c_resize(graph->arena, graph->high, (size_t)first, (size_t)first + (size_t)count, sizeof(double));
+    return first;
 }
 
 void b2c_place_variable(b2c_graph *graph, int variable) {

@@ -1,14 +1,15 @@
 /* Logical nodes that must always be equal, such as a transition matrix that is written out for each animal.
  *
- * This is value numbering: two rows of a statement are equal if all that they read is. Readers are pointed at the first
- * of each kind, so the others leave the sampler, and the rows that read them become identical and are merged in their turn. */
+ * This is common-subexpression elimination by value numbering. Whatever reads such a node is pointed at the first that
+ * equals it, so the others leave the sampler, and the rows that read them become identical and are merged in turn. */
 #include "bind/b2c_graph.h"
+#include "support/b2c_hash.h"
 
 typedef struct {
     b2c_graph *graph;
-    int *first;       /* by random cell: the earliest cell that always equals it */
-    b2c_readers *met; /* a hash table of rows, and of their slices; a count of 0 is an empty slot */
-    size_t slots;
+    int *first; /* by random cell: the earliest cell that always equals it */
+    b2c_hash_table table;
+    B2C_LIST(b2c_readers) met; /* the distinct rows, and slices of rows */
     int has_changed;
 } matcher;
 
@@ -50,6 +51,19 @@ static int are_equal(const matcher *match, int a, int b, int column) {
     return is_equal;
 }
 
+typedef struct {
+    const matcher *match;
+    int node, column;
+} sought_row;
+
+static int is_sought_row(const void *context, int number) {
+    const sought_row *row = context;
+    const b2c_readers *met = &row->match->met.at[number];
+    const int *statement_of = row->match->graph->statement_of.at;
+    return met->column == row->column && statement_of[met->node] == statement_of[row->node] &&
+           are_equal(row->match, met->node, row->node, row->column);
+}
+
 /* The first node of this statement whose row, or whose slice in one column, equals this one's. */
 static int first_equal(matcher *match, int node, int column) {
     const b2c_graph *graph = match->graph;
@@ -60,13 +74,9 @@ static int first_equal(matcher *match, int node, int column) {
         hash = b2c_mix(hash, b2c_mix(0, identity(match, &cells, k)));
     for (int c = 1; column == WHOLE_ROW && c < b2c_statement_of(graph, node)->column_count; c++)
         hash = b2c_mix(hash, b2c_mix(0, column_identity(match, node, c)));
-    size_t slot = (size_t)(b2c_mix(hash, 0) >> 16) % match->slots;
-    for (const b2c_readers *met; (met = &match->met[slot])->count; slot = (slot + 1) % match->slots)
-        if (met->column == column && graph->statement_of.at[met->node] == statement &&
-            are_equal(match, met->node, node, column))
-            return met->node;
-    match->met[slot] = (b2c_readers){node, 1, column};
-    return node;
+    const int number = b2c_find_or_add(&match->table, hash, is_sought_row, &(sought_row){match, node, column});
+    if (number == match->met.count) B2C_PUSH(graph->arena, match->met) = (b2c_readers){node, 1, column};
+    return match->met.at[number].node;
 }
 
 static int is_matched_slice(const b2c_reference *reference) {
@@ -88,36 +98,31 @@ static void redirect(matcher *match, int node, int column) {
     *cell = first;
 }
 
-static int can_be_merged(const b2c_graph *graph, int node) {
+static int is_deterministic(const b2c_graph *graph, int node) {
     const b2c_statement *statement = b2c_statement_of(graph, node);
     return statement->kind == B2C_LOGICAL && !(statement->flags & B2C_NOISY);
 }
 
 int b2c_merge_common_subexpressions(b2c_graph *graph) {
-    size_t entries = 0, computed = 0;
-    for (int node = 0; node < graph->statement_of.count; node++) {
-        const b2c_statement *statement = b2c_statement_of(graph, node);
-        if (!(graph->role[node] & B2C_IS_NEEDED)) continue;
-        computed += (size_t)can_be_merged(graph, node);
-        for (int c = 1; c < statement->column_count; c++)
-            entries += (size_t)is_matched_slice(&statement->references[c]);
-    }
+    int computed = 0;
+    for (int node = 0; node < graph->statement_of.count; node++)
+        computed += graph->role[node] & B2C_IS_NEEDED && is_deterministic(graph, node);
     if (graph->has_cycle || computed < 2) return 0;
-    matcher match = {graph, B2C_NEW(graph->arena, int, graph->space[B2C_RANDOM].size), NULL,
-                     3 * (entries + computed) / 2 + 1, 0};
-    match.met = B2C_NEW(graph->arena, b2c_readers, match.slots);
+    matcher match = {.graph = graph, .table = {.arena = graph->arena}};
+    match.first = B2C_NEW(graph->arena, int, graph->space[B2C_RANDOM].size);
     for (int cell = 0; cell < graph->space[B2C_RANDOM].size; cell++) match.first[cell] = cell;
     for (int k = 0; k < graph->statement_of.count; k++) {
         const int node = graph->order[k];
         if (!(graph->role[node] & B2C_IS_NEEDED)) continue;
         for (int column = 1; column < b2c_statement_of(graph, node)->column_count; column++)
             redirect(&match, node, column);
-        if (!can_be_merged(graph, node)) continue;
+        if (!is_deterministic(graph, node)) continue;
         const b2c_cells own = b2c_cells_of(graph, node, 0),
-                        earliest = b2c_cells_of(graph, first_equal(&match, node, WHOLE_ROW), 0);
-        for (int c = 0; c < own.count; c++) match.first[b2c_cell_at(&own, c)] = b2c_cell_at(&earliest, c);
+                        first = b2c_cells_of(graph, first_equal(&match, node, WHOLE_ROW), 0);
+        for (int c = 0; c < own.count; c++) match.first[b2c_cell_at(&own, c)] = b2c_cell_at(&first, c);
     }
     b2c_release(graph->arena, match.first);
-    b2c_release(graph->arena, match.met);
+    b2c_release(graph->arena, match.met.at);
+    b2c_free_hash_table(&match.table);
     return match.has_changed;
 }

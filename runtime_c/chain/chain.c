@@ -1,118 +1,43 @@
-/* Making a chain, starting it, and freeing it. */
+/* Making a chain, starting it, burning it in, and freeing it. */
 #include <stdlib.h>
-#include <string.h>
 
+#include "adapt/b2c_adapt.h"
 #include "bind/b2c_messages.h"
-#include "chain/b2c_life.h"
+#include "chain/b2c_chain.h"
+#include "target/marginal/b2c_marginal.h"
 
-enum { START_ATTEMPTS = 6 };
+enum { NOTES_LENGTH = 1 << 12 };
 
 void b2c_begin_drawing(b2c_chain *chain) {
-    chain->is_adapted = 1;
-    chain->burn_in = chain->iterations;
-    chain->glides = chain->jumps = chain->carries = (b2c_tally){0, 0};
-    chain->divergences = chain->leapfrogs = chain->state.has_left_table = 0;
-    memset(chain->tallies, 0, (size_t)chain->model->colours.count * sizeof *chain->tallies);
+    chain->context.phase = B2C_SAMPLING;
+    chain->context.workspace.has_left_table = 0;
+    chain->burn_in = chain->schedule.iterations;
+    for (b2c_scheduled *each = chain->schedule.moves; each != chain->schedule.moves + chain->schedule.count; each++)
+        each->info = (b2c_move_info){0}, each->calls = 0;
 }
 
-static double *copy_of(b2c_chain *chain, const double *plane, size_t planes) {
-    double *copy = B2C_NEW(&chain->arena, double, planes *(size_t)chain->model->plane_size);
-    return memcpy(copy, plane, (size_t)chain->model->graph.space[B2C_RANDOM].size * sizeof *plane);
+void b2c_init_chain(b2c_chain *chain, const b2c_model *model) {
+    chain->arena.on_error = chain->scratch.on_error = chain->findings_arena.on_error = &chain->on_error;
+    chain->warm_up_arena.on_error = chain->window_arena.on_error = &chain->on_error;
+    b2c_init_context(&chain->context, model, &chain->arena, &chain->scratch);
+    b2c_init_schedule(&chain->schedule, &chain->context);
+    b2c_init_recorder(&chain->recorder, &model->graph, &chain->arena);
+    chain->starter.context = &chain->context;
+    chain->starter.notes = b2c_new_text(&chain->arena, NOTES_LENGTH);
+    chain->burn_in = -1;
+    chain->log.first = B2C_NEW(&chain->arena, double, model->unknowns.count);
 }
 
-/* Pages of a plane that no update touches are never given memory. */
-void b2c_equip_chain(b2c_chain *chain, const b2c_model *model) {
-    chain->arena.on_error = chain->scratch_arena.on_error = chain->window_arena.on_error = &chain->on_error;
-    chain->model = model;
-    const b2c_graph *graph = &model->graph;
-    const b2c_forest *forest = &model->block.forest;
-    b2c_state *state = &chain->state;
-    b2c_arena *arena = &chain->arena;
-    b2c_init_state(graph, arena, state);
-    state->rng = &chain->rng;
-    b2c_init_recorder(&chain->recorder, graph, arena);
-    state->value = copy_of(chain, graph->space[B2C_RANDOM].value, 2);
-    state->free = state->value + model->plane_size;
-    state->adjoint = B2C_NEW(arena, double, 2 * (size_t)model->plane_size);
-    state->free_adjoint = state->adjoint + model->plane_size;
-    state->low = graph->has_moving_bounds ? copy_of(chain, graph->low, 1) : graph->low;
-    state->high = graph->has_moving_bounds ? copy_of(chain, graph->high, 1) : graph->high;
-    double **planes[] = {&state->pull,   &state->anchor, &state->spread, &state->inverse_square, &state->inverse,
-                         &state->linear, &state->square, &state->log,    &state->log1m};
-    for (size_t k = 0; k < sizeof planes / sizeof *planes; k++) *planes[k] = B2C_NEW(arena, double, model->plane_size);
-
-    chain->scratch = B2C_NEW(arena, double, model->scratch_size);
-    chain->tallies = B2C_NEW(arena, b2c_tally, model->colours.count);
-    chain->illegal = B2C_NEW(arena, int64_t, graph->program->statement_count);
-    chain->scale = B2C_NEW(arena, double, model->sites.count);
-    for (int k = 0; k < model->sites.count; k++)
-        chain->scale[k] = model->sites.at[k].scale ? model->sites.at[k].scale : 1;
-
-    double **vectors[] = {&chain->here.q,         &chain->here.gradient, &chain->here.push, &chain->there.q,
-                          &chain->there.gradient, &chain->there.push,    &chain->velocity,  &chain->natural,
-                          &chain->slope,          &chain->offset,        &chain->bend,      &chain->bend_centre,
-                          &chain->bend_scale,     &chain->spare[0],      &chain->spare[1],  &chain->jumped,
-                          &chain->turned};
-    for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
-        *vectors[k] = B2C_NEW(arena, double, model->block.size + 2 * B2C_LANES);
-    for (int k = 0; k < model->block.size + B2C_LANES; k++) chain->bend_scale[k] = 1;
-    b2c_make_metric(chain);
-    chain->terms = B2C_NEW(arena, double, forest->term_count);
-    chain->weights = B2C_NEW(arena, double, forest->term_count);
-    chain->entries = B2C_NEW(arena, double, forest->constants.count);
-    chain->inside = B2C_NEW(arena, double, forest->message_count);
-    chain->messages = B2C_NEW(arena, double, forest->message_count);
-    chain->flows = B2C_NEW(arena, double, forest->message_count);
-    chain->scales = B2C_NEW(arena, double, forest->subtrees.count);
-    chain->drawn_states = B2C_NEW(arena, int, forest->cells.count);
-    chain->notes = b2c_new_text(arena, 1 << 12);
-    chain->report = b2c_new_text(arena, 1 << 14);
-}
-
-static B2C_NORETURN void refuse_start(b2c_chain *chain, int node) {
-    const b2c_graph *graph = &chain->model->graph;
-    const b2c_statement *statement = b2c_statement_of(graph, node);
-    const b2c_distribution *distribution = statement->distribution;
-    const b2c_cells cells = b2c_cells_of(graph, node, 0);
-    const double x = chain->state.value[cells.start];
-    b2c_run_node(graph, &chain->state, &statement->density, node);
-    const int is_illegal = isnan(chain->state.term[0]);
-    b2c_run_node(graph, &chain->state, &statement->draw, node);
-    b2c_message message;
-    b2c_text *text = b2c_begin(&message, graph, &statement->place);
-    if (statement->if_illegal) {
-        b2c_say(text, "%s", statement->if_illegal);
-        b2c_show_source(&message);
-        b2c_show_data(&message, node);
-        b2c_raise(&message, &chain->on_error, B2C_NO_START);
-    }
-    b2c_say(text, "no values of the unknowns were found that allow ");
-    b2c_say_target(text, graph, node);
-    if (cells.count == 1 && graph->role[node] & B2C_IS_OBSERVED) b2c_say(text, " = %.15g", x);
-    b2c_show_node(&message, node);
-    for (int k = 0; k < B2C_MAX_PARAMETERS && distribution->parameters[k]; k++)
-        b2c_say(text, "%s%s = %.6g", k ? ", " : "\n  note: the last try had ", distribution->parameters[k],
-                chain->state.parameter[k]);
-    b2c_show_data(&message, node);
-    if (is_illegal && *distribution->needs)
-        b2c_say(text, "\n  note: %s needs %s", distribution->name, distribution->needs);
-    if (is_illegal)
-        b2c_say(text, "\n  help: look for a log or a root of a negative number, or a division by 0");
-    b2c_raise(&message, &chain->on_error, B2C_NO_START);
-}
-
-static void note_repairs(b2c_chain *chain) {
-    const b2c_graph *graph = &chain->model->graph;
-    for (int k = 0; k < chain->model->unknowns.count; k++) {
-        const int cell = chain->model->unknowns.column->cell[k];
-        const b2c_statement *statement = b2c_statement_of(graph, graph->space[B2C_RANDOM].stochastic[cell]);
-        if (isnan(chain->given[cell]) ||
-            fabs(chain->state.value[cell] - chain->given[cell]) <= (statement->distribution->constraint ? 0.01 : 0))
-            continue;
-        b2c_say(&chain->notes,
-                "note: the initial values conflict with the data or with one another, so some were changed, such as ");
-        b2c_say_cell(&chain->notes, graph, statement->references->variable, cell);
-        b2c_say(&chain->notes, "\n");
+static void note_repairs(b2c_starter *starter) {
+    const b2c_model *model = starter->context->model;
+    for (const int *cell = model->unknowns.column->cell, *end = cell + model->unknowns.count; cell != end; cell++) {
+        const b2c_statement *statement = b2c_statement_of(&model->graph, b2c_prior_of(&model->graph, *cell));
+        const double change = fabs(starter->context->position.value[*cell] - starter->given[*cell]);
+        if (!(change > (statement->distribution->constraint ? 0.01 : 0))) continue;
+        b2c_say(&starter->notes,
+                "the initial values conflict with the data or with one another, so some were changed, such as ");
+        b2c_say_cell(&starter->notes, &model->graph, statement->references->variable, *cell);
+        b2c_say(&starter->notes, "\n");
         return;
     }
 }
@@ -142,15 +67,17 @@ typedef struct {
 
 static void start(b2c_chain *chain, const void *context) {
     const request *asked = context;
-    chain->number = asked->number;
-    b2c_seed(&chain->rng, asked->seed, 2 * (uint64_t)asked->number + 1);
+    b2c_starter *starter = &chain->starter;
+    b2c_init_chain(chain, asked->model);
+    b2c_seed(&chain->context.rng, asked->seed, 2 * (uint64_t)asked->number + 1);
     chain->output_key = b2c_mix(b2c_mix(1, asked->seed), (uint64_t)asked->number);
-    b2c_equip_chain(chain, asked->model);
-    if (asked->count > 0) chain->given = b2c_read_inits(chain, asked->inits, asked->count, 1);
-    int failure = b2c_find_start(chain, 1, chain->given ? 2 : START_ATTEMPTS);
-    if (failure >= 0 && chain->given) failure = b2c_find_start(chain, 0, START_ATTEMPTS);
-    if (failure >= 0) refuse_start(chain, failure);
-    if (chain->given) note_repairs(chain);
+    starter->number = asked->number;
+    if (asked->count > 0) starter->given = b2c_read_inits(starter, asked->inits, asked->count, 1);
+    int failure = b2c_find_start(starter, 1, starter->given ? 2 : B2C_START_ATTEMPTS);
+    if (failure >= 0 && starter->given) failure = b2c_find_start(starter, 0, B2C_START_ATTEMPTS);
+    if (failure >= 0) b2c_refuse_start(&chain->context, failure);
+    if (starter->given) note_repairs(starter);
+    chain->context.has_given_start = starter->given != NULL;
 }
 
 b2c_status b2c_start(const b2c_model *model, const b2c_array *inits, int count, uint64_t seed, int number,
@@ -158,23 +85,51 @@ b2c_status b2c_start(const b2c_model *model, const b2c_array *inits, int count, 
     return b2c_make_chain(start, &(request){model, inits, count, number, seed}, result, error);
 }
 
+static void burn_in(b2c_chain *chain, int64_t iterations) {
+    if (chain->burn_in >= 0) b2c_fail(&chain->on_error, B2C_BAD_INPUT, "error: a chain adapts once, before it draws");
+    if (chain->context.model->unknowns.count) {
+        if (iterations < 0 || iterations >= B2C_LEAST_TO_TUNE)
+            b2c_choose_start(&chain->starter, &chain->schedule, &chain->window_arena);
+        b2c_warm_up(&chain->schedule, iterations, &chain->warm_up_arena, &chain->window_arena);
+    }
+    while (chain->schedule.iterations < iterations) b2c_iterate(&chain->schedule);
+    b2c_begin_drawing(chain);
+}
+
+b2c_status b2c_adapt(b2c_chain *chain, int64_t iterations, b2c_error *error) {
+    chain->on_error.error = error;
+    chain->on_error.status = B2C_OK;
+    if (!setjmp(chain->on_error.jump)) burn_in(chain, iterations);
+    b2c_empty(&chain->scratch);
+    b2c_empty(&chain->warm_up_arena);
+    b2c_empty(&chain->window_arena);
+    return chain->on_error.status;
+}
+
 b2c_status b2c_set(b2c_chain *chain, const b2c_array *values, int count, b2c_error *error) {
     chain->on_error.error = error;
     if (setjmp(chain->on_error.jump)) return chain->on_error.status;
-    double *given = b2c_read_inits(chain, values, count, 0);
-    for (int cell = 0; cell < chain->model->graph.space[B2C_RANDOM].size; cell++)
-        if (!isnan(given[cell])) chain->state.value[cell] = given[cell];
+    double *given = b2c_read_inits(&chain->starter, values, count, 0);
+    b2c_complete(&chain->context);
+    for (int cell = 0; cell < chain->context.model->graph.space[B2C_RANDOM].size; cell++)
+        if (!isnan(given[cell])) chain->context.position.value[cell] = given[cell];
     b2c_release(&chain->arena, given);
-    b2c_run_steps(&chain->model->refresh, &chain->state);
-    b2c_forget_block(chain);
-    chain->is_forest_stale = 0;
+    b2c_refresh_all(&chain->context);
     return B2C_OK;
+}
+
+int64_t b2c_iterations(const b2c_chain *chain) { return B2C_LOAD(chain->schedule.iterations); }
+void b2c_cancel(b2c_chain *chain) { B2C_STORE(chain->schedule.is_cancelled, 1); }
+double b2c_work(const b2c_chain *chain) { return chain->schedule.work; }
+
+void b2c_watch(b2c_chain *chain, b2c_progress progress, void *context, int64_t period) {
+    chain->schedule.watcher = (b2c_watcher){progress, context, period, chain->schedule.iterations};
 }
 
 void b2c_free_chain(b2c_chain *chain) {
     if (!chain) return;
-    b2c_empty(&chain->arena);
-    b2c_empty(&chain->scratch_arena);
-    b2c_empty(&chain->window_arena);
+    b2c_arena *arenas[] = {&chain->arena, &chain->scratch, &chain->warm_up_arena, &chain->window_arena,
+                           &chain->findings_arena};
+    for (size_t k = 0; k < sizeof arenas / sizeof *arenas; k++) b2c_empty(arenas[k]);
     free(chain);
 }

@@ -4,10 +4,14 @@
 
 #include "bind/b2c_graph.h"
 
-/* A node's row, with up to two of its cells replaced by the constants at the addresses `to`. */
+/* A node's row, made to refer to other cells: an address for each column. */
 typedef struct {
-    int node, from[2], to[2];
+    int node;
+    const int *cell;
 } b2c_variant;
+
+/* What a kernel sees through a column that refers to this cell: the value if that is fixed, and otherwise the address. */
+uint64_t b2c_column_identity(const b2c_graph *graph, int node, int column, int cell);
 
 /* Rows of one statement, copied into chunks. */
 typedef struct b2c_batch {
@@ -44,7 +48,7 @@ typedef struct {
 
 const b2c_batch *b2c_batch_of(b2c_builder *builder, const int *nodes, int count, int merges);
 
-/* Always merged. row_of receives the row that stands for each variant. */
+/* They are merged if `row_of` is given, which receives the row that stands for each. */
 const b2c_batch *b2c_batch_of_variants(b2c_builder *builder, const b2c_variant *variants, int count, int *row_of);
 
 /* One column of these addresses, as rows of any number. */
@@ -70,6 +74,9 @@ void b2c_put_in_order(const b2c_graph *graph, b2c_arena *arena, b2c_ints *nodes)
 /* Compute or draw these nodes, parents first. `backward`, if given, receives their adjoint passes, children first; a
  * stochastic node is then placed from its free coordinate, not drawn. Sorts the nodes. */
 void b2c_add_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_ints *nodes);
+
+void b2c_append_steps(b2c_builder *builder, b2c_steps *steps, const b2c_steps *more);
+void b2c_reverse_steps(b2c_steps *steps);
 
 static inline void b2c_run_steps(const b2c_steps *steps, b2c_state *state) {
     for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++) step->run(state, step->rows);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "exec/b2c_steps.h"
+#include "support/b2c_hash.h"
 
 enum { RUN_WORK = 6, MOST_ORDERS = 4 };
 
@@ -19,48 +20,51 @@ static int node_at(const selection *chosen, int k) {
 
 static int cell_at(const selection *chosen, int k, int column) {
     const b2c_entries *entries = &chosen->table->column[column];
-    const int cell = entries->cell[b2c_entry_of(entries, node_at(chosen, k) - chosen->table->first_node)];
-    if (!chosen->variants || entries->moving_count) return cell;
-    if (!b2c_is_random(chosen->graph, &chosen->table->statement->references[column])) return cell;
-    const b2c_variant *variant = &chosen->variants[k];
-    return cell == variant->from[0] ? variant->to[0] : cell == variant->from[1] ? variant->to[1] : cell;
+    if (chosen->variants) return chosen->variants[k].cell[column];
+    return entries->cell ? entries->cell[b2c_entry_of(entries, chosen->nodes[k] - chosen->table->first_node)] : 0;
 }
 
-/* What a kernel sees through a column: the value if that is fixed, and otherwise the address. */
-static uint64_t identity(const selection *chosen, int k, int column) {
-    const b2c_reference *reference = &chosen->table->statement->references[column];
-    if (reference->variable == B2C_NUMBER)
-        return b2c_to_bits(chosen->table->column[column].number[node_at(chosen, k) - chosen->table->first_node]);
+uint64_t b2c_column_identity(const b2c_graph *graph, int node, int column, int cell) {
+    const b2c_table *table = &graph->table[graph->statement_of.at[node]];
+    const b2c_reference *reference = &table->statement->references[column];
+    if (reference->variable == B2C_NUMBER) return b2c_to_bits(table->column[column].number[node - table->first_node]);
     if (!(reference->flags & (B2C_LIVE | B2C_CENSORING))) return 0;
-    const b2c_space *space = &chosen->graph->space[b2c_is_random(chosen->graph, reference)];
-    const int cell = cell_at(chosen, k, column);
+    const b2c_space *space = &graph->space[b2c_is_random(graph, reference)];
     return !reference->moving && space->known[cell] ? b2c_to_bits(space->value[cell]) : b2c_address_bits(cell);
 }
 
-static int are_alike(const selection *chosen, int a, int b) {
-    for (int column = 0; column < chosen->table->statement->column_count; column++)
-        if (identity(chosen, a, column) != identity(chosen, b, column)) return 0;
+static uint64_t identity(const selection *chosen, int k, int column) {
+    return b2c_column_identity(chosen->graph, node_at(chosen, k), column, cell_at(chosen, k, column));
+}
+
+typedef struct {
+    const selection *chosen;
+    const int *kept;
+    int k;
+} sought_row;
+
+static int is_sought_row(const void *context, int number) {
+    const sought_row *row = context;
+    for (int column = 0; column < row->chosen->table->statement->column_count; column++)
+        if (identity(row->chosen, row->k, column) != identity(row->chosen, row->kept[number], column)) return 0;
     return 1;
 }
 
 /* Fills `kept` with the first of each set of identical rows, and returns how many there are. */
 static int merge(b2c_arena *scratch, const selection *chosen, int count, int *kept, double *weight, int *row_of) {
-    size_t size = 16;
-    while (size < 2 * (size_t)count) size *= 2;
-    int *slots = b2c_filled(scratch, size, -1), distinct = 0;
+    b2c_hash_table rows = {.arena = scratch};
     uint64_t *hashes = B2C_NEW(scratch, uint64_t, count);
+    int distinct = 0;
     for (int column = 0; column < chosen->table->statement->column_count; column++)
         if (!(chosen->table->statement->references[column].flags & B2C_SHARED))
             for (int k = 0; k < count; k++) hashes[k] = b2c_mix(hashes[k], b2c_mix(0, identity(chosen, k, column)));
     for (int k = 0; k < count; k++) {
-        size_t slot = (size_t)(b2c_mix(hashes[k], 0) >> 16) & (size - 1);
-        while (slots[slot] >= 0 && !(hashes[kept[slots[slot]]] == hashes[k] && are_alike(chosen, kept[slots[slot]], k)))
-            slot = (slot + 1) & (size - 1);
-        if (slots[slot] < 0) kept[slots[slot] = distinct++] = k;
-        weight[slots[slot]]++;
-        if (row_of) row_of[k] = slots[slot];
+        const int row = b2c_find_or_add(&rows, hashes[k], is_sought_row, &(sought_row){chosen, kept, k});
+        if (row == distinct) kept[distinct++] = k;
+        weight[row]++;
+        if (row_of) row_of[k] = row;
     }
-    b2c_release(scratch, slots);
+    b2c_free_hash_table(&rows);
     b2c_release(scratch, hashes);
     return distinct;
 }
@@ -248,7 +252,7 @@ static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, 
 }
 
 const b2c_batch *b2c_batch_of_variants(b2c_builder *builder, const b2c_variant *variants, int count, int *row_of) {
-    return make_batch(builder, (selection){builder->graph, NULL, NULL, variants}, count, 1, row_of);
+    return make_batch(builder, (selection){builder->graph, NULL, NULL, variants}, count, row_of != NULL, row_of);
 }
 
 const b2c_batch *b2c_batch_of(b2c_builder *builder, const int *nodes, int count, int merges) {

@@ -42,6 +42,19 @@ void b2c_put_in_order(const b2c_graph *graph, b2c_arena *arena, b2c_ints *nodes)
     for (int k = 0; k < nodes->count; k++) nodes->at[k] = graph->order[nodes->at[k]];
 }
 
+void b2c_append_steps(b2c_builder *builder, b2c_steps *steps, const b2c_steps *more) {
+    for (int k = 0; k < more->count; k++) B2C_PUSH(builder->arena, *steps) = more->at[k];
+    steps->work += more->work;
+}
+
+void b2c_reverse_steps(b2c_steps *steps) {
+    for (int first = 0, last = steps->count - 1; first < last; first++, last--) {
+        const b2c_step step = steps->at[first];
+        steps->at[first] = steps->at[last];
+        steps->at[last] = step;
+    }
+}
+
 void b2c_add_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_ints *nodes) {
     b2c_put_in_order(builder->graph, builder->scratch, nodes);
     for (int done = 0, length; done < nodes->count; done += length) {
@@ -53,11 +66,7 @@ void b2c_add_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backwa
         if (backward && (is_free || statement->kind == B2C_LOGICAL))
             b2c_add_steps(builder, backward, batch, is_free ? &statement->free_gradient : &statement->gradient, NULL);
     }
-    for (int k = 0; backward && 2 * k + 1 < backward->count; k++) {
-        const b2c_step step = backward->at[k];
-        backward->at[k] = backward->at[backward->count - 1 - k];
-        backward->at[backward->count - 1 - k] = step;
-    }
+    if (backward) b2c_reverse_steps(backward);
 }
 
 double b2c_sum_terms(const b2c_steps *steps, b2c_state *state) {

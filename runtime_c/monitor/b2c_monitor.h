@@ -28,7 +28,7 @@ struct b2c_monitor {
     int deviance_place;         /* or -1 */
     b2c_steps densities;        /* the deviance's plain terms, with identical rows merged */
     b2c_term_steps other_terms; /* and the rest of them */
-    int reads_summed_cells;
+    int reads_marginalised;
 };
 
 /* Fill a zeroed monitor, whose arenas the planner uses, with the nodes of these names. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "monitor/b2c_factors.h"
-#include "plan/b2c_plan.h"
+#include "plan/b2c_model.h"
 
 typedef struct {
     b2c_factor_graph *result;

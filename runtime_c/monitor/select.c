@@ -4,7 +4,7 @@
 
 #include "bind/b2c_messages.h"
 #include "monitor/b2c_monitor.h"
-#include "plan/b2c_plan.h"
+#include "target/marginal/b2c_marginal.h"
 
 typedef enum { VALUE, UNOBSERVED_VALUE, SHARE_OF_DEVIANCE, REPLICATE, QUANTITY_COUNT } quantity;
 static const char *const WRAPPERS[QUANTITY_COUNT] = {"", "unobserved(", "deviance(", "replicate("};
@@ -198,9 +198,10 @@ static void plan_for_chain(b2c_monitor *monitor, const b2c_model *model, const c
     for (int node = 0; node < graph->statement_of.count; node++)
         planner->is_held[node] = (graph->role[node] & B2C_IS_NEEDED) != 0;
     b2c_plan_monitor(monitor, planner, names, count);
-    unsigned char *is_summed = B2C_NEW(&monitor->scratch, unsigned char, graph->space[B2C_RANDOM].size);
-    for (int k = 0; k < model->block.forest.cells.count; k++) is_summed[model->block.forest.cells.at[k].cell] = 1;
-    for (int k = 0; k < planner->inputs.count; k++) monitor->reads_summed_cells |= is_summed[planner->inputs.at[k]];
+    for (int k = 0; model->marginal && k < planner->inputs.count; k++) {
+        const int node = b2c_producer(graph, planner->inputs.at[k]);
+        monitor->reads_marginalised |= node >= 0 && model->marginal->is_drawn[node];
+    }
 }
 
 b2c_status b2c_select(const b2c_model *model, const char *const *names, int count, b2c_monitor **result,

@@ -12,6 +12,14 @@ B2C_INLINE void multiply(double *x, double factor, int n) {
 }
 
 /* A column at a time, so that the dot products do not wait for each other. */
+void b2c_multiply_matrices(const double *a, int is_transposed, const double *b, int n, double *restrict product) {
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j < n; j++) product[i * n + j] = 0;
+        for (int k = 0; k < n; k++)
+            b2c_add_multiple(product + i * n, is_transposed ? a[k * n + i] : a[i * n + k], b + k * n, n);
+    }
+}
+
 int b2c_cholesky(double *a, int n) {
     for (int j = 0; j < n; j++) {
         double *row = ROW(a, j), pivot = row[j] - b2c_inner(row, row, j);

@@ -20,6 +20,9 @@ B2C_INLINE void b2c_add_multiple(double *y, double factor, const double *x, int 
     for (int i = 0; i < n; i++) y[i] += factor * x[i];
 }
 
+/* The whole of a, or of its transpose, times the whole of b. */
+void b2c_multiply_matrices(const double *a, int is_transposed, const double *b, int n, double *restrict product);
+
 /* Replace a by the lower triangular l with l l' = a, zeroing the upper triangle.
  * Returns 0, with a destroyed, unless a is finite and positive definite. */
 int b2c_cholesky(double *a, int n);

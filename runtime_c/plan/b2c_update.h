@@ -1,30 +1,27 @@
-/* An update of the sweep: when it fits, what it needs, what it costs, and the draw itself. Each is a file in sweep/. */
+/* A single-site update of the Gibbs sweep: when it applies, what it needs, what it costs, and the draw itself. */
 #ifndef B2C_UPDATE_H
 #define B2C_UPDATE_H
 
 #include "bind/b2c_blanket.h"
 
-/* Best first: a site takes the first that fits it by default. */
-#define B2C_EACH_UPDATE(DO)                                                                                            \
-    DO(B2C_CONJUGATE, b2c_conjugate_update)                                                                            \
-    DO(B2C_NORMAL, b2c_normal_update)                                                                                  \
-    DO(B2C_DIRICHLET, b2c_dirichlet_update)                                                                            \
-    DO(B2C_WISHART, b2c_wishart_update)                                                                                \
-    DO(B2C_ENUMERATION, b2c_enumeration_update)                                                                        \
-    DO(B2C_ARS, b2c_rejection_update)                                                                                  \
-    DO(B2C_METROPOLIS, b2c_metropolis_update)                                                                          \
-    DO(B2C_SLICE, b2c_slice_update)                                                                                    \
-    DO(B2C_PAIRS, b2c_pairs_update)
+/* What can be done with a site besides sweeping it. A move names the classes that it covers, as bits. */
+enum {
+    B2C_SMOOTH_SITE = 1,    /* continuous, and the density is differentiable in it */
+    B2C_KINKED_SITE = 2,    /* the same but for an `ifelse` or a `step`, whose branches may or may not meet */
+    B2C_SUMMED_SITE = 4,    /* discrete, and marginalised */
+    B2C_COLLAPSED_SITE = 8, /* smooth, and marginalised in closed form */
+    B2C_OTHER_SITE = 16,
+    B2C_MARGINALISED_SITES = B2C_SUMMED_SITE | B2C_COLLAPSED_SITE,
+    B2C_ALL_SITES = 31
+};
 
-#define B2C_NUMBER_OF(number, update) number,
-typedef enum { B2C_EACH_UPDATE(B2C_NUMBER_OF) B2C_METHOD_COUNT } b2c_method;
-
-/* What sites must share to be updated together. */
+/* What sites must share to be updated together. The sweep takes kinds in the order of these fields. */
 typedef struct {
-    int lateness; /* the sweep takes kinds in the order of these fields */
-    int statement, method, bases, size, constraint, is_discrete, is_on_log_scale;
-    int is_in_block, is_summed;
-    int is_crowd; /* so many sites, each reaching so much of what all do, that they share one list of steps */
+    int cut_depth; /* how many cuts lie between it and the rest of the model */
+    int height;    /* children come first */
+    int statement, update, bases, size, constraint, is_discrete, is_on_log_scale;
+    int site_class, is_top_level;
+    int is_dense; /* one of so many sites, with blankets so large and so alike, that they share one list of steps */
     int colour;
 } b2c_kind;
 
@@ -33,15 +30,14 @@ typedef struct {
     const b2c_kind *kind;
     const b2c_blanket *blanket;
     int node;
-    double low, high;   /* of its first cell */
-    int shape;          /* of its log full conditional: B2C_QUADRATIC, B2C_CONCAVE or B2C_OTHER */
-    int is_collected;   /* that is a sum of the cell's powers and logs */
-    int is_smooth;      /* it is continuous, and nothing jumps as it moves */
-    int can_glide;      /* a gradient could guide it */
-    int has_many_peers; /* its statement has so many unknowns that a draw should not wait for the slowest */
-} b2c_prospect;
+    double low, high;      /* of its first cell */
+    int shape;             /* of its log full conditional: B2C_QUADRATIC, B2C_CONCAVE or B2C_OTHER */
+    int is_collected;      /* that is a sum of the cell's powers and logs */
+    int is_differentiable; /* it is continuous, and so is the density in it */
+    int has_many_peers;    /* its statement has so many unknowns that a draw should not wait for the slowest */
+} b2c_site_facts;
 
-typedef enum { B2C_UNFIT, B2C_IF_ASKED, B2C_BY_DEFAULT } b2c_fit;
+typedef enum { B2C_NEVER, B2C_IF_ASKED, B2C_BY_DEFAULT } b2c_applicability;
 enum { B2C_ONE_CELL = 1, B2C_VECTOR = 2, B2C_TIED_CELLS = 4 };
 
 /* What a colour's `terms` compute for the draw. All but the first give an exact draw. */
@@ -54,27 +50,23 @@ typedef struct {
 } b2c_effort;
 
 typedef struct b2c_colour b2c_colour;
+typedef struct b2c_sweeper b2c_sweeper;
 
-typedef struct {
-    const char *wish; /* the word by which a user asks for it */
+typedef struct b2c_update {
+    const char *word; /* by which a user asks for it */
     const char *name; /* for explanations, unless there is... */
     const char *(*name_for)(const b2c_kind *kind);
     const char *reason;  /* why a site that takes it by default does */
-    const char *refusal; /* why one that it does not fit cannot have it */
+    const char *refusal; /* why one to which it does not apply cannot have it */
     int takes;           /* B2C_ONE_CELL, B2C_VECTOR, B2C_TIED_CELLS */
-    b2c_fit (*fit)(const b2c_prospect *site);
+    b2c_applicability (*applies)(const b2c_site_facts *site);
     b2c_input input;
-    int uses_log_scale;     /* for cells from 0 to infinity */
-    int needs_a_good_start; /* so slice sampling stands in for it early in burn-in */
-    int refreshes;          /* it leaves the logical nodes up to date; otherwise the sweep sees to that */
+    int uses_log_scale;                /* for cells from 0 to infinity */
+    int refreshes;                     /* it leaves the logical nodes up to date; otherwise the sweep sees to that */
+    int defers_constraints;            /* it can use a colour's `constraints` */
+    const struct b2c_update *stand_in; /* far from the posterior, if it needs a good start */
     b2c_effort (*effort)(const b2c_colour *colour);
-    void (*draw)(b2c_chain *chain, const b2c_colour *colour);
+    void (*draw)(b2c_sweeper *sweep, const b2c_colour *colour);
 } b2c_update;
-
-#define B2C_DECLARATION_OF(number, update) extern const b2c_update update;
-B2C_EACH_UPDATE(B2C_DECLARATION_OF)
-extern const b2c_update *const b2c_updates[B2C_METHOD_COUNT];
-
-static inline const b2c_update *b2c_update_of(const b2c_kind *kind) { return b2c_updates[kind->method]; }
 
 #endif

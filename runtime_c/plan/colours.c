@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/b2c_plan.h"
+#include "plan/b2c_model.h"
 
 static int by_kind(const void *first, const void *second) {
     const b2c_site *a = first, *b = second;
@@ -25,34 +25,46 @@ static void push_all(b2c_arena *arena, b2c_ints *to, const b2c_ints *from) {
     for (int k = 0; k < from->count; k++) B2C_PUSH(arena, *to) = from->at[k];
 }
 
-/* The cells of a crowd follow one another, so its first site stands for all of them. */
+static void list_bounded_effects(b2c_model *model, b2c_colour *colour, int child) {
+    const b2c_graph *graph = &model->graph;
+    const b2c_cells cells = b2c_cells_of(graph, child, 0);
+    if (!(graph->role[child] & B2C_IS_UNKNOWN) || graph->statement_of.at[child] == colour->kind.statement ||
+        colour->kind.constraint == B2C_TOTAL || b2c_is_discrete(graph, cells.start))
+        return;
+    for (int k = 0; k < cells.count; k++)
+        if (graph->low[b2c_cell_at(&cells, k)] == 0)
+            B2C_PUSH(&model->arena, colour->bounded_effects) = b2c_cell_at(&cells, k);
+}
+
+/* The cells of a dense group follow one another, so its first site stands for all of them. */
 static void gather_site(gatherer *all, b2c_colour *colour, int number) {
     b2c_model *model = all->planner->model;
     const b2c_graph *graph = &model->graph;
     b2c_blanket *blanket = &all->planner->blanket;
     b2c_arena *scratch = all->planner->builder.scratch;
     const int *cells = b2c_cells_of_site(model, &colour->sites[number]);
-    const int size = colour->kind.is_crowd ? colour->count : colour->kind.size;
+    const int size = colour->kind.is_dense ? colour->count : colour->kind.size;
     b2c_find_blanket(blanket, cells, size);
     for (int k = 0; k < size; k++) {
-        const int node = graph->space[B2C_RANDOM].stochastic[cells[k]];
+        const int node = b2c_prior_of(graph, cells[k]);
         const double states = floor(graph->high[cells[k]]) - ceil(graph->low[cells[k]]) + 1;
         B2C_PUSH(scratch, all->cells) = cells[k];
         if (graph->role[node] & B2C_HAS_MOVING_BOUNDS) B2C_PUSH(scratch, all->moving_bounds) = node;
         colour->is_bounded |=
             isfinite(graph->low[cells[k]]) || isfinite(graph->high[cells[k]]) || all->moving_bounds.count;
-        if (colour->kind.method == B2C_ENUMERATION && states > colour->states) colour->states = (int)states;
+        colour->states = fmax(colour->states, states);
     }
     push_all(scratch, &all->stored, &blanket->stored);
     push_all(scratch, &all->stored, &blanket->beyond_cut);
     push_all(scratch, &all->factors, &blanket->factors);
     for (int k = 0; k < blanket->factors.count; k++) {
         all->owner_of[blanket->factors.at[k]] = number;
-        if (b2c_update_of(&colour->kind)->input == B2C_COEFFICIENTS)
+        list_bounded_effects(model, colour, blanket->factors.at[k]);
+        if (colour->update->input == B2C_COEFFICIENTS)
             B2C_PUSH(scratch, all->direct) =
                 (b2c_readers){blanket->factors.at[k], 1, blanket->column[blanket->factors.at[k]]};
     }
-    if (colour->kind.method != B2C_WISHART) return;
+    if (colour->kind.constraint != B2C_SYMMETRIC || colour->update->input != B2C_GRADIENTS) return;
     if (!number) B2C_PUSH(&model->arena, colour->first_normaliser) = 0;
     b2c_push_targets(graph, &model->arena, &blanket->stored, &colour->normalisers);
     B2C_PUSH(&model->arena, colour->first_normaliser) = colour->normalisers.count;
@@ -98,7 +110,7 @@ static void add_terms(gatherer *all, b2c_colour *colour) {
         if (term && !colour->kind.constraint && !(batch->count == 1 && is_quicker_alone(kernel, &term->kernel)))
             kernel = &term->kernel;
         b2c_add_steps(builder, &colour->terms, batch, kernel,
-                      colour->count > 1 && !colour->kind.is_crowd ? all->owner_of : NULL);
+                      colour->count > 1 && !colour->kind.is_dense ? all->owner_of : NULL);
     }
 }
 
@@ -121,8 +133,8 @@ static void set_constraints_apart(gatherer *all, b2c_colour *colour) {
     b2c_add_factors(builder, &colour->constraints, &constraints, B2C_KERNEL(density), 1);
 }
 
-static void estimate_work(b2c_model *model, b2c_colour *colour) {
-    const b2c_update *update = b2c_update_of(&colour->kind);
+static void estimate_work(b2c_colour *colour) {
+    const b2c_update *update = colour->update;
     const b2c_effort effort = update->effort(colour);
     const int has_constraints =
         colour->constraints.count > 0; /* which are tried, with the logical nodes, only at times */
@@ -132,24 +144,21 @@ static void estimate_work(b2c_model *model, b2c_colour *colour) {
                               (has_constraints || update->input == B2C_COEFFICIENTS ? 0 : refresh);
     colour->work = 30 + colour->bounds.work + refresh + effort.evaluations * evaluation +
                    effort.work_per_site * b2c_sites_at_once(colour);
-    if (b2c_takes_turns(&colour->kind)) colour->work *= colour->kind.is_in_block ? B2C_SKIMMED : colour->count;
-    model->sweep_work += colour->work;
-    if (!colour->kind.is_in_block && !colour->kind.is_summed) model->outside_work += colour->work;
 }
 
 static void reserve_room(b2c_model *model, const b2c_colour *colour, const b2c_update *update) {
     const size_t per_site =
         B2C_SPARE_VECTORS + (update->effort(colour).room_per_site + sizeof(double) - 1) / sizeof(double);
-    if (per_site * b2c_spare_length(colour) > model->scratch_size)
-        model->scratch_size = per_site * b2c_spare_length(colour);
+    if (per_site * b2c_spare_length(colour) > model->sweep_room)
+        model->sweep_room = per_site * b2c_spare_length(colour);
 }
 
 static void lay_out(gatherer *all, b2c_colour *colour) {
     b2c_builder *builder = &all->planner->builder;
-    const b2c_update *update = b2c_update_of(&colour->kind);
+    const b2c_update *update = colour->update;
     const int passes_back = update->input == B2C_GRADIENTS && !colour->kind.constraint; /* normalisers are held still */
     all->cells.count = all->stored.count = all->factors.count = all->moving_bounds.count = 0;
-    for (int k = 0; k < (colour->kind.is_crowd ? 1 : colour->count); k++) gather_site(all, colour, k);
+    for (int k = 0; k < (colour->kind.is_dense ? 1 : colour->count); k++) gather_site(all, colour, k);
     colour->cells = b2c_rows_of_cells(builder->arena, all->cells.at, all->cells.count);
     b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(support), 0);
     b2c_add_factors(builder, &colour->bounds, &all->moving_bounds, B2C_KERNEL(censor), 0);
@@ -160,13 +169,17 @@ static void lay_out(gatherer *all, b2c_colour *colour) {
     } else if (update->input == B2C_COEFFICIENTS) {
         add_collections(all, colour);
     } else {
-        if (colour->kind.method == B2C_ENUMERATION && colour->count == 1) set_constraints_apart(all, colour);
+        if (update->defers_constraints && colour->count == 1) set_constraints_apart(all, colour);
         add_terms(all, colour);
     }
     colour->sums = b2c_stretches_of(builder, &all->cells);
-    estimate_work(all->planner->model, colour);
+    estimate_work(colour);
     reserve_room(all->planner->model, colour, update);
-    if (update->needs_a_good_start) reserve_room(all->planner->model, colour, &b2c_slice_update);
+    if (update->stand_in) reserve_room(all->planner->model, colour, update->stand_in);
+    const int drops_prior = colour->kind.is_top_level && !colour->kind.is_discrete && !colour->kind.constraint;
+    for (const b2c_step *step = colour->terms.at; step != colour->terms.at + colour->terms.count; step++)
+        if (!drops_prior || step->statement != colour->kind.statement)
+            B2C_PUSH(builder->arena, colour->likelihood) = *step;
 }
 
 void b2c_plan_colours(b2c_planner *planner) {
@@ -176,14 +189,18 @@ void b2c_plan_colours(b2c_planner *planner) {
                     .owner_of = B2C_NEW(planner->builder.scratch, int, model->graph.statement_of.count)};
     /* Children go first, so that from a rough start the data pull the effects before the effects pull their priors. */
     for (int k = 0; k < model->sites.count; k++)
-        model->sites.at[k].kind.lateness = -program->statements[model->sites.at[k].kind.statement].stage;
+        model->sites.at[k].kind.height = -program->statements[model->sites.at[k].kind.statement].stage;
     if (model->sites.count) qsort(model->sites.at, (size_t)model->sites.count, sizeof(b2c_site), by_kind);
+    for (int k = 0; k < model->sites.count; k++)
+        for (int c = 0; c < model->sites.at[k].kind.size; c++)
+            planner->site_of[b2c_cells_of_site(model, &model->sites.at[k])[c]] = k;
     for (int first = 0, end; first < model->sites.count; first = end) {
         const b2c_site *site = &model->sites.at[first];
         for (end = first + 1;
              end < model->sites.count && !memcmp(&site->kind, &model->sites.at[end].kind, sizeof site->kind);)
             end++;
-        b2c_colour colour = {.kind = site->kind, .sites = site, .count = end - first};
+        b2c_colour colour = {.kind = site->kind, .update = model->updates[site->kind.update], .sites = site};
+        colour.number = model->colours.count, colour.count = end - first;
         lay_out(&all, &colour);
         B2C_PUSH(&model->arena, model->colours) = colour;
     }

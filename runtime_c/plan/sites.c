@@ -4,7 +4,7 @@
 enum {
     MANY_SITES = 9, /* a slice or ARS waits for its slowest site, and Metropolis does not */
     SHARED_COLOURS = 64,
-    CROWDED = 100, /* how many times over a statement's sites would list what they reach */
+    DENSE = 100, /* how many times over the blankets of a statement's sites would list the same rows */
     SAMPLED_SITES = 8
 };
 
@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     b2c_planner *planner;
     const b2c_graph *graph;
-    const b2c_wish *wishes;
-    b2c_wish asked; /* for the present statement */
+    const b2c_override *overrides;
+    b2c_override asked; /* for the present statement */
     claim *claims;
     int owner, lone_colour, has_many;
 } finder;
@@ -48,22 +48,25 @@ static int lowest_free_colour(finder *find, int sums_by_address) {
 
 static b2c_site new_site(finder *find, int statement, const int *cells, int size) {
     const b2c_distribution *distribution =
-        b2c_statement_of(find->graph, find->graph->space[B2C_RANDOM].stochastic[*cells])->distribution;
+        b2c_statement_of(find->graph, b2c_prior_of(find->graph, *cells))->distribution;
     b2c_find_blanket(&find->planner->blanket, cells, size);
-    b2c_site site = {.fan_out = find->planner->blanket.factors.count, .obstacle = -1};
+    b2c_site site = {.factor_count = find->planner->blanket.factors.count, .obstacle = -1};
     site.kind = (b2c_kind){.statement = statement, .size = size, .constraint = distribution->constraint};
     site.kind.is_discrete = distribution->is_discrete;
+    site.kind.is_top_level = b2c_is_top_level(find->graph, b2c_prior_of(find->graph, *cells));
     return site;
 }
 
 static void keep(finder *find, b2c_site site, const int *cells) {
     b2c_model *model = find->planner->model;
-    if (!site.kind.is_crowd)
-        site.kind.colour = lowest_free_colour(find, b2c_update_of(&site.kind)->input == B2C_COEFFICIENTS);
+    if (!site.kind.is_dense)
+        site.kind.colour = lowest_free_colour(find, model->updates[site.kind.update]->input == B2C_COEFFICIENTS);
     site.first_cell = model->site_cells.count;
-    for (int k = 0; k < site.kind.size; k++) B2C_PUSH(&model->arena, model->site_cells) = cells[k];
+    for (int k = 0; k < site.kind.size; k++) {
+        B2C_PUSH(&model->arena, model->site_cells) = cells[k];
+        find->planner->site_of[cells[k]] = model->sites.count;
+    }
     B2C_PUSH(&model->arena, model->sites) = site;
-    model->has_discrete |= site.kind.is_discrete;
 }
 
 static void add_unknown(finder *find, int node, b2c_ints *cells, const unsigned char *is_tied) {
@@ -90,9 +93,9 @@ static void add_unknown(finder *find, int node, b2c_ints *cells, const unsigned 
 
 static double size_of(const b2c_blanket *blanket) { return blanket->stored.count + blanket->factors.count; }
 
-/* Under a mean of all effects or a long recursion, each site reaches most of the model, and to list that for each would
- * cost the square of its size. Returns 0 unless these single cells are such a crowd. */
-static int add_crowd(finder *find, int statement, const b2c_ints *cells, const unsigned char *is_tied) {
+/* Under a mean of all effects or a long recursion, each site's blanket is most of the model, and to list that for each
+ * would cost the square of its size. Returns 0 unless these single cells are such a densely coupled group. */
+static int add_dense_group(finder *find, int statement, const b2c_ints *cells, const unsigned char *is_tied) {
     const b2c_graph *graph = find->graph;
     b2c_blanket *blanket = &find->planner->blanket;
     const int first = cells->at[0];
@@ -100,40 +103,36 @@ static int add_crowd(finder *find, int statement, const b2c_ints *cells, const u
     if (graph->has_cycle || find->asked.update) return 0;
     for (const int *cell = cells->at; cell != cells->at + cells->count; cell++)
         if (is_tied[*cell] || graph->low[*cell] != graph->low[first] || graph->high[*cell] != graph->high[first] ||
-            graph->role[graph->space[B2C_RANDOM].stochastic[*cell]] !=
-                graph->role[graph->space[B2C_RANDOM].stochastic[first]])
+            graph->role[b2c_prior_of(graph, *cell)] != graph->role[b2c_prior_of(graph, first)])
             return 0;
     for (int k = 0; k < SAMPLED_SITES; k++) {
         b2c_find_blanket(blanket, cells->at + cells->count / SAMPLED_SITES * k, 1);
         typical += size_of(blanket) / SAMPLED_SITES;
     }
-    if (typical < CROWDED) return 0;
+    if (typical < DENSE) return 0;
     b2c_site site = new_site(find, statement, cells->at, cells->count);
     const double whole = size_of(blanket);
-    if (typical * cells->count < CROWDED * whole || 32 * typical < whole || blanket->is_cut) return 0;
-    site.kind.size = site.kind.is_crowd = 1;
+    if (typical * cells->count < DENSE * whole || 32 * typical < whole || blanket->is_cut) return 0;
+    site.kind.size = site.kind.is_dense = 1;
     b2c_choose_for_cell(find->planner, &site, first, find->asked, 1);
-    site.can_be_summed = 0;
     for (int k = 0; k < cells->count; k++) keep(find, site, cells->at + k);
-    find->planner->model->has_crowd_in_block |= site.kind.is_in_block && b2c_takes_turns(&site.kind);
     return 1;
 }
 
 /* The unknown terms of an observed sum trade amounts between them. */
 static void add_sum(finder *find, int node, b2c_ints *cells, unsigned char *is_tied) {
     const b2c_graph *graph = find->graph;
-    b2c_find_ancestors(&find->planner->blanket, node, B2C_LIVE);
+    b2c_find_ancestors(&find->planner->blanket, &node, 1, B2C_LIVE);
     cells->count = 0;
     for (int k = 0; k < find->planner->blanket.ancestors.count; k++)
         B2C_PUSH(find->planner->builder.scratch, *cells) = find->planner->blanket.ancestors.at[k];
     if (cells->count < 2) return;
     b2c_site site = new_site(find, graph->statement_of.at[node], cells->at, cells->count);
-    site.kind.method = B2C_PAIRS;
     site.kind.constraint = B2C_TOTAL;
+    b2c_choose_for_vector(find->planner, &site, *cells->at, (b2c_override){0});
     for (int k = 0; k < cells->count; k++) {
-        if (b2c_statement_of(graph, graph->space[B2C_RANDOM].stochastic[cells->at[k]])->distribution->is_discrete !=
-            site.kind.is_discrete)
-            b2c_refuse_wish(graph, node, "the terms of a sum must be all discrete or all continuous");
+        if (b2c_is_discrete(graph, cells->at[k]) != site.kind.is_discrete)
+            b2c_refuse_override(graph, node, "the terms of a sum must be all discrete or all continuous");
         is_tied[cells->at[k]] = !site.kind.is_discrete;
     }
     keep(find, site, cells->at);
@@ -148,9 +147,10 @@ static void add_statement(finder *find, int statement, b2c_ints *cells, const un
         if ((graph->role[node] & sampled) == sampled)
             B2C_PUSH(find->planner->builder.scratch, *cells) = b2c_cells_of(graph, node, 0).start;
     find->owner++;
-    find->asked = find->wishes[table->statement->references->variable];
+    find->asked = find->overrides[table->statement->references->variable];
     find->has_many = cells->count >= MANY_SITES;
-    if (cells->count >= CROWDED && !table->statement->references->moving && add_crowd(find, statement, cells, is_tied))
+    if (cells->count >= DENSE && !table->statement->references->moving &&
+        add_dense_group(find, statement, cells, is_tied))
         return;
     for (int node = first; node < end; node++)
         if ((graph->role[node] & sampled) == sampled) add_unknown(find, node, cells, is_tied);
@@ -162,7 +162,8 @@ void b2c_find_sites(b2c_planner *planner, const char *options) {
     finder find = {.planner = planner, .graph = graph};
     unsigned char *is_tied = B2C_NEW(scratch, unsigned char, graph->space[B2C_RANDOM].size);
     b2c_ints cells = {0};
-    find.wishes = b2c_read_wishes(planner, options);
+    find.overrides = b2c_read_overrides(planner, options);
+    planner->site_of = b2c_filled(scratch, (size_t)graph->space[B2C_RANDOM].size, -1);
     find.claims = B2C_NEW(scratch, claim, graph->statement_of.count);
     for (const b2c_table *table = graph->table; table != graph->table + graph->program->statement_count; table++) {
         const b2c_distribution *distribution = table->statement->distribution;

@@ -1,6 +1,4 @@
 /* Functions of a symmetric matrix. */
-#include <string.h>
-
 #include "routines/b2c_views.h"
 
 void b2c_log_determinant(b2c_state *state, const b2c_view *views) {
@@ -28,18 +26,12 @@ void b2c_invert(b2c_state *state, const b2c_view *views) {
     copy_out(views, state->work, is_legal);
 }
 
-static void multiply(const double *a, const double *b, int n, double *restrict product) {
-    memset(product, 0, (size_t)n * (size_t)n * sizeof *product);
-    for (int i = 0; i < n; i++)
-        for (int k = 0; k < n; k++) b2c_add_multiple(product + i * n, a[i * n + k], b + k * n, n);
-}
-
 void b2c_invert_adjoint(b2c_state *state, const b2c_view *views) {
     const int n = views->rows, size = size_of(views);
     double *inverse = copy_in(views, state->work), *owed = copy_from(state->adjoint, views, inverse + size),
            *half = owed + size;
-    multiply(inverse, owed, n, half);
-    multiply(half, inverse, n, owed);
+    b2c_multiply_matrices(inverse, 0, owed, n, half);
+    b2c_multiply_matrices(half, 0, inverse, n, owed);
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++) owe(state, &views[1], i, j, -owed[i * n + j]);
 }

@@ -12,7 +12,6 @@ enum { ALIGNMENT = 64, RADIX_BITS = 11, FEW_ITEMS = 48 };
 typedef struct b2c_block {
     struct b2c_block *previous, *next;
     void *start;
-    size_t size;
 } b2c_block;
 
 b2c_status b2c_write_error(b2c_error *error, b2c_status status, const char *message) {
@@ -45,7 +44,7 @@ void *b2c_allocate(b2c_arena *arena, size_t count, size_t size) {
     char *memory = start + sizeof(b2c_block);
     memory += -(uintptr_t)memory % ALIGNMENT;
     b2c_block *block = (b2c_block *)(void *)memory - 1;
-    *block = (b2c_block){NULL, arena->blocks, start, count * size};
+    *block = (b2c_block){NULL, arena->blocks, start};
     if (arena->blocks) arena->blocks->previous = block;
     arena->blocks = block;
     return memory;
@@ -62,14 +61,6 @@ void b2c_release(b2c_arena *arena, void *memory) {
 void b2c_empty(b2c_arena *arena) {
     while (arena->blocks) b2c_release(arena, arena->blocks + 1);
 }
-
-void *b2c_next_block(const b2c_arena *arena, void *memory) {
-    b2c_block *block = memory ? ((b2c_block *)memory - 1)->previous : arena->blocks;
-    while (!memory && block && block->next) block = block->next;
-    return block ? block + 1 : NULL;
-}
-
-size_t b2c_block_size(const void *memory) { return ((const b2c_block *)memory - 1)->size; }
 
 void *b2c_resize(b2c_arena *arena, void *old, size_t old_count, size_t count, size_t size) {
     void *memory = b2c_allocate(arena, count, size);
@@ -128,6 +119,22 @@ void b2c_sort_distinct(b2c_arena *arena, b2c_ints *items) {
     for (int k = 0; k < items->count; k++)
         if (!kept || items->at[kept - 1] != items->at[k]) items->at[kept++] = items->at[k];
     items->count = kept;
+}
+
+int *b2c_new_partition(b2c_arena *arena, int count) {
+    int *partition = B2C_NEW(arena, int, count);
+    for (int item = 0; item < count; item++) partition[item] = item;
+    return partition;
+}
+
+int b2c_part_of(int *partition, int item) {
+    while (partition[item] != item) item = partition[item] = partition[partition[item]];
+    return item;
+}
+
+void b2c_unite(int *partition, int first, int second) {
+    first = b2c_part_of(partition, first), second = b2c_part_of(partition, second);
+    partition[first > second ? first : second] = first > second ? second : first;
 }
 
 b2c_text b2c_new_text(b2c_arena *arena, size_t capacity) {

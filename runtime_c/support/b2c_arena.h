@@ -41,10 +41,6 @@ void *b2c_resize(b2c_arena *arena, void *old, size_t old_count, size_t count, si
 void b2c_release(b2c_arena *arena, void *memory);
 void b2c_empty(b2c_arena *arena);
 
-/* What an arena has handed out, oldest first: NULL gives the first, and follows the last. */
-void *b2c_next_block(const b2c_arena *arena, void *memory);
-size_t b2c_block_size(const void *memory);
-
 #define B2C_NEW(arena, type, count) ((type *)b2c_allocate(arena, (size_t)(count), sizeof(type)))
 
 /* A list is any struct with `at`, `count` and `capacity`. This makes room for one more item, and names it. */
@@ -67,6 +63,11 @@ int *b2c_filled(b2c_arena *arena, size_t count, int value);
 
 /* Sort non-negative items, ascending, in linear time, and drop repeats. */
 void b2c_sort_distinct(b2c_arena *arena, b2c_ints *items);
+
+/* Union-find: items that begin each in a part of its own. A part is named by one of its items. */
+int *b2c_new_partition(b2c_arena *arena, int count);
+int b2c_part_of(int *partition, int item);
+void b2c_unite(int *partition, int first, int second);
 
 static inline uint64_t b2c_mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15u;

@@ -6,15 +6,24 @@ After Talts, Betancourt, Simpson, Vehtari and Gelman (2018), arXiv:1804.06788.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bugs2c.analysis.table import Column, Table
 from bugs2c.data.values import Floats
 from bugs2c.draws.nodes import first_few
+from bugs2c.native.diagnostics import MoveStatistics, PlanEntry
 
 FALSE_ALARMS = 0.001
 LEAST_USABLE = 0.9  # of the simulations; with fewer, a pass would speak only for the easy data sets
+
+
+class Ran(NamedTuple):
+    """How one simulated data set was sampled."""
+
+    plan: Sequence[PlanEntry]
+    moves: Sequence[MoveStatistics]  # those that burn-in kept
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +33,7 @@ class Calibration:
     names: Sequence[str]
     ranks: Floats  # (simulation, node): the share of the posterior below the true value
     left_out: Mapping[str, int]  # how many simulations gave no ranks, by cause
-    reports: Sequence[str]  # for each row of ranks, the updates that were planned and those that ran
+    reports: Sequence[Ran]  # for each row of ranks
     is_from_prior: bool  # if not, every other observation was kept
     seed: int
 

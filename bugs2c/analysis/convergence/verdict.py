@@ -15,6 +15,7 @@ from bugs2c.draws.blocks import for_each_block, take_draws
 from bugs2c.draws.nodes import first_few
 
 RHAT_LIMIT, DEFAULT_ESS = 1.01, 400
+_SHORTFALL_OF_A_DOUBT = 2
 _NODES_NAMED = 5
 _NODES_AT_ONCE = 512
 
@@ -35,16 +36,16 @@ class _Figures(NamedTuple):
 
 
 class Verdict:
-    """Of a (chain, draw, node) array. A figure that is NaN counts as passing."""
+    """Of a (chain, draw, node) array, and of the chains' own doubts. A figure that is NaN counts as passing."""
 
-    def __init__(self, draws: Floats, names: Sequence[str], target: float) -> None:
-        self.draws, self.names, self.target = draws, names, target
+    def __init__(self, draws: Floats, names: Sequence[str], target: float, doubts: Sequence[str] = ()) -> None:
+        self.draws, self.names, self.target, self.doubts = draws, names, target, tuple(doubts)
         self.has_enough_draws = draws.shape[1] >= FEWEST_DRAWS
         self.doubtful = self._measure(skips_plain_cases=True)  # NaN for the nodes that are plainly mixed
         # For each node, roughly how many times longer the run should be: at most 1 if it is long enough.
         excess_rhat = (self.doubtful.rhat - 1) / (RHAT_LIMIT - 1)
         self.shortfall: Floats = np.fmax(np.fmax(excess_rhat, target / self.doubtful.ess), 0)
-        self.worst_shortfall = float(self.shortfall.max(initial=0))
+        self.worst_shortfall = float(self.shortfall.max(initial=_SHORTFALL_OF_A_DOUBT if doubts else 0))
         self.converged = self.has_enough_draws and self.worst_shortfall <= 1
 
     @property
@@ -95,7 +96,8 @@ class Verdict:
             return "the run has too few draws to tell whether it has converged"
         rhat, size, _ = self.doubtful
         named = [f"{self.names[n]} (R-hat {_rhat_text(rhat[n])}, ESS {size[n]:.0f})" for n in self.failing]
-        return f"the run has not converged: {first_few(named, _NODES_NAMED)} should have {wanted}"
+        short = [f"{first_few(named, _NODES_NAMED)} should have {wanted}"] * bool(named)
+        return f"the run has not converged: {'; '.join([*short, *self.doubts])}"
 
     @property
     def advice(self) -> list[str]:

@@ -1,0 +1,92 @@
+"""A model's plan and a chain's diagnostics, copied out of the runtime's structures."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bugs2c.data.values import Floats
+from bugs2c.native.library import Library
+
+_LONGEST_LINE = 512
+_NOTE = 0  # B2C_NOTE; every other kind of remark is a doubt
+
+
+class PlanEntry(NamedTuple):
+    """See `b2c_plan_entry`."""
+
+    key: str
+    move: str
+    reason: str
+    variable: str
+    line: int
+    sites: int
+    is_update: bool
+    is_declined: bool
+
+
+class MoveStatistics(NamedTuple):
+    """See `b2c_move_statistics`. A move that burn-in gave up has a `reason`."""
+
+    key: str
+    variable: str
+    reason: str
+    frequency: float
+    work: float
+    attempts: int
+    divergences: int
+    acceptance: float
+    step_size: float
+    steps: float
+    description: str  # all of the above, for people
+
+
+@dataclass(frozen=True)
+class ChainDiagnostics:
+    moves: tuple[MoveStatistics, ...]
+    notes: tuple[str, ...]
+    doubts: tuple[str, ...]  # reasons to think that its draws have not converged
+    log_density: Floats  # less constants, at every `stride`-th iteration since burn-in
+    stride: int
+
+    @property
+    def report(self) -> str:
+        return "\n".join(move.description for move in self.moves if not move.reason)
+
+
+def _texts(library: Library, *pointers: Any) -> list[str]:
+    return [library.text(pointer) if pointer else "" for pointer in pointers]
+
+
+def _plan_entry(library: Library, entry: Any) -> PlanEntry:
+    key, move, reason, variable = _texts(library, entry.key, entry.move, entry.reason, entry.variable)
+    return PlanEntry(
+        key, move, reason, variable, entry.line, entry.count, bool(entry.is_update), bool(entry.is_declined)
+    )
+
+
+def plan_of(library: Library, model: Any) -> list[PlanEntry]:
+    entries = library.ffi.new("b2c_plan_entry **")
+    count = library.functions.plan(model, entries)
+    return [_plan_entry(library, entries[0] + k) for k in range(count)]
+
+
+def _statistics(library: Library, move: Any) -> MoveStatistics:
+    line = library.ffi.new("char[]", _LONGEST_LINE)
+    library.functions.describe_move(move, line, _LONGEST_LINE)
+    key, variable, reason, description = _texts(library, move.key, move.variable, move.reason, line)
+    counts = move.frequency, move.work, move.attempts, move.divergences, move.acceptance, move.step_size, move.steps
+    return MoveStatistics(key, variable, reason, *counts, description)
+
+
+def diagnostics_of(library: Library, chain: Any) -> ChainDiagnostics:
+    found = library.ffi.new("b2c_diagnostics *")
+    library.call(library.functions.diagnose, chain, found)
+    remarks = [(found.remarks[k].kind, library.text(found.remarks[k].text)) for k in range(found.remark_count)]
+    return ChainDiagnostics(
+        moves=tuple(_statistics(library, found.moves + k) for k in range(found.move_count)),
+        notes=tuple(dict.fromkeys(text for kind, text in remarks if kind == _NOTE)),
+        doubts=tuple(text for kind, text in remarks if kind != _NOTE),
+        log_density=np.frombuffer(library.ffi.buffer(found.log_density, 8 * found.log_density_count)).copy(),
+        stride=found.stride,
+    )

@@ -1,0 +1,50 @@
+/* Warm-up. Its principles:
+ *
+ * 1. Tune in windows that double, each fitted to the one before.
+ * 2. Always give the next window to the move that could yet be the cheapest, and stop when none could beat the best.
+ * 3. Mix the moves so as to help the worst cell most for the work (Pasarica and Gelman 2010; Turek et al. 2017).
+ * 4. Give each a floor, and then freeze everything. */
+#ifndef B2C_ADAPT_H
+#define B2C_ADAPT_H
+
+#include "adapt/b2c_constants.h"
+#include "schedule/b2c_schedule.h"
+
+/* Run at most so many iterations or, if that is negative, as many as it takes. The caller empties both arenas. */
+void b2c_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_arena *arena, b2c_arena *window_arena);
+
+void b2c_choose_watched(b2c_planner *planner); /* mixing.c */
+
+enum { B2C_LAGS = 12 }; /* 1, 2, 4, ... */
+
+/* How one feature of a watched cell, its value or its distance from its mean, moved in a window. */
+typedef struct {
+    double variance, jump[B2C_LAGS]; /* half the mean squared change over each lag */
+} b2c_variogram;
+
+/* What is known of a move that competes for work. */
+typedef struct {
+    b2c_scheduled *scheduled;
+    int windows, length; /* of the last */
+    double work;         /* of an iteration */
+    double cost;         /* of an effective draw of the worst feature; until it is finished, the least that may be */
+    int is_finished, fits_target, is_stiff;
+    b2c_variogram *features;
+} b2c_trial;
+
+static inline int b2c_is_insisted_on(const b2c_model *model, const b2c_trial *trial) {
+    return model->insisted_move && trial->scheduled->move->type->word == model->insisted_move;
+}
+
+/* mixing.c: fill in the trial's features, and return its autocorrelation time for the worst. */
+double b2c_measure_mixing(b2c_trial *trial, const b2c_window *window, int watched);
+double b2c_autocorrelation_time(const b2c_variogram *feature, double variance, int length);
+
+/* A window that is short for its autocorrelation time understates that. */
+static inline double b2c_cautious_time(double time, int length) { return time * (1 + B2C_TRIAL_TIMES * time / length); }
+
+/* frequencies.c: of the competing moves, from their trials; and of the auxiliary ones, from their shares. */
+void b2c_mix_moves(b2c_schedule *schedule, b2c_trial *trials, int count);
+void b2c_set_auxiliary_frequencies(b2c_schedule *schedule, const double *shares, double main_work);
+
+#endif

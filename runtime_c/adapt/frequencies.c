@@ -1,0 +1,98 @@
+/* How often each move is made.
+ *
+ * A move gains, for each feature, effective draws at some rate for its work, and rates roughly add. So the work is dealt
+ * out in small shares, each to the move that then most helps the features that are worst off. */
+#include "adapt/b2c_adapt.h"
+#include "target/marginal/b2c_marginal.h"
+
+/* By trial and feature. A window that was stuck understates a variance, so the others' can raise it. */
+static double *find_rates(const b2c_context *context, const b2c_trial *trials, int count, int features) {
+    double *rates = B2C_NEW(context->scratch, double, count *features);
+    int has_insisted = 0;
+    for (int t = 0; t < count; t++) has_insisted |= b2c_is_insisted_on(context->model, &trials[t]);
+    for (int f = 0; f < features; f++) {
+        double largest = 0;
+        for (int t = 0; t < count; t++) largest = fmax(largest, trials[t].features[f].variance);
+        for (int t = 0; t < count; t++) {
+            const b2c_variogram *feature = &trials[t].features[f];
+            const double time =
+                b2c_autocorrelation_time(feature, fmax(feature->variance, largest / 2), trials[t].length);
+            if (!has_insisted || b2c_is_insisted_on(context->model, &trials[t]))
+                rates[t * features + f] = 1 / (trials[t].work * b2c_cautious_time(time, trials[t].length));
+        }
+    }
+    return rates;
+}
+
+/* A smooth form of the longest wait for an effective draw, were this move's rates added to those gained so far. */
+static double shortfall(const double *gained, const double *rates, int features) {
+    double sum = 0;
+    for (int f = 0; f < features; f++) sum += b2c_square(b2c_square(1 / (gained[f] + rates[f])));
+    return sqrt(sqrt(sum));
+}
+
+/* Noise alone makes a mixture look better than its best part, so it must be clearly better. */
+static double *find_shares(b2c_arena *scratch, const double *rates, int count, int features) {
+    const int rounds = (int)(2 / B2C_FLOOR);
+    double *shares = B2C_NEW(scratch, double, count), *gained = B2C_NEW(scratch, double, features), alone = 0,
+           least = 0;
+    int first = 0;
+    for (int round = 0; round < rounds; round++) {
+        int best = 0;
+        least = INFINITY;
+        for (int t = 0; t < count; t++)
+            if (shortfall(gained, rates + t * features, features) < least)
+                least = shortfall(gained, rates + t * features, features), best = t;
+        for (int f = 0; f < features; f++) gained[f] += rates[best * features + f];
+        shares[best] += 1.0 / rounds;
+        if (!round) first = best, alone = least;
+    }
+    for (int t = 0; !(B2C_CLEAR_GAIN * rounds * least < alone) && t < count; t++) shares[t] = t == first;
+    return shares;
+}
+
+static double work_of_a_call(const b2c_scheduled *each) {
+    return each->calls ? each->info.work / (double)each->calls : each->move->least_cost;
+}
+
+void b2c_mix_moves(b2c_schedule *schedule, b2c_trial *trials, int count) {
+    const b2c_context *context = schedule->context;
+    const b2c_marginal_plan *marginal = context->model->marginal;
+    b2c_scheduled *baseline = &schedule->moves[schedule->baseline];
+    const int features = 2 * context->model->watched.count;
+    baseline->frequency = 1;
+    schedule->work = work_of_a_call(baseline);
+    if (!count) return;
+    const double *shares = find_shares(context->scratch, find_rates(context, trials, count, features), count, features);
+    int main = 0;
+    for (int t = 0; t < count; t++) main = shares[t] > shares[main] ? t : main;
+
+    /* The main move is made in every iteration. For another to break in costs a fresh evaluation too. */
+    const b2c_target_plan *target = trials[main].scheduled->move->target;
+    const double whole = trials[main].work / shares[main];
+    const double switching =
+        (target ? target->gradient_work : 0) + (marginal ? marginal->work + marginal->draw_work : 0);
+    baseline->frequency =
+        fmin(1, (trials[main].is_stiff ? B2C_STIFF_FLOOR : B2C_FLOOR) * whole / (schedule->work + switching));
+    for (int t = 0; t < count; t++) {
+        b2c_scheduled *each = trials[t].scheduled;
+        const double frequency =
+            t == main ? 1 : fmin(1, fmax(shares[t], B2C_FLOOR) * whole / (trials[t].work + switching));
+        each->frequency = fmax(each->frequency, frequency);
+    }
+    schedule->work = baseline->frequency * (schedule->work + (trials[main].scheduled == baseline ? 0 : switching));
+    for (int t = 0; t < count; t++)
+        if (trials[t].scheduled != baseline)
+            schedule->work += trials[t].scheduled->frequency * (trials[t].work + (t == main ? 0 : switching));
+}
+
+void b2c_set_auxiliary_frequencies(b2c_schedule *schedule, const double *shares, double main_work) {
+    schedule->work = main_work;
+    for (int m = 0; m < schedule->count; m++) {
+        b2c_scheduled *each = &schedule->moves[m];
+        if (each->move->role == B2C_AUXILIARY)
+            each->frequency =
+                shares[m] ? fmin(1, fmax(shares[m], B2C_FLOOR) * main_work / (work_of_a_call(each) + 1)) : 0;
+        if (each->move->role >= B2C_AUXILIARY) schedule->work += each->frequency * work_of_a_call(each);
+    }
+}

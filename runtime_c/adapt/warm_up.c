@@ -1,0 +1,193 @@
+#include <stdio.h>
+
+#include "adapt/b2c_adapt.h"
+#include "target/marginal/b2c_marginal.h"
+
+typedef struct {
+    b2c_schedule *schedule;
+    b2c_context *context;
+    int64_t left; /* iterations */
+    b2c_arena *window_arena;
+    b2c_window window;
+    b2c_trial *trials;
+    int trial_count;
+    double *shares;  /* by move, for the auxiliary ones */
+    double *present; /* the position, while a window's states are visited */
+} warm_up;
+
+static void run_window(warm_up *w, int length) {
+    b2c_empty(w->window_arena);
+    length = (int)fmin(length, (double)w->left);
+    w->left -= length;
+    w->window = b2c_run_window(w->schedule, length, w->window_arena);
+}
+
+static int64_t leave_position(warm_up *w) {
+    b2c_complete(w->context);
+    b2c_save_unknowns(w->context, w->present);
+    return w->context->position.version;
+}
+
+static void return_to_position(warm_up *w, int64_t version) {
+    if (w->context->position.version != version) b2c_restore_unknowns(w->context, w->present);
+    b2c_empty(w->context->scratch);
+}
+
+static void fit_target(warm_up *w, const b2c_trial *trial) {
+    const int64_t version = leave_position(w);
+    b2c_fit_target(b2c_target_of(trial->scheduled->move, w->context), &w->window);
+    return_to_position(w, version);
+}
+
+static b2c_adaptation adapt(warm_up *w, b2c_scheduled *each) {
+    b2c_adaptation result = {1, 0, NULL};
+    if (each->move->type->adapt) {
+        const int64_t version = leave_position(w);
+        result = each->move->type->adapt(each->state, w->context, &w->window);
+        return_to_position(w, version);
+    }
+    snprintf(each->reason, sizeof each->reason, "%s", result.share ? "" : result.reason);
+    return result;
+}
+
+/* "The rest" are the moves that do not compete. */
+static void adapt_the_rest(warm_up *w) {
+    for (int m = 0; m < w->schedule->count; m++) {
+        b2c_scheduled *each = &w->schedule->moves[m];
+        if (each->move->role >= B2C_AUXILIARY && w->shares[m]) w->shares[m] = adapt(w, each).share;
+    }
+}
+
+static double work_of_the_rest(const b2c_schedule *schedule) {
+    double work = 0;
+    for (int m = 0; m < schedule->count; m++)
+        if (schedule->moves[m].move->role >= B2C_AUXILIARY) work += schedule->moves[m].info.work;
+    return work;
+}
+
+static void stop_competing(b2c_schedule *schedule) {
+    for (int m = 0; m < schedule->count; m++)
+        if (schedule->moves[m].move->role <= B2C_PRIMARY) schedule->moves[m].frequency = 0;
+}
+
+static void run_alone(warm_up *w, b2c_trial *trial) {
+    b2c_scheduled *each = trial->scheduled;
+    const int64_t divergences = each->info.divergences;
+    const double other_work = work_of_the_rest(w->schedule);
+    stop_competing(w->schedule);
+    each->frequency = 1;
+    b2c_set_auxiliary_frequencies(w->schedule, w->shares, trial->work);
+    run_window(w, trial->length);
+    trial->length = w->window.length;
+    trial->work = w->window.work -= (work_of_the_rest(w->schedule) - other_work) / trial->length;
+    trial->is_stiff = (double)(each->info.divergences - divergences) > B2C_STIFF_RATE * trial->length;
+}
+
+/* Longer windows give a better fit while they are cheap, though a few coordinates are soon fitted well enough. */
+static int is_long_enough(const b2c_trial *trial, double time) {
+    const b2c_target_plan *target = trial->fits_target ? trial->scheduled->move->target : NULL;
+    const double cheap = target ? fmin(2 * B2C_MILLISECOND / trial->work, B2C_SHORTEST_TRIAL / 2 * target->size) : 0;
+    return trial->length >=
+           fmax(fmax(B2C_SHORTEST_TRIAL, B2C_TRIAL_TIMES * time), target ? fmax(cheap, 2 * target->shared_count) : 0);
+}
+
+static int is_at_limit(const b2c_trial *trial) {
+    return trial->length >= B2C_LONGEST_WINDOW ||
+           (trial->length * trial->work > B2C_WINDOW_WORK && trial->length > 2 * B2C_FIRST_WINDOW);
+}
+
+/* One more window of one move. Returns 0 if it declines. */
+static int advance(warm_up *w, b2c_trial *trial) {
+    b2c_scheduled *each = trial->scheduled;
+    if (!trial->windows) {
+        trial->fits_target = each->move->target && !b2c_target_of(each->move, w->context)->is_fitted;
+        trial->length = trial->fits_target ? B2C_FIRST_WINDOW : B2C_SHORTEST_TRIAL;
+    } else if (!is_at_limit(trial)) {
+        trial->length *= 2;
+    }
+    if (trial->fits_target) fit_target(w, trial);
+    if (!trial->windows++ && !adapt(w, each).share) return 0;
+    run_alone(w, trial);
+    const b2c_adaptation result = adapt(w, each);
+    const double time = b2c_measure_mixing(trial, &w->window, w->context->model->watched.count);
+    const int is_known = !result.is_unsettled && !w->window.is_climbing && is_long_enough(trial, time);
+    adapt_the_rest(w);
+    trial->is_finished = is_known || (is_at_limit(trial) && !w->window.is_climbing) ||
+                         trial->windows >= B2C_MOST_WINDOWS || w->left < trial->length;
+    if (trial->is_finished || !trial->fits_target) trial->cost = trial->work * b2c_cautious_time(time, trial->length);
+    if (is_known && trial->fits_target) fit_target(w, trial);
+    return result.share > 0;
+}
+
+/* The move that could yet be the cheapest, or NULL if none could beat one that is finished. A fit is never broken off. */
+static b2c_trial *most_promising(const warm_up *w) {
+    const b2c_model *model = w->context->model;
+    b2c_trial *best = NULL;
+    for (b2c_trial *trial = w->trials; trial != w->trials + w->trial_count; trial++) {
+        const b2c_move *move = trial->scheduled->move;
+        if (trial->fits_target && !trial->is_finished) return trial;
+        if (move->needs_fitted_target && !b2c_target_of(move, w->context)->is_fitted) continue;
+        const int preference = best ? b2c_is_insisted_on(model, trial) - b2c_is_insisted_on(model, best) : 1;
+        if (preference > 0 || (!preference && trial->cost < best->cost)) best = trial;
+    }
+    return best && !best->is_finished ? best : NULL;
+}
+
+static void list_trials(warm_up *w, b2c_arena *arena) {
+    const b2c_schedule *schedule = w->schedule;
+    w->trials = B2C_NEW(arena, b2c_trial, schedule->count);
+    for (b2c_scheduled *each = schedule->moves; each != schedule->moves + schedule->count; each++) {
+        const b2c_move *move = each->move;
+        const double least =
+            move->least_cost + (move->companion ? schedule->moves[move->companion].move->least_cost : 0);
+        if (move->role > B2C_PRIMARY) continue;
+        b2c_trial *trial = &w->trials[w->trial_count++];
+        *trial = (b2c_trial){.scheduled = each, .work = least, .cost = least};
+        trial->features = B2C_NEW(arena, b2c_variogram, 2 * w->context->model->watched.count);
+        snprintf(each->reason, sizeof each->reason, "at best it would cost more than another move does");
+    }
+}
+
+static void tune(warm_up *w, b2c_arena *arena) {
+    int tried = 0;
+    list_trials(w, arena);
+    for (b2c_trial *trial; (trial = most_promising(w));) {
+        if (w->left < (trial->windows ? B2C_FIRST_WINDOW : B2C_SHORTEST_TRIAL)) break;
+        if (advance(w, trial)) continue;
+        if (trial->fits_target) b2c_target_of(trial->scheduled->move, w->context)->is_fitted = 0;
+        for (w->trial_count--; trial != w->trials + w->trial_count; trial++) *trial = trial[1];
+    }
+    for (int t = 0; t < w->trial_count; t++)
+        if (w->trials[t].windows) w->trials[tried++] = w->trials[t];
+    stop_competing(w->schedule);
+    b2c_mix_moves(w->schedule, w->trials, tried);
+    b2c_set_auxiliary_frequencies(w->schedule, w->shares, w->schedule->work);
+}
+
+/* The auxiliary moves first run with the sweep alone, so that they can leave a poor mode before anything is fitted. */
+static void settle(warm_up *w) {
+    const double sweep_work = w->schedule->work;
+    const int brief = (int)fmax(2 * B2C_FEWEST_STATES, fmin(2 * B2C_FIRST_WINDOW, B2C_MILLISECOND / sweep_work));
+    for (int round = 0; round < B2C_SETTLING_WINDOWS && w->left >= 2 * brief; round++) {
+        run_window(w, brief);
+        if (!w->window.is_climbing) break;
+    }
+    if (!w->window.stored) return;
+    adapt_the_rest(w);
+    b2c_set_auxiliary_frequencies(w->schedule, w->shares, sweep_work);
+    if (w->schedule->work > sweep_work && w->left >= brief) run_window(w, brief);
+}
+
+void b2c_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_arena *arena, b2c_arena *window_arena) {
+    warm_up w = {.schedule = schedule, .context = schedule->context, .window_arena = window_arena};
+    const int can_tune = (w.left = iterations < 0 ? INT64_MAX : iterations) >= B2C_LEAST_TO_TUNE;
+    w.shares = B2C_NEW(arena, double, schedule->count);
+    w.present = B2C_NEW(arena, double, w.context->model->unknowns.count);
+    for (int m = 0; m < schedule->count; m++) w.shares[m] = 1;
+    w.context->phase = B2C_SEARCHING;
+    settle(&w);
+    w.context->phase = B2C_TUNING;
+    if (!can_tune) return;
+    tune(&w, arena);
+    w.context->phase = B2C_SAMPLING;
+}

@@ -1,0 +1,32 @@
+/* Where a chain starts. */
+#ifndef B2C_INIT_H
+#define B2C_INIT_H
+
+#include "adapt/b2c_constants.h"
+#include "schedule/b2c_schedule.h"
+
+typedef struct {
+    b2c_context *context;
+    int number;     /* of the chain */
+    double *given;  /* the user's initial values, by cell; NULL if there are none */
+    int attempts;   /* no one style of start suits all models, so each attempt takes the next */
+    b2c_text notes; /* for the user, a line each */
+} b2c_starter;
+
+/* given.c: the user's values, checked and laid out by cell, with NaN for the rest. */
+double *b2c_read_inits(b2c_starter *starter, const b2c_array *inits, int count, int is_start);
+
+/* prior.c and repair.c: make the position legal. Both return -1, or a node that cannot be satisfied. */
+int b2c_find_start(b2c_starter *starter, int uses_given, int attempts);
+int b2c_repair(b2c_starter *starter, int uses_given);
+
+void b2c_draw_initial(b2c_starter *starter, int node, double *spare); /* room for B2C_PRIOR_DRAWS of its cells */
+void b2c_update_bounds(b2c_context *context, int node);
+
+/* refusal.c */
+B2C_NORETURN void b2c_refuse_start(b2c_context *context, int node);
+
+/* halving.c: from the position and from other starts, go on from the one whose mode has most mass. */
+void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *arena);
+
+#endif

@@ -1,0 +1,115 @@
+/* Jumps between the modes that the search for a start found, by the affine map from one to another: generalised
+ * darting (Sminchisescu and Welling 2011), with a normal of independent coordinates for each mode. */
+#include "moves/b2c_move.h"
+#include "target/marginal/b2c_marginal.h"
+
+enum { TRIALS = 60 };
+static const double SHARE = 0.5;
+
+typedef struct {
+    b2c_context *context;
+    double *before, *u;
+    int is_tried, has_jumped;
+} darter;
+
+static const char *propose(b2c_planner *planner) {
+    const b2c_model *model = planner->model;
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
+        if (site->is_cut) return "the model has no joint density to compare modes by";
+    b2c_add_move(planner, (b2c_move){.role = B2C_AUXILIARY,
+                                     .least_cost = 2 * model->log_kernel[0].work + 100.0 * model->unknowns.count});
+    return NULL;
+}
+
+static void *create(const b2c_move *move, b2c_context *context) {
+    darter *self = B2C_NEW(context->arena, darter, 1);
+    (void)move;
+    self->context = context;
+    self->before = B2C_NEW(context->arena, double, context->model->unknowns.count);
+    self->u = B2C_NEW(context->arena, double, context->model->unknowns.count);
+    return self;
+}
+
+/* A cell that the search did not sum up, such as a discrete one, has an sd of 0. */
+static int nearest_mode(const b2c_modes *modes, const double *u, int count) {
+    double most = -INFINITY;
+    int nearest = 0;
+    for (int m = 0; m < modes->count; m++) {
+        double log_density = 0;
+        for (int k = 0; k < count; k++)
+            if (modes->sd[m][k] > 0)
+                log_density -= 0.5 * b2c_square((u[k] - modes->mean[m][k]) / modes->sd[m][k]) + log(modes->sd[m][k]);
+        if (log_density > most) most = log_density, nearest = m;
+    }
+    return nearest;
+}
+
+static void step(void *own, b2c_context *context, b2c_move_info *info) {
+    const darter *self = own;
+    const b2c_model *model = context->model;
+    const b2c_graph *graph = &model->graph;
+    const b2c_modes *modes = &context->modes;
+    const int count = model->unknowns.count, *cells = model->unknowns.column->cell;
+    const int64_t version = context->position.version;
+    double *u = self->u, *value = context->position.value, log_ratio = -b2c_log_marginal(context);
+    const int is_marginalised = context->marginal && b2c_is_summed_over(context, 1);
+    b2c_save_unknowns(context, self->before);
+    for (int k = 0; k < count; k++) u[k] = b2c_to_unconstrained(graph, cells[k], value[cells[k]]);
+    const int from = nearest_mode(modes, u, count),
+              to = (from + 1 + (int)(b2c_uniform(&context->rng) * (modes->count - 1))) % modes->count;
+    for (int k = 0; k < count; k++) {
+        const double stretch = modes->sd[to][k] / modes->sd[from][k];
+        if (!(stretch > 0 && stretch < INFINITY)) continue;
+        u[k] = modes->mean[to][k] + stretch * (u[k] - modes->mean[from][k]);
+        value[cells[k]] = b2c_from_unconstrained(graph, cells[k], u[k]);
+        log_ratio += log(stretch * b2c_unconstrained_slope(graph, cells[k], value[cells[k]]) /
+                         b2c_unconstrained_slope(graph, cells[k], self->before[k]));
+    }
+    b2c_refresh_all(context);
+    log_ratio += nearest_mode(modes, u, count) == to ? b2c_log_marginal(context) : -INFINITY;
+    info->work += 2 * (model->log_kernel[0].work + model->log_kernel[1].work + model->refresh.work) + 100.0 * count;
+    if (b2c_metropolis_test(context, info, log_ratio)) {
+        context->position.is_incomplete = is_marginalised;
+        return;
+    }
+    b2c_restore_unknowns(context, self->before);
+    context->position.version = version;
+}
+
+static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
+    darter *self = own;
+    b2c_move_info info = {0};
+    if (context->modes.count < 2) return (b2c_adaptation){.reason = "the starts found only one mode that has mass"};
+    for (int trial = 0; !self->is_tried && trial < TRIALS && !info.accepted; trial++) {
+        b2c_restore_unknowns(context, b2c_state_at(window, trial % window->stored));
+        step(self, context, &info);
+    }
+    self->is_tried = 1, self->has_jumped |= info.accepted > 0;
+    return (b2c_adaptation){SHARE * self->has_jumped, 0, "no jump between the modes was accepted"};
+}
+
+static void archive(void *own, b2c_archive *archive) {
+    b2c_context *context = ((darter *)own)->context;
+    b2c_modes *modes = &context->modes;
+    const int count = context->model->unknowns.count;
+    B2C_ARCHIVE(archive, "modes", modes->count);
+    for (int m = 0; m < modes->count && m < B2C_MOST_MODES; m++) {
+        char mean[] = "mean 0", sd[] = "sd 0";
+        mean[sizeof mean - 2] = sd[sizeof sd - 2] = (char)('0' + m);
+        if (b2c_is_loading(archive))
+            modes->mean[m] = B2C_NEW(context->arena, double, count),
+            modes->sd[m] = B2C_NEW(context->arena, double, count);
+        B2C_ARCHIVE_ARRAY(archive, mean, modes->mean[m], count);
+        B2C_ARCHIVE_ARRAY(archive, sd, modes->sd[m], count);
+    }
+}
+
+const b2c_move_type b2c_mode_jump_move = {
+    .name = "jumps between modes",
+    .key = "mode_jump",
+    .propose = propose,
+    .create = create,
+    .step = step,
+    .adapt = adapt,
+    .archive = archive,
+};

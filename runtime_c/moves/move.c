@@ -1,0 +1,37 @@
+#include "moves/b2c_move.h"
+#include "target/marginal/b2c_marginal.h"
+
+enum { LONGEST_REMARK = 400 };
+
+static const char *scope_of(b2c_model *model, const b2c_target_plan *target) {
+    b2c_text text = b2c_new_text(&model->arena, LONGEST_REMARK);
+    b2c_say(&text, "on %d coordinate%s", target->size, target->size == 1 ? "" : "s");
+    if (target->non_centred.count) b2c_say(&text, ", %d of them non-centred", target->non_centred.count);
+    if (target->options & B2C_CROSSES_KINKS) b2c_say(&text, ", across kinks");
+    if (target->options & B2C_MARGINALISES)
+        b2c_say(&text, ", with %d cells marginalised", model->marginal->cells.count);
+    return text.at;
+}
+
+/* The caller of `propose` fills in the type. */
+void b2c_add_move(b2c_planner *planner, b2c_move move) {
+    if (move.target && !move.covers) move.covers = move.target->covers;
+    if (move.target && !move.scope) move.scope = scope_of(planner->model, move.target);
+    B2C_PUSH(&planner->model->arena, planner->model->moves) = move;
+}
+
+void b2c_plan_conditional(b2c_planner *planner, const b2c_ints *cells, b2c_steps *forward, b2c_steps *backward,
+                          b2c_steps *terms) {
+    b2c_blanket *blanket = &planner->blanket;
+    b2c_find_blanket(blanket, cells->at, cells->count);
+    for (int k = 0; k < blanket->beyond_cut.count; k++)
+        B2C_PUSH(blanket->arena, blanket->stored) = blanket->beyond_cut.at[k];
+    b2c_add_forward(&planner->builder, forward, backward, &blanket->stored);
+    b2c_add_factors(&planner->builder, terms, &blanket->factors, B2C_KERNEL(energy), 1);
+}
+
+b2c_text b2c_add_remark(b2c_findings *findings, b2c_remark_kind kind) {
+    const b2c_text text = b2c_new_text(findings->arena, LONGEST_REMARK);
+    B2C_PUSH(findings->arena, findings->remarks) = (b2c_remark){kind, text.at};
+    return text;
+}

@@ -1,0 +1,42 @@
+/* Running a stretch of warm-up, and keeping what it visits. */
+#include "schedule/b2c_schedule.h"
+#include "target/marginal/b2c_marginal.h"
+
+enum {
+    MOST_NUMBERS = 4000000, /* in the states of one window */
+    MOST_STATES = 800,
+    MARKS = 12 /* times that the log density is looked at */
+};
+
+/* Whether the later half of the marks is clearly above the earlier. */
+static int is_climbing(const double *marks) {
+    double rise = 0, scatter = 0;
+    for (int m = 0; m < MARKS; m++) rise += (m < MARKS / 2 ? -marks[m] : marks[m]) / (MARKS / 2);
+    for (int m = MARKS / 2 + 1; m < MARKS; m++) scatter += b2c_square(marks[m] - marks[m - 1]) / MARKS;
+    return rise > 1 + 2 * sqrt(scatter);
+}
+
+b2c_window b2c_run_window(b2c_schedule *schedule, int length, b2c_arena *arena) {
+    b2c_context *context = schedule->context;
+    const b2c_model *model = context->model;
+    const b2c_ints *watched = &model->watched;
+    const int room = (int)fmin(MOST_STATES, fmax(2 * B2C_FEWEST_STATES, MOST_NUMBERS / model->unknowns.count));
+    const int thinning = (length + room - 1) / room;
+    b2c_window window = {.length = length, .width = model->unknowns.count};
+    double marks[MARKS] = {0};
+    window.states = B2C_NEW(arena, double, (size_t)(length / thinning) * (size_t)window.width);
+    window.traces = B2C_NEW(arena, double, (size_t)length *(size_t)watched->count);
+    for (int k = 0; k < length; k++) {
+        window.work += b2c_iterate(schedule) / length;
+        if ((k + 1) * MARKS / length > k * MARKS / length) marks[k * MARKS / length] = b2c_log_marginal(context);
+        if ((length - 1 - k) % thinning == 0 && window.stored < length / thinning) {
+            b2c_complete(context);
+            b2c_save_unknowns(context, b2c_state_at(&window, window.stored++));
+        }
+        for (int w = 0; w < watched->count; w++)
+            window.traces[w * length + k] =
+                b2c_to_unconstrained(&model->graph, watched->at[w], context->position.value[watched->at[w]]);
+    }
+    window.is_climbing = length >= MARKS && is_climbing(marks);
+    return window;
+}

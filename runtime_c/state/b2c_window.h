@@ -1,0 +1,23 @@
+/* A stretch of warm-up, kept so that targets and moves can be fitted to it. */
+#ifndef B2C_WINDOW_H
+#define B2C_WINDOW_H
+
+#include "state/b2c_context.h"
+
+enum { B2C_FEWEST_STATES = 6 }; /* that anything is fitted from */
+
+typedef struct {
+    int length;      /* in iterations */
+    int stored;      /* states, evenly spaced */
+    int width;       /* of a state: the number of unknowns */
+    double *states;  /* each for b2c_restore_unknowns */
+    double *traces;  /* each watched cell at every iteration, on its unconstrained scale */
+    double work;     /* of an iteration, on average */
+    int is_climbing; /* the log density was still rising */
+} b2c_window;
+
+static inline double *b2c_state_at(const b2c_window *window, int n) {
+    return window->states + (size_t)n * (size_t)window->width;
+}
+
+#endif

@@ -1,0 +1,94 @@
+/* A target: the log density of some of the unknowns, and its gradient, in unconstrained coordinates. Transforms,
+ * non-centring and marginalisation all stand behind it, so a move that uses one sees only a vector of real numbers. */
+#ifndef B2C_TARGET_H
+#define B2C_TARGET_H
+
+#include "state/b2c_window.h"
+#include "target/b2c_metric.h"
+
+/* What a target may do, if the model gives it the chance. */
+enum { B2C_MARGINALISES = 1, B2C_NON_CENTRES = 2, B2C_CROSSES_KINKS = 4 };
+
+enum { B2C_FEW_COORDINATES = 30 }; /* so few that one normal distribution can match them all at once */
+
+typedef struct b2c_target_plan {
+    int number;  /* among the model's */
+    int options; /* those that made a difference */
+    int covers;  /* the classes of site that it moves or marginalises */
+    int size, shared_count;
+    int slot_count;         /* the coordinates, then the cells that follow from them */
+    int *cell;              /* by slot */
+    b2c_rows slots;         /* where each is stored, counting the standardised plane on from the value plane */
+    unsigned char *role_of; /* by cell: 0 if it has no slot, 1 if it has, and 2 if it is non-centred */
+    const void **transforms;
+    b2c_ints non_centred; /* coordinates */
+    b2c_steps forward, gradient, backward, log_kernel, standardise;
+    b2c_steps deferred; /* the terms of the density that the gradient steps leave out */
+    b2c_stretches adjoints;
+    double gradient_work, density_work; /* without the marginal's gates */
+} b2c_target_plan;
+
+/* The model's target with these options, planned if need be; NULL if it would have no coordinates. */
+const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options);
+
+typedef struct b2c_target {
+    const b2c_target_plan *plan;
+    b2c_context *context;
+    int size;
+    double *q; /* the position's coordinates, after b2c_find_coordinates */
+    b2c_metric metric;
+    int is_fitted;
+    double work; /* of all evaluations so far */
+
+    /* The rest is the target's own. */
+    int64_t version; /* of the position that `q` belongs to */
+    b2c_state state; /* the chain's workspace, with this target's pseudo-likelihoods */
+    struct b2c_marginal *marginal;
+    void **transforms;
+    double *natural, *spare, *unused_gradient;
+    b2c_rows slots;
+    int is_relabelled, *relabelled_slots;
+    b2c_column relabelled_column;
+    double *sign; /* by slot, once relabelled */
+} b2c_target;
+
+b2c_target *b2c_new_target(const b2c_target_plan *plan, b2c_context *context);
+void b2c_archive_target(b2c_target *target, b2c_archive *archive);
+
+/* Room for coordinates or a gradient. It is padded with zeros to whole vectors, and stays so. */
+double *b2c_new_vector(const b2c_target *target);
+
+/* Set `q` from the position. Returns 0 if that has no coordinates, as on a boundary: the move must then do nothing. */
+int b2c_find_coordinates(b2c_target *target);
+
+/* These leave the cells at the point given, so a move must end with b2c_accept or b2c_reject. The constant that a
+ * density omits depends on whether its gradient was asked for. */
+double b2c_target_density(b2c_target *target, const double *q, double *gradient /* or NULL */);
+void b2c_target_gradient(b2c_target *target, const double *q, double *gradient);
+double b2c_finish_density(b2c_target *target); /* just after b2c_target_gradient: the density there */
+
+void b2c_accept(b2c_target *target, const double *q); /* the point that was evaluated last */
+void b2c_reject(b2c_target *target);
+
+/* ---- For warm-up, symmetries and the public log density ---- */
+
+/* Fit the transforms, the non-centring and the metric. It leaves the position at one of the window's states. */
+void b2c_fit_target(b2c_target *target, const b2c_window *window);
+
+/* Each cell has passed its value, times its sign, to its image. Let the tuning follow it there. */
+void b2c_relabel_target(b2c_target *target, const int *image, const double *sign);
+
+double b2c_constrain(b2c_target *target, const double *q); /* into `natural`; returns the log Jacobian */
+void b2c_pull_back(b2c_target *target, const double *q,
+                   double *gradient);                              /* after that; adds the Jacobian's gradient */
+void b2c_unconstrain(b2c_target *target, double *x, b2c_rng *rng); /* NULL centres what would be drawn */
+
+/* ---- Shared within this folder ---- */
+
+void b2c_read_slots(const b2c_target *target, const double *plane, double *vector);
+void b2c_archive_pseudo_likelihoods(b2c_target *target, b2c_archive *archive);
+
+/* After b2c_target_gradient: the adjoints of the cells under their likelihoods alone. */
+void b2c_find_likelihood_gradient(b2c_target *target);
+
+#endif

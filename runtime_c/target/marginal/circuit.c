@@ -1,0 +1,144 @@
+/* Running the circuit: up for the marginal likelihood, and down again for its gradient or for a draw. On a chain of
+ * states these are the forward-backward algorithm, and forward filtering with backward sampling. */
+#include <string.h>
+
+#include "numerics/b2c_linalg.h"
+#include "target/marginal/b2c_marginal.h"
+
+b2c_marginal *b2c_new_marginal(const b2c_marginal_plan *plan, b2c_arena *arena) {
+    b2c_marginal *marginal = B2C_NEW(arena, b2c_marginal, 1);
+    marginal->plan = plan;
+    marginal->value = B2C_NEW(arena, double, plan->value_count);
+    marginal->flow = B2C_NEW(arena, double, plan->value_count);
+    marginal->input = B2C_NEW(arena, double, plan->input_count);
+    marginal->partial = B2C_NEW(arena, double, plan->input_count);
+    return marginal;
+}
+
+static b2c_gates gates_of(const b2c_marginal *marginal, const b2c_layer *layer) {
+    return (b2c_gates){layer->count,
+                       b2c_whole_lanes(layer->count),
+                       layer->input_count,
+                       layer->parameter_count,
+                       marginal->input + layer->first_input,
+                       layer->parameters,
+                       marginal->value + layer->first_value,
+                       marginal->partial + layer->first_input};
+}
+
+static void add_up(const b2c_sums *sums, int count, const double *value, double *restrict total, double *buffer) {
+    const int lanes = b2c_whole_lanes(count);
+    if (count < B2C_LANES) {
+        for (int n = 0; n < count; n++) {
+            double sum = sums->constant[n];
+            for (int a = 0; a < sums->addend_count; a++) sum += value[sums->addends[a].column->cell[n]];
+            total[n] = sum;
+        }
+        return;
+    }
+    memcpy(total, sums->constant, (size_t)lanes * sizeof *total);
+    for (int a = 0; a < sums->addend_count; a++)
+        b2c_add_multiple(total, 1, b2c_gather(value, &sums->addends[a], 0, buffer), lanes);
+}
+
+double b2c_marginalise(b2c_marginal *marginal, b2c_state *state, int wants_gradient) {
+    const b2c_marginal_plan *plan = marginal->plan;
+    double *const term = state->term, total = 0;
+    b2c_run_steps(&plan->forward, state);
+    for (const b2c_step *step = plan->terms.at; step != plan->terms.at + plan->terms.count; step++) {
+        state->term = marginal->value + step->first_row;
+        step->run(state, step->rows);
+    }
+    state->term = term;
+    marginal->version = 0;
+    marginal->work = plan->work;
+    for (const b2c_layer *layer = plan->layers.at; layer != plan->layers.at + plan->layers.count; layer++) {
+        const b2c_gates gates = gates_of(marginal, layer);
+        for (int k = 0; k < layer->input_count; k++)
+            add_up(&layer->inputs[k], layer->count, marginal->value,
+                   marginal->input + layer->first_input + (size_t)k * (size_t)gates.stride, state->buffers);
+        const double work = layer->type->evaluate(&gates, wants_gradient);
+        const double *weight = plan->root_weight + layer->first_value, *output = gates.output;
+        if (work < 0) return NAN;
+        marginal->work += work;
+#pragma omp simd reduction(+ : total)
+        for (int n = 0; n < gates.stride; n++) total += b2c_times(weight[n], output[n]);
+    }
+    return total;
+}
+
+/* A term's flow is the derivative of the total by it: for a choice, how often its row is expected to occur. */
+void b2c_marginal_gradient(b2c_marginal *marginal, b2c_state *state) {
+    const b2c_marginal_plan *plan = marginal->plan;
+    const double log_density = state->log_density;
+    double *flow = memcpy(marginal->flow, plan->root_weight, (size_t)plan->value_count * sizeof *flow);
+    double *share = state->buffers;
+    for (const b2c_layer *layer = plan->layers.at + plan->layers.count; layer != plan->layers.at;) {
+        const b2c_gates gates = gates_of(marginal, --layer);
+        const double *above = flow + layer->first_value;
+        for (int k = 0; k < layer->input_count; k++) {
+            const double *partial = gates.partial + (size_t)k * (size_t)gates.stride;
+#pragma omp simd
+            for (int n = 0; n < gates.stride; n++) share[n] = b2c_times(above[n], partial[n]);
+            for (int a = 0; a < layer->inputs[k].addend_count; a++)
+                b2c_add(flow, &layer->inputs[k].addends[a], 0, share);
+        }
+    }
+    const b2c_steps *steps = &plan->term_gradients;
+    for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++)
+        step->run(state, &(b2c_rows){step->rows->count, step->rows->column, flow + step->first_row});
+    state->log_density = log_density;
+    b2c_run_steps(&plan->pinned_gradients, state);
+    b2c_run_steps(&plan->backward, state);
+}
+
+int b2c_is_summed_over(const b2c_context *context, double share) {
+    const b2c_marginal_plan *plan = context->marginal->plan;
+    int next = B2C_NO_FORK;
+    for (const b2c_marginal_cell *at = plan->cells.at; at != plan->cells.at + plan->cells.count; at++) {
+        const b2c_fork *fork = &plan->forks.at[at->root == B2C_NO_FORK ? next : at->root];
+        const b2c_branch *branch = plan->branches.at + fork->first_branch, *end = branch + fork->branch_count;
+        const double x = context->position.value[at->cell];
+        if (x > branch->value + share * (at->limit - branch->value)) return 0;
+        while (!(fork->layer >= 0 && plan->layers.at[fork->layer].type->draw) && branch->value != x)
+            if (++branch == end) return 0;
+        next = branch->next;
+    }
+    return 1;
+}
+
+void b2c_draw_marginalised(b2c_context *context, b2c_rng *rng) {
+    if (!context->position.is_incomplete) return;
+    b2c_marginal *marginal = context->marginal;
+    const b2c_marginal_plan *plan = marginal->plan;
+    int next = B2C_NO_FORK;
+    if (marginal->version != context->position.version) b2c_marginalise(marginal, &context->workspace, 0);
+    marginal->version = context->position.version;
+    for (const b2c_marginal_cell *at = plan->cells.at; at != plan->cells.at + plan->cells.count; at++) {
+        const b2c_fork *fork = &plan->forks.at[at->root == B2C_NO_FORK ? next : at->root];
+        const b2c_branch *branch = plan->branches.at + fork->first_branch;
+        const b2c_layer *layer = fork->layer < 0 ? NULL : &plan->layers.at[fork->layer];
+        if (fork->branch_count > 1) {
+            const double *chance = marginal->partial + layer->first_input + fork->lane;
+            const size_t stride = (size_t)b2c_whole_lanes(layer->count);
+            double left = b2c_uniform(rng);
+            for (int k = 0; k + 1 < fork->branch_count; k++) branch += (left -= chance[(size_t)k * stride]) > 0;
+        }
+        context->position.value[at->cell] = branch->value;
+        next = branch->next;
+        if (!layer || !layer->type->draw) continue;
+        const b2c_gates gates = gates_of(marginal, layer);
+        context->position.value[at->cell] = layer->type->draw(&gates, fork->lane, rng);
+    }
+    b2c_run_steps(&plan->refresh, &context->workspace);
+}
+
+double b2c_log_marginal(b2c_context *context) {
+    b2c_state *state = &context->workspace;
+    const b2c_model *model = context->model;
+    if (!model->marginal || !(context->position.is_incomplete || b2c_is_summed_over(context, 1)))
+        return b2c_log_joint(context);
+    const double marginal =
+        b2c_marginalise(context->marginal, state, 0) + b2c_sum_terms(&model->marginal->pinned, state);
+    return isnan(marginal) ? b2c_log_joint(context) : marginal + b2c_sum_terms(&model->log_kernel[0], state);
+}

@@ -1,0 +1,166 @@
+/* Put each connected set of members in a row, in which few values must be remembered at once, and compile it. */
+#include <stdlib.h>
+
+#include "target/marginal/b2c_compiler.h"
+
+enum { MOST_FAILURES = 3 }; /* of sets that begin in one statement, after which the others are not tried */
+static const double MOST_EFFORT = 3e7;
+
+typedef struct {
+    int level, item;
+} placed;
+
+typedef struct {
+    b2c_compiler *compiler;
+    int *first_member, *members_of; /* by node: the members in whose blankets it is, parents first */
+    int *node_visit, *member_visit, visit;
+    b2c_ints frontier;
+    B2C_LIST(placed) members, nodes;
+    b2c_sequence sequence;
+} orderer;
+
+static int by_level(const void *first, const void *second) {
+    const placed *a = first, *b = second;
+    return a->level != b->level ? (a->level > b->level) - (a->level < b->level)
+                                : (a->item > b->item) - (a->item < b->item);
+}
+
+static void list_members_by_node(orderer *o, const placed *ranked, int count) {
+    const b2c_compiler *compiler = o->compiler;
+    const int node_count = compiler->graph->statement_of.count;
+    o->first_member = B2C_NEW(compiler->scratch, int, node_count + 2);
+    o->members_of = B2C_NEW(compiler->scratch, int, compiler->blankets.count);
+    for (int pass = 0; pass < 2; pass++) {
+        for (int k = 0; k < count; k++) {
+            const b2c_member *member = &compiler->members.at[ranked[k].item];
+            for (const int *node = compiler->blankets.at + member->first_node, *end = node + member->node_count;
+                 node != end; node++) {
+                if (pass)
+                    o->members_of[o->first_member[*node + 1]++] = ranked[k].item;
+                else
+                    o->first_member[*node + 2]++;
+            }
+        }
+        for (int node = 0; !pass && node < node_count; node++) o->first_member[node + 2] += o->first_member[node + 1];
+    }
+}
+
+/* Depth first suits trees, and breadth first suits chains side by side. Choices get even levels. */
+static void search(orderer *o, int root, int is_depth_first) {
+    const b2c_compiler *compiler = o->compiler;
+    int next_level = 0;
+    o->visit++;
+    o->members.count = o->nodes.count = o->frontier.count = 0;
+    B2C_PUSH(compiler->scratch, o->frontier) = root;
+    for (int head = 0; head < o->frontier.count;) {
+        const int m = is_depth_first ? o->frontier.at[--o->frontier.count] : o->frontier.at[head++];
+        b2c_member *member = &compiler->members.at[m];
+        if (o->member_visit[m] == o->visit) continue;
+        o->member_visit[m] = o->visit;
+        member->level = member->type->prepare ? -1 : 2 * next_level++;
+        B2C_PUSH(compiler->scratch, o->members) = (placed){0, m};
+        for (int k = 0; k < member->node_count; k++) {
+            const int node =
+                compiler->blankets.at[member->first_node + (is_depth_first ? member->node_count - 1 - k : k)];
+            const int first = o->first_member[node], count = o->first_member[node + 1] - first;
+            if (o->node_visit[node] == o->visit) continue;
+            o->node_visit[node] = o->visit;
+            B2C_PUSH(compiler->scratch, o->nodes) = (placed){0, compiler->graph->rank[node]};
+            for (int j = 0; j < count; j++)
+                B2C_PUSH(compiler->scratch, o->frontier) = o->members_of[first + (is_depth_first ? count - 1 - j : j)];
+        }
+    }
+}
+
+static int latest_level(const orderer *o, int node) {
+    int level = -1;
+    for (int k = o->first_member[node]; k < o->first_member[node + 1]; k++)
+        if (o->compiler->members.at[o->members_of[k]].level > level)
+            level = o->compiler->members.at[o->members_of[k]].level;
+    return level;
+}
+
+/* A closed form comes straight after the last choice that it depends on, and a node with the last of its members. */
+static const b2c_sequence *sequence_from(orderer *o, int root, int is_depth_first) {
+    const b2c_compiler *compiler = o->compiler;
+    b2c_sequence *sequence = &o->sequence;
+    search(o, root, is_depth_first);
+    for (placed *at = o->members.at; at != o->members.at + o->members.count; at++) {
+        const b2c_member *member = &compiler->members.at[at->item];
+        at->level = member->level;
+        for (int k = 0; member->level < 0 && k < member->node_count; k++)
+            at->level = (int)fmax(at->level, latest_level(o, compiler->blankets.at[member->first_node + k]) + 1);
+    }
+    qsort(o->members.at, (size_t)o->members.count, sizeof(placed), by_level);
+    sequence->members.count = sequence->nodes.count = sequence->first_node.count = 0;
+    for (int level = 0; level < o->members.count; level++)
+        compiler->members.at[B2C_PUSH(compiler->scratch, sequence->members) = o->members.at[level].item].level = level;
+    for (placed *at = o->nodes.at; at != o->nodes.at + o->nodes.count; at++)
+        at->level = latest_level(o, compiler->graph->order[at->item]);
+    qsort(o->nodes.at, (size_t)o->nodes.count, sizeof(placed), by_level);
+    for (int level = 0, n = 0; level <= o->members.count; level++) {
+        B2C_PUSH(compiler->scratch, sequence->first_node) = n;
+        for (; n < o->nodes.count && o->nodes.at[n].level == level; n++)
+            B2C_PUSH(compiler->scratch, sequence->nodes) = compiler->graph->order[o->nodes.at[n].item];
+    }
+    return sequence;
+}
+
+static void compile_sets(b2c_compiler *compiler) {
+    const b2c_graph *graph = compiler->graph;
+    orderer o = {.compiler = compiler};
+    int *failures = B2C_NEW(compiler->scratch, int, graph->program->statement_count), count = 0;
+    placed *ranked = B2C_NEW(compiler->scratch, placed, compiler->members.count);
+    for (int m = 0; m < compiler->members.count; m++)
+        if (compiler->members.at[m].type)
+            ranked[count++] = (placed){graph->rank[b2c_prior_of(graph, compiler->members.at[m].cell)], m};
+    if (!count) return;
+    qsort(ranked, (size_t)count, sizeof *ranked, by_level);
+    list_members_by_node(&o, ranked, count);
+    b2c_open_trial_points(compiler);
+    o.node_visit = B2C_NEW(compiler->scratch, int, graph->statement_of.count);
+    o.member_visit = B2C_NEW(compiler->scratch, int, compiler->members.count);
+    for (const placed *root = ranked; root != ranked + count; root++) {
+        if (o.member_visit[root->item]) continue;
+        int *failed = &failures[compiler->members.at[root->item].site->kind.statement];
+        const b2c_sequence *sequence = sequence_from(&o, root->item, 1);
+        if (*failed < MOST_FAILURES && compiler->effort < MOST_EFFORT &&
+            (b2c_build_trellis(compiler, sequence) || b2c_build_trellis(compiler, sequence_from(&o, root->item, 0))))
+            continue;
+        ++*failed;
+        for (int k = 0; k < sequence->members.count; k++)
+            b2c_rule_out(&compiler->members.at[sequence->members.at[k]],
+                         "it is tied to others that have too many states between them");
+    }
+}
+
+void b2c_plan_marginal(b2c_planner *planner) {
+    b2c_model *model = planner->model;
+    b2c_arena *scratch = planner->builder.scratch;
+    b2c_compiler compiler = {.planner = planner, .graph = &model->graph, .scratch = scratch};
+    compiler.constant_keys.table.arena = compiler.variant_keys.table.arena = compiler.gates.table.arena = scratch;
+    b2c_choose_members(&compiler);
+    compile_sets(&compiler);
+    if (!compiler.cells.count) return;
+    b2c_marginal_plan *plan = b2c_lay_out_circuit(&compiler);
+    b2c_ints logical = {0};
+    plan->is_taken = B2C_NEW(&model->arena, unsigned char, model->graph.statement_of.count);
+    plan->is_drawn = B2C_NEW(&model->arena, unsigned char, model->graph.statement_of.count);
+    for (const b2c_member *m = compiler.members.at; m != compiler.members.at + compiler.members.count; m++) {
+        if (!m->type) continue;
+        m->site->kind.site_class = m->site->kind.is_discrete ? B2C_SUMMED_SITE : B2C_COLLAPSED_SITE;
+        m->site->marginalised_as = m->type->name;
+        plan->is_drawn[b2c_prior_of(&model->graph, m->cell)] = 1;
+        plan->has_limits |= isfinite(m->limit);
+        plan->draw_work += m->type->draw ? 120 : 12;
+        for (const int *node = compiler.blankets.at + m->first_node, *end = node + m->node_count; node != end; node++) {
+            if (!plan->is_taken[*node] && model->graph.role[*node] & B2C_IS_COMPUTED)
+                B2C_PUSH(scratch, logical) = *node;
+            plan->is_taken[*node] = 1;
+        }
+    }
+    for (int k = 0; k < logical.count; k++) plan->is_drawn[logical.at[k]] = 1;
+    b2c_add_forward(&planner->builder, &plan->refresh, NULL, &logical);
+    plan->draw_work += plan->refresh.work;
+    model->marginal = plan;
+}

@@ -1,0 +1,90 @@
+/* Using the metric. */
+#include "b2c_generated.h"
+#include "numerics/b2c_linalg.h"
+#include "target/b2c_metric.h"
+
+/* result = the sum of x[k] times row k, a vector of results at a time so that they stay in registers. */
+static void combine_rows(const double *rows, int count, int stride, const double *x, double *restrict result) {
+    for (int first = 0; first < stride; first += B2C_LANES) {
+        double even[B2C_LANES] = {0}, odd[B2C_LANES] = {0};
+        for (int k = 0; k < count; k += 2) {
+            const double *row = rows + k * stride + first, a = x[k], b = k + 1 < count ? x[k + 1] : 0;
+#pragma omp simd
+            for (int lane = 0; lane < B2C_LANES; lane++)
+                even[lane] += a * row[lane], odd[lane] += b * row[stride + lane];
+        }
+#pragma omp simd
+        for (int lane = 0; lane < B2C_LANES; lane++) result[first + lane] = even[lane] + odd[lane];
+    }
+}
+
+b2c_metric b2c_new_metric(b2c_arena *arena, int size, int shared, double gradient_work) {
+    const int stride = b2c_whole_lanes(shared);
+    const double coupling_work = 0.5 * shared * (size - shared);
+    b2c_metric metric = {.size = size, .shared = shared, .stride = stride};
+    metric.covariance = B2C_NEW(arena, double, (shared + 1) * stride);
+    metric.factor = B2C_NEW(arena, double, (shared + 1) * stride);
+    metric.spare = B2C_NEW(arena, double, stride + B2C_LANES);
+    double **vectors[] = {&metric.spread, &metric.mean, &metric.variance, &metric.slowest};
+    for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++) *vectors[k] = B2C_NEW(arena, double, size);
+    if (coupling_work > 0 && coupling_work < 0.25 * gradient_work)
+        metric.coupling = B2C_NEW(arena, double, (size_t)shared *(size_t)(size - shared));
+    metric.work = 30 + 0.2 * shared * stride + 1.5 * size + (metric.coupling ? coupling_work : 0);
+    for (int j = 0; j < size; j++) metric.spread[j] = metric.variance[j] = 1;
+    for (int j = 0; j < shared; j++) metric.covariance[j * stride + j] = metric.factor[j * stride + j] = 1;
+    return metric;
+}
+
+void b2c_archive_metric(b2c_metric *metric, b2c_archive *archive) {
+    const size_t shared = (size_t)metric->shared, others = (size_t)metric->size - shared;
+    B2C_ARCHIVE_ARRAY(archive, "covariance", metric->covariance, metric->shared * metric->stride);
+    B2C_ARCHIVE_ARRAY(archive, "covariance factor", metric->factor, metric->shared * metric->stride);
+    B2C_ARCHIVE_ARRAY(archive, "coupling", metric->coupling, metric->coupling ? shared * others : 0);
+    B2C_ARCHIVE_ARRAY(archive, "residual sd", metric->spread, metric->size);
+    B2C_ARCHIVE_ARRAY(archive, "mean", metric->mean, metric->size);
+    B2C_ARCHIVE_ARRAY(archive, "variance", metric->variance, metric->size);
+}
+
+static void add_coupled(const b2c_metric *metric, int shared, int others, double *x) {
+    for (int k = 0; metric->coupling && k < shared; k++)
+        b2c_add_multiple(x + shared, x[k], metric->coupling + (size_t)k * (size_t)others, others);
+}
+
+void b2c_apply_covariance(b2c_metric *metric, const double *gradient, double *result) {
+    const int size = metric->size, shared = metric->shared, others = size - shared;
+    for (int k = 0; metric->coupling && k < shared; k++)
+        metric->spare[k] =
+            gradient[k] + b2c_inner(metric->coupling + (size_t)k * (size_t)others, gradient + shared, others);
+    combine_rows(metric->covariance, shared, metric->stride, metric->coupling ? metric->spare : gradient, result);
+    const double *spread = metric->spread;
+#pragma omp simd
+    for (int j = shared; j < size; j++) result[j] = spread[j] * spread[j] * gradient[j];
+    add_coupled(metric, shared, others, result);
+}
+
+double b2c_draw_from_metric(b2c_metric *metric, b2c_rng *rng, double *result) {
+    const int size = metric->size, shared = metric->shared;
+    double squared_length = 0;
+    for (int k = 0; k < shared; k++) squared_length += b2c_square(metric->spare[k] = b2c_normal(rng));
+    combine_rows(metric->factor, shared, metric->stride, metric->spare, result);
+    if (size == shared) return squared_length;
+    b2c_normals(rng, result + shared, size - shared);
+    squared_length += b2c_inner(result + shared, result + shared, size - shared);
+    const double *spread = metric->spread;
+#pragma omp simd
+    for (int j = shared; j < size; j++) result[j] *= spread[j];
+    add_coupled(metric, shared, size - shared, result);
+    return squared_length;
+}
+
+double b2c_squared_distance(b2c_metric *metric, const double *q) {
+    const int size = metric->size;
+    double *z = metric->spare, sum = 0;
+    for (int j = 0; j < size; j++) z[j] = q[j] - metric->mean[j];
+    for (int k = 0; k < size; k++) {
+        const double *column = metric->factor + k * metric->stride, part = z[k] / column[k];
+        for (int j = k + 1; j < size; j++) z[j] -= part * column[j];
+        sum += part * part;
+    }
+    return sum;
+}

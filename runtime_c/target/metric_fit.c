@@ -1,0 +1,175 @@
+/* Fitting the metric from draws and their gradients together.
+ *
+ * For a normal posterior the gradients' covariance is the precision, so the geometric mean of the draws' covariance
+ * and the inverse of the gradients' is exact from very few draws (Seyboldt, Carlson and Carpenter, "Preconditioning
+ * Hamiltonian Monte Carlo by minimizing Fisher divergence"). The coupling of the other coordinates is this file's own. */
+#include <string.h>
+
+#include "b2c_generated.h"
+#include "numerics/b2c_linalg.h"
+#include "target/b2c_metric.h"
+
+enum { POWER_ITERATIONS = 6 };
+
+/* Draws or gradients: `count` rows of `size` numbers. */
+typedef struct {
+    double *at;
+    int count, size;
+} sample;
+
+static double *row_of(sample of, int n) { return of.at + (size_t)n * (size_t)of.size; }
+
+/* By a running mean, which leaves exact zeros where a coordinate has not moved. */
+static void centre(sample of, double *mean) {
+    memcpy(mean, of.at, (size_t)of.size * sizeof *mean);
+    for (int n = 1; n < of.count; n++) {
+        const double *x = row_of(of, n), share = 1.0 / (n + 1);
+#pragma omp simd
+        for (int j = 0; j < of.size; j++) mean[j] += share * (x[j] - mean[j]);
+    }
+    for (int n = 0; n < of.count; n++) b2c_add_multiple(row_of(of, n), -1, mean, of.size);
+}
+
+static void mean_products(sample a, sample b, double *result) {
+    memset(result, 0, (size_t)a.size * sizeof *result);
+    for (int n = 0; n < a.count; n++) {
+        const double *x = row_of(a, n), *y = row_of(b, n), share = 1.0 / a.count;
+#pragma omp simd
+        for (int j = 0; j < a.size; j++) result[j] += share * x[j] * y[j];
+    }
+}
+
+static void fit_spreads(b2c_arena *scratch, sample q, sample g, double *spread) {
+    double *of_q = B2C_NEW(scratch, double, q.size), *of_g = B2C_NEW(scratch, double, q.size);
+    mean_products(q, q, of_q);
+    mean_products(g, g, of_g);
+    for (int j = 0; j < q.size; j++) {
+        const double variance = of_q[j] > 0 && of_g[j] > 0 ? sqrt(of_q[j] / of_g[j])
+                                : of_g[j] > 0              ? fmin(1 / of_g[j], spread[j] * spread[j])
+                                                           : of_q[j];
+        if (variance > 0 && isfinite(variance)) spread[j] = sqrt(variance);
+    }
+}
+
+/* The covariance of the first `shared` columns, each times its unit to this power, with a ridge. */
+static double *covariance_of(b2c_arena *scratch, sample of, int shared, const double *unit, double power,
+                             double ridge) {
+    double *matrix = B2C_NEW(scratch, double, shared *shared), *x = B2C_NEW(scratch, double, shared);
+    for (int n = 0; n < of.count; n++) {
+        for (int k = 0; k < shared; k++) x[k] = power > 0 ? row_of(of, n)[k] * unit[k] : row_of(of, n)[k] / unit[k];
+        for (int k = 0; k < shared; k++) b2c_add_multiple(matrix + k * shared, x[k] / of.count, x, shared);
+    }
+    for (int k = 0; k < shared; k++) matrix[k * shared + k] += ridge;
+    return matrix;
+}
+
+/* Regress each other coordinate on the shared ones. Its gradient is a control variate, which removes all the noise if
+ * it is normal and, given those, independent of the rest; what noise is left shrinks its slopes. Then take the coupling
+ * out of the draws and gradients. */
+static void fit_coupling(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int shared) {
+    const int others = q.size - shared;
+    const size_t cells = (size_t)shared * (size_t)others;
+    double *factor = covariance_of(scratch, q, shared, metric->spread, -1, 1e-9), *z = B2C_NEW(scratch, double, shared);
+    memset(metric->coupling, 0, cells * sizeof(double));
+    if (q.count < 2 * shared + 10 || !b2c_cholesky(factor, shared)) return;
+    double *on_q = B2C_NEW(scratch, double, cells), *on_g = B2C_NEW(scratch, double, cells);
+    for (int n = 0; n < q.count; n++) {
+        for (int k = 0; k < shared; k++) z[k] = row_of(q, n)[k] / metric->spread[k];
+        b2c_solve_lower(factor, shared, z);
+        for (int k = 0; k < shared; k++) {
+            b2c_add_multiple(on_q + (size_t)k * (size_t)others, z[k] / q.count, row_of(q, n) + shared, others);
+            b2c_add_multiple(on_g + (size_t)k * (size_t)others, z[k] / q.count, row_of(g, n) + shared, others);
+        }
+    }
+    double *qq = B2C_NEW(scratch, double, q.size), *qg = B2C_NEW(scratch, double, q.size),
+           *gg = B2C_NEW(scratch, double, q.size);
+    mean_products(q, q, qq), mean_products(q, g, qg), mean_products(g, g, gg);
+    for (int i = 0, j = shared; i < others; i++, j++) {
+        double explained = 0;
+        for (size_t k = (size_t)i; k < cells; k += (size_t)others)
+            qq[j] -= on_q[k] * on_q[k], qg[j] -= on_q[k] * on_g[k], gg[j] -= on_g[k] * on_g[k];
+        const double curvature = -qg[j] / qq[j], unexplained = gg[j] / (curvature * curvature) - qq[j];
+        for (int k = 0; k < shared; k++) {
+            const size_t at = (size_t)k * (size_t)others + (size_t)i;
+            explained += b2c_square(z[k] = on_q[at] + on_g[at] / curvature);
+        }
+        const double trust = 1 - 2 * shared * fmax(unexplained, 0) / (q.count - shared) / explained;
+        if (!(curvature > 0 && trust > 0)) continue;
+        b2c_solve_upper(factor, shared, z);
+        for (int k = 0; k < shared; k++)
+            metric->coupling[(size_t)k * (size_t)others + (size_t)i] = trust * z[k] / metric->spread[k];
+    }
+    for (int n = 0; n < q.count; n++)
+        for (int k = 0; k < shared; k++) {
+            const double *slopes = metric->coupling + (size_t)k * (size_t)others;
+            b2c_add_multiple(row_of(q, n) + shared, -row_of(q, n)[k], slopes, others);
+            row_of(g, n)[k] += b2c_inner(slopes, row_of(g, n) + shared, others);
+        }
+    fit_spreads(scratch, q, g, metric->spread);
+}
+
+static double *product(b2c_arena *scratch, const double *a, int is_transposed, const double *b, int n) {
+    double *result = B2C_NEW(scratch, double, n *n);
+    b2c_multiply_matrices(a, is_transposed, b, n, result);
+    return result;
+}
+
+/* With the draws' covariance L L' and the gradients' F, the geometric mean is L (L' F L)^(-1/2) L'. It narrows a
+ * direction that the other coordinates hold tightly, to keep the step long. But when those are very many they shorten
+ * the step anyway, so such a direction is left nearer to its full width, which a shorter path then crosses. */
+static void fit_dense(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int n) {
+    const double ridge = q.count > 2 * n + 5 ? 1e-9 : 0.05;
+    double *l = covariance_of(scratch, q, n, metric->spread, -1, ridge),
+           *f = covariance_of(scratch, g, n, metric->spread, 1, ridge);
+    double *values = B2C_NEW(scratch, double, 2 * n), *vectors = B2C_NEW(scratch, double, n *n),
+           *root = B2C_NEW(scratch, double, n *n);
+    if (!b2c_cholesky(l, n)) return;
+    b2c_symmetric_eigen(product(scratch, l, 1, product(scratch, f, 0, l, n), n), n, values, vectors, values + n);
+    const double slack = fmax(1, pow((q.size - n) / 20.0, 0.25));
+    for (int k = 0; k < n; k++) {
+        const double tightness = sqrt(sqrt(values[k])), narrowing = fmax(fmin(tightness, 1), tightness / slack);
+        for (int j = 0; j < n; j++)
+            root[k * n + j] = b2c_inner(l + j * n, vectors + k * n, n) * metric->spread[j] / narrowing;
+    }
+    double *covariance = product(scratch, root, 1, root, n);
+    memcpy(l, covariance, (size_t)(n * n) * sizeof *l);
+    if (!b2c_cholesky(l, n)) return;
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) {
+            metric->covariance[i * metric->stride + j] = covariance[i * n + j];
+            metric->factor[i * metric->stride + j] = l[j * n + i];
+        }
+}
+
+/* By power iteration, in units of each coordinate's spread, from the window's overall drift. */
+static void find_slowest(b2c_arena *scratch, b2c_metric *metric, sample q) {
+    double *weights = metric->slowest, *sum = B2C_NEW(scratch, double, q.size), variance = 0;
+    for (int j = 0; j < q.size; j++) sum[j] = row_of(q, q.count - 1)[j] - q.at[j];
+    for (int iteration = 0; iteration < POWER_ITERATIONS; iteration++) {
+        for (int j = 0; j < q.size; j++) weights[j] = sum[j] / b2c_square(metric->spread[j]), sum[j] = 0;
+        variance = 0;
+        for (int n = 0; n < q.count; n++) {
+            const double score = b2c_inner(weights, row_of(q, n), q.size);
+            b2c_add_multiple(sum, score, row_of(q, n), q.size);
+            variance += score * score / q.count;
+        }
+        for (int j = 0; j < q.size; j++) sum[j] = b2c_over(sum[j], q.count * sqrt(variance));
+    }
+    for (int j = 0; j < q.size; j++) weights[j] = variance > 0 ? weights[j] / sqrt(variance) : 0;
+}
+
+void b2c_fit_metric(b2c_metric *metric, b2c_arena *scratch, double *draws, double *gradients, int count) {
+    const int size = metric->size, shared = metric->shared;
+    const sample q = {draws, count, size}, g = {gradients, count, size};
+    double *mean_gradient = B2C_NEW(scratch, double, size),
+           *correction = B2C_NEW(scratch, double, size + metric->stride);
+    centre(q, metric->mean);
+    centre(g, mean_gradient);
+    mean_products(q, q, metric->variance);
+    fit_spreads(scratch, q, g, metric->spread);
+    find_slowest(scratch, metric, q);
+    if (metric->coupling) fit_coupling(scratch, metric, q, g, shared);
+    if (shared) fit_dense(scratch, metric, q, g, shared);
+    b2c_apply_covariance(metric, mean_gradient, correction); /* the true mean gradient is 0 */
+    b2c_add_multiple(metric->mean, 1, correction, size);
+}

@@ -1,0 +1,198 @@
+/* Lay out a target: its coordinates, and the steps that give its density and gradient. */
+#include <stdlib.h>
+
+#include "target/marginal/b2c_marginal.h"
+#include "target/transform/b2c_transform.h"
+
+enum {
+    ALWAYS_DENSE = 32, /* a target this small gets a dense metric throughout */
+    MOST_DENSE = 128,  /* beyond this, warm-up has too few draws to fit one */
+    WIDELY_SHARED = 3  /* times the factors of a typical coordinate */
+};
+static const double DENSE_SHARE = 0.7; /* of a gradient's work, that applying the dense metric may take */
+
+const b2c_transform *const b2c_transforms[B2C_TRANSFORM_COUNT] = {&b2c_interval_transform, &b2c_simplex_transform,
+                                                                  &b2c_cholesky_transform};
+
+typedef struct {
+    int cell, factor_count, peers; /* peers: how many rows its statement has */
+} coordinate;
+
+typedef struct {
+    b2c_planner *planner;
+    b2c_target_plan plan;
+    B2C_LIST(coordinate) coordinates;
+    b2c_ints mirrored;                       /* the upper triangles of symmetric matrices */
+    b2c_ints computed, factors, non_centred; /* nodes */
+    unsigned char *is_non_centred;           /* by node */
+} draft;
+
+static int by_cell(const void *first, const void *second) {
+    const coordinate *a = first, *b = second;
+    return (a->cell > b->cell) - (a->cell < b->cell);
+}
+
+static int by_factor_count(const void *first, const void *second) {
+    const coordinate *a = first, *b = second;
+    if (a->factor_count == b->factor_count) return by_cell(a, b);
+    return (a->factor_count < b->factor_count) - (a->factor_count > b->factor_count);
+}
+
+/* A dense metric is for the cells that many rows share, and for as many more as cost little beside the gradient. */
+static int put_shared_first(coordinate *coordinates, int size, double gradient_work) {
+    const double affordable = fmin(MOST_DENSE, fmax(ALWAYS_DENSE, sqrt(DENSE_SHARE * gradient_work)));
+    int shared = size;
+    for (int j = 0; j < size; j++) /* a long vector is not shared, even if through its mean it enters every row */
+        if (coordinates[j].peers > affordable) coordinates[j].factor_count = 1;
+    qsort(coordinates, (size_t)size, sizeof *coordinates, by_factor_count);
+    if (size > affordable) {
+        const int typical = coordinates[(size + (int)affordable) / 2].factor_count;
+        for (shared = 0; shared < (int)affordable && coordinates[shared].factor_count > WIDELY_SHARED * typical;)
+            shared++;
+    }
+    qsort(coordinates, (size_t)shared, sizeof *coordinates, by_cell);
+    qsort(coordinates + shared, (size_t)(size - shared), sizeof *coordinates, by_cell);
+    return shared;
+}
+
+const b2c_ints *b2c_list_constrained(b2c_planner *planner, int constraint, const int *slot_of) {
+    b2c_model *model = planner->model;
+    b2c_ints *list = B2C_NEW(&model->arena, b2c_ints, 1);
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
+        const int *cells = b2c_cells_of_site(model, site);
+        if (site->kind.constraint != constraint || slot_of[*cells] < 0) continue;
+        B2C_PUSH(&model->arena, *list) = site->kind.size;
+        for (int k = 0; k < site->kind.size; k++) B2C_PUSH(&model->arena, *list) = slot_of[cells[k]];
+    }
+    return list->count ? list : NULL;
+}
+
+/* Leaves the planner's blanket that of all the cells. */
+static void list_coordinates(draft *d, int classes) {
+    const b2c_model *model = d->planner->model;
+    b2c_arena *scratch = d->planner->builder.scratch;
+    b2c_ints cells = {0};
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
+        const int order = site->kind.constraint == B2C_SYMMETRIC ? (int)(sqrt(site->kind.size) + 0.5) : 1;
+        d->plan.covers |= site->kind.site_class & classes;
+        for (int k = 0; site->kind.site_class & classes && k < site->kind.size; k++) {
+            const int cell = B2C_PUSH(scratch, cells) = b2c_cells_of_site(model, site)[k];
+            if (k % order > k / order)
+                B2C_PUSH(scratch, d->mirrored) = cell;
+            else
+                B2C_PUSH(scratch, d->coordinates) =
+                    (coordinate){cell, site->factor_count, model->graph.table[site->kind.statement].row_count};
+        }
+    }
+    if (cells.count) b2c_find_blanket(&d->planner->blanket, cells.at, cells.count);
+    b2c_release(scratch, cells.at);
+}
+
+/* A cell is non-centred if one of its parents is in the target too. A few bounded ones gain less from that than from
+ * having their skew taken out. */
+static void sort_nodes(draft *d, int options) {
+    const b2c_model *model = d->planner->model;
+    const b2c_graph *graph = &model->graph;
+    const b2c_blanket *blanket = &d->planner->blanket;
+    b2c_arena *scratch = d->planner->builder.scratch;
+    const unsigned char *is_taken = options & B2C_MARGINALISES ? model->marginal->is_taken : NULL;
+    d->is_non_centred = B2C_NEW(scratch, unsigned char, graph->statement_of.count);
+    for (int j = 0; options & B2C_NON_CENTRES && j < d->coordinates.count; j++) {
+        const int cell = d->coordinates.at[j].cell, own = b2c_prior_of(graph, cell);
+        d->is_non_centred[own] = blanket->column[own] == B2C_INDIRECT && b2c_statement_of(graph, own)->place_free.run &&
+                                 (graph->low[cell] == -INFINITY || d->coordinates.count > B2C_FEW_COORDINATES) &&
+                                 !(is_taken && is_taken[own]);
+    }
+    const b2c_ints *lists[] = {&blanket->stored, &blanket->factors};
+    for (int list = 0; list < 2; list++)
+        for (const int *node = lists[list]->at; node != lists[list]->at + lists[list]->count; node++) {
+            if (is_taken && is_taken[*node])
+                d->plan.options |= B2C_MARGINALISES, d->plan.covers |= B2C_MARGINALISED_SITES;
+            else
+                B2C_PUSH(scratch, *(!list || d->is_non_centred[*node] ? &d->computed : &d->factors)) = *node;
+            if (d->is_non_centred[*node]) B2C_PUSH(scratch, d->non_centred) = *node, d->plan.options |= B2C_NON_CENTRES;
+        }
+    if (d->plan.covers & B2C_KINKED_SITE) d->plan.options |= B2C_CROSSES_KINKS;
+}
+
+static void lay_out_steps(draft *d) {
+    b2c_builder *builder = &d->planner->builder;
+    b2c_target_plan *plan = &d->plan;
+    const b2c_marginal_plan *marginal = plan->options & B2C_MARGINALISES ? d->planner->model->marginal : NULL;
+    b2c_ints deferring = {0}, adjoints = {0};
+    b2c_add_forward(builder, &plan->forward, &plan->backward, &d->computed);
+    b2c_add_factors(builder, &plan->gradient, &d->factors, B2C_KERNEL(gradient), 1);
+    b2c_add_factors(builder, &plan->log_kernel, &d->factors, B2C_KERNEL(energy), 1);
+    for (int k = 0; k < d->factors.count; k++)
+        if (b2c_statement_of(builder->graph, d->factors.at[k])->flags & B2C_DEFERS_DENSITY)
+            B2C_PUSH(builder->scratch, deferring) = d->factors.at[k];
+    b2c_add_factors(builder, &plan->deferred, &deferring, B2C_KERNEL(energy), 1);
+    b2c_add_factors(builder, &plan->deferred, &d->non_centred, B2C_KERNEL(jacobian), 0);
+    b2c_add_factors(builder, &plan->standardise, &d->non_centred, B2C_KERNEL(release), 0);
+    b2c_push_targets(builder->graph, builder->scratch, &d->computed, &adjoints);
+    for (int j = 0; j < plan->size; j++) B2C_PUSH(builder->scratch, adjoints) = d->coordinates.at[j].cell;
+    for (int k = 0; k < d->mirrored.count; k++) B2C_PUSH(builder->scratch, adjoints) = d->mirrored.at[k];
+    plan->gradient_work = plan->gradient.work + plan->backward.work;
+    if (marginal) {
+        b2c_append_steps(builder, &plan->log_kernel, &marginal->pinned);
+        b2c_append_steps(builder, &plan->deferred, &marginal->pinned_deferred);
+        for (int k = 0; k < marginal->copied_cells.count; k++)
+            B2C_PUSH(builder->scratch, adjoints) = marginal->copied_cells.at[k];
+        plan->gradient_work += marginal->gradient_work;
+    }
+    plan->adjoints = b2c_stretches_of(builder, &adjoints);
+    plan->density_work = 60 + 2.0 * plan->size + plan->forward.work;
+}
+
+static void number_slots(draft *d) {
+    b2c_model *model = d->planner->model;
+    b2c_target_plan *plan = &d->plan;
+    plan->slot_count = plan->size + d->mirrored.count;
+    int *slots = B2C_NEW(d->planner->builder.scratch, int, plan->slot_count);
+    int *slot_of = b2c_filled(d->planner->builder.scratch, (size_t)model->plane_size, -1);
+    plan->cell = B2C_NEW(&model->arena, int, plan->slot_count);
+    plan->role_of = B2C_NEW(&model->arena, unsigned char, model->plane_size);
+    for (int j = 0; j < plan->slot_count; j++) {
+        const int cell = slots[j] = plan->cell[j] =
+            j < plan->size ? d->coordinates.at[j].cell : d->mirrored.at[j - plan->size];
+        if (d->is_non_centred[b2c_prior_of(&model->graph, cell)])
+            slots[B2C_PUSH(&model->arena, plan->non_centred) = j] += model->plane_size;
+        else
+            slot_of[cell] = j;
+        plan->role_of[cell] = slot_of[cell] < 0 ? 2 : 1;
+    }
+    plan->slots = b2c_rows_of_cells(&model->arena, slots, plan->slot_count);
+    plan->transforms = B2C_NEW(&model->arena, const void *, B2C_TRANSFORM_COUNT);
+    for (int t = 0; t < B2C_TRANSFORM_COUNT; t++)
+        plan->transforms[t] = b2c_transforms[t]->plan(d->planner, plan, slot_of);
+    b2c_release(d->planner->builder.scratch, slot_of);
+}
+
+static const b2c_target_plan *existing(const b2c_model *model, int options) {
+    for (int t = 0; t < model->targets.count; t++)
+        if (model->targets.at[t]->options == options) return model->targets.at[t];
+    return NULL;
+}
+
+const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
+    b2c_model *model = planner->model;
+    draft d = {.planner = planner, .plan.number = model->targets.count};
+    b2c_target_plan *plan = &d.plan;
+    if (!model->marginal) options &= ~B2C_MARGINALISES;
+    if (existing(model, options)) return existing(model, options);
+    list_coordinates(&d, B2C_SMOOTH_SITE | (options & B2C_CROSSES_KINKS ? B2C_KINKED_SITE : 0) |
+                             (options & B2C_MARGINALISES ? 0 : B2C_COLLAPSED_SITE));
+    if (!(plan->size = d.coordinates.count)) return NULL;
+    sort_nodes(&d, options);
+    if (existing(model, plan->options)) return existing(model, plan->options);
+    lay_out_steps(&d);
+    const double marginal_work = plan->options & B2C_MARGINALISES ? model->marginal->work : 0;
+    plan->shared_count =
+        put_shared_first(d.coordinates.at, plan->size, plan->density_work + plan->gradient_work + marginal_work);
+    number_slots(&d);
+    plan->gradient_work += plan->density_work;
+    plan->density_work += plan->log_kernel.work;
+    b2c_target_plan *kept = B2C_NEW(&model->arena, b2c_target_plan, 1);
+    *kept = *plan;
+    return B2C_PUSH(&model->arena, model->targets) = kept;
+}
