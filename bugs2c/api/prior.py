@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bugs2c.analysis.checking.replicates import observed_values
-from bugs2c.analysis.structure import relations
 from bugs2c.api.simulation import observed_cells
 from bugs2c.data.values import Floats
 from bugs2c.draws.nodes import first_few
 from bugs2c.errors import mistake
 from bugs2c.run.preparation import CompiledModel
+from bugs2c.syntax.relations import relations
 
 
 class Prior(NamedTuple):

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugs2c.analysis.convergence.mixing import measure_mixing
-from bugs2c.analysis.structure import relations
 from bugs2c.data import Array, Values
 from bugs2c.data.values import Floats
 from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import BugsError, mistake
 from bugs2c.language.distributions import DISTRIBUTIONS
 from bugs2c.native.handles import BoundModel, Chain, Monitor
+from bugs2c.syntax.relations import relations
 from bugs2c.syntax.tree import Program, Range, Stochastic
 
 Cells = NDArray[np.bool_]

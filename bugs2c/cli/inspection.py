@@ -1,4 +1,4 @@
-"""`bugs2c check`, `bugs2c explain` and `bugs2c graph`."""
+"""`bugs2c check`, `bugs2c explain`, `bugs2c dump` and `bugs2c graph`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -60,3 +60,19 @@ def graph(path: Path, data: Sequence[Path], output: Path) -> None:
 
     request = read_request(path, list(data), None)
     draw_graph(request.document.program, list(request.ranks), output)
+
+
+@click.command()
+@click.argument("stage", type=click.Choice(["syntax", "model", "kernels", "c"]))
+@options.model
+@options.data
+@options.dialect
+def dump(stage: str, path: Path, data: Sequence[Path], dialect: Dialect | None) -> None:
+    """Print what one stage of the compiler makes of a model."""
+    from bugs2c import dumps
+    from bugs2c.compilation.request import read_request
+    from bugs2c.compiler import stages
+
+    request = read_request(path, list(data), dialect)
+    results = stages(request.document.program, request.dialect, request.ranks)
+    click.echo(dumps.dump(next(result for name, result in results if name == stage)))

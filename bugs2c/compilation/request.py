@@ -29,13 +29,16 @@ class Request:
 
     @property
     def ranks(self) -> dict[str, int]:
-        arrays = sorted((self.document.data | self.data).items())
-        return {name: array.values.ndim if array.values.size != 1 else 0 for name, array in arrays}
+        return ranks_of(self.document.data | self.data)
 
     def translate(self) -> str:
         from bugs2c.compiler import translate
 
         return translate(self.document.program, self.dialect, self.ranks)
+
+
+def ranks_of(data: Values) -> dict[str, int]:
+    return {name: array.values.ndim if array.values.size != 1 else 0 for name, array in sorted(data.items())}
 
 
 def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code: str | None = None) -> Request:

@@ -1,7 +1,7 @@
 """A program as a flat list of relations, with the distributions that stand for other statements expanded."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import count
 
 from bugs2c.errors import Span, mistake
@@ -9,28 +9,19 @@ from bugs2c.language.dialects import Dialect
 from bugs2c.language.entries import Distribution
 from bugs2c.language.registry import Registry
 from bugs2c.model.expansion import expand, has_expansion, meaning
+from bugs2c.syntax import relations as written
 from bugs2c.syntax import walk
-from bugs2c.syntax.tree import Call, Conditional, Logical, Loop, Program, Statement, Stochastic, Variable
+from bugs2c.syntax.tree import Call, Conditional, Program, Stochastic
 
 
 @dataclass(frozen=True, eq=False)
-class Relation:
-    statement: Logical | Stochastic
-    within: tuple[Loop | Conditional, ...]
+class Relation(written.Relation):
     is_data: bool
     part_of: Distribution | None = None  # the distribution that the user wrote, if this is part of its expansion
 
     @property
     def is_expanded(self) -> bool:
         return self.part_of is not None
-
-    @property
-    def target(self) -> Variable:
-        return self.statement.target
-
-    @property
-    def indices(self) -> list[str]:
-        return [loop.index for loop in self.within if isinstance(loop, Loop)]
 
 
 def _refuse_foreign_if(statement: Conditional, dialect: Dialect) -> None:
@@ -47,24 +38,22 @@ def _refuse_foreign_if(statement: Conditional, dialect: Dialect) -> None:
 def relations(program: Program, registry: Registry) -> list[Relation]:
     serials = count(1)
 
-    def flatten(statements: tuple[Statement, ...], outer: Relation) -> Iterator[Relation]:
-        for statement in statements:
-            if isinstance(statement, Conditional):
-                _refuse_foreign_if(statement, registry.dialect)
-            if isinstance(statement, Loop | Conditional):
-                yield from flatten(statement.body, replace(outer, within=(*outer.within, statement)))
-            elif isinstance(statement, Stochastic) and has_expansion(statement.distribution, registry):
-                loops = [loop for loop in outer.within if isinstance(loop, Loop)]
+    def expanded(found: Iterable[written.Relation], is_data: bool, part_of: Distribution | None) -> Iterator[Relation]:
+        for relation in found:
+            statement = relation.statement
+            if isinstance(statement, Stochastic) and has_expansion(statement.distribution, registry):
                 entry = meaning(statement.distribution, program, registry)
-                body = expand(statement, entry, loops, next(serials), program, registry)
-                yield from flatten(body, replace(outer, part_of=outer.part_of or entry))
+                body = expand(statement, entry, relation.loops, next(serials), program, registry)
+                yield from expanded(written.relations(body, relation.within), is_data, part_of or entry)
             else:
-                yield replace(outer, statement=statement)
+                yield Relation(statement, relation.within, is_data, part_of)
 
-    first = next((node for node in walk(*program.statements) if isinstance(node, Logical | Stochastic)), None)
-    if first is None:
+    if not any(written.relations(program.statements)):
         raise mistake("the model has no statements", Span(program.source, 0, 1))
+    for node in walk(*program.data_block, *program.statements):
+        if isinstance(node, Conditional):
+            _refuse_foreign_if(node, registry.dialect)
     return [
-        *flatten(program.constants + program.data_block, Relation(first, (), is_data=True)),
-        *flatten(program.statements, Relation(first, (), is_data=False)),
+        *expanded(written.relations(program.constants + program.data_block), True, None),
+        *expanded(written.relations(program.statements), False, None),
     ]

@@ -11,6 +11,7 @@ from bugs2c.analysis.convergence.verdict import Verdict
 from bugs2c.analysis.moments import no_sums
 from bugs2c.compilation.blueprint import Blueprint, picklable
 from bugs2c.compilation.parse_cache import program_in
+from bugs2c.compilation.request import ranks_of
 from bugs2c.data.values import Floats
 from bugs2c.draws.record import RunRecord
 from bugs2c.errors import mistake
@@ -131,10 +132,7 @@ def _rebuilt(
     if manifest["format"] == 1 and beginning.source.name == c_name(beginning.source.name) and path.exists():
         stored = open_library(path).stored_data()
         beginning = replace(beginning, data=stored | beginning.data)
-    build = manifest.get("build") or {
-        "dialect": None,
-        "ranks": {name: a.values.ndim for name, a in beginning.data.items()},
-    }
+    build = manifest.get("build") or {"dialect": None, "ranks": ranks_of(beginning.data)}
     name = c_name(Path(beginning.source.name).stem)
     return Blueprint.of(name, beginning.source, dialect or build["dialect"], build["ranks"]).compiled(), beginning
 

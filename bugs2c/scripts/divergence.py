@@ -8,7 +8,6 @@ L tanh(L / 2), averaged over both chains' replicates, has the same mean, and is 
 import numpy as np
 from numpy.typing import NDArray
 
-from bugs2c.analysis.structure import relations
 from bugs2c.data import Array, Values
 from bugs2c.data.values import Floats
 from bugs2c.draws.nodes import Nodes
@@ -17,6 +16,7 @@ from bugs2c.native.handles import Chain, Monitor
 from bugs2c.scripts.dic import observed_and_parents
 from bugs2c.scripts.run import Run
 from bugs2c.scripts.trials import RATIO, TRIAL, model_with_trials
+from bugs2c.syntax.relations import relations
 from bugs2c.syntax.tree import Stochastic
 
 _REPLICATES = 4  # for each draw of each chain; with fewer, they would be the main source of popt's noise

@@ -5,12 +5,12 @@ from math import isnan, prod
 
 import numpy as np
 
-from bugs2c.analysis.structure import relations
 from bugs2c.data.values import Floats, rounded_text
 from bugs2c.draws.nodes import Nodes
 from bugs2c.scripts.coda import DIGITS
 from bugs2c.scripts.recorders import Recorder
 from bugs2c.scripts.run import Run
+from bugs2c.syntax.relations import relations
 from bugs2c.syntax.tree import Range
 
 

@@ -8,13 +8,13 @@ After `y[i] ~ dnorm(m[i], tau)` it has, for each trial k, in effect
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bugs2c.analysis.structure import relations
 from bugs2c.api.compilation import compile_request
 from bugs2c.compilation.parse_cache import program_in
 from bugs2c.draws.nodes import Shape
 from bugs2c.errors import BugsError, Source, mistake
 from bugs2c.native.handles import BoundModel
 from bugs2c.scripts.run import Run
+from bugs2c.syntax.relations import relations
 from bugs2c.syntax.tree import Expression, Program, Range, Stochastic
 
 TRIAL, RATIO = "bugs2c.trial.", "bugs2c.ratio."  # Each is followed by the observed variable's name.

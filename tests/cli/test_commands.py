@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from bugs2c.cli import main
 from bugs2c.run import length
 
 
@@ -111,3 +112,16 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_stops_the_run(program, beetle
             process.kill()
             os.close(screen)
             os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("stage", "part"),
+    [("syntax", "Call(name: dpois"), ("model", "distribution: dpois"), ("kernels", "Kernel"), ("c", "b2c_program")],
+)
+def test_each_stage_can_be_dumped_in_a_size_that_grows_with_the_model(tmp_path, capsys, stage, part):
+    doublings = "".join(f"x{k + 1} <- x{k} * x{k} + 1\n" for k in range(25))
+    (tmp_path / "m.bug").write_text(f"model {{ x0 ~ dnorm(0, 1)\n{doublings} y ~ dpois(x25) }}")
+    assert main(["dump", stage, str(tmp_path / "m.bug")]) == 0
+    out = capsys.readouterr().out
+    assert part in out
+    assert len(out) < 500_000

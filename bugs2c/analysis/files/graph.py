@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bugs2c.analysis.structure import Relation, relations
 from bugs2c.errors import mistake
 from bugs2c.syntax import walk
+from bugs2c.syntax.relations import Relation, relations
 from bugs2c.syntax.tree import Loop, Program, Stochastic, Variable
 from bugs2c.writing import staged
 
