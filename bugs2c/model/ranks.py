@@ -43,6 +43,7 @@ class _Inference:
         self.requests: dict[str, set[tuple[_Need, int]]] = defaultdict(set)
         self.indices: list[str] = []
         self._open: set[str] = set()
+        self._followed: dict[str, int | None] = {}  # in one query, so that a name used twice is not followed twice
 
     def _bare(self, e: Expression) -> Symbol | None:
         is_bare = isinstance(e, Variable) and not e.subscripts and e.name not in self.indices
@@ -77,10 +78,13 @@ class _Inference:
             return max(
                 (entry.rank for entry in self.registry.distributions.get(statement.distribution.name, ())), default=0
             )
-        self._open.add(symbol.name)
-        found = 0 if symbol.definitions[0].within else self.rank(statement.value)
-        self._open.remove(symbol.name)
-        return found
+        if not self._open:
+            self._followed.clear()
+        if symbol.name not in self._followed:
+            self._open.add(symbol.name)
+            self._followed[symbol.name] = 0 if symbol.definitions[0].within else self.rank(statement.value)
+            self._open.remove(symbol.name)
+        return self._followed[symbol.name]
 
     def ask(self, e: Expression | None, rank: int, need: _Need) -> None:
         if isinstance(e, Range):

@@ -57,7 +57,7 @@ def test_a_mistake_gives_its_place_and_status_1(call, tmp_path, command):
     assert "absent.bug" in err
 
 
-@pytest.mark.parametrize("words", ["run", "walk m", "run m --chains 0", "run m --update tau=fast", "run m --dialect x"])
+@pytest.mark.parametrize("words", ["run", "walk m", "run m --chains 0", "run m --update tau", "run m --dialect x"])
 def test_a_wrong_call_gives_status_2(call, words):
     status, out, err = call(*words.split())
     assert (status, out) == (2, "")

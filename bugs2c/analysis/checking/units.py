@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from bugs2c.analysis.likelihood.graph import FactorGraph
 from bugs2c.analysis.likelihood.pointwise import NO_UNIT
-from bugs2c.analysis.structure import relations
 from bugs2c.data.values import number_text
 from bugs2c.draws.record import Rerun
 from bugs2c.errors import mistake
 from bugs2c.native.evaluator import Ints
+from bugs2c.syntax.relations import relations
 from bugs2c.syntax.tree import Variable
 
 
