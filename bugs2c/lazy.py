@@ -1,4 +1,4 @@
-"""Values that cannot be pickled, or are slow to make, stood for by the call that makes them."""
+"""A value that is made on first use, because it is slow to make or cannot be pickled."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar

@@ -1,4 +1,4 @@
-"""What the cache remembers of a model's text, so that running it again needs neither the parser nor the compiler."""
+"""Syntax trees kept in the cache, so that running a model again needs no parser."""
 
 import os
 import pickle

@@ -93,7 +93,7 @@ def build_library(name: str, code: str, toolchain: Toolchain, stored: Stored) ->
         except BuildError as error:
             kept = shutil.copy(build.source, cache_dir() / "failed.c")
             raise BuildError(f"{error}\nThe C is kept as {kept}.") from None
-        build.header.write_text(header, encoding="utf-8")  # Only now: it could have hidden a header of the runtime.
+        build.header.write_text(header, encoding="utf-8")  # After compiling: it might shadow a runtime header.
 
     key = cache.digest(toolchain, source, header, [path.parent.name for path in objects], *headers)
     build = Build(cache.entry(_KIND, key, fill), name)

@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 
 def digest(*parts: object) -> str:
     """A name for this content. Parts other than bytes count by their `repr`."""
-    total = hashlib.sha256(_CHECKSUMS.encode())  # Entries from before there were checksums keep other names.
+    total = hashlib.sha256(_CHECKSUMS.encode())  # Salted, since bugs2c 0.1 may share the cache and has no checksums.
     for part in parts:
         raw = part if isinstance(part, bytes) else repr(part).encode(errors="backslashreplace")
         total.update(b"%d:" % len(raw))

@@ -1,4 +1,4 @@
-"""Binding a model to data, now and again later: in another process, or for a fit that has let its tables go.
+"""Binding a model to data, and binding it again after a pickle or once a fit has freed the bound model.
 
 The caller may change an array after a run. A small one is therefore copied; a large one is only checked.
 """

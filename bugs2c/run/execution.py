@@ -38,5 +38,5 @@ class ExecutionOptions:
 
     @property
     def is_one_of_many(self) -> bool:
-        """Whether the fit is one of a study, whose fits cannot all keep their tables and chains."""
+        """Whether the run is one of `sample_many`, whose fits free their bound models and chains to save memory."""
         return not self.threads

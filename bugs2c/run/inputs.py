@@ -19,7 +19,7 @@ def is_left_out(data: Any) -> bool:
 class Inputs:
     """How a model's runs get their values, and what they use where the caller gives none."""
 
-    program: Callable[[], Program]  # The readers tell a file's lists apart by it. A library parses it on demand.
+    program: Callable[[], Program]  # The readers need it to tell data from initial values.
     own_data: Values = field(default_factory=dict)  # named or held by the model file
     own_inits: Sequence[Values] = ()
     missing: BugsError | None = None  # why the data that the model file names could not be read

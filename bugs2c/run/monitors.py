@@ -68,7 +68,7 @@ def default_monitor(variables: Sequence[Variable], data: Values, chains: int, dr
     No observed value is recorded, since results are shared more freely than data.
     """
     node_bytes = 8 * chains * (draws or TYPICAL_DRAWS)
-    room = MEMORY_CAP // node_bytes
+    capacity = MEMORY_CAP // node_bytes
     partly_given = {v.name for v in variables if (v.unknown or v.logical) and (v.observed or v.name in data)}
     sizes = {v.name: v.unknown + v.logical if v.name in partly_given else prod(v.shape) for v in variables}
     requests = {v.name: f"unobserved({v.name})" if v.name in partly_given else v.name for v in variables}
@@ -77,12 +77,12 @@ def default_monitor(variables: Sequence[Variable], data: Values, chains: int, dr
     huge = [name for name in top_level if sizes[name] > max(HUGE_CELLS, HUGE_BYTES // node_bytes)]
     scalars = [v.name for v in variables if v.logical and sizes[v.name] == 1]
     chosen = {*top_level, *scalars} - {*huge}
-    room -= sum(sizes[name] for name in chosen)
+    capacity -= sum(sizes[name] for name in chosen)
 
     others = [v for v in variables if v.unknown and v.name not in chosen and v.name not in huge]
     for variable in sorted(others, key=lambda v: sizes[v.name]):
-        room -= sizes[variable.name]
-        if room >= 0 or not variable.shape:
+        capacity -= sizes[variable.name]
+        if capacity >= 0 or not variable.shape:
             chosen.add(variable.name)
     if not any(v.unknown for v in variables) and not chosen:  # Nothing is random, so show what the model computes.
         chosen = {v.name for v in variables if not v.observed}

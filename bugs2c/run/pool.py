@@ -26,7 +26,7 @@ class ChainPool:
     def __init__(self, threads: int, *, progress: bool) -> None:
         self.chains: list[Chain] = []
         self.burnin = 0  # the iterations before the first draw, of the chain that took most
-        self.round_length = 1.0  # iterations that are worth asking for at once, yet little to lose
+        self.round_length = 1.0  # the iterations that take about _ROUND_SECONDS
         self._threads = ThreadPoolExecutor(threads, thread_name_prefix="bugs2c") if threads else None
         self._bar = ProgressBar() if progress else None
         self._baseline = 0
@@ -53,9 +53,8 @@ class ChainPool:
         """Make a chain for each chain number, from its initial values."""
         jobs = [partial(Chain, model, values, seed, number) for number, values in starts.items()]
         if self._threads:
-            for future in [
-                self._threads.submit(job) for job in jobs
-            ]:  # In order, so that threads never choose the error.
+            futures = [self._threads.submit(job) for job in jobs]
+            for future in futures:  # In order, so that the error reported never depends on timing.
                 while wait([future], WATCH_SECONDS).not_done:
                     self._show("starting", None)
                 self.chains.append(future.result())
@@ -72,7 +71,7 @@ class ChainPool:
         return [chain.save() for chain in self.chains]
 
     def snapshot(self) -> Callable[[], list[bytes]]:
-        """Gives the chains' states later, at no cost now."""
+        """A function that saves the chains when it is called, so that a fit which is never extended saves nothing."""
         chains = self.chains
         return lambda: [chain.save() for chain in chains]
 

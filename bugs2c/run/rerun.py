@@ -3,16 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from bugs2c.data import Values
 from bugs2c.data.values import Floats
 from bugs2c.draws.nodes import Nodes
 from bugs2c.native.handles import BoundModel, Monitor
-from bugs2c.run.pool import ChainPool
+from bugs2c.run.execution import ExecutionOptions
+from bugs2c.run.session import Session, Start
 from bugs2c.syntax.tree import Program
-
-_BLOCK_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -46,17 +43,9 @@ class Repeatable:
         return Nodes.of(monitor)
 
     def blocks(self, monitors: Sequence[str], iterations: range) -> Iterator[Floats]:
-        monitor = Monitor(self.model, monitors)
-        chains, width = len(self.starts), len(monitor.cells)
-        length = max(1, _BLOCK_BYTES // (8 * chains * width))
-        planned = iterations[-1] - self.iterations_before
-        # Each call's draws and thinning: one step to the first iteration, and then blocks of the rest.
-        calls = [(1, iterations[0] - self.iterations_before)]
-        calls += [(min(length, left), iterations.step) for left in range(len(iterations) - 1, 0, -length)]
-        with ChainPool(min(self.threads, chains), progress=self.progress) as pool:
-            pool.start(self.model, self.starts, self.seed)
-            pool.adapt(self.burnin)
-            for draws, thin in calls:
-                block = np.empty((chains, draws, width))
-                pool.draw(monitor, block, thin, planned)
-                yield block
+        starts = [Start(inits, self.seed) for inits in self.starts.values()]
+        first = iterations.start - self.iterations_before
+        with Session(self.bind, starts, ExecutionOptions(self.threads, self.progress), list(self.starts)) as session:
+            session.tune(self.burnin)
+            wanted = range(first, first + len(iterations) * iterations.step, iterations.step)
+            yield from session.blocks(Monitor(self.model, monitors), wanted)

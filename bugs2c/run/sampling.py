@@ -86,7 +86,7 @@ class Sampling:
             store.checkpoint(self.session.pool.states, always=True)
             ending = Ending.OUT_OF_TIME
         except KeyboardInterrupt:
-            if store.progress.kept:  # With none, a checkpoint could only be that of a run which this was to replace.
+            if store.progress.kept:  # Before the first draw, any checkpoint belongs to the run being overwritten.
                 store.fall_back()
             if not store.progress.kept:
                 raise
@@ -100,7 +100,7 @@ class Sampling:
         try:
             session.restore(states, now.iterations)
         except BugsError as error:
-            if now.is_repeatable or error.code != "bad_input":  # The chains' own library has refused them.
+            if now.is_repeatable or error.code != "bad_input":  # Only a rebuilt library has reason to refuse them.
                 raise
             cells, last = self.selection.monitor.cells[: len(self._labels.names)], self.store.draws[:, -1]
             session.restart(
@@ -122,15 +122,11 @@ class Sampling:
         return self.job.settings.burnin if cut is None else cut
 
     def _catch_up(self) -> None:
-        """Lead new chains to where the store's draws end. Predictions use random numbers, so each draw is repeated."""
-        now, monitor = self.store.progress, self.selection.monitor
-        if not now.kept:
+        """Run new chains from the seed up to the store's last draw, and check that they give it."""
+        if not (now := self.store.progress).kept:
             return
-        for draws, thin in now.stretches():
-            for left in range(draws, 0, -self._buffered_draws):
-                rows = self._buffer(min(left, self._buffered_draws))
-                self.session.draw(monitor, rows, thin, now.iterations)
-        if not np.array_equal(rows[:, -1, : len(self._labels.names)], self.store.draws[:, -1], equal_nan=True):
+        (last,) = self.session.blocks(self.selection.monitor, range(now.iterations, now.iterations + 1))
+        if not np.array_equal(last[:, 0, : len(self._labels.names)], self.store.draws[:, -1], equal_nan=True):
             cause = "running the chains again did not lead to this fit's last draws"
             raise mistake(cause, note="they were changed, or made with another processor or version of bugs2c")
 
@@ -214,7 +210,7 @@ class Sampling:
         return outcome
 
     def _extension(self, job: Job, ending: Ending) -> Extension:
-        """What `Fit.extend` calls. Without the chains' states, it leads new chains back to them."""
+        """What `Fit.extend` calls. Without the chains' states, it runs them again from the seed."""
         keeps_chains = ending in (Ending.FINISHED, Ending.OUT_OF_TIME) and not self.execution.is_one_of_many
         states = _LiveStates(self.session.pool.snapshot()) if keeps_chains else list
         return partial(_extend, job, self.store.progress, self.store.sums, states)

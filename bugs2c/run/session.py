@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -34,10 +35,18 @@ def derived_seed(seed: int, number: int) -> int:
 
 
 class Session:
-    """A run's chains. Use it in a `with` block, or close it: leaving early, by an error or Ctrl-C, stops them all."""
+    """A run's chains. Use it in a `with` block: leaving that early, by an error or Ctrl-C, stops them all."""
 
-    def __init__(self, model: Callable[[], BoundModel], starts: Sequence[Start], execution: ExecutionOptions) -> None:
+    def __init__(
+        self,
+        model: Callable[[], BoundModel],
+        starts: Sequence[Start],
+        execution: ExecutionOptions,
+        numbers: Sequence[int] = (),
+    ) -> None:
+        """`numbers` chooses each chain's random stream; left out, they count from 0."""
         self._model, self.starts, self._execution = model, list(starts), execution
+        self._numbers = numbers or range(len(starts))
         self.iterations = 0  # of each chain since burn-in
         self.is_started = self.is_tuned = False
         self.pool = self._new_pool()
@@ -68,11 +77,8 @@ class Session:
         if self.is_started:
             return
         try:
-            if len({start.seed for start in self.starts}) == 1:
-                self.pool.start(self._model(), dict(enumerate(s.inits for s in self.starts)), self.starts[0].seed)
-            else:
-                for number, start in enumerate(self.starts):
-                    self.pool.start(self._model(), {number: start.inits}, start.seed)
+            for seed, group in groupby(zip(self._numbers, self.starts, strict=True), lambda pair: pair[1].seed):
+                self.pool.start(self._model(), {number: start.inits for number, start in group}, seed)
         except BaseException:
             self.discard_chains()
             raise

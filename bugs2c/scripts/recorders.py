@@ -61,8 +61,8 @@ class Recorder:
             next_kept = -self.count % self.spacing
             self.kept.append(np.ascontiguousarray(block[:, next_kept :: self.spacing]))
         self.count += block.shape[1]
-        room = max(2 * _FEWEST_SAMPLED, _SAMPLE_VALUES // (len(block) * len(self.cells)))
-        while self.kind in _SAMPLED_KINDS and self.count > room * self.spacing:
+        capacity = max(2 * _FEWEST_SAMPLED, _SAMPLE_VALUES // (len(block) * len(self.cells)))
+        while self.kind in _SAMPLED_KINDS and self.count > capacity * self.spacing:
             self.kept, self.spacing = [self._draws()[:, ::2].copy()], 2 * self.spacing
 
     def _draws(self) -> Floats:

@@ -17,7 +17,7 @@ from bugs2c.scripts.run import Run
 from bugs2c.scripts.script_io import ScriptIO
 from bugs2c.syntax.tree import Dialect
 
-# A command takes the script, and then the script's arguments and options as text.
+# A command takes the script's state, and then its own arguments and options as text.
 Action = Callable[..., None]
 
 BUGS_SEED = 314159  # The BUGS programs repeat their draws unless given a seed.

@@ -1,7 +1,6 @@
 """A run's progress, and the store that keeps it in memory."""
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,13 +28,6 @@ class Progress(NamedTuple):
         halved_at = (*self.halved_at, self.iterations)
         return self._replace(thin=2 * self.thin, kept=(self.kept + 1) // 2, halved_at=halved_at)
 
-    def stretches(self) -> Iterator[tuple[int, int]]:
-        """How many draws were made at each thinning in turn, and that thinning."""
-        thin = self.thin >> len(self.halved_at)
-        for start, end in pairwise([0, *self.halved_at, self.iterations]):
-            yield (end - start) // thin, thin
-            thin *= 2
-
 
 def every_other(draws: Floats) -> Floats:
     return draws[:, (draws.shape[1] + 1) % 2 :: 2]  # The last draw stays.
@@ -56,8 +48,8 @@ class MemoryStore:
 
     def reserve(self, total: int) -> None:
         """Make room for so many draws per chain, or refuse."""
-        chains, room, nodes = self._array.shape
-        if total > room:
+        chains, capacity, nodes = self._array.shape
+        if total > capacity:
             longer = allocate_draws(chains, total, nodes)
             longer[:, : self.progress.kept] = self.draws
             self._array = longer
@@ -80,7 +72,7 @@ class MemoryStore:
         self._array, self.progress = every_other(self.draws), self.progress.halved()
 
     def checkpoint(self, states: Callable[[], list[bytes]], *, always: bool = False) -> None:
-        """Nothing in memory outlives the process."""
+        """Save the progress and the chains' states, if the store is on disk."""
 
     def fall_back(self) -> None:
-        """After an interruption, forget what could not be gone on from."""
+        """After an interruption, go back to the last checkpoint. Draws in memory need none."""

@@ -31,7 +31,7 @@ def fit(model):
 
 
 def test_a_replay_gives_unmonitored_nodes_at_the_very_same_draws(fit, monkeypatch):
-    monkeypatch.setattr("bugs2c.run.rerun._BLOCK_BYTES", 5000)
+    monkeypatch.setattr("bugs2c.run.session._BLOCK_VALUES", 600)
     for part in (fit, fit.select(start=fit.iterations[100], end=fit.iterations[4000], thin=7, chains=[4, 2])):
         np.testing.assert_array_equal(2 * part.replay("m")["m"], part["twice"])
 
@@ -45,7 +45,7 @@ def test_a_run_that_chose_its_length_and_thinned_itself_replays(model, monkeypat
 
 
 def test_dic_is_that_of_the_draws_by_observed_variable(fit, monkeypatch):
-    monkeypatch.setattr("bugs2c.run.rerun._BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("bugs2c.run.session._BLOCK_VALUES", 12_000)
     draws, dic = fit.replay("m", "p", "deviance"), fit.select().criteria().dic
     deviances = {
         "y": (lambda m: -2 * stats.norm.logpdf(Y, np.asarray(m)[..., None]).sum(axis=-1), draws["m"]),
