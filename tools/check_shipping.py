@@ -142,6 +142,12 @@ def cross(scratch):
         run("cmake", "-S", scratch, "-B", scratch / system, *settings)
         run("cmake", "--build", scratch / system, "--parallel", 2)
         print(f"{target}: compiled {next((scratch / system).glob(f'*.{library}')).name}", flush=True)
+    compiler = shlex.join([sys.executable, "-m", "ziglang", "cc", "-g0", "-target", "aarch64-macos"])
+    command = [Path(sys.executable).with_name("bugs2c"), "build", BEETLES, "--portable", "-o", scratch / "own"]
+    library = run(*command, env=os.environ | {"CC": compiler}).splitlines()[0]
+    if not Path(library).read_bytes().startswith(b"\xcf\xfa\xed\xfe"):
+        sys.exit("the package's own commands gave no Mach-O library")
+    print("aarch64-macos: also compiled by the package's own commands")
 
 
 def install(scratch):

@@ -113,7 +113,7 @@ def resume(
 ) -> Status:
     """Finish the run that was writing to DIR, or extend it."""
     fit = bugs2c.resume(folder, draws, threads=threads, time_limit=time_limit, dialect=dialect)
-    is_written = fit.record.was_only_read and (folder / "summary.csv").exists()  # Its criteria could not be made again.
+    is_written = fit.record.was_only_read and (folder / "summary.csv").exists()
     return _conclude(fit, None if is_written else folder, [], **flags)
 
 
@@ -121,13 +121,16 @@ def _conclude(
     fit: "Fit", output: Path | None, unsaid: Sequence[str], no_report: bool, criteria: bool, verbose: bool
 ) -> Status:
     """Print and write the results. `unsaid` is what the command needs added, to be repeated exactly."""
+    from bugs2c.analysis.files.folder import save_results
     from bugs2c.storage.destination import CRITERIA_FILE, REPORT_FILE
 
     click.echo(_account(fit, verbose), err=True)
     summary = fit.summary()
     try:
-        if output:
+        if output and fit.has_model:
             fit.save(output, overwrite=True)  # Whatever it holds by now is of this run.
+        elif output:  # The criteria of its earlier draws could not be made again.
+            save_results(fit, summary, fit.moments, None, output, spared=CRITERIA_FILE)
     finally:  # A full disk must not cost the table, nor a closed pipe the files.
         click.echo(summary)
     if fit.moments is not None and not output:

@@ -92,9 +92,7 @@ def sample_many(
         stack.callback(bar.close)
         stack.callback(study.cancel)
         stack.callback(lambda: [future.cancel() for _, future in sent])
-        with ThreadPoolExecutor(
-            1
-        ) as submitter:  # Ctrl-C in mid-submission could leave the pool's lock held.
+        with ThreadPoolExecutor(1) as submitter:  # Ctrl-C in mid-submission could leave the pool's lock held.
             submitter.submit(sent.extend, ((batch, _submit(executor, study, batch)) for batch in batches)).result()
         for batch, future in sent:
             try:

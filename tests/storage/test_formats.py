@@ -85,6 +85,7 @@ def test_a_folder_of_format_1_goes_on_with_new_chains_from_its_last_draws(specim
     assert later["mu"].std() == pytest.approx(SD, rel=0.06)
     assert later.moments["theta[3]"]["mean"] == pytest.approx((6 + MEAN) / 2, abs=0.08)
     assert main(["resume", "folder", "--draws", "4001"]) == 0
+    assert Path("folder/criteria.json").exists()
 
 
 def test_a_scripts_saved_run_of_format_1_opens_whole_and_goes_on(specimens, restarts, capsys):

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from bugs2c.analysis.checking.criteria import Criteria
 
 
-def save_results(fit: Draws, summary: Table, moments: Table | None, criteria: "Criteria | None", folder: Path) -> None:
+def save_results(
+    fit: Draws, summary: Table, moments: Table | None, criteria: "Criteria | None", folder: Path, spared: str = ""
+) -> None:
     with staged(folder) as scratch:
         coda.write_index(scratch / "CODAindex.txt", fit.names, len(fit.iterations))
         for number, draws in enumerate(fit.draws, 1):
@@ -24,4 +26,5 @@ def save_results(fit: Draws, summary: Table, moments: Table | None, criteria: "C
         if criteria is not None:
             criteria.write(scratch / CRITERIA_FILE)
         for path in results_in(folder):  # An earlier run may have had more chains.
-            path.unlink()
+            if path.name != spared:
+                path.unlink()
