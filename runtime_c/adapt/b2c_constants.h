@@ -48,8 +48,9 @@ enum {
 #define B2C_WINDOW_WORK (300 * B2C_MILLISECOND) /* a window this dear is the last, however poorly it mixed */
 #define B2C_CLEAR_CORRELATION 0.15              /* beyond noise: a smaller one at a long lag would overstate the time */
 #define B2C_CLEAR_GAIN 1.5 /* by which a mixture must beat its best part: two estimates of a time can differ so much */
-#define B2C_FLOOR 0.04     /* of the work, for each move that is tuned: it covers corners that no window met */
-#define B2C_STIFF_RATE 0.003 /* of divergences, at which the baseline's floor is raised to... */
-#define B2C_STIFF_FLOOR 0.3  /* ...this, since only sweeps enter and leave the corner where they occur */
+#define B2C_GAIN_OF_A_FIT 4.0 /* the most that more windows are likely to gain, once one is long enough to judge */
+#define B2C_FLOOR 0.04        /* of the work, for each move that is tuned: it covers corners that no window met */
+#define B2C_STIFF_RATE 0.003  /* of divergences, at which the baseline's floor is raised to... */
+#define B2C_STIFF_FLOOR 0.3   /* ...this, since only sweeps enter and leave the corner where they occur */
 
 #endif

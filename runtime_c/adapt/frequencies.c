@@ -5,6 +5,12 @@
 #include "adapt/b2c_adapt.h"
 #include "target/marginal/b2c_marginal.h"
 
+/* A lower confidence bound. */
+static double least_variance(const b2c_variogram *feature, int length) {
+    const double time = b2c_autocorrelation_time(feature, feature->variance, length);
+    return feature->variance / (2 * exp(B2C_NOISE_MARGIN * sqrt(2 * time / length)));
+}
+
 /* By trial and feature. A window that was stuck understates a variance, so the others' can raise it. */
 static double *find_rates(const b2c_context *context, const b2c_trial *trials, int count, int features) {
     double *rates = B2C_NEW(context->scratch, double, count *features);
@@ -12,11 +18,11 @@ static double *find_rates(const b2c_context *context, const b2c_trial *trials, i
     for (int t = 0; t < count; t++) has_insisted |= b2c_is_insisted_on(context->model, &trials[t]);
     for (int f = 0; f < features; f++) {
         double largest = 0;
-        for (int t = 0; t < count; t++) largest = fmax(largest, trials[t].features[f].variance);
+        for (int t = 0; t < count; t++)
+            largest = fmax(largest, least_variance(&trials[t].features[f], trials[t].length));
         for (int t = 0; t < count; t++) {
             const b2c_variogram *feature = &trials[t].features[f];
-            const double time =
-                b2c_autocorrelation_time(feature, fmax(feature->variance, largest / 2), trials[t].length);
+            const double time = b2c_autocorrelation_time(feature, fmax(feature->variance, largest), trials[t].length);
             if (!has_insisted || b2c_is_insisted_on(context->model, &trials[t]))
                 rates[t * features + f] = 1 / (trials[t].work * b2c_cautious_time(time, trials[t].length));
         }

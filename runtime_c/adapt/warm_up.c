@@ -83,12 +83,14 @@ static void run_alone(warm_up *w, b2c_trial *trial) {
     trial->is_stiff = (double)(each->info.divergences - divergences) > B2C_STIFF_RATE * trial->length;
 }
 
-/* Longer windows give a better fit while they are cheap, though a few coordinates are soon fitted well enough. */
-static int is_long_enough(const b2c_trial *trial, double time) {
+/* While they are cheap, longer windows show slow excursions and give a better fit; though a few coordinates are soon
+ * fitted well enough. */
+static int is_long_enough(const warm_up *w, const b2c_trial *trial, double time) {
     const b2c_target_plan *target = trial->fits_target ? trial->scheduled->move->target : NULL;
-    const double cheap = target ? fmin(2 * B2C_MILLISECOND / trial->work, B2C_SHORTEST_TRIAL / 2 * target->size) : 0;
-    return trial->length >=
-           fmax(fmax(B2C_SHORTEST_TRIAL, B2C_TRIAL_TIMES * time), target ? fmax(cheap, 2 * target->shared_count) : 0);
+    const int size = target ? target->size : w->context->model->watched.count;
+    const double cheap = fmin(2 * B2C_MILLISECOND / trial->work, B2C_SHORTEST_TRIAL / 2 * size);
+    return trial->length >= fmax(fmax(B2C_SHORTEST_TRIAL, B2C_TRIAL_TIMES * time), cheap) &&
+           (!target || trial->length >= 2 * target->shared_count);
 }
 
 static int is_at_limit(const b2c_trial *trial) {
@@ -110,23 +112,31 @@ static int advance(warm_up *w, b2c_trial *trial) {
     run_alone(w, trial);
     const b2c_adaptation result = adapt(w, each);
     const double time = b2c_measure_mixing(trial, &w->window, w->context->model->watched.count);
-    const int is_known = !result.is_unsettled && !w->window.is_climbing && is_long_enough(trial, time);
+    const int is_known = !result.is_unsettled && !w->window.is_climbing && is_long_enough(w, trial, time);
     adapt_the_rest(w);
     trial->is_finished = is_known || (is_at_limit(trial) && !w->window.is_climbing) ||
                          trial->windows >= B2C_MOST_WINDOWS || w->left < trial->length;
-    if (trial->is_finished || !trial->fits_target) trial->cost = trial->work * b2c_cautious_time(time, trial->length);
-    if (is_known && trial->fits_target) fit_target(w, trial);
+    if (trial->is_finished || !trial->fits_target)
+        trial->cost = trial->work * b2c_cautious_time(time, trial->length);
+    else if (trial->length >= B2C_SHORTEST_TRIAL)
+        trial->cost = trial->work * time / B2C_GAIN_OF_A_FIT;
+    if (is_known && trial->fits_target && !each->move->target->non_centred.count) fit_target(w, trial);
     return result.share > 0;
 }
 
-/* The move that could yet be the cheapest, or NULL if none could beat one that is finished. A fit is never broken off. */
+static int is_fitted(const warm_up *w, const b2c_target_plan *target) {
+    for (const b2c_trial *trial = w->trials; trial != w->trials + w->trial_count; trial++)
+        if (trial->fits_target && trial->scheduled->move->target == target) return trial->is_finished;
+    return 0;
+}
+
+/* The move that could yet be the cheapest, or NULL if none could beat one that is finished. */
 static b2c_trial *most_promising(const warm_up *w) {
     const b2c_model *model = w->context->model;
     b2c_trial *best = NULL;
     for (b2c_trial *trial = w->trials; trial != w->trials + w->trial_count; trial++) {
         const b2c_move *move = trial->scheduled->move;
-        if (trial->fits_target && !trial->is_finished) return trial;
-        if (move->needs_fitted_target && !b2c_target_of(move, w->context)->is_fitted) continue;
+        if (move->needs_fitted_target && !is_fitted(w, move->target)) continue;
         const int preference = best ? b2c_is_insisted_on(model, trial) - b2c_is_insisted_on(model, best) : 1;
         if (preference > 0 || (!preference && trial->cost < best->cost)) best = trial;
     }
@@ -158,7 +168,11 @@ static void tune(warm_up *w, b2c_arena *arena) {
         for (w->trial_count--; trial != w->trials + w->trial_count; trial++) *trial = trial[1];
     }
     for (int t = 0; t < w->trial_count; t++)
-        if (w->trials[t].windows) w->trials[tried++] = w->trials[t];
+        if (w->trials[t].is_finished || (w->trials[t].windows && !w->trials[t].fits_target))
+            w->trials[tried++] = w->trials[t];
+        else if (w->trials[t].windows)
+            snprintf(w->trials[t].scheduled->reason, sizeof w->trials->scheduled->reason,
+                     "another move did far better");
     stop_competing(w->schedule);
     b2c_mix_moves(w->schedule, w->trials, tried);
     b2c_set_auxiliary_frequencies(w->schedule, w->shares, w->schedule->work);

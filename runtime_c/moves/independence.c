@@ -9,7 +9,7 @@ enum {
     STICKIEST = 10, /* the longest autocorrelation time at which it is still to be trusted */
     TAIL = 20       /* one state in so many, those where it sticks longest, decides the tail's effective size */
 };
-static const double DEGREES_OF_FREEDOM[] = {8, 40};
+static const double DEGREES_OF_FREEDOM[] = {8, 24};
 
 typedef struct {
     b2c_target *target;
