@@ -9,7 +9,6 @@ SUITE is a folder with problems.py and models/, such as benchmarks/race.
 """
 
 import argparse
-import re
 import sys
 import time
 from pathlib import Path
@@ -95,8 +94,7 @@ def own_scaling(suite: str, name: str, factor: str) -> None:
     while seconds < 0.2 or draws < 20:
         rows = np.empty((1 + draws // 2, len(monitor.cells)))
         seconds, draws = seconds + timed(chain.draw, monitor, rows, 1)[1], draws + len(rows)
-    gliding = re.match(r"block: gradient moves .* about (\d+) to a move", "".join(chain.report()[:1]))
-    tell(steps=int(gliding[1]) if gliding else 1)
+    tell(steps=round(max([1, *(move.steps for move in chain.diagnostics().moves if not move.reason)])))
     tell(bind=bind, start=start, burnin=burnin, iteration=seconds / draws, megabytes=megabytes)
 
 

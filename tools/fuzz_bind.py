@@ -88,7 +88,7 @@ def trial(number, models):
         stage = "refused as a monitor"
         monitor = Monitor(bound, monitors)
         chain.draw(monitor, np.empty((3, len(monitor.cells))), 1)
-        chain.report()
+        chain.diagnostics()
     except bugs2c.BugsError as error:
         assert "error: " in str(error), error
         return stage
