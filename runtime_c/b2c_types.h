@@ -112,6 +112,11 @@ typedef struct {
 
 typedef struct b2c_evaluator b2c_evaluator; /* it belongs to one thread at a time */
 
+/* The density that a move such as HMC sees. All are 0 for a move that works on the cells themselves. */
+typedef struct {
+    int coordinates, non_centred, marginalised, crosses_kinks;
+} b2c_target_shape;
+
 /* One fact of how a bound model is sampled. Its `key`, unlike its other words, is for programs and never changes. */
 typedef struct {
     const char *key, *move;
@@ -121,6 +126,9 @@ typedef struct {
     int64_t count;        /* of its sites or rows */
     int is_update;        /* it is a single-site update of the sweep */
     int is_declined;
+    const char *form; /* a key too, or NULL. Of an update: simplex, matrix, total, vector, dense, quadratic or log.
+                       * Of marginalised cells: sum or integral */
+    b2c_target_shape target;
 } b2c_plan_entry;
 
 /* What one move has done since burn-in. A setting that it does not have is 0. */
@@ -133,6 +141,7 @@ typedef struct {
     double work;          /* in additions */
     int64_t attempts, divergences;
     double acceptance, step_size, steps, degrees_of_freedom;
+    b2c_target_shape target;
 } b2c_move_statistics;
 
 /* Each kind but the first is a reason to doubt that the draws have converged. */

@@ -12,6 +12,15 @@ _LONGEST_LINE = 512
 _NOTE = 0  # B2C_NOTE; every other kind of remark is a doubt
 
 
+class TargetShape(NamedTuple):
+    """See `b2c_target_shape`."""
+
+    coordinates: int = 0
+    non_centred: int = 0
+    marginalised: int = 0
+    crosses_kinks: bool = False
+
+
 class PlanEntry(NamedTuple):
     """See `b2c_plan_entry`."""
 
@@ -23,6 +32,8 @@ class PlanEntry(NamedTuple):
     sites: int
     is_update: bool
     is_declined: bool
+    form: str
+    target: TargetShape
 
 
 class MoveStatistics(NamedTuple):
@@ -39,6 +50,7 @@ class MoveStatistics(NamedTuple):
     step_size: float
     steps: float
     description: str  # all of the above, for people
+    target: TargetShape
 
 
 @dataclass(frozen=True)
@@ -58,11 +70,14 @@ def _texts(library: Library, *pointers: Any) -> list[str]:
     return [library.text(pointer) if pointer else "" for pointer in pointers]
 
 
+def _shape(target: Any) -> TargetShape:
+    return TargetShape(target.coordinates, target.non_centred, target.marginalised, bool(target.crosses_kinks))
+
+
 def _plan_entry(library: Library, entry: Any) -> PlanEntry:
-    key, move, reason, variable = _texts(library, entry.key, entry.move, entry.reason, entry.variable)
-    return PlanEntry(
-        key, move, reason, variable, entry.line, entry.count, bool(entry.is_update), bool(entry.is_declined)
-    )
+    key, move, reason, variable, form = _texts(library, entry.key, entry.move, entry.reason, entry.variable, entry.form)
+    flags = bool(entry.is_update), bool(entry.is_declined)
+    return PlanEntry(key, move, reason, variable, entry.line, entry.count, *flags, form, _shape(entry.target))
 
 
 def plan_of(library: Library, model: Any) -> list[PlanEntry]:
@@ -76,7 +91,7 @@ def _statistics(library: Library, move: Any) -> MoveStatistics:
     library.functions.describe_move(move, line, _LONGEST_LINE)
     key, variable, reason, description = _texts(library, move.key, move.variable, move.reason, line)
     counts = move.frequency, move.work, move.attempts, move.divergences, move.acceptance, move.step_size, move.steps
-    return MoveStatistics(key, variable, reason, *counts, description)
+    return MoveStatistics(key, variable, reason, *counts, description, _shape(move.target))
 
 
 def diagnostics_of(library: Library, chain: Any) -> ChainDiagnostics:

@@ -43,6 +43,8 @@ b2c_status b2c_make_chain(void (*job)(b2c_chain *chain, const void *context), co
 void b2c_watch_iteration(b2c_chain *chain);
 void b2c_find_doubts(b2c_chain *chain, b2c_findings *findings);
 
-void b2c_write_explanation(b2c_model *model); /* explain.c: of the plan, which it first completes */
+/* explain.c */
+void b2c_write_explanation(b2c_model *model); /* of the plan, which it first completes */
+b2c_target_shape b2c_shape_of_target(const b2c_model *model, const b2c_move *move);
 
 #endif

@@ -1,11 +1,29 @@
 /* The plan as data, and in words: how each unknown is updated, and why. */
 #include "bind/b2c_messages.h"
 #include "chain/b2c_chain.h"
+#include "target/marginal/b2c_marginal.h"
 
 enum { LONGEST_REASON = 200, LONGEST_LINE = 512 };
 
 static const char *update_name(const b2c_colour *colour) {
     return colour->update->name_for ? colour->update->name_for(&colour->kind) : colour->update->name;
+}
+
+static const char *form_of(const b2c_colour *colour) {
+    const b2c_kind *kind = &colour->kind;
+    if (kind->constraint)
+        return kind->constraint == B2C_SIMPLEX ? "simplex" : kind->constraint == B2C_SYMMETRIC ? "matrix" : "total";
+    if (kind->size > 1) return "vector";
+    if (b2c_takes_turns(colour)) return "dense";
+    return colour->update->input == B2C_GRADIENTS ? "quadratic" : kind->is_on_log_scale ? "log" : NULL;
+}
+
+b2c_target_shape b2c_shape_of_target(const b2c_model *model, const b2c_move *move) {
+    const b2c_target_plan *target = move->target;
+    if (!target) return (b2c_target_shape){0};
+    return (b2c_target_shape){target->size, target->non_centred.count,
+                              target->options & B2C_MARGINALISES ? model->marginal->cells.count : 0,
+                              (target->options & B2C_CROSSES_KINKS) != 0};
 }
 
 static const char *reason_for(b2c_model *model, const b2c_colour *colour) {
@@ -47,8 +65,11 @@ static void list_statement(b2c_model *model, int s, const b2c_ints *colours) {
     add_entry(model, s, barren);
     for (int k = 0; k < colours->count;) {
         const b2c_colour *first = &model->colours.at[colours->at[k]];
-        b2c_plan_entry swept = {
-            .key = first->update->word, .move = update_name(first), .reason = reason_for(model, first), .is_update = 1};
+        b2c_plan_entry swept = {.key = first->update->word,
+                                .move = update_name(first),
+                                .reason = reason_for(model, first),
+                                .is_update = 1,
+                                .form = form_of(first)};
         for (; k < colours->count && is_explained_alike(first, &model->colours.at[colours->at[k]]); k++)
             swept.count += model->colours.at[colours->at[k]].count;
         add_entry(model, s, swept);
@@ -57,7 +78,8 @@ static void list_statement(b2c_model *model, int s, const b2c_ints *colours) {
                       (b2c_plan_entry){.key = "marginalised",
                                        .move = "marginalised",
                                        .reason = first->sites->marginalised_as,
-                                       .count = swept.count});
+                                       .count = swept.count,
+                                       .form = first->kind.is_discrete ? "sum" : "integral"});
         if (first->sites->not_marginalised_since)
             add_entry(model, s,
                       (b2c_plan_entry){.key = "marginalised",
@@ -96,7 +118,10 @@ void b2c_write_explanation(b2c_model *model) {
     if (!model->unknowns.count) return;
     b2c_say(text, "burn-in mixes these moves by what each gains for its work:\n");
     for (const b2c_move *move = model->moves.at; move != model->moves.at + model->moves.count; move++) {
-        const b2c_plan_entry entry = {.key = move->type->key, .move = move->type->name, .reason = move->scope};
+        const b2c_plan_entry entry = {.key = move->type->key,
+                                      .move = move->type->name,
+                                      .reason = move->scope,
+                                      .target = b2c_shape_of_target(model, move)};
         B2C_PUSH(&model->arena, model->plan) = entry;
         say_entry(text, &entry);
     }

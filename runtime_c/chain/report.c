@@ -41,7 +41,8 @@ static void add_moves(b2c_chain *chain, b2c_findings *findings) {
             .work = each->info.work,
             .attempts = each->info.attempts,
             .divergences = each->info.divergences,
-            .acceptance = each->info.attempts ? each->info.accepted / (double)each->info.attempts : 0};
+            .acceptance = each->info.attempts ? each->info.accepted / (double)each->info.attempts : 0,
+            .target = b2c_shape_of_target(chain->context.model, each->move)};
         if (frequency && each->move->type->describe) each->move->type->describe(each->state, &chain->context, findings);
     }
 }

@@ -14,6 +14,7 @@ from bugs2c.data import document_from_text
 from bugs2c.native import builder
 from bugs2c.native.toolchain import find_toolchain
 from bugs2c.resources import RUNTIME
+from tests.facts import ran
 
 NA = np.nan
 X = np.random.default_rng(3).normal(size=60).round(2)
@@ -30,13 +31,14 @@ def seen(*shape, missing=()):
 class Case(NamedTuple):
     code: str
     data: dict
-    shows: list[str]  # phrases that the plan and the chain's report must have, in a good share of the fits
+    shows: list[str]  # facts that must hold in a good share of the fits
     updates: str | None = None
     quick: int = 0  # simulations among the default tests
 
     def least_share(self, found):
         """Of the fits in which each intended update ran."""
-        return min(sum(phrase in report for report in found.reports) for phrase in self.shows) / found.simulations
+        facts = [ran(report.moves, report.plan) for report in found.reports]
+        return min(sum(fact in each for each in facts) for fact in self.shows) / found.simulations
 
     def scratch_build(self):
         """Past the cache of models, which must never hold a planted error under a real model's name."""
@@ -51,7 +53,6 @@ class Case(NamedTuple):
         return bugs2c.calibrate(model, self.data, simulations, seed=1, **options)
 
 
-GLIDES, JUMPS, SWEEPS = "block: gradient moves", "independence proposals from a t", "each iteration is one sweep"
 REGRESSION = """for (i in 1:N) { y[i] ~ dpois(exp(a + b * x[i])) }  a ~ dnorm(0, 2)  b ~ dlogis(0, 4)"""
 SCALES = """for (j in 1:10) { s[j] ~ dlnorm(0, 2)  u[j] ~ dt(0, 1, 5)  y[j] ~ dlogis(u[j], s[j]) }"""
 SURVIVAL = """for (i in 1:6) { t[i] ~ dweib(v, exp(a + b * x[i])) C(limit[i], ) }
@@ -77,7 +78,7 @@ SWEEP_CASES = {
     "conjugate normal and gamma, missing data": Case(
         "for (i in 1:4) { y[i] ~ dnorm(a + b * x[i], tau) }  a ~ dnorm(1, 1)  b ~ dnorm(0, 2)  tau ~ dgamma(2, 2)",
         {"y": seen(4, missing=[2]), "x": X[:4]},
-        ["conjugate normal", "conjugate gamma", "drawn forward"],
+        ["a conjugate", "tau conjugate", "y forward"],
         "gibbs",
         quick=300,
     ),
@@ -85,237 +86,233 @@ SWEEP_CASES = {
         """for (i in 1:12) { y[i] ~ dbern(p)  n[i] ~ dpois(2 * rate[g[i]]) }  k ~ dnegbin(p, 2)  p ~ dbeta(2, 2)
            for (j in 1:3) { rate[j] ~ dgamma(1, beta) }  beta ~ dgamma(5, 2)""",
         {"y": seen(12), "n": seen(12), "k": 1, "g": np.arange(12) % 3 + 1},
-        ["conjugate beta", "3 by conjugate gamma"],
+        ["p conjugate", "3 rate conjugate"],
         "gibbs",
     ),
     "conjugate in a power of the cell": Case(
         """for (i in 1:3) { y[i] ~ dnorm(0, pow(s, -2))  t[i] ~ dexp(1 / m)  z[i] ~ dnorm(0, r * r) }
            s ~ dunif(0.2, 3)  m ~ dpar(3, 1)  r ~ dweib(2, 1)""",
         {"y": seen(3), "t": seen(3), "z": seen(3)},
-        ["conjugate gamma"],
+        ["s conjugate", "m conjugate", "r conjugate"],
         "gibbs",
     ),
     "conjugate under truncated priors": Case(
         """for (i in 1:3) { y[i] ~ dnorm(mu, tau) }  r ~ dbin(p, 6)
            mu ~ dnorm(0, 1) T(0.5, 2)  tau ~ dgamma(2, 2) T(0.7, )  p ~ dbeta(2, 2) T(, 0.6)""",
         {"y": seen(3), "r": 1},
-        ["conjugate normal", "conjugate gamma", "conjugate beta"],
+        ["mu conjugate", "tau conjugate", "p conjugate"],
         "gibbs",
     ),
     "conjugate with censored cells": Case(
         """for (i in 1:5) { y[i] ~ dnorm(mu, tau) I(low[i], high[i]) }  mu ~ dnorm(0, 1)  tau ~ dgamma(3, 3)""",
         {"y": seen(5, missing=[0, 1, 2]), "low": [1, -99, 0, -99, -99], "high": [99, 0, 0.5, 99, 99]},
-        ["3 by conjugate normal", "conjugate gamma"],
+        ["3 y conjugate", "tau conjugate"],
         "gibbs",
     ),
     "slice on sufficient statistics": Case(
         "for (i in 1:3) { y[i] ~ dnorm(0, pow(s, -2))  z[i] ~ dnorm(m, 1) }  s ~ dexp(1)  m ~ dgamma(2, 2)",
         {"y": seen(3), "z": seen(3)},
-        ["slice, on sufficient statistics"],
+        ["s conjugate", "m conjugate"],
         "gibbs",
     ),
     "quadratic through stored nodes": Case(
-        RECURSION, {"y": seen(6)}, ["its log full conditional is quadratic", "by slice"], "gibbs", quick=300
+        RECURSION, {"y": seen(6)}, ["b conjugate quadratic", "r slice"], "gibbs", quick=300
     ),
     "a chain in two colours": Case(
         """h[1] ~ dnorm(0, 1)  for (t in 2:12) { h[t] ~ dnorm(h[t - 1], 4) }
            for (t in 1:12) { y[t] ~ dnorm(h[t], 1) }  rough <- inprod(h[2:12] - h[1:11], h[2:12] - h[1:11])""",
         {"y": seen(12, missing=[3])},
-        ["11 by conjugate normal"],
+        ["11 h conjugate"],
         "gibbs",
     ),
     "observed series with gaps": Case(
         "for (t in 2:8) { y[t] ~ dnorm(r * y[t - 1], tau) }  r ~ dnorm(0.5, 9)  tau ~ dgamma(3, 3)",
         {"y": seen(8, missing=[2, 3, 5])},
-        ["3 by conjugate normal"],
+        ["3 y conjugate"],
         "gibbs",
     ),
     "multivariate normal and Wishart, partly observed": Case(
         """for (i in 1:4) { y[i, 1:3] ~ dmnorm(mu[], P[,]) }
            mu[1:3] ~ dmnorm(m[], R[,])  P[1:3, 1:3] ~ dwish(R[,], 6)""",
         {"y": seen(4, 3, missing=[1, 9, 10]), "m": [0, 1, 2], "R": [[2, 1, 0], [1, 2, 0.5], [0, 0.5, 3]]},
-        ["conjugate multivariate normal", "conjugate Wishart"],
+        ["mu conjugate vector", "P conjugate matrix"],
         "gibbs",
         quick=200,
     ),
     "Dirichlet and enumeration": Case(
         MIXTURE + "  c[1:3] ~ dmulti(w[], 4)",
         {"y": seen(8), "c": [2, 1, 1]},
-        ["conjugate Dirichlet", "8 by enumeration"],
+        ["w conjugate simplex", "8 z enumeration"],
         "gibbs",
         quick=200,
     ),
     "enumeration of many categories": Case(
         "k ~ dcat(w[])  y ~ dnorm(x[k], 2)  n ~ dbin(0.4, 9)  r ~ dbin(0.5, n)",
         {"w": 1 + np.arange(60) % 4, "x": X, "y": 1, "r": 1},
-        ["by enumeration"],
+        ["k enumeration", "n enumeration"],
         "gibbs",
     ),
     "adaptive rejection, merged rows": Case(
-        REGRESSION, {"N": 60, "y": seen(60), "x": np.sign(X)}, ["adaptive rejection"], "gibbs", quick=200
+        REGRESSION, {"N": 60, "y": seen(60), "x": np.sign(X)}, ["a ars"], "gibbs", quick=200
     ),
     "adaptive rejection between bounds": Case(
         "for (i in 1:3) { y[i] ~ dbern(ilogit(a * i)) }  a ~ dnorm(0, 1) T(-0.5, 2)",
         {"y": seen(3)},
-        ["adaptive rejection"],
+        ["a ars"],
         "a=ars",
     ),
-    "Metropolis": Case(
-        SCALES, {"y": seen(10)}, ["Metropolis, log-normal", "Metropolis, normal", "u: Metropolis"], "gibbs", quick=200
-    ),
+    "Metropolis": Case(SCALES, {"y": seen(10)}, ["s metropolis log", "u metropolis"], "gibbs", quick=200),
     "Metropolis between bounds": Case(
         "for (j in 1:10) { p[j] ~ dbeta(a, 2)  y[j] ~ dlogis(3 * p[j], 3) }  a ~ dunif(0.7, 4)",
         {"y": seen(10)},
-        ["p: Metropolis"],
+        ["p metropolis"],
         "gibbs",
     ),
-    "slice, with censoring": Case(
-        SURVIVAL, SURVIVAL_DATA, ["by slice:", "slice, on the log scale"], "gibbs", quick=200
-    ),
-    "slice, with truncated observations": Case(TRUNCATED, {"y": seen(5), "n": seen(5)}, ["by slice"], "gibbs"),
+    "slice, with censoring": Case(SURVIVAL, SURVIVAL_DATA, ["a slice", "v slice log"], "gibbs", quick=200),
+    "slice, with truncated observations": Case(TRUNCATED, {"y": seen(5), "n": seen(5)}, ["mu slice"], "gibbs"),
     "counts truncated at zero": Case(
         "for (i in 1:4) { n[i] ~ dpois(m) T(1, )  k[i] ~ dnegbin(p, 2) T(1, ) }  m ~ dgamma(3, 2)  p ~ dbeta(4, 4)",
         {"n": seen(4, missing=[0]), "k": seen(4)},
-        ["by slice"],
+        ["m slice", "p slice"],
         "gibbs",
     ),
     "slice of counts": Case(
         "for (i in 1:3) { N[i] ~ dpois(rate)  y[i] ~ dbin(p, N[i]) }  rate ~ dgamma(8, 0.2)  p ~ dbeta(8, 8)",
         {"y": seen(3)},
-        ["3 by slice"],
+        ["3 N slice"],
         "gibbs",
     ),
     "slice of a simplex and a precision matrix": Case(
         """w[1:3] ~ ddirch(c(1, 2, 3))  for (k in 1:3) { y[k] ~ dnorm(w[k], 20) }
            P[1:2, 1:2] ~ dwish(R[,], 4)  z ~ dnorm(P[1, 2], P[1, 1])""",
         {"y": seen(3), "z": 1, "R": [[2, 1], [1, 3]]},
-        ["two cells at a time"],
+        ["w slice simplex", "P slice matrix"],
         "gibbs",
     ),
     "observed sums": Case(
         """for (k in 1:3) { n[k] ~ dpois(k * rate) }  total ~ dsum(n[1], n[2], n[3])  rate ~ dgamma(3, 2)
            a ~ dnorm(0, 1)  b ~ dgamma(2, 1)  s ~ dsum(a, b)""",
         {"total": 3, "s": 1},
-        ["two cells at a time"],
+        ["n slice total", "a slice total"],
         "gibbs",
     ),
     "unknown multinomial counts": Case(
         "n[1:3] ~ dmulti(c(1, 2, 3), 9)  for (k in 1:3) { y[k] ~ dpois(n[k] + 0.5) }",
         {"y": seen(3)},
-        ["two cells at a time"],
+        ["n slice total"],
         "gibbs",
     ),
     "intervals and rounding": Case(
         """for (i in 1:4) { t[i] ~ dgamma(2, rate)  k[i] ~ dinterval(t[i], c(1, 2)) }  rate ~ dgamma(4, 3)
            u ~ dnorm(rate, 1)  r ~ dround(u, 0)""",
         {"k": seen(4), "r": 1},
-        [SWEEPS],
+        ["sweep"],
         "gibbs",
     ),
-    "a spatial field, swept": Case(FIELD, MAP, [SWEEPS], "gibbs"),
-    "random effects, swept": Case(SCHOOLS, SCHOOLS_DATA, [SWEEPS], "gibbs"),
+    "a spatial field, swept": Case(FIELD, MAP, ["sweep"], "gibbs"),
+    "random effects, swept": Case(SCHOOLS, SCHOOLS_DATA, ["sweep"], "gibbs"),
 }
 
-BLOCK_CASES = {
-    "gliding on every scale": Case(
+TARGET_CASES = {
+    "HMC on every scale": Case(
         """a ~ dgamma(2, 2)  p ~ dbeta(1.5, 3)  c ~ dnorm(0, 1) T(, 0.5)  u ~ dunif(-2, 1)  w[1:3] ~ ddirch(c(1, 2, 3))
            for (k in 1:3) { y[k] ~ dlogis(c + u * w[k] + p * k, a) }""",
         {"y": seen(3)},
-        [GLIDES],
+        ["hmc"],
         "a=gradient",
         quick=150,
     ),
-    "jumping, merged rows": Case(
-        REGRESSION, {"N": 40, "y": seen(40, missing=[3]), "x": np.sign(X[:40]) + 1}, [JUMPS], quick=150
+    "independence Metropolis, merged rows": Case(
+        REGRESSION, {"N": 40, "y": seen(40, missing=[3]), "x": np.sign(X[:40]) + 1}, ["independence"], quick=150
     ),
-    "jumping on bounded scales": Case(
+    "independence Metropolis on bounded scales": Case(
         """for (i in 1:12) { y[i] ~ dgamma(shape, rate)  r[i] ~ dbin(pow(p, shape), 3) }
            shape ~ dgamma(4, 2)  rate ~ dlnorm(0, 2)  p ~ dbeta(3, 2)""",
         {"y": seen(12), "r": seen(12)},
-        [JUMPS],
+        ["independence"],
     ),
     "links in the tails": Case(
         """for (i in 1:8) { y[i] ~ dbern(p[i])  probit(p[i]) <- a + b * x[i]  r[i] ~ dbin(q[i], 3)
            cloglog(q[i]) <- a - b * x[i] }  a ~ dnorm(0, 0.3)  b ~ dnorm(0, 0.3)""",
         {"y": seen(8), "r": seen(8), "x": X[:8]},
-        [GLIDES],
+        ["hmc"],
     ),
-    "gliding with censoring": Case(SURVIVAL, SURVIVAL_DATA, [GLIDES], "a=gradient"),
-    "gliding with truncation": Case(
+    "HMC with censoring": Case(SURVIVAL, SURVIVAL_DATA, ["hmc"], "a=gradient"),
+    "HMC with truncation": Case(
         """for (i in 1:4) { y[i] ~ dnorm(mu, tau) T(0, )  t[i] ~ dexp(tau) T(0.2, 2) }
            mu ~ dnorm(0, 1)  tau ~ dgamma(4, 4)""",
         {"y": seen(4), "t": seen(4)},
-        [GLIDES],
+        ["hmc"],
         "mu=gradient",
     ),
-    "gliding through a recursion": Case(RECURSION, {"y": seen(6)}, [GLIDES], "a=gradient"),
-    "centring": Case(SCHOOLS, SCHOOLS_DATA, ["6 of them non-centred", GLIDES], "m=gradient", quick=150),
-    "centring of t effects, through a mean": Case(
+    "HMC through a recursion": Case(RECURSION, {"y": seen(6)}, ["hmc"], "a=gradient"),
+    "non-centring": Case(SCHOOLS, SCHOOLS_DATA, ["hmc 6 non-centred"], "m=gradient", quick=150),
+    "non-centring of t effects, through a mean": Case(
         """for (j in 1:6) { c[j] ~ dt(0, tau, 5)  e[j] <- c[j] - mean(c[]) }  e[7] <- 0
            for (j in 1:7) { r[j] ~ dbin(ilogit(a + e[j]), 10) }  a ~ dlogis(0, 1)  tau ~ dgamma(3, 2)""",
         {"r": seen(7, missing=[2])},
-        ["6 of them non-centred", GLIDES],
+        ["hmc 6 non-centred"],
         "a=gradient",
     ),
-    "centring of a series": Case(SERIES, {"y": seen(10)}, ["9 of them non-centred", GLIDES], "phi=gradient"),
+    "non-centring of a series": Case(SERIES, {"y": seen(10)}, ["hmc 9 non-centred"], "phi=gradient"),
     "a metric that is not dense": Case(
         """for (j in 1:40) { u[j] ~ dnorm(m, tau)  y[j] ~ dpois(exp(u[j] + b * x[j])) }
            m ~ dnorm(0, 2)  b ~ dnorm(0, 4)  tau ~ dgamma(4, 2)""",
         {"y": seen(40), "x": X[:40]},
-        ["40 of them non-centred", GLIDES],
+        ["hmc 40 non-centred"],
         "m=gradient",
     ),
-    "labels summed out": Case(
-        MIXTURE, {"y": seen(8, missing=[0])}, ["7 discrete cells summed out", GLIDES], "tau=gradient", quick=150
+    "labels marginalised": Case(
+        MIXTURE, {"y": seen(8, missing=[0])}, ["hmc 7 marginalised"], "tau=gradient", quick=150
     ),
-    "occupancy summed out, merged rows": Case(
+    "occupancy marginalised, merged rows": Case(
         """for (i in 1:16) { z[i] ~ dbern(psi)  for (j in 1:2) { y[i, j] ~ dbern(z[i] * p) } }
            psi ~ dbeta(2, 2)  p ~ dbeta(2, 2)""",
         {"y": seen(16, 2, missing=[5])},
-        ["discrete cells summed out", GLIDES],
+        ["hmc marginalised"],
     ),
-    "capture histories summed out": Case(
+    "capture histories marginalised": Case(
         """for (i in 1:8) { z[i, 1] <- 1
              for (t in 2:4) { z[i, t] ~ dbern(phi * z[i, t - 1])  y[i, t] ~ dbern(z[i, t] * ilogit(a + b * t)) } }
            phi ~ dbeta(4, 2)  a ~ dnorm(0, 1)  b ~ dnorm(0, 9)""",
         {"y": seen(8, 4, missing=[6])},
-        ["24 discrete cells summed out", GLIDES],
+        ["hmc 24 marginalised"],
         "a=gradient",
     ),
-    "counts summed out, past the summed range": Case(
+    "Poisson counts as a series": Case(
         """for (i in 1:3) { N[i] ~ dpois(rate)  for (j in 1:2) { y[i, j] ~ dbin(p, N[i]) } }
            rate ~ dgamma(25, 0.6)  p ~ dbeta(10, 20)""",
         {"y": seen(3, 2)},
-        ["discrete cells summed out", GLIDES],
+        ["hmc marginalised"],
     ),
-    "carrying a change point": Case(
+    "Laplace proposals for a change point": Case(
         """for (i in 1:14) { y[i] ~ dnorm(a + b * step(i - k) * (i - k) / 5, tau)  flat[i] <- 1 }
            k ~ dcat(flat[3:12])  a ~ dnorm(0, 1)  b ~ dnorm(0, 0.5)  tau ~ dgamma(3, 3)""",
         {"y": seen(14)},
-        ["carry the coefficients"],
+        ["laplace"],
     ),
-    "carrying an indicator, far from linear": Case(
+    "Laplace proposals for an indicator, far from linear": Case(
         """for (i in 1:12) { y[i] ~ dpois(exp(a + g * (1.5 + b * x[i]))) }
            g ~ dbern(0.4)  a ~ dnorm(0.5, 1)  b ~ dt(0, 4, 8)""",
         {"y": seen(12), "x": np.tanh(X[:12]) + 0.5},
-        ["carry the coefficients"],
+        ["laplace"],
         quick=100,
     ),
-    "carrying an indicator that the sweep cannot move": Case(
+    "Laplace proposals for an indicator that the sweep cannot move": Case(
         """for (i in 1:12) { y[i] ~ dnorm(a + g * (3 + b * x[i]), 2) }
            g ~ dbern(0.5)  a ~ dnorm(0, 0.1)  b ~ dnorm(0, 4)""",
         {"y": seen(12), "x": X[:12]},
-        ["carry the coefficients"],
+        ["laplace"],
     ),
     "matrix functions": Case(
         """S[1, 1] <- s[1]  S[2, 2] <- s[2]  S[1, 2] <- rho * sqrt(prod(s))  S[2, 1] <- S[1, 2]
            for (k in 1:2) { s[k] ~ dgamma(4, 4)  b[k] ~ dnorm(0, 1) }  rho ~ dunif(-0.9, 0.9)  m <- A %*% b
            for (i in 1:4) { y[i, ] ~ dmnorm(m, inverse(S)) }""",
         {"y": seen(4, 2, missing=[3]), "A": [[1, 0.2], [0.1, 1]]},
-        [GLIDES],
+        ["hmc"],
         "rho=gradient",
     ),
-    "a spatial field": Case(FIELD, MAP, ["non-centred", GLIDES], "a=gradient"),
+    "a spatial field": Case(FIELD, MAP, ["hmc non-centred"], "a=gradient"),
 }
 
 COMPOSED_CASES = {
@@ -324,44 +321,162 @@ COMPOSED_CASES = {
            for (t in 1:10) { y[t] ~ dnorm(gap * z[t] + 0.5 * step(edge), 1) }
            stay ~ dbeta(4, 2)  gap ~ dnorm(2, 2)  edge ~ dnorm(0, 1)""",
         {"y": seen(10, missing=[4])},
-        ["discrete cells summed out", GLIDES, "by slice"],
+        ["hmc marginalised", "edge slice"],
         "gap=gradient",
     ),
     "bounds that move": Case(
         """a ~ dnorm(0, 1)  b ~ dnorm(0, 1) T(a, )  top ~ dgamma(6, 2)  s ~ dunif(0.3, 0.5 + top)
            for (i in 1:4) { y[i] ~ dunif(0, top)  z[i] ~ dnorm(b + c * x[i], pow(s, -2)) }  c ~ dnorm(a, 1)""",
         {"y": seen(4), "z": seen(4), "x": X[:4]},
-        [GLIDES],
+        ["hmc"],
         "c=gradient",
     ),
-    "vector effects beside a Wishart draw": Case(
+    "Cholesky coordinates, under vector effects": Case(
         """for (j in 1:4) { b[j, 1:2] ~ dmnorm(m[], P[,])  for (t in 1:2) { y[j, t] ~ dbin(ilogit(b[j, t]), 6) } }
            for (k in 1:2) { m[k] ~ dnorm(0, 1) }  P[1:2, 1:2] ~ dwish(R[,], 6)""",
         {"y": seen(4, 2), "R": [[4, 1], [1, 4]]},
-        ["conjugate Wishart", GLIDES],
+        ["hmc 13 coordinates"],
         "m=gradient",
     ),
-    "centring, summing, truncation, censoring, missing data and merged rows": Case(
+    "non-centring, marginalising, truncation, censoring, missing data and merged rows": Case(
         """for (j in 1:3) { u[j] ~ dnorm(m, tau)  n[j] ~ dpois(exp(u[j])) T(1, 6)
              t[j] ~ dexp(exp(u[j])) C(limit[j], )
              for (i in 1:5) { z[j, i] ~ dbern(psi)  y[j, i] ~ dbin(z[j, i] * ilogit(u[j] + b * x[j]), 2) } }
            x[2] ~ dnorm(m, 1)  m ~ dnorm(0, 2)  b ~ dnorm(0, 1)  tau ~ dgamma(4, 2)  psi ~ dbeta(3, 2) T(0.2, )""",
         {"n": seen(3), "t": [1, NA, 1], "limit": [0, 1, 0], "y": seen(3, 5, missing=[7]), "x": [-1, NA, 1]},
-        ["non-centred", "discrete cells summed out", GLIDES],
+        ["hmc non-centred", "hmc marginalised"],
         "m=gradient",
         quick=100,
     ),
-    "leaps between modes": Case(
+    "long steps between modes": Case(
         """y ~ dnorm(a * a, 4)  a ~ dt(1, 0.1, 30)  z ~ dnorm(pow(log(s), 2), 4)  s ~ dlnorm(0.5, 0.3)""",
         {"y": 1, "z": 1},
-        ["several modes were met"],
+        ["long_step"],
     ),
-    "random effects, left to choose": Case(SCHOOLS, SCHOOLS_DATA, ["non-centred"]),
-    "a mixture, left to choose": Case(MIXTURE, {"y": seen(8)}, ["summed out"]),
-    "survival, left to choose": Case(SURVIVAL, SURVIVAL_DATA, ["[block]"]),
+    "random effects, left to choose": Case(SCHOOLS, SCHOOLS_DATA, ["sweep"]),
+    "a mixture, left to choose": Case(MIXTURE, {"y": seen(8)}, ["z marginalised"]),
+    "survival, left to choose": Case(SURVIVAL, SURVIVAL_DATA, ["sweep"]),
 }
 
-CASES = SWEEP_CASES | BLOCK_CASES | COMPOSED_CASES
+ABUNDANCE = "for (i in 1:3) { N[i] ~ %s  for (j in 1:2) { y[i, j] ~ dbin(p, N[i]) } }  p ~ dbeta(6, 6)  "
+MARGINS = """for (i in 1:2) { n[i, 1:3] ~ dmulti(p[i, ], 8)  p[i, 1:3] ~ ddirch(c(i, 2, 3))  y[i] ~ dpois(n[i, 1] + 0.5) }  """
+
+CLOSED_FORM_CASES = {
+    "negative binomial counts as a series": Case(
+        ABUNDANCE % "dnegbin(q, r)" + "q ~ dbeta(4, 40)  r ~ dgamma(6, 2)",
+        {"y": seen(3, 2)},
+        ["hmc 3 marginalised"],
+        "p=gradient",
+        quick=100,
+    ),
+    "binomial counts as a series": Case(
+        ABUNDANCE % "dbin(q, 9)" + "q ~ dbeta(3, 2)", {"y": seen(3, 2)}, ["hmc 3 marginalised"], "p=gradient"
+    ),
+    "counts in the hundreds as a series": Case(
+        ABUNDANCE % "dpois(rate)" + "rate ~ dgamma(9, 0.02)", {"y": seen(3, 2)}, ["hmc 3 marginalised"], "p=gradient"
+    ),
+    "counts that straddle the summed range": Case(
+        "for (i in 1:3) { N[i] ~ dpois(rate)  y[i] ~ dpois(0.1 * N[i] + a) }  rate ~ dgamma(6, 0.15)  a ~ dgamma(2, 2)",
+        {"y": seen(3)},
+        ["hmc 3 marginalised"],
+        "a=gradient",
+    ),
+    "beta and gamma effects integrated out": Case(
+        """for (j in 1:4) { g[j] ~ dgamma(a, c)  k[j] ~ dpois(exp(d * x[j]) * g[j])  p[j] ~ dbeta(e, b)  r[j] ~ dbin(p[j], 6) }
+           a ~ dgamma(4, 2)  b ~ dgamma(6, 3)  c ~ dgamma(4, 4)  d ~ dnorm(0, 4)  e ~ dgamma(4, 2)""",
+        {"k": seen(4), "r": seen(4), "x": X[:4]},
+        ["hmc 8 marginalised", "g marginalised integral", "p marginalised integral"],
+        "a=gradient",
+        quick=100,
+    ),
+    "gamma precisions integrated out": Case(
+        """for (j in 1:5) { w[j] ~ dgamma(nu, nu)  y[j] ~ dnorm(m, w[j] * tau) }
+           nu ~ dunif(1, 5)  m ~ dnorm(0, 1)  tau ~ dgamma(3, 3)""",
+        {"y": seen(5)},
+        ["hmc 5 marginalised"],
+        "m=gradient",
+    ),
+    "a joint draw of a hidden Markov chain": Case(
+        """z[1] ~ dcat(Q[1, ])  for (t in 2:12) { z[t] ~ dcat(Q[z[t - 1], ]) }
+           for (t in 1:12) { y[t] ~ dnorm(z[t], 0.7) }  changes <- sum(z[2:12] != z[1:11])""",
+        {"y": seen(12), "Q": [[0.9, 0.1, 0], [0, 0.95, 0.05], [0.05, 0, 0.95]]},
+        ["joint_draw"],
+        quick=100,
+    ),
+    "Cholesky coordinates, with no conjugate draw": Case(
+        "P[1:3, 1:3] ~ dwish(R[,], 5)  z ~ dnorm(P[1, 3], P[2, 2])  y[1:3] ~ dmt(m[], P[,], 6)",
+        {"y": seen(3), "z": 1, "m": [0, 0, 0], "R": [[4, 1, 0], [1, 4, -2], [0, -2, 5]]},
+        ["hmc 6 coordinates"],
+        "P=gradient",
+        quick=100,
+    ),
+    "HMC across kinks and steps": Case(
+        """for (i in 1:8) { y[i] ~ dnorm(a + ifelse(x[i] > k, b * (x[i] - k), 0) + ifelse(c > 0, c + 0.5, 0), 4) }
+           k ~ dnorm(0, 2)  a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  c ~ dnorm(0, 1)""",
+        {"y": seen(8), "x": X[:8]},
+        ["hmc kinks"],
+        "k=gradient",
+        quick=100,
+    ),
+}
+
+CROSSING_CASES = {
+    "sign flips of a factor, with unequal mass": Case(
+        """for (i in 1:5) { f[i] ~ dnorm(0, 1)  for (j in 1:2) { y[i, j] ~ dnorm(l[j] * f[i], 16) } }
+           for (j in 1:2) { l[j] ~ dnorm(0.6, 1) }""",
+        {"y": seen(5, 2)},
+        ["symmetry", "hmc"],
+        "l=gradient",
+        quick=100,
+    ),
+    "label swaps, with unequal mass": Case(
+        """for (i in 1:10) { z[i] ~ dcat(w[])  y[i] ~ dnorm(mu[z[i]], tau[z[i]]) }  w[1:2] ~ ddirch(c(3, 5))
+           for (k in 1:2) { mu[k] ~ dnorm(k, 0.2)  tau[k] ~ dgamma(8, k) }""",
+        {"y": seen(10)},
+        ["symmetry", "hmc marginalised"],
+        "mu=gradient",
+    ),
+    "label swaps between unequal bounds": Case(
+        """for (i in 1:8) { z[i] ~ dcat(c(1, 1))  y[i] ~ dnorm(mu[z[i]] + e[z[i]], pow(s[z[i]], -2)) }
+           for (k in 1:2) { mu[k] ~ dnorm(0, 0.2) T(k - 3, )  s[k] ~ dunif(0.1, 0.4 * k)  e[k] ~ dnorm(0, 9) I(, k / 5) }""",
+        {"y": seen(8)},
+        ["symmetry"],
+        "mu=gradient",
+    ),
+    "jumps between modes of unequal width": Case(
+        """y ~ dnorm(pow(log(a) + b, 2), 25)  z ~ dnorm(log(a) - b, 25)  a ~ dgamma(1.5, 0.5)  b ~ dnorm(0.3, 0.5)
+           s ~ dunif(0, 1)  v ~ dnorm(s, exp(1.5 * b + 4))""",
+        {"y": 1, "z": 1, "v": 1},
+        ["mode_jump"],
+        quick=100,
+    ),
+    "jumps between modes, beside a simplex and a matrix": Case(
+        """y ~ dnorm(pow(log(a) + b, 2), 25)  z ~ dnorm(log(a) - b, 25)  a ~ dgamma(1.5, 0.5)  b ~ dnorm(0.3, 0.5)
+           w[1:3] ~ ddirch(c(2, 2, 2))  u ~ dnorm(3 * w[1] + b, 4)  whole <- w[1] + w[2] - 0.5 * w[3]
+           P[1:2, 1:2] ~ dwish(R[,], 4)  v[1:2] ~ dmnorm(w[1:2], P[,])""",
+        {"y": 1, "z": 1, "u": 1, "v": [1, 1], "R": [[2, 1], [1, 3]]},
+        ["mode_jump"],
+    ),
+    "a table with fixed margins": Case(
+        MARGINS + "for (k in 1:3) { total[k] ~ dsum(n[1, k], n[2, k]) }",
+        {"y": seen(2), "total": [5, 5, 6]},
+        ["lattice"],
+        "gibbs",
+        quick=100,
+    ),
+    "a sum of whole vectors": Case(
+        MARGINS + "total[1:3] ~ dsum(n[1, ], n[2, ])", {"y": seen(2), "total": [5, 5, 6]}, ["lattice"]
+    ),
+    "a continuous table with fixed margins": Case(
+        """for (i in 1:2) { for (k in 1:3) { x[i, k] ~ dgamma(i + k, rate) }  row[i] ~ dsum(x[i, 1], x[i, 2], x[i, 3]) }
+           for (k in 1:2) { column[k] ~ dsum(x[1, k], x[2, k]) }  rate ~ dgamma(4, 4)""",
+        {"row": [6, 9], "column": [4, 5]},
+        ["lattice"],
+        "gibbs",
+    ),
+}
+
+CASES = SWEEP_CASES | TARGET_CASES | COMPOSED_CASES | CLOSED_FORM_CASES | CROSSING_CASES
 
 
 @pytest.fixture(scope="session")

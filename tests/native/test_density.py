@@ -68,6 +68,24 @@ def test_an_optimiser_finds_the_maximum_likelihood_of_the_beetles(beetles_file):
     assert density.natural(found.x)["beta"] == pytest.approx(34.27 / (1 + 2.912**2 * 1e-3), abs=0.05)
 
 
+def test_a_wishart_unknown_has_cholesky_coordinates():
+    scale, v = np.array([[2, 0.5, 0], [0.5, 1, 0.2], [0, 0.2, 3]]), RANDOM.normal(size=(4, 3))
+    code = "model { P[1:3, 1:3] ~ dwish(R[,], 5)  for (i in 1:4) { v[i, 1:3] ~ dmnorm(zero[], P[,]) } }"
+    density = bugs2c.compile(code=code).log_density({"R": scale, "v": v, "zero": np.zeros(3)})
+    posterior, gaps = stats.wishart(5 + 4, np.linalg.inv(scale + v.T @ v)), []
+
+    def slopes(function, point):
+        return np.array([(function(point + step) - function(point - step)) / 2e-5 for step in 1e-5 * np.eye(6)])
+
+    for point in 0.5 * RANDOM.normal(size=(3, 6)):
+        matrix = density.natural(point)["P"]
+        jacobian = slopes(lambda at: density.natural(at)["P"][np.tril_indices(3)], point)
+        gaps.append(density(point) - posterior.logpdf(matrix) - np.linalg.slogdet(jacobian)[1])
+        np.testing.assert_allclose(density.with_gradient(point)[1], slopes(density, point), atol=1e-5)
+        np.testing.assert_allclose(density.point({"P": matrix}), point)
+    assert np.ptp(gaps) < 1e-7
+
+
 @pytest.mark.parametrize(
     ("statements", "cause"),
     [

@@ -7,6 +7,7 @@ import pytest
 
 import bugs2c
 from bugs2c.native.handles import Chain, Monitor
+from tests.facts import ran
 
 NOISE = np.random.default_rng(1).normal(size=60)
 GROUPS = """model {
@@ -22,12 +23,12 @@ OCCUPANCY = """model {
     for (i in 1:60) { z[i] ~ dbern(ilogit(mu));  y[i] ~ dbin(s * z[i], 3) }
     mu ~ dnorm(0, 1);  s ~ dunif(0, 1);  next <- sum(z[])
 }"""
-# The model, its data, the choice of updates, and what the chain's report must then mention.
+# The model, its data, the choice of updates, and a fact of the chain.
 KINDS = {
-    "sweeping": (GROUPS, COUNTS, "gibbs", ""),
-    "gradient": (GROUPS, COUNTS, "mu=gradient", "gradient"),
+    "sweeping": (GROUPS, COUNTS, "gibbs", "sweep"),
+    "gradient": (GROUPS, COUNTS, "mu=gradient", "hmc non-centred"),
     "independence": (REGRESSION, {"x": NOISE + 3, "y": NOISE + NOISE[::-1] > 0}, None, "independence"),
-    "summed": (OCCUPANCY, {"y": (NOISE > 0.6) * 1 + (NOISE > 1.3)}, "mu=gradient", "gradient"),
+    "marginalised": (OCCUPANCY, {"y": (NOISE > 0.6) * 1 + (NOISE > 1.3)}, "mu=gradient", "hmc marginalised"),
 }
 
 
@@ -49,16 +50,15 @@ def moved_chain(run):
     return chain
 
 
-def test_a_chain_restored_in_another_process_gives_the_unbroken_draws(tmp_path):
+def test_a_chain_restored_in_another_process_gives_the_unbroken_draws(root, tmp_path):
     expected = {}
-    for kind, (*_, phrase) in KINDS.items():
+    for kind, (*_, fact) in KINDS.items():
         run = bound(kind)
         chain = moved_chain(run)
         (tmp_path / kind).write_bytes(chain.save())
         expected[kind] = draws(chain, run.model)
-        assert phrase in "\n".join(chain.report())
-        assert ("summed" in run.model.explain()) == (kind == "summed")
-    subprocess.run([sys.executable, __file__, tmp_path], check=True)
+        assert fact in ran(chain.diagnostics().moves)
+    subprocess.run([sys.executable, "-m", "tests.native.test_saving", tmp_path], check=True, cwd=root)
     for kind in KINDS:
         np.testing.assert_array_equal(np.load(tmp_path / f"{kind}.npy"), expected[kind])
 
@@ -72,7 +72,7 @@ def test_a_chain_saved_before_burn_in_and_saved_again_goes_on_alike(kind):
     copy.adapt(None)
     copy = Chain.restore(run.model, copy.save())
     np.testing.assert_array_equal(draws(copy, run.model), draws(chain, run.model))
-    assert (copy.iterations(), copy.report()) == (chain.iterations(), chain.report())
+    assert (copy.iterations(), copy.diagnostics().moves) == (chain.iterations(), chain.diagnostics().moves)
 
 
 def test_bytes_that_are_damaged_or_for_something_else_are_refused():

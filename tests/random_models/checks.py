@@ -31,7 +31,7 @@ class Subject:
         library = build_library("random", code, find_toolchain(), Stored(model.code)).library
         self.compiled, self.probes = bugs2c.load(library), ctypes.CDLL(str(library))
         self.probes.joint.restype = self.probes.move_colour.restype = ctypes.c_double
-        self.probes.gradient_error.restype = ctypes.c_double
+        self.probes.log_kernel.restype = self.probes.target_error.restype = ctypes.c_double
         self.bound = self.compiled.prepare(self.data, []).model
         self.monitor = Monitor(self.bound, [*(model.spelling[name] for name in model.shapes), "deviance"])
         chain = Chain(self.bound, {}, 1, 0)
@@ -96,7 +96,7 @@ class Subject:
         return offset in [at for _, at in Monitor(self.bound, [f"deviance({self.model.spelling[name]})"]).cells]
 
     def forcing_gradient(self):
-        """The choice of updates that makes a chain use the block, if there is one."""
+        """The choice of updates that makes a chain use HMC, if it has a target."""
         for name in self.model.truth:
             updates = f"{self.model.spelling[name]}=gradient"
             try:
@@ -117,8 +117,10 @@ def check_densities(subject):
         joints.append(subject.probe("joint", chain))
     rows, changes = [chain.read(subject.monitor) for chain in chains], []
     joint, deviance = subject.densities(rows)
+    kernels = [subject.probe("log_kernel", chain) for chain in chains]
     assert np.isfinite(joint).all(), "a chain is in an impossible state"
     assert_close(np.diff(joints), np.diff(joint), err_msg="the joint density")
+    assert_close(np.diff(kernels), np.diff(joint), err_msg="the joint density less constants")
     assert_close(np.array(rows)[:, -1], deviance, err_msg="the deviance")
 
     saved, moved = chains[0].save(), []
@@ -135,7 +137,7 @@ def check_densities(subject):
 
 
 def check_log_density(subject):
-    """The density that optimisers get: its gradient against differences, and its value unless cells are summed out."""
+    """The density that optimisers get: its gradient against differences, and its value unless cells are marginalised."""
     try:
         density = subject.compiled.log_density(subject.data, jacobian=False)
     except bugs2c.BugsError as error:
@@ -161,11 +163,13 @@ def check_log_density(subject):
 def check_tuned_gradient(subject, bound):
     chain = Chain(bound, {}, 3, 0)
     chain.adapt(None)
-    errors = []
-    for _ in range(3):  # a kink can spoil one
-        chain.draw(Monitor(bound, []), np.empty((5, 0)), 1)
-        errors.append(subject.probe("gradient_error", chain))
-    assert not np.nanmin([*errors, np.inf]) > 1e-3 or np.isnan(errors).all(), f"the tuned gradient is off by {errors}"
+    for target in range(subject.probe("target_count", chain)):
+        errors = []
+        for _ in range(3):  # a kink can spoil one
+            chain.draw(Monitor(bound, []), np.empty((5, 0)), 1)
+            errors.append(subject.probe("target_error", chain, target))
+        errors = [error for error in errors if error != -1]
+        assert not errors or any(error < 1e-3 for error in errors), f"the gradient of a target is off by {errors}"
 
 
 def check_forward_draws(subject):
@@ -215,7 +219,7 @@ def check_posteriors(subject, updates, uses_jags):
         return found and np.array([found.get(cell, found.get(cell.partition("[")[0])) for cell in cells])
 
     samplers = {"the default plan": partial(ours, None)}
-    samplers |= {"the block": partial(ours, updates)} if updates else {}
+    samplers |= {"HMC": partial(ours, updates)} if updates else {}
     samplers |= {"JAGS": theirs} if uses_jags and shutil.which("jags") else {}
     if not cells:
         return []

@@ -7,9 +7,10 @@ import pytest
 from scipy import stats
 
 import bugs2c
+from tests.facts import planned
 
 
-def test_twins_are_merged_only_where_they_are_equal(assert_moments):
+def test_common_subexpressions_are_merged_only_where_they_are_equal(assert_moments):
     code = """model {
       for (i in 1:60) { w[i, 1] <- pow(q, power[i])  w[i, 2] <- 1 - w[i, 1]  y[i] ~ dcat(w[i, ]) }  q ~ dunif(0, 1)
     }"""
@@ -23,10 +24,10 @@ def test_twins_are_merged_only_where_they_are_equal(assert_moments):
 
 
 @pytest.mark.parametrize("updates", [None, "gibbs"])
-def test_a_crowd_of_effects(updates, assert_moments):
+def test_a_dense_group_of_effects(updates, assert_moments):
     code = "model { for (i in 1:220) { e[i] ~ dnorm(0, 1)  y[i] ~ dnorm(m + e[i] - mean(e[]), 2) }  m ~ dnorm(0, 1) }"
     data, model = {"y": np.random.default_rng(3).normal(1, 1.2, 220)}, bugs2c.compile(code=code)
-    assert "take turns" in model.explain(data)
+    assert "e conjugate dense" in planned(model.prepare(data, []).model.plan())
     design = np.column_stack([np.ones(220), np.eye(220) - 1 / 220])
     covariance = np.linalg.inv(np.eye(221) + 2 * design.T @ design)
     mean = covariance @ design.T @ (2 * data["y"])
@@ -35,7 +36,7 @@ def test_a_crowd_of_effects(updates, assert_moments):
         assert_moments(fit[node], mean[k], covariance[k, k])
 
 
-def test_a_crowd_under_a_random_index(assert_moments):
+def test_a_dense_group_under_a_random_index(assert_moments):
     code = """model {
       for (i in 1:400) { z[i] ~ dcat(ones[])  y[i] ~ dnorm(e[z[i]], 1) }  for (k in 1:200) { e[k] ~ dnorm(0, 1) }
     }"""

@@ -7,6 +7,7 @@ import pytest
 from scipy import special, stats
 
 import bugs2c
+from tests.facts import planned
 
 Y, SUCCESSES = np.array([1.2, -0.4, 2.5, 0.9, 1.7]), np.array([1, 0, 1, 1, 0, 1, 1])
 COUNTS = np.array([3, 0, 5, 2])
@@ -40,23 +41,23 @@ def bernoulli(p):
     return stats.bernoulli.logpmf(SUCCESSES, p).sum(axis=-1)
 
 
-# node: (a grid over its support, its log posterior at a column of values, words of its explanation)
+# node: (a grid over its support, its log posterior at a column of values, its update's key and form)
 POSTERIORS = {
-    "mu": (REAL, lambda x: normal(x, 1, 0.25) + normal(Y, 2 * x - 1, 3), "conjugate normal"),
-    "capped": (REAL[REAL < 0.8], lambda x: normal(x, 0, 1) + normal(Y, x, 1), "conjugate normal"),
+    "mu": (REAL, lambda x: normal(x, 1, 0.25) + normal(Y, 2 * x - 1, 3), "conjugate"),
+    "capped": (REAL[REAL < 0.8], lambda x: normal(x, 0, 1) + normal(Y, x, 1), "conjugate"),
     "rate": (
         POSITIVE,
         lambda x: (np.log(x) - x)[:, 0] + stats.poisson.logpmf(COUNTS, x * np.arange(1, 5)).sum(axis=1),
-        "conjugate gamma",
+        "conjugate",
     ),
-    "p": (POSITIVE[POSITIVE < 1], lambda x: stats.beta.logpdf(x[:, 0], 2, 3) + bernoulli(x), "conjugate beta"),
-    "sigma": (POSITIVE[POSITIVE < 3], lambda x: normal(Y, 1, x**-2), "conjugate gamma"),
-    "spread": (POSITIVE, lambda x: -x[:, 0] + normal(Y, 1, x**-2), "sufficient statistics"),
+    "p": (POSITIVE[POSITIVE < 1], lambda x: stats.beta.logpdf(x[:, 0], 2, 3) + bernoulli(x), "conjugate"),
+    "sigma": (POSITIVE[POSITIVE < 3], lambda x: normal(Y, 1, x**-2), "conjugate"),
+    "spread": (POSITIVE, lambda x: -x[:, 0] + normal(Y, 1, x**-2), "conjugate"),
     "slope": (REAL, lambda x: normal(x, 0, 0.5) + bernoulli(special.expit(x * np.arange(1, 8) / 3)), "slice"),
     "shape": (
         POSITIVE[POSITIVE > 0.01],
         lambda x: (2 * np.log(x) - x)[:, 0] + stats.weibull_min.logpdf(abs(Y), x, scale=2 ** (1 / x)).sum(axis=1),
-        "slice, on the log scale",
+        "slice log",
     ),
     "centre": (REAL, lambda x: normal(x, 0, 0.1) + stats.t.logpdf(Y, 2, x, 0.5).sum(axis=1), "slice"),
     "size": (
@@ -69,7 +70,7 @@ POSTERIORS = {
         lambda x: (stats.poisson.logpmf(x, 60) + stats.binom.logpmf(40, x, 0.5))[:, 0],
         "slice",
     ),
-    "drift": (REAL, lambda x: normal(x, 0, 1) + normal(Y, x * (1 + 0.5 * np.arange(5)), 2), "conjugate normal"),
+    "drift": (REAL, lambda x: normal(x, 0, 1) + normal(Y, x * (1 + 0.5 * np.arange(5)), 2), "conjugate quadratic"),
 }
 
 
@@ -89,40 +90,46 @@ def moments(node):
     return mass @ grid, mass @ (grid - mass @ grid) ** 2
 
 
-def explanation_of(node, updates):
-    lines = scalars().explain(updates=updates).splitlines()
-    return next(lines[k + 1] for k, line in enumerate(lines) if f": {node} ~" in line)
+def facts_of(model, updates, data=None):
+    return planned(model.prepare(data, [], updates=updates).model.plan())
+
+
+def test_the_explanation_names_each_conjugate_family():
+    names = {entry.variable: entry.move for entry in scalars().prepare(None, []).model.plan() if entry.is_update}
+    families = {"mu": "normal", "capped": "normal", "drift": "normal", "rate": "gamma", "sigma": "gamma", "p": "beta"}
+    assert {node: names[node] for node in families} == {node: f"conjugate {law}" for node, law in families.items()}
+    assert names["spread"] == "slice, on sufficient statistics"
 
 
 @pytest.mark.parametrize("node", POSTERIORS)
 def test_the_chosen_draw_is_right(node, assert_moments):
-    assert POSTERIORS[node][2] in explanation_of(node, "gibbs")
+    assert f"{node} {POSTERIORS[node][2]}" in facts_of(scalars(), "gibbs")
     assert_moments(swept("gibbs")[node], *moments(node))
 
 
 @pytest.mark.parametrize(
     ("kind", "node", "words"),
     [
-        ("metropolis", "slope", "Metropolis, normal"),
-        ("metropolis", "shape", "Metropolis, log-normal"),
-        ("metropolis", "p", "Metropolis, normal"),
-        ("metropolis:0.7", "rate", "Metropolis, log-normal"),
-        ("ars", "capped", "ARS"),
-        ("ars", "p", "ARS"),
+        ("metropolis", "slope", "metropolis"),
+        ("metropolis", "shape", "metropolis log"),
+        ("metropolis", "p", "metropolis"),
+        ("metropolis:0.7", "rate", "metropolis log"),
+        ("ars", "capped", "ars"),
+        ("ars", "p", "ars"),
         ("slice", "drift", "slice"),
         ("slice", "size", "slice"),
-        ("ars", "shape", "ARS"),
-        ("ars", "slope", "ARS"),
+        ("ars", "shape", "ars"),
+        ("ars", "slope", "ars"),
     ],
 )
 def test_a_forced_draw_is_right(kind, node, words, assert_moments):
     updates = f"gibbs;{node}={kind}"
-    assert words in explanation_of(node, updates)
+    assert f"{node} {words}" in facts_of(scalars(), updates)
     assert_moments(swept(updates)[node], *moments(node))
 
 
 @pytest.mark.parametrize("node", POSTERIORS)
-def test_the_block_is_right_too(node, assert_moments):
+def test_hmc_is_right_too(node, assert_moments):
     assert_moments(swept("slope=gradient")[node], *moments(node))
 
 
@@ -148,9 +155,9 @@ VECTORS = """model {
 @pytest.mark.parametrize(
     ("updates", "words"),
     [
-        ("gibbs", ["conjugate Dirichlet", "conjugate Wishart", "conjugate multivariate normal"]),
-        ("gibbs;weights=slice;Omega=slice;m=slice", ["two cells at a time"]),
-        ("weights=gradient", ["5 smooth cells"]),
+        ("gibbs", ["weights conjugate simplex", "Omega conjugate matrix", "m conjugate vector"]),
+        ("gibbs;weights=slice;Omega=slice;m=slice", ["weights slice simplex", "Omega slice matrix", "2 m slice"]),
+        ("weights=gradient", ["hmc 8 coordinates"]),
     ],
 )
 def test_draws_of_vectors_and_matrices(updates, words, assert_moments):
@@ -167,7 +174,7 @@ def test_draws_of_vectors_and_matrices(updates, words, assert_moments):
         "zero": [0, 0],
     }
     model = bugs2c.compile(code=VECTORS, data=data)
-    assert all(word in model.explain(updates=updates) for word in words)
+    assert set(words) <= facts_of(model, updates)
     fit = model.sample(draws=20_000, seed=1, updates=updates)
 
     weights = stats.dirichlet(alpha + np.array([2 + 4, 1 + 0, 3 + 5]))
@@ -201,8 +208,7 @@ def test_many_rows_bring_ars_and_many_cells_metropolis(assert_moments):
                         for (j in 1:9) { e[j] ~ dnorm(0, 1)  k[j] ~ dpois(exp(e[j])) } }"""
     )
     data = {"s": np.arange(60) % 3 > 0, "k": np.arange(9)}
-    explanation = model.explain(data, updates="gibbs")
-    assert "1 by adaptive rejection" in explanation and "9 by Metropolis" in explanation
+    assert {"1 a ars", "9 e metropolis"} <= facts_of(model, "gibbs", data)
     fit = model.sample(data, monitor=["a", "e[5]"], draws=10_000, seed=1, updates="gibbs")
     likelihoods = {
         "a": stats.bernoulli.logpmf(data["s"], special.expit(np.outer(REAL, np.arange(1, 61) / 30))).sum(axis=1),
