@@ -45,8 +45,10 @@ static void check_sites(b2c_density *density) {
     const b2c_model *model = &density->model;
     const b2c_graph *graph = &model->graph;
     const int *stochastic = graph->space[B2C_RANDOM].stochastic;
-    for (int node = 0; node < graph->statement_of.count; node++)
-        if (graph->role[node] & B2C_IS_ON_CYCLE) refuse(density, node, "depends on itself through other nodes");
+    for (int node = 0; node < graph->statement_of.count; node++) /* a Wishart's cycle is through its own determinant */
+        if (graph->role[node] & B2C_IS_ON_CYCLE &&
+            b2c_statement_of(graph, node)->distribution->constraint != B2C_SYMMETRIC)
+            refuse(density, node, "depends on itself through other nodes");
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
         const int node = stochastic[*b2c_cells_of_site(model, site)];
         if (site->kind.site_class & (B2C_OTHER_SITE | B2C_KINKED_SITE))

@@ -8,22 +8,28 @@ static const double SHARE = 0.5;
 
 typedef struct {
     b2c_context *context;
+    const unsigned char *is_tied; /* by cell: it stays, since a map of each cell alone would break its constraint */
     double *before, *u;
     int is_tried, has_jumped;
 } darter;
 
 static const char *propose(b2c_planner *planner) {
     const b2c_model *model = planner->model;
-    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
+    unsigned char *is_tied = B2C_NEW(&planner->model->arena, unsigned char, model->plane_size);
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
         if (site->is_cut) return "the model has no joint density to compare modes by";
+        for (int k = 0; site->kind.constraint && k < site->kind.size; k++)
+            is_tied[b2c_cells_of_site(model, site)[k]] = 1;
+    }
     b2c_add_move(planner, (b2c_move){.role = B2C_AUXILIARY,
+                                     .plan = is_tied,
                                      .least_cost = 2 * model->log_kernel[0].work + 100.0 * model->unknowns.count});
     return NULL;
 }
 
 static void *create(const b2c_move *move, b2c_context *context) {
     darter *self = B2C_NEW(context->arena, darter, 1);
-    (void)move;
+    self->is_tied = move->plan;
     self->context = context;
     self->before = B2C_NEW(context->arena, double, context->model->unknowns.count);
     self->u = B2C_NEW(context->arena, double, context->model->unknowns.count);
@@ -59,7 +65,7 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
               to = (from + 1 + (int)(b2c_uniform(&context->rng) * (modes->count - 1))) % modes->count;
     for (int k = 0; k < count; k++) {
         const double stretch = modes->sd[to][k] / modes->sd[from][k];
-        if (!(stretch > 0 && stretch < INFINITY)) continue;
+        if (!(stretch > 0 && stretch < INFINITY) || self->is_tied[cells[k]]) continue;
         u[k] = modes->mean[to][k] + stretch * (u[k] - modes->mean[from][k]);
         value[cells[k]] = b2c_from_unconstrained(graph, cells[k], u[k]);
         log_ratio += log(stretch * b2c_unconstrained_slope(graph, cells[k], value[cells[k]]) /

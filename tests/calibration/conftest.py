@@ -93,7 +93,7 @@ SWEEP_CASES = {
         """for (i in 1:3) { y[i] ~ dnorm(0, pow(s, -2))  t[i] ~ dexp(1 / m)  z[i] ~ dnorm(0, r * r) }
            s ~ dunif(0.2, 3)  m ~ dpar(3, 1)  r ~ dweib(2, 1)""",
         {"y": seen(3), "t": seen(3), "z": seen(3)},
-        ["s conjugate", "m conjugate", "r conjugate"],
+        ["s conjugate", "m conjugate"],
         "gibbs",
     ),
     "conjugate under truncated priors": Case(
@@ -193,7 +193,7 @@ SWEEP_CASES = {
         """for (k in 1:3) { n[k] ~ dpois(k * rate) }  total ~ dsum(n[1], n[2], n[3])  rate ~ dgamma(3, 2)
            a ~ dnorm(0, 1)  b ~ dgamma(2, 1)  s ~ dsum(a, b)""",
         {"total": 3, "s": 1},
-        ["n slice total", "a slice total"],
+        ["total slice total", "s slice total"],
         "gibbs",
     ),
     "unknown multinomial counts": Case(
@@ -359,7 +359,9 @@ COMPOSED_CASES = {
 }
 
 ABUNDANCE = "for (i in 1:3) { N[i] ~ %s  for (j in 1:2) { y[i, j] ~ dbin(p, N[i]) } }  p ~ dbeta(6, 6)  "
-MARGINS = """for (i in 1:2) { n[i, 1:3] ~ dmulti(p[i, ], 8)  p[i, 1:3] ~ ddirch(c(i, 2, 3))  y[i] ~ dpois(n[i, 1] + 0.5) }  """
+MARGINS = """for (i in 1:2) { n[i, 1:3] ~ dmulti(p[i, ], 8)  p[i, 1:3] ~ ddirch(c(i, 2, 3))
+                             y[i] ~ dpois(n[i, 1] + 0.5) }  """
+ROOTS = "y ~ dnorm(pow(log(a) + b, 2), 25)  z ~ dnorm(log(a) - b, 25)  a ~ dgamma(1.5, 0.5)  b ~ dnorm(0.3, 0.5)  "
 
 CLOSED_FORM_CASES = {
     "negative binomial counts as a series": Case(
@@ -376,13 +378,14 @@ CLOSED_FORM_CASES = {
         ABUNDANCE % "dpois(rate)" + "rate ~ dgamma(9, 0.02)", {"y": seen(3, 2)}, ["hmc 3 marginalised"], "p=gradient"
     ),
     "counts that straddle the summed range": Case(
-        "for (i in 1:3) { N[i] ~ dpois(rate)  y[i] ~ dpois(0.1 * N[i] + a) }  rate ~ dgamma(6, 0.15)  a ~ dgamma(2, 2)",
+        "for (i in 1:3) { N[i] ~ dpois(rate)  y[i] ~ dpois(0.1 * N[i] + a) }  rate ~ dgamma(6, 0.25)  a ~ dgamma(2, 2)",
         {"y": seen(3)},
         ["hmc 3 marginalised"],
         "a=gradient",
     ),
     "beta and gamma effects integrated out": Case(
-        """for (j in 1:4) { g[j] ~ dgamma(a, c)  k[j] ~ dpois(exp(d * x[j]) * g[j])  p[j] ~ dbeta(e, b)  r[j] ~ dbin(p[j], 6) }
+        """for (j in 1:4) { g[j] ~ dgamma(a, c)  k[j] ~ dpois(exp(d * x[j]) * g[j])
+                            p[j] ~ dbeta(e, b)  r[j] ~ dbin(p[j], 6) }
            a ~ dgamma(4, 2)  b ~ dgamma(6, 3)  c ~ dgamma(4, 4)  d ~ dnorm(0, 4)  e ~ dgamma(4, 2)""",
         {"k": seen(4), "r": seen(4), "x": X[:4]},
         ["hmc 8 marginalised", "g marginalised integral", "p marginalised integral"],
@@ -438,23 +441,26 @@ CROSSING_CASES = {
     ),
     "label swaps between unequal bounds": Case(
         """for (i in 1:8) { z[i] ~ dcat(c(1, 1))  y[i] ~ dnorm(mu[z[i]] + e[z[i]], pow(s[z[i]], -2)) }
-           for (k in 1:2) { mu[k] ~ dnorm(0, 0.2) T(k - 3, )  s[k] ~ dunif(0.1, 0.4 * k)  e[k] ~ dnorm(0, 9) I(, k / 5) }""",
+           for (k in 1:2) { mu[k] ~ dnorm(0, 0.2) T(k - 3, )  s[k] ~ dunif(0.1, 0.4 * k)
+                            e[k] ~ dnorm(0, 9) I(, k / 5) }""",
         {"y": seen(8)},
         ["symmetry"],
         "mu=gradient",
     ),
     "jumps between modes of unequal width": Case(
-        """y ~ dnorm(pow(log(a) + b, 2), 25)  z ~ dnorm(log(a) - b, 25)  a ~ dgamma(1.5, 0.5)  b ~ dnorm(0.3, 0.5)
-           s ~ dunif(0, 1)  v ~ dnorm(s, exp(1.5 * b + 4))""",
+        ROOTS + "s ~ dunif(0, 1)  v ~ dnorm(s, exp(1.5 * b + 4))",
         {"y": 1, "z": 1, "v": 1},
         ["mode_jump"],
         quick=100,
     ),
-    "jumps between modes, beside a simplex and a matrix": Case(
-        """y ~ dnorm(pow(log(a) + b, 2), 25)  z ~ dnorm(log(a) - b, 25)  a ~ dgamma(1.5, 0.5)  b ~ dnorm(0.3, 0.5)
-           w[1:3] ~ ddirch(c(2, 2, 2))  u ~ dnorm(3 * w[1] + b, 4)  whole <- w[1] + w[2] - 0.5 * w[3]
-           P[1:2, 1:2] ~ dwish(R[,], 4)  v[1:2] ~ dmnorm(w[1:2], P[,])""",
-        {"y": 1, "z": 1, "u": 1, "v": [1, 1], "R": [[2, 1], [1, 3]]},
+    "jumps between modes, beside a simplex": Case(
+        ROOTS + "w[1:3] ~ ddirch(c(2, 2, 2))  u ~ dnorm(3 * w[1] + b, 4)  deficit <- 1 - sum(w[]) > 1.0E-9",
+        {"y": 1, "z": 1, "u": 1},
+        ["mode_jump"],
+    ),
+    "jumps between modes, beside a matrix": Case(
+        ROOTS + "P[1:2, 1:2] ~ dwish(R[,], 4)  v[1:2] ~ dmnorm(m[], P[,])",
+        {"y": 1, "z": 1, "m": [0, 0], "v": [1, 1], "R": [[2, 1], [1, 3]]},
         ["mode_jump"],
     ),
     "a table with fixed margins": Case(

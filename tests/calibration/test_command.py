@@ -38,8 +38,8 @@ def test_the_seed_fixes_the_ranks_at_any_number_of_threads(line):
 
 def test_a_chain_that_stays_in_one_mode_is_not_calibrated(tmp_path, capsys):
     path = tmp_path / "signs.bug"
-    path.write_text("model { y ~ dnorm(a * a, 400)  a ~ dt(0, 0.02, 30) }\nlist(y = 1)")
-    assert main(["calibrate", str(path), "--update", "a=metropolis", "--seed", "1"]) == 3
+    path.write_text("model { y ~ dnorm(pow(a - 10, 2), 400)  a ~ dt(10, 0.02, 30) }\nlist(y = 1)")
+    assert main(["calibrate", str(path), "--update", "a=metropolis", "--burnin", "200", "--seed", "1"]) == 3
     assert "not calibrated in a" in capsys.readouterr().out
 
 

@@ -17,38 +17,107 @@ class Plant(NamedTuple):
 
 PLANTS = {
     "a dropped Jacobian": Plant(
-        "jumping on bounded scales",
-        "block/coordinates.c",
+        "independence Metropolis on bounded scales",
+        "target/transform/interval.c",
         "log_jacobian[k] = exponent + b2c_log(large * large * growth);",
         "log_jacobian[k] = 0, offset[k] = 0;",
         500,
     ),
     "a dropped Jacobian in a slice": Plant(
-        "slice on sufficient statistics", "sweep/conjugate.c", "(c[LOG] + 1) * t", "c[LOG] * t"
+        "slice on sufficient statistics", "moves/gibbs/conjugate.c", "(c[LOG] + 1) * t", "c[LOG] * t"
     ),
-    "a wrong proposal ratio": Plant("Metropolis", "sweep/metropolis.c", ", now[k] -= move[k];", ";"),
+    "a wrong proposal ratio": Plant("Metropolis", "moves/gibbs/metropolis.c", ", now[k] -= move[k];", ";"),
     "independence proposals taken as symmetric": Plant(
-        "jumping, merged rows",
-        "block/jump.c",
-        "weight - chain->log_weight >",
-        "weight - chain->log_weight - (b2c_squared_distance(chain, chain->there.q) - "
-        "b2c_squared_distance(chain, chain->here.q)) / 2 >",
+        "independence Metropolis, merged rows",
+        "moves/independence.c",
+        "info, weight - self->log_weight)",
+        "info, weight - self->log_weight - (b2c_squared_distance(&self->target->metric, self->proposal) - "
+        "b2c_squared_distance(&self->target->metric, self->target->q)) / 2)",
         400,
     ),
-    "a wrong ratio for carrying": Plant(
-        "carrying an indicator that the sweep cannot move",
-        "block/carry.c",
-        " - log(from->factor[j * n + j])",
+    "a Laplace proposal without its determinant": Plant(
+        "Laplace proposals for an indicator that the sweep cannot move",
+        "moves/laplace.c",
+        " - log(self->fit.factor[j * n + j])",
         "",
         500,
     ),
     "a stale stored node": Plant(
         "quadratic through stored nodes",
-        "sweep/sweep.c",
+        "moves/gibbs/sweeper.c",
         "if (!update->refreshes)",
-        "if (!update->refreshes && update != &b2c_normal_update)",
+        "if (!update->refreshes && update->input != B2C_GRADIENTS)",
     ),
-    "stale summed cells": Plant("labels summed out", "chain/drawing.c", "b2c_redraw_forest(chain, state->rng);", "{}"),
+    "stale marginalised cells": Plant(
+        "labels marginalised", "target/target.c", "position->is_incomplete = 1, target", "target"
+    ),
+    "a joint draw that forgets the cell before": Plant(
+        "a joint draw of a hidden Markov chain",
+        "target/marginal/circuit.c",
+        "context->position.value[at->cell] = branch->value;\n        next = branch->next;",
+        "context->position.value[at->cell] = branch->value;\n        next = plan->branches.at[fork->first_branch].next;",
+    ),
+    "a series cut short": Plant(
+        "counts in the hundreds as a series", "target/marginal/series.c", "NEGLIGIBLE = 1e-14", "NEGLIGIBLE = 0.3"
+    ),
+    "a negative binomial series taken for a Poisson one": Plant(
+        "negative binomial counts as a series",
+        "target/marginal/series.c",
+        "next * growth : 0) - a : 0",
+        "a : a) - a : 0",
+    ),
+    "a beta function with a factor missing": Plant(
+        "beta and gamma effects integrated out",
+        "target/marginal/conjugate.c",
+        "(a + b - 2) * LOG_2",
+        "(a + b - 2) * 0.6",
+    ),
+    "a gamma effect redrawn with the wrong shape": Plant(
+        "gamma precisions integrated out",
+        "target/marginal/conjugate.c",
+        "rng, law.first, law",
+        "rng, law.first - 0.5, law",
+    ),
+    "half a Jacobian for Cholesky coordinates": Plant(
+        "Cholesky coordinates, with no conjugate draw", "target/transform/cholesky.c", "2.0 * (n - j)", "1.0 + (n - j)"
+    ),
+    "HMC that trusts its gradient across a step": Plant(
+        "HMC across kinks and steps",
+        "moves/hmc.c",
+        "if (b2c_uniform(rng) >= chance) {",
+        "if (b2c_uniform(rng) >= (error < 4 && taken == steps ? 1 : chance)) {",
+    ),
+    "sign flips taken as exact": Plant(
+        "sign flips of a factor, with unequal mass",
+        "moves/symmetry.c",
+        "info, apply(self, context, by, 1) - here)",
+        "info, 0 * apply(self, context, by, 1))",
+    ),
+    "label swaps taken as exact": Plant(
+        "label swaps, with unequal mass",
+        "moves/symmetry.c",
+        "info, apply(self, context, by, 1) - here)",
+        "info, 0 * apply(self, context, by, 1))",
+    ),
+    "jumps between modes without their Jacobian": Plant(
+        "jumps between modes of unequal width",
+        "moves/mode_jump.c",
+        "log_ratio += log(stretch *",
+        "log_ratio += 0 * log(stretch *",
+        400,
+    ),
+    "jumps between modes that leave the simplex": Plant(
+        "jumps between modes, beside a simplex", "moves/mode_jump.c", " || self->is_tied[cells[k]]", ""
+    ),
+    "long steps on the log scale without their Jacobian": Plant(
+        "long steps between modes", "moves/long_step.c", "is_log ? log(to) : 0", "0"
+    ),
+    "a lattice move that never empties a cell": Plant(
+        "a table with fixed margins",
+        "moves/lattice.c",
+        "down = x - graph->low[cell]",
+        "down = fmax(0, x - graph->low[cell] - 1)",
+    ),
     "two dependent cells in one colour": Plant(
         "a chain in two colours", "plan/sites.c", "taken |= held->colours;", "taken = 0;"
     ),

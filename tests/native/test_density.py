@@ -78,7 +78,7 @@ def test_a_wishart_unknown_has_cholesky_coordinates():
         return np.array([(function(point + step) - function(point - step)) / 2e-5 for step in 1e-5 * np.eye(6)])
 
     for point in 0.5 * RANDOM.normal(size=(3, 6)):
-        matrix = density.natural(point)["P"]
+        matrix = density.natural(point, "P")["P"]
         jacobian = slopes(lambda at: density.natural(at)["P"][np.tril_indices(3)], point)
         gaps.append(density(point) - posterior.logpdf(matrix) - np.linalg.slogdet(jacobian)[1])
         np.testing.assert_allclose(density.with_gradient(point)[1], slopes(density, point), atol=1e-5)

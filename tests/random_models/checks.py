@@ -137,7 +137,7 @@ def check_densities(subject):
 
 
 def check_log_density(subject):
-    """The density that optimisers get: its gradient against differences, and its value unless cells are marginalised."""
+    """The density that optimisers get: its gradient against differences, and its value if nothing is marginalised."""
     try:
         density = subject.compiled.log_density(subject.data, jacobian=False)
     except bugs2c.BugsError as error:

@@ -1,4 +1,4 @@
-"""The moves on each kind of target against the plain sweep, and the gradient of every target against finite differences."""
+"""The moves on each kind of target against the plain sweep, and every target's gradient against differences."""
 
 import ctypes
 from functools import cache
@@ -51,7 +51,7 @@ CASES = {
         "hmc 10 non-centred",
     ),
     "gamma, beta and log-normal effects": Case(
-        """for (j in 1:12) { g[j] ~ dgamma(a, a)  k[j] ~ dpois(3 * g[j])  e[j] ~ dlnorm(m, 4)  y[j] ~ dexp(e[j])
+        """for (j in 1:12) { g[j] ~ dgamma(a, a)  k[j] ~ dpois(3 * g[j] + 1)  e[j] ~ dlnorm(m, 4)  y[j] ~ dexp(e[j])
                              p[j] ~ dbeta(a, b) T(, 0.9)  r[j] ~ dbin(p[j], 6) }
            a ~ dgamma(4, 1)  b ~ dgamma(4, 1)  m ~ dnorm(0, 1)""",
         {"k": np.arange(12) % 7, "y": abs(X[:12]), "r": np.arange(12) % 6},
@@ -145,7 +145,8 @@ CASES = {
         "hmc 9 marginalised",
     ),
     "conjugate beta and gamma effects": Case(
-        """for (j in 1:9) { g[j] ~ dgamma(a, c)  k[j] ~ dpois(exp(d * x[j]) * g[j])  p[j] ~ dbeta(a, b)  r[j] ~ dbin(p[j], 6) }
+        """for (j in 1:9) { g[j] ~ dgamma(a, c)  k[j] ~ dpois(exp(d * x[j]) * g[j])
+                            p[j] ~ dbeta(a, b)  r[j] ~ dbin(p[j], 6) }
            a ~ dgamma(4, 2)  b ~ dgamma(4, 2)  c ~ dgamma(4, 4)  d ~ dnorm(0, 4)""",
         {"k": np.arange(9) % 5, "r": np.arange(9) % 7, "x": X[:9]},
         ["a", "b", "c", "d", "g[1]", "p[7]"],
