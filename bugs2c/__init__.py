@@ -9,7 +9,7 @@ from bugs2c.resources import VERSION
 if TYPE_CHECKING:
     from bugs2c.api.calibration import calibrate
     from bugs2c.api.compilation import build, compile, load
-    from bugs2c.api.fit import Fit, compare
+    from bugs2c.api.fit import Fit, bayes_factors, compare
     from bugs2c.api.model import Model
     from bugs2c.api.stored import read_coda, read_run, resume
     from bugs2c.data import read_data
@@ -18,6 +18,7 @@ __all__ = [
     "BugsError",
     "Fit",
     "Model",
+    "bayes_factors",
     "build",
     "calibrate",
     "compare",
@@ -34,6 +35,7 @@ __version__ = VERSION
 _HOMES = {
     "Fit": "bugs2c.api.fit",
     "Model": "bugs2c.api.model",
+    "bayes_factors": "bugs2c.api.fit",
     "build": "bugs2c.api.compilation",
     "calibrate": "bugs2c.api.calibration",
     "compare": "bugs2c.api.fit",

@@ -110,4 +110,4 @@ def run_length(summary: Table, iterations: int, mc_error: float | None, fraction
         "target": Column("target", target, ".2g"),
         "iterations": Column("iterations per chain", needed, ".0f"),
     }
-    return Table(summary.names, content)
+    return Table(summary.names, content, labels=summary.labels)

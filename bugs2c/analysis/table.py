@@ -3,7 +3,7 @@
 import csv
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from itertools import islice
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bugs2c.data.values import Floats
+from bugs2c.draws.labels import AxisLabels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +36,12 @@ class Table:
     content: Mapping[str, Column]
     label: str = "node"
     notes: Sequence[str] = ()
+    labels: AxisLabels = field(default_factory=AxisLabels)
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The names, with labels in place of indices."""
+        return self.labels.shown(self.names)
 
     @property
     def columns(self) -> dict[str, Floats]:
@@ -49,15 +56,15 @@ class Table:
         return {"".join(name.split()): row for row, name in enumerate(self.names)}
 
     def __getitem__(self, name: str) -> dict[str, float]:
-        row = self._rows["".join(name.split())]
+        row = self._rows["".join(self.labels.indexed(name).split())]
         return {key: float(values[row]) for key, values in self.columns.items()}
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.names)
+        return iter(self.shown)
 
     def cells(self, most: int | None = None) -> list[tuple[str, ...]]:
         """Each row as it is shown, or only the first so many."""
-        return list(islice(zip(self.names, *map(_shown, self.content.values()), strict=True), most))
+        return list(islice(zip(self.shown, *map(_shown, self.content.values()), strict=True), most))
 
     def __repr__(self) -> str:
         table = [self.headings, *self.cells()]
@@ -78,14 +85,14 @@ class Table:
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self.columns, pd.Index(self.names, name=self.label))
+        return pd.DataFrame(self.columns, pd.Index(self.shown, name=self.label))
 
     def write_csv(self, path: str | PathLike[str]) -> None:
         rows = np.column_stack(list(self.columns.values()))
         with open(path, "w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(map(_as_text, [self.label, *self.content]))
-            for name, row in zip(self.names, rows, strict=True):
+            for name, row in zip(self.shown, rows, strict=True):
                 figures = ("NaN" if math.isnan(value) else f"{value:.10g}" for value in row.tolist())
                 writer.writerow([_as_text(name), *figures])
 

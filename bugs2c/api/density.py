@@ -13,22 +13,26 @@ from bugs2c.native.handles import BoundModel, Density, Monitor
 
 
 class LogDensity:
-    """The log posterior, up to a constant, at a point with a coordinate for each of `names`. Threads take turns."""
+    """The log posterior, by default up to a constant, at a point with a coordinate for each of `names`."""
 
-    def __init__(self, model: BoundModel, jacobian: bool) -> None:
+    def __init__(self, model: BoundModel, jacobian: bool, constants: bool = False) -> None:
         self.jacobian = jacobian
         self._model, self._density, self._lock = model, Density(model), threading.Lock()
         self._nodes = Nodes.of(self._density)
-        self.names = self._nodes.names
+        self.names, self._constant = self._nodes.names, 0.0
+        if constants:
+            from bugs2c.analysis.likelihood.joint import dropped_constant
+
+            self._constant = dropped_constant(model, self._density, self.point(), jacobian)
 
     def __call__(self, point: ArrayLike) -> float:
         with self._lock:
-            return self._density.evaluate(point, self.jacobian, None)
+            return self._density.evaluate(point, self.jacobian, None) + self._constant
 
     def with_gradient(self, point: ArrayLike) -> tuple[float, NDArray[np.float64]]:
         gradient = np.empty(len(self.names))
         with self._lock:
-            return self._density.evaluate(point, self.jacobian, gradient), gradient
+            return self._density.evaluate(point, self.jacobian, gradient) + self._constant, gradient
 
     def natural(self, point: ArrayLike, monitor: str | Iterable[str] | None = None) -> dict[str, NDArray[np.float64]]:
         """The variables that have coordinates, or any nodes that are named, with NaN in the cells left out."""

@@ -1,6 +1,6 @@
 """A front to the analyses of a run's draws. Each analysis is imported when it is used."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
     from bugs2c.analysis.checking.criteria import Criteria
     from bugs2c.analysis.checking.dic import Dic
+    from bugs2c.analysis.checking.evidence import MarginalLikelihood
+    from bugs2c.analysis.checking.sensitivity import Sensitivity
     from bugs2c.run.outcome import Extension, Outcome
 
 _SHOWN_NODES = 40
@@ -68,7 +70,7 @@ class Fit(Draws):
     def verdict(self) -> Verdict:
         if self._verdict is None:
             self._verdict = Verdict(
-                self.draws, self.names, self.record.settings.get("ess", DEFAULT_ESS), self.record.doubts
+                self.draws, self.labelled_names, self.record.settings.get("ess", DEFAULT_ESS), self.record.doubts
             )
         return self._verdict
 
@@ -86,7 +88,7 @@ class Fit(Draws):
         hidden = len(self.names) - _SHOWN_NODES
         notes = [f"and {hidden:,} more nodes, which summary() gives"] if hidden > 0 else []
         table = summarise(self.draws[:, :, :_SHOWN_NODES], self.names[:_SHOWN_NODES])
-        return replace(table, notes=[*notes, f"Verdict: {self.verdict}"])
+        return replace(table, labels=self.labels, notes=[*notes, f"Verdict: {self.verdict}"])
 
     def _of(self, names: Sequence[str]) -> "Fit":
         return self.select(*names) if names else self
@@ -98,15 +100,15 @@ class Fit(Draws):
         if not (names or mode) and hdi is None and tuple(quantiles) == QUANTILES:
             return self._summary
         part = self._of(names)
-        return summarise(part.draws, part.names, tuple(quantiles), hdi, mode)
+        return replace(summarise(part.draws, part.names, tuple(quantiles), hdi, mode), labels=self.labels)
 
     @cached_property
     def _summary(self) -> Table:
-        return summarise(self.draws, self.names)
+        return replace(summarise(self.draws, self.names), labels=self.labels)
 
     def correlations(self, *names: str) -> Table:
         part = self._of(names)
-        return correlate(part.draws, part.names)
+        return replace(correlate(part.draws, part.labelled_names), names=part.names, labels=self.labels)
 
     def ranks(self, *names: str) -> "Fit":
         """The rank of each of these nodes among them at every draw, 1 for the smallest, as a fit of its own."""
@@ -126,13 +128,13 @@ class Fit(Draws):
         rates = [
             f"chain {n}, {move.description.strip()}" for n, chain in chains for move in chain.moves if move.attempts
         ]
-        return diagnose(part.draws, part.names, [*rates, f"Verdict: {part.verdict}"])
+        return replace(diagnose(part.draws, part.names, [*rates, f"Verdict: {part.verdict}"]), labels=self.labels)
 
     def replay(self, *monitors: str) -> "Fit":
         """Nodes that were not monitored, at this fit's very draws. It takes as long as the run did."""
         from bugs2c.analysis.checking.replicates import replay
 
-        part = replay(self, ["".join(name.split()) for name in monitors])
+        part = replay(self, ["".join(self.labels.indexed(name).split()) for name in monitors])
         part.rerun = self.rerun
         return part
 
@@ -141,6 +143,43 @@ class Fit(Draws):
         from bugs2c.analysis.checking.replicates import replicate
 
         return replicate(self, names)
+
+    def predict(
+        self,
+        data: Any = None,
+        monitor: str | Iterable[str] = (),
+        *,
+        fresh: str | Iterable[str] = (),
+        seed: int | None = None,
+    ) -> "Fit":
+        """These nodes, or else the outcomes, for new values of the data: draw for draw beside the fit's, with no refit.
+
+        data: as for `sample`, but only what changes: new rows, new groups, or other values of any input.
+        fresh: unknowns to draw from their priors, though the new data leave them as they were.
+        seed: of what is drawn; left out, the fit's, so that two predictions share their random numbers.
+        """
+        from bugs2c.analysis.prediction.predicting import predict
+
+        monitors, redrawn = ([names] if isinstance(names, str) else list(names) for names in (monitor, fresh))
+        return predict(self, data, monitors, redrawn, self.rerun.seed if seed is None else seed)
+
+    def marginal_likelihood(self, seed: int | None = None) -> "MarginalLikelihood":
+        """Its `log`, with every constant, and the Monte Carlo `error` of that, by bridge sampling."""
+        from bugs2c.analysis.checking.evidence import marginal_likelihood
+
+        return marginal_likelihood(self, self.rerun.seed if seed is None else seed)
+
+    def sensitivity(self, *names: str) -> "Sensitivity":
+        """How far these nodes, or all, would move if the priors or the likelihood were raised to a power near 1."""
+        from bugs2c.analysis.checking.sensitivity import sensitivity
+
+        return sensitivity(self, names)
+
+    def power_scaled(self, power: float, *names: str, scaled: str | None = None) -> Table:
+        """The means and sds with the priors raised to this power; or one variable's prior, or the "likelihood"."""
+        from bugs2c.analysis.checking.sensitivity import power_scaled
+
+        return power_scaled(self, power, names, scaled)
 
     def dic(self) -> "Dic":
         """DIC and pV alone, by observed variable. Its `pointwise` has each observation's leverage."""
@@ -220,3 +259,11 @@ def compare(fits: "Mapping[str, Fit | Criteria]") -> Table:
     from bugs2c.analysis.checking import criteria
 
     return criteria.compare({name: fit.criteria() if isinstance(fit, Fit) else fit for name, fit in fits.items()})
+
+
+def bayes_factors(fits: "Mapping[str, Fit | MarginalLikelihood]") -> Table:
+    """Each model's marginal likelihood and its Bayes factor against the best, for named fits of the same data."""
+    from bugs2c.analysis.checking import evidence
+
+    found = {name: fit.marginal_likelihood() if isinstance(fit, Fit) else fit for name, fit in fits.items()}
+    return evidence.bayes_factors(found)

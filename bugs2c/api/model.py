@@ -46,6 +46,7 @@ class Model(CompiledModel):
         output: str | os.PathLike[str] | None = None,
         overwrite: bool = False,
         time_limit: float | None = None,
+        labels: Mapping[str, Any] | None = None,
     ) -> Fit:
         """Draw from the posterior. After Ctrl-C, it returns what was drawn.
 
@@ -61,6 +62,7 @@ class Model(CompiledModel):
         moments: nodes that keep only a running mean and sd, for `fit.moments`.
         output: a folder to stream the draws to, from which `resume` can go on; `overwrite` replaces what it holds.
         time_limit: seconds after which the run ends with what it has, and a verdict on that.
+        labels: for the indices of arrays, such as {"a": ["Oslo", "Bergen"]} and those indexed like them.
         """
         execution = ExecutionOptions.checked(threads, progress, executor, time_limit)
         settings = checked_settings(
@@ -74,7 +76,7 @@ class Model(CompiledModel):
             seed=seed,
             updates=updates,
         )
-        job, selection = self.plan(data, inits, settings)
+        job, selection = self.plan(data, inits, settings, labels=labels)
         if output is None:
             return Fit.of_run(Sampling(job, selection, execution).complete())
         from bugs2c.run.streaming import stream
@@ -139,9 +141,10 @@ class Model(CompiledModel):
         """Every variable's name, rank and kind, with no need of data."""
         return self.library.names()
 
-    def log_density(self, data: Any = None, *, jacobian: bool = True) -> LogDensity:
+    def log_density(self, data: Any = None, *, jacobian: bool = True, constants: bool = False) -> LogDensity:
         """The log posterior on the unconstrained scale, for an optimiser or another sampler.
 
         jacobian: whether it is the density of the coordinates; without, its maximum is the mode of the natural values.
+        constants: whether it keeps them all, so that its integral is the marginal likelihood.
         """
-        return LogDensity(self.prepare(data, []).model, jacobian)
+        return LogDensity(self.prepare(data, []).model, jacobian, constants)

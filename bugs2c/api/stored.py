@@ -34,11 +34,14 @@ def resume(
     return Fit.of_run(streaming.resume(Path(folder), draws, execution, dialect))
 
 
-def read_run(folder: FilePath) -> Fit:
-    """The draws in a run's folder as of its last checkpoint, read as they are used. No code in the folder is run."""
+def read_run(folder: FilePath, *, with_model: bool = False) -> Fit:
+    """The draws in a run's folder as of its last checkpoint, read as they are used.
+
+    No code in the folder is run, unless `with_model` asks for its library, which `predict` and the like need.
+    """
     from bugs2c.run import streaming
 
-    return Fit.of_run(streaming.read(Path(folder)))
+    return Fit.of_run(streaming.read(Path(folder), with_model))
 
 
 def read_coda(path: FilePath, chains: Sequence[FilePath] = (), *, monitor: str | Iterable[str] = ()) -> Fit:

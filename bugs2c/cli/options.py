@@ -1,5 +1,6 @@
 """The arguments that commands share. Commands import the rest of bugs2c as they run, so that help is instant."""
 
+import csv
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,6 +33,18 @@ def _split_names(_context: click.Context, _option: click.Parameter, lists: Seque
     return [name for names in lists for name in _UP_TO_A_COMMA.findall(names)]
 
 
+def _split_labels(
+    _context: click.Context, _option: click.Parameter, lists: Sequence[str]
+) -> dict[str, list[str]] | None:
+    if odd := [each for each in lists if "=" not in each]:
+        raise click.BadParameter(f"{odd[0]} is not NAME=LABEL,LABEL,...")
+    pairs = (each.split("=", 1) for each in lists)
+    return {name: next(csv.reader([labels], skipinitialspace=True), []) for name, labels in pairs} or None
+
+
+labels = click.option(
+    "--labels", metavar="NAME=A,B,...", multiple=True, callback=_split_labels, help="Label a vector or an index."
+)
 model = click.argument("path", metavar="MODEL", type=FILE)
 data = click.option("-d", "--data", type=FILE, multiple=True, help="A data file; repeat to merge several.")
 inits = click.option("-i", "--inits", type=FILE, multiple=True, help="One chain's initial values; repeat for others.")

@@ -41,6 +41,7 @@ def build(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Pat
 @click.option("--no-inits", is_flag=True, help="Ignore the model file's own initial values.")
 @options.monitor
 @options.moments
+@options.labels
 @click.option("--chains", metavar="N", type=POSITIVE, default=4, show_default=True)
 @options.burnin
 @click.option("--draws", metavar="N", type=POSITIVE, help="Draws to keep per chain. [default: until converged]")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bugs2c.data.values import Floats
+from bugs2c.draws.labels import AxisLabels
 from bugs2c.draws.nodes import UNRECORDED, NodeIndex, NotRecorded, Shape
 from bugs2c.draws.record import Rerun, RunRecord
 from bugs2c.errors import mistake
@@ -35,6 +36,7 @@ class Draws:
         self.iterations = range(first_iteration, first_iteration + thin * self.draws.shape[1], thin)
         self.record = record or RunRecord()
         self.observed: dict[str, Floats] = {}  # for replicates, the data that they stand beside
+        self.labels = AxisLabels()
         self._shapes = shapes or {}
         self._rerun: Rerun | None = None
 
@@ -50,9 +52,14 @@ class Draws:
     def index(self) -> NodeIndex:
         return NodeIndex(self.names, self._shapes)
 
+    @property
+    def labelled_names(self) -> list[str]:
+        """The names, with labels in place of the indices that have them."""
+        return self.labels.shown(self.names)
+
     def __getitem__(self, name: str) -> Floats:
         """The draws of a variable, element or slice, as (chain, draw, *shape), with NaN in cells not recorded."""
-        columns = self.index.columns(name)
+        columns = self.index.columns(self.labels.indexed(name))
         flat = columns.ravel()
         if flat[0] != UNRECORDED and (np.diff(flat) == 1).all():
             values = self.draws[:, :, flat[0] : flat[-1] + 1]
@@ -63,7 +70,7 @@ class Draws:
 
     def __contains__(self, name: str) -> bool:
         try:
-            self.index.columns(name)
+            self.index.columns(self.labels.indexed(name))
         except NotRecorded:
             return False
         return True
@@ -91,7 +98,7 @@ class Draws:
         window = _window(self.iterations, start, end, thin)
         draws, nodes, record, rerun = self.draws[:, window], self.names, self.record, self._rerun
         if names:
-            columns = self.index.recorded(names)
+            columns = self.index.recorded(map(self.labels.indexed, names))
             draws, nodes = draws[:, :, columns], tuple(self.names[column] for column in columns)
         if chains is not None:
             rows = _chain_rows(chains, len(draws))
@@ -107,7 +114,9 @@ class Draws:
     ) -> Self:
         """A fit of other figures from the same run."""
         kept = iterations or self.iterations
-        return type(self)(draws, names, shapes=shapes, first_iteration=kept.start, thin=kept.step, record=self.record)
+        other = type(self)(draws, names, shapes=shapes, first_iteration=kept.start, thin=kept.step, record=self.record)
+        other.labels = self.labels
+        return other
 
     @property
     def has_model(self) -> bool:

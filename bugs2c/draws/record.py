@@ -8,7 +8,7 @@ from bugs2c.data.values import Floats, Values
 from bugs2c.draws.nodes import Nodes
 from bugs2c.native.diagnostics import ChainDiagnostics
 from bugs2c.native.handles import BoundModel
-from bugs2c.syntax.tree import Program
+from bugs2c.syntax.tree import Dialect, Program
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,9 @@ class Rerun(Protocol):
 
     @property
     def program(self) -> Program: ...
+
+    @property
+    def dialect(self) -> Dialect | None: ...
 
     @property
     def model(self) -> BoundModel: ...

@@ -1,14 +1,15 @@
 """What a run is to do."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle, islice
 
 from bugs2c.data import Values
+from bugs2c.draws.labels import AxisLabels
 from bugs2c.lazy import Lazy
 from bugs2c.native.handles import BoundModel
 from bugs2c.run.settings import Settings
-from bugs2c.syntax.tree import Program
+from bugs2c.syntax.tree import Dialect, Program
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Job:
     inits: Sequence[Values]
     settings: Settings  # with the monitors chosen
     notes: tuple[str, ...]
+    labels: AxisLabels = field(default_factory=AxisLabels)
+    dialect: Dialect | None = None
 
     @property
     def starts(self) -> dict[int, Values]:

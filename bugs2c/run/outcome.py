@@ -1,7 +1,7 @@
 """What a run hands back: what its store holds, and notes on how it ended."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from bugs2c.analysis.moments import moments_table
 from bugs2c.analysis.table import Table
 from bugs2c.data.values import Floats
 from bugs2c.draws.draws import Draws
+from bugs2c.draws.labels import AxisLabels
 from bugs2c.draws.nodes import Shape, first_few
 from bugs2c.run.execution import ExecutionOptions
 from bugs2c.run.settings import Settings
@@ -48,7 +49,7 @@ class Outcome:
     extension: Extension | None = None
 
 
-def outcome_of(store: MemoryStore, labels: Labels, verdict: Verdict | None) -> Outcome:
+def outcome_of(store: MemoryStore, labels: Labels, axes: AxisLabels, verdict: Verdict | None) -> Outcome:
     now = store.progress
     draws = Draws(
         verdict.draws if verdict else store.draws,  # One array for both, or a pickle would hold it twice.
@@ -57,7 +58,9 @@ def outcome_of(store: MemoryStore, labels: Labels, verdict: Verdict | None) -> O
         first_iteration=now.burnin + now.iterations - (now.kept - 1) * now.thin,
         thin=now.thin,
     )
-    return Outcome(draws, verdict, moments_table(store.sums, labels.moment_names) if labels.moment_names else None)
+    draws.labels = axes
+    moments = replace(moments_table(store.sums, labels.moment_names), labels=axes) if labels.moment_names else None
+    return Outcome(draws, verdict, moments)
 
 
 def recorded_settings(settings: Settings, now: Progress) -> dict[str, object]:

@@ -8,8 +8,10 @@ from bugs2c.data.values import Floats
 from bugs2c.draws.nodes import Nodes
 from bugs2c.native.handles import BoundModel, Monitor
 from bugs2c.run.execution import ExecutionOptions
+from bugs2c.run.job import Job
 from bugs2c.run.session import Session, Start
-from bugs2c.syntax.tree import Program
+from bugs2c.storage.memory import Progress
+from bugs2c.syntax.tree import Dialect, Program
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,14 @@ class Repeatable:
     iterations_before: int  # the burn-in as the fit's iterations count it
     threads: int
     progress: bool
+    dialect: Dialect | None
+
+    @classmethod
+    def of(cls, job: Job, now: Progress, threads: int, progress: bool) -> "Repeatable":
+        settings = job.settings
+        burnin = settings.burnin if now.cut_burnin is None else now.cut_burnin
+        run = job.model, job.data, job.program, job.starts, settings.seed, burnin, now.burnin
+        return cls(*run, threads, progress, job.dialect)
 
     @property
     def model(self) -> BoundModel:

@@ -46,6 +46,7 @@ class Sampling:
     ) -> None:
         self.job, self.selection, self.execution = job, selection, execution
         settings, self._labels = job.settings, selection.labels
+        self._shown = job.labels.shown(self._labels.names)
         self.store = store or MemoryStore(
             Progress(settings.draws, settings.thin),
             np.empty((settings.chains, 0, len(self._labels.names))),
@@ -138,7 +139,7 @@ class Sampling:
         work = self.session.pool.work() / settings.chains
         first = length.first_draws(work, settings.ess, settings.chains) * settings.thin
         cap = length.draw_cap(work, settings.ess, settings.chains) * settings.thin
-        return length.draw_until_converged(self.store, self._advance, self._labels.names, settings.ess, first, cap)
+        return length.draw_until_converged(self.store, self._advance, self._shown, settings.ess, first, cap)
 
     def _advance(self, count: int) -> None:
         """Add draws in rounds that keep the chains abreast, so that whenever they stop all have as many."""
@@ -173,12 +174,12 @@ class Sampling:
         return np.empty((self.job.settings.chains, draws, self.selection.width))
 
     def _verdict(self) -> Verdict:
-        return Verdict(self.store.draws, self._labels.names, self.job.settings.ess, self.store.progress.doubts)
+        return Verdict(self.store.draws, self._shown, self.job.settings.ess, self.store.progress.doubts)
 
     def _outcome(self, ending: Ending, verdict: Verdict | None) -> Outcome:
         job, settings, store, execution = self.job, self.job.settings, self.store, self.execution
         now, pool = store.progress, self.session.pool
-        outcome = outcome_of(store, self._labels, verdict)
+        outcome = outcome_of(store, self._labels, job.labels, verdict)
         outcome.ending_notes = ending_notes(outcome, now, ending)
         chains = pool.diagnostics()
         notes = execution.logger.say(chain_notes(chains) + outcome.ending_notes)
@@ -196,17 +197,7 @@ class Sampling:
             job = replace(job, model=Lazy(job.model.make))
         outcome.extension = self._extension(job, ending)
         if now.is_repeatable:
-            outcome.draws.rerun = Repeatable(
-                bind=job.model,
-                given=job.data,
-                read_program=job.program,
-                starts=job.starts,
-                seed=settings.seed,
-                burnin=self._burnin,
-                iterations_before=now.burnin,
-                threads=execution.threads or 1,
-                progress=execution.progress,
-            )
+            outcome.draws.rerun = Repeatable.of(job, now, execution.threads or 1, execution.progress)
         return outcome
 
     def _extension(self, job: Job, ending: Ending) -> Extension:

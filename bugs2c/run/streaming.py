@@ -13,6 +13,7 @@ from bugs2c.compilation.blueprint import Blueprint, picklable
 from bugs2c.compilation.parse_cache import program_in
 from bugs2c.compilation.request import ranks_of
 from bugs2c.data.values import Floats
+from bugs2c.draws.labels import AxisLabels
 from bugs2c.draws.record import RunRecord
 from bugs2c.errors import mistake
 from bugs2c.lazy import Lazy
@@ -24,6 +25,7 @@ from bugs2c.run.inputs import Inputs
 from bugs2c.run.job import Job
 from bugs2c.run.monitors import Selection
 from bugs2c.run.outcome import Ending, Extension, Labels, Outcome, outcome_of, recorded_settings
+from bugs2c.run.rerun import Repeatable
 from bugs2c.run.sampling import Sampling
 from bugs2c.run.settings import Settings, checked_settings
 from bugs2c.storage import folder as folders
@@ -39,6 +41,7 @@ class _Facts(NamedTuple):
     settings: Settings
     labels: Labels
     notes: tuple[str, ...]
+    axes: AxisLabels
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -47,6 +50,7 @@ class _Facts(NamedTuple):
             "nodes": self.labels.names,
             "moment_nodes": self.labels.moment_names,
             "shapes": self.labels.shapes,
+            "labels": self.axes.of,
         }
 
     @classmethod
@@ -57,7 +61,8 @@ class _Facts(NamedTuple):
             if not names or not all(isinstance(text, str) for text in (*names, *moment_names, *notes)):
                 raise ValueError
             settings = checked_settings(**manifest["settings"] | {"seed": int(manifest["settings"]["seed"])})
-        return cls(settings, Labels(names, moment_names, shapes), tuple(notes))
+            axes = AxisLabels.from_json(manifest.get("labels", {}))
+        return cls(settings, Labels(names, moment_names, shapes), tuple(notes), axes)
 
     def new_store(self, folder: Path) -> DiskStore:
         settings, labels = self.settings, self.labels
@@ -75,7 +80,7 @@ class _StreamedSampling(Sampling):
 def stream(
     job: Job, selection: Selection, execution: ExecutionOptions, folder: Path, overwrite: bool, inputs: Inputs
 ) -> Outcome:
-    facts, library = _Facts(job.settings, selection.labels, job.notes), job.model().library
+    facts, library = _Facts(job.settings, selection.labels, job.notes, job.labels), job.model().library
     build = {"dialect": inputs.dialect, "ranks": library.ranks()}
     data = library.stored_data() | job.data  # The folder must do without its library, if that cannot be run.
     beginning = folders.Beginning(job.program().source, data, job.inits, facts.as_json() | {"build": build})
@@ -103,9 +108,8 @@ def resume(folder: Path, draws: int | None, execution: ExecutionOptions, dialect
             notes += tuple(execution.logger.say([note]))
             store.progress = store.progress._replace(is_repeatable=not store.progress.kept)
             states = states if store.progress.kept else []
-        model, data = bind(library, beginning.data, settings.updates, settings.seed)
-        job = Job(model, Lazy(partial(program_in, beginning.source)), data, beginning.inits, settings, notes)
-        selection = Selection.of(model(), settings)
+        job = _job(library, beginning, facts._replace(notes=notes))
+        selection = Selection.of(job.model(), settings)
         if (selection.labels.names, selection.labels.moment_names) != (facts.labels.names, facts.labels.moment_names):
             cause = f"the model no longer has the nodes that {folder / RUN_FOLDER / folders.MANIFEST} lists"
             raise mistake(cause, help="start a new run; bugs2c.read_run still reads the draws of this one")
@@ -113,6 +117,12 @@ def resume(folder: Path, draws: int | None, execution: ExecutionOptions, dialect
         if draws is not None:
             sampling.aim_at(draws)
         return sampling.complete(states)
+
+
+def _job(library: Lazy[Library], beginning: folders.Beginning, facts: _Facts) -> Job:
+    model, data = bind(library, beginning.data, facts.settings.updates, facts.settings.seed)
+    program, dialect = Lazy(partial(program_in, beginning.source)), beginning.facts.get("build", {}).get("dialect")
+    return Job(model, program, data, beginning.inits, facts.settings, facts.notes, facts.axes, dialect)
 
 
 def _own_library(folder: Path, manifest: Mapping[str, Any]) -> Lazy[Library] | None:
@@ -154,17 +164,24 @@ def _extend_in_folder(
     return resume(folder, draws, execution)
 
 
-def read(folder: Path) -> Outcome:
-    facts = _Facts.of(folder, folders.read_manifest(folder))
+def read(folder: Path, with_model: bool = False) -> Outcome:
+    facts = _Facts.of(folder, manifest := folders.read_manifest(folder))
     store = facts.new_store(folder)
     store.load(with_states=False)
     if not store.progress.kept:
         raise mistake(f"the run in {folder} has no draws yet")
-    return _as_it_stands(store, facts)
+    outcome = _as_it_stands(store, facts)
+    if with_model and store.progress.is_repeatable and (library := _own_library(folder, manifest)):
+        job, execution = _job(library, folders.read_beginning(folder, manifest), facts), ExecutionOptions.checked()
+        outcome.draws.rerun = Repeatable.of(job, store.progress, execution.threads, execution.progress)
+    return outcome
 
 
 def _as_it_stands(store: DiskStore, facts: _Facts) -> Outcome:
-    outcome, settings = outcome_of(store, facts.labels, None), recorded_settings(facts.settings, store.progress)
+    outcome, settings = (
+        outcome_of(store, facts.labels, facts.axes, None),
+        recorded_settings(facts.settings, store.progress),
+    )
     outcome.draws.record = RunRecord(
         facts.settings.seed, facts.notes, doubts=store.progress.doubts, settings=settings, was_only_read=True
     )

@@ -6,9 +6,11 @@ from pathlib import Path
 from bugs2c.errors import mistake
 from bugs2c.writing import staged
 
-CRITERIA_FILE, REPORT_FILE = "criteria.json", "report.html"
+CRITERIA_FILE, LABELS_FILE, REPORT_FILE = "criteria.json", "CODAlabels.json", "report.html"
 RUN_FOLDER = "bugs2c-run"
-_RESULT_FILE = re.compile(rf"CODAindex\.txt|CODAchain\d+\.txt|(summary|moments)\.csv|{CRITERIA_FILE}|{REPORT_FILE}")
+_RESULT_FILE = re.compile(
+    rf"CODAindex\.txt|CODAchain\d+\.txt|(summary|moments)\.csv|{CRITERIA_FILE}|{LABELS_FILE}|{REPORT_FILE}"
+)
 
 
 def results_in(folder: Path) -> list[Path]:

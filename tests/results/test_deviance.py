@@ -143,3 +143,19 @@ def test_arviz_has_the_same_indices_in_every_group():
     np.testing.assert_allclose(data.log_likelihood["y"].sel(y_dim_0=3), stats.norm.logpdf(30, fit["b[3]"]))
     np.testing.assert_allclose(data.log_likelihood["ragged"].sel(ragged_cell="2,2"), stats.norm.logpdf(3, fit["b[2]"]))
     np.testing.assert_array_equal(data.posterior_predictive["y"].sel(y_dim_0=2), fit.replicate("y")["y[2]"])
+
+
+@pytest.mark.parametrize("updates", [None, "gibbs"])
+def test_a_component_whose_sd_falls_below_rounding_error_has_a_sane_deviance(updates):
+    code = """model {
+        for (i in 1:length(y)) { z[i] ~ dcat(p[]); y[i] ~ dnorm(mu[z[i]], exp(log.tau[z[i]])) }
+        p[1:3] ~ ddirch(c(1, 1, 1))
+        for (k in 1:3) { mu[k] ~ dnorm(0, 0.01); log.tau[k] ~ dnorm(0, 0.0001) }
+    }"""
+    y = [*np.linspace(-1, 1, 10), *np.linspace(4, 6, 10), 13.37]
+    start = {"z": [1] * 10 + [2] * 10 + [3], "mu": [0, 5, 13.37], "log.tau": [0, 0, 200]}
+    fit = bugs2c.compile(code=code).sample(
+        {"y": y}, start, ["deviance"], burnin=200, draws=1000, seed=1, updates=updates
+    )
+    assert fit["deviance"].min() < 0  # The component has collapsed on the outlier.
+    assert fit["deviance"].max() < 500

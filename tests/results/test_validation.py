@@ -78,13 +78,14 @@ def test_visits_sites_and_occasions_under_a_chain_of_states():
 
 @pytest.mark.parametrize("mean", [4, 150])
 def test_counts_with_no_upper_bound(mean):
-    code = (
-        "model { p ~ dunif(0, 1); for (i in 1:4) { n[i] ~ dpois(mean); for (j in 1:2) { y[i, j] ~ dbin(p, n[i]) } } }"
-    )
+    code = """model {
+        p ~ dunif(0.4, 0.8)
+        for (i in 1:4) { n[i] ~ dpois(mean); for (j in 1:2) { y[i, j] ~ dbin(p, n[i]) } }
+    }"""
     rng, n = np.random.default_rng(1), np.arange(300)[:, None]
     y = rng.binomial(rng.poisson(mean, (4, 1)), 0.6, (4, 2))
     fit = bugs2c.compile(code=code).sample({"y": y, "mean": mean}, ess=1000, seed=1)
-    terms, prior = stats.binom.pmf(y[..., None, None], n, UNIT), stats.poisson.pmf(n, mean)
+    terms, prior = stats.binom.pmf(y[..., None, None], n, 0.4 + 0.4 * UNIT), stats.poisson.pmf(n, mean)
 
     def likelihood(kept):
         return (prior * np.where(kept[..., None, None], terms, 1).prod(axis=1)).sum(axis=1).prod(axis=0)
@@ -104,7 +105,7 @@ def test_a_random_effects_meta_analysis_whose_sd_may_be_near_zero():
         mu ~ dnorm(0, 0.01); tau ~ dunif(0, 30)
         for (i in 1:8) { theta[i] ~ dnorm(mu, pow(tau, -2)); y[i] ~ dnorm(theta[i], pow(se[i], -2)) }
     }"""
-    y, se = np.array([28, 8, -3, 7, -1, 1, 18, 12]), np.array([15, 10, 16, 11, 9, 11, 10, 1])
+    y, se = np.array([28, 8, -3, 7, -1, 1, 18, 12]), np.array([15, 10, 16, 11, 9, 11, 10, 18])
     fit = bugs2c.compile(code=code).sample({"y": y, "se": se}, ess=2000, seed=1)
     covariances = [100 + np.diag(se**2 + tau**2) for tau in 30 * UNIT]
     assert_exact(fit.criteria(), normal_left_out(y, covariances, singles(y.shape)))

@@ -19,6 +19,7 @@ from bugs2c.analysis.likelihood.states import States, states_of
 from bugs2c.analysis.table import Column, Table
 from bugs2c.data.values import Floats
 from bugs2c.draws.draws import Draws
+from bugs2c.draws.labels import AxisLabels
 from bugs2c.errors import mistake
 
 FORMAT = 2  # of the file
@@ -42,6 +43,7 @@ class Criteria:
     leverage: Floats
     digests: Mapping[str, str]  # of each variable's data, which a file that is passed around should not hold
     notes: Sequence[str]
+    labels: AxisLabels
 
     @property
     def dic(self) -> Table:
@@ -58,7 +60,7 @@ class Criteria:
             "pareto_k": Column("Pareto k", self.pareto_k, ".2f"),
             "leverage": Column("leverage", self.leverage, ".3f"),
         }
-        return Table(self.observations, content)
+        return Table(self.observations, content, labels=self.labels)
 
     @property
     def predictive(self) -> Table:
@@ -84,7 +86,7 @@ class Criteria:
             return [x if math.isfinite(x) else None if math.isnan(x) else str(x) for x in values.tolist()]
 
         fields = {key: listed(value) if isinstance(value, np.ndarray) else value for key, value in vars(self).items()}
-        path.write_text(json.dumps({"format": FORMAT, **fields}), encoding="utf-8")
+        path.write_text(json.dumps({"format": FORMAT, **fields, "labels": self.labels.of}), encoding="utf-8")
 
     @classmethod
     def read(cls, path: Path) -> "Criteria":
@@ -98,7 +100,8 @@ class Criteria:
             sizes = dict.fromkeys(_BY_VARIABLE, texts["variables"].index(TOTAL) + 1)
             sizes |= dict.fromkeys(_BY_UNIT, len(texts["observations"]))
             arrays: dict[str, Any] = {key: np.array(fields[key], np.float64).reshape(sizes[key]) for key in sizes}
-            return cls(digests={name: str(digest) for name, digest in fields["digests"].items()}, **texts | arrays)
+            digests = {name: str(digest) for name, digest in fields["digests"].items()}
+            return cls(digests=digests, labels=AxisLabels.from_json(fields.get("labels", {})), **texts | arrays)
         except OSError as error:
             raise mistake(f"cannot read {path}: {error.strerror}", help="run the model with --criteria") from None
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
@@ -131,7 +134,8 @@ def _states(draws: Draws, graph: FactorGraph) -> States:
 
 def dic_of(draws: Draws) -> Dic:
     graph = FactorGraph(draws.rerun.model)
-    return measure_dic(graph, _states(draws, graph))
+    dic = measure_dic(graph, _states(draws, graph))
+    return replace(dic, pointwise=replace(dic.pointwise, labels=draws.labels))
 
 
 def criteria_of(draws: Draws, group: Any, integrate: bool, refit: Refit) -> Criteria:
@@ -143,7 +147,10 @@ def criteria_of(draws: Draws, group: Any, integrate: bool, refit: Refit) -> Crit
     if folds is not None and not (isinstance(folds, int | np.integer) and 2 <= folds <= len(units.names)):
         raise mistake(f"folds must be a whole number from 2 to {len(units.names):,}, not {folds!r}")
     states = _states(draws, graph)
-    dic, found = measure_dic(graph, states), cross_validate(graph, units, states, integrate, refit)
+    dic, found = (
+        measure_dic(graph, states),
+        cross_validate(graph, replace(units, names=draws.labels.shown(units.names)), states, integrate, refit),
+    )
     return Criteria(
         variables=dic.names,
         dbar=dic.columns["Dbar"],
@@ -158,6 +165,7 @@ def criteria_of(draws: Draws, group: Any, integrate: bool, refit: Refit) -> Crit
         leverage=np.bincount(units.of_factor[graph.observations], dic.pointwise.columns["leverage"]).astype(float),
         digests=data_digests(graph, dic.pointwise.names),
         notes=[*dic.notes, *found.notes],
+        labels=AxisLabels({name: axes for name, axes in draws.labels.of.items() if name in dic.names}),
     )
 
 

@@ -1,5 +1,6 @@
 """Reading the CODA files of classic BUGS, WinBUGS, OpenBUGS, JAGS and bugs2c."""
 
+import json
 import math
 import re
 import warnings
@@ -15,10 +16,13 @@ import numpy as np
 from bugs2c.data.files import read_source
 from bugs2c.data.values import Floats
 from bugs2c.draws.draws import Draws
+from bugs2c.draws.labels import AxisLabels
 from bugs2c.draws.nodes import NodeIndex, first_few
 from bugs2c.draws.record import RunRecord
 from bugs2c.errors import Source, Span, mistake
 from bugs2c.notes import Notes
+from bugs2c.storage.destination import LABELS_FILE
+from bugs2c.storage.folder import reading
 
 FilePath = str | PathLike[str]
 
@@ -38,8 +42,8 @@ class _Entry:
 def read_coda(path: FilePath, chains: Sequence[FilePath] = (), *, monitor: str | Iterable[str] = ()) -> Draws:
     """See `bugs2c.read_coda`."""
     index = _index_in(Path(path)) if Path(path).is_dir() else Path(path)
-    entries = _read_index(read_source(index))
-    if wanted := [monitor] if isinstance(monitor, str) else list(monitor):
+    entries, labels = _read_index(read_source(index)), _labels_beside(index)
+    if wanted := list(map(labels.indexed, [monitor] if isinstance(monitor, str) else monitor)):
         entries = [entries[row] for row in NodeIndex([entry.name for entry in entries], {}).recorded(wanted)]
     files = [Path(chain) for chain in chains] or _chain_files(index)
     notes: list[str] = []
@@ -53,7 +57,16 @@ def read_coda(path: FilePath, chains: Sequence[FilePath] = (), *, monitor: str |
         draws[number] = values[lines]
     Notes().say(notes)
     names = [entry.name for entry in entries]
-    return Draws(draws, names, first_iteration=shared.start, thin=shared.step, record=RunRecord(notes=tuple(notes)))
+    found = Draws(draws, names, first_iteration=shared.start, thin=shared.step, record=RunRecord(notes=tuple(notes)))
+    found.labels = labels
+    return found
+
+
+def _labels_beside(index: Path) -> AxisLabels:
+    if index.name != "CODAindex.txt" or not (path := index.with_name(LABELS_FILE)).exists():
+        return AxisLabels()
+    with reading(path):
+        return AxisLabels.from_json(json.loads(path.read_bytes()))
 
 
 def _index_in(folder: Path) -> Path:

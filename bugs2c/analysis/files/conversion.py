@@ -12,6 +12,7 @@ from bugs2c.analysis.likelihood.pointwise import Pointwise
 from bugs2c.analysis.likelihood.states import states_of
 from bugs2c.data.values import Floats
 from bugs2c.draws.draws import Draws
+from bugs2c.draws.labels import AxisLabels
 from bugs2c.errors import mistake
 
 if TYPE_CHECKING:
@@ -24,16 +25,18 @@ def to_pandas(fit: Draws) -> "pd.DataFrame":
     import pandas as pd
 
     rows = pd.MultiIndex.from_product([range(1, len(fit.draws) + 1), fit.iterations], names=["chain", "iteration"])
-    return pd.DataFrame(fit.draws.reshape(len(rows), -1), rows, list(fit.names), copy=True)
+    return pd.DataFrame(fit.draws.reshape(len(rows), -1), rows, fit.labelled_names, copy=True)
 
 
 class _Labelled:
-    """A variable's array, whose last axes have its indices, from 1, as coordinates. So xarray aligns every group."""
+    """A variable's array, whose last axes have its labels, or else its indices from 1, as coordinates."""
 
-    def __init__(self, name: str, values: Floats, rank: int) -> None:
+    def __init__(self, name: str, values: Floats, rank: int, labels: AxisLabels) -> None:
         self.name, self.values = name, values
-        sizes = values.shape[values.ndim - rank :]
-        self.coords: dict[str, Any] = {f"{name}_dim_{axis}": np.arange(1, size + 1) for axis, size in enumerate(sizes)}
+        self.coords: dict[str, Any] = {}
+        for axis, size in enumerate(values.shape[values.ndim - rank :]):
+            texts = labels.along(name, axis)[:size]
+            self.coords[f"{name}_dim_{axis}"] = np.array([*texts, *range(len(texts) + 1, size + 1)])
 
     def only(self, is_kept: NDArray[np.bool_]) -> "_Labelled":
         """ArviZ cannot sum over gaps. If the cells kept do not make a box, they go on one axis, by their subscripts."""
@@ -54,7 +57,7 @@ class _Labelled:
 
 
 def _variables(fit: Draws) -> dict[str, _Labelled]:
-    return {name: _Labelled(name, fit[name], len(fit.index.shapes[name])) for name in fit}
+    return {name: _Labelled(name, fit[name], len(fit.index.shapes[name]), fit.labels) for name in fit}
 
 
 def _log_likelihood(fit: Draws) -> dict[str, _Labelled]:
@@ -68,12 +71,13 @@ def _log_likelihood(fit: Draws) -> dict[str, _Labelled]:
 
 def _replicates(fit: Draws) -> Groups:
     fresh = replicate(fit, ())
-    seen = {name: ~np.isnan(data) for name, data in fresh.observed.items()}
+
+    def seen(name: str, values: Floats) -> _Labelled:
+        return _Labelled(name, values, fresh.observed[name].ndim, fit.labels).only(~np.isnan(fresh.observed[name]))
+
     return {
-        "posterior_predictive": {name: _Labelled(name, fresh[name], seen[name].ndim).only(seen[name]) for name in seen},
-        "observed_data": {
-            name: _Labelled(name, fresh.observed[name], seen[name].ndim).only(seen[name]) for name in seen
-        },
+        "posterior_predictive": {name: seen(name, fresh[name]) for name in fresh.observed},
+        "observed_data": {name: seen(name, values) for name, values in fresh.observed.items()},
     }
 
 

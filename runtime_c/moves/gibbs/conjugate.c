@@ -48,10 +48,18 @@ static double draw_known_form(b2c_rng *rng, int bases, const double *c, double l
     return NAN;
 }
 
+/* The mean of a normal is off by a few units in the last place. Where the sd is smaller still, as when a mixture's
+ * component has collapsed on one point, a cell that already lies there must stay. */
+B2C_INLINE int is_below_rounding(double variance, double drawn, double old) {
+    return (variance < 2e-31 * old * old) & (fabs(drawn - old) < 1.5e-14 * fabs(old));
+}
+
 static double draw_collected(b2c_sweeper *sweep, int cell, int bases, const double *c, double *scale) {
     const double low = sweep->state->low[cell], high = sweep->state->high[cell];
     const double x = draw_known_form(sweep->rng, bases, c, low, high);
-    return isfinite(x) ? x : slice_collected(sweep, c, sweep->state->value[cell], low, high, scale);
+    const double old = sweep->state->value[cell];
+    if (bases == (B2C_LINEAR | B2C_SQUARE) && is_below_rounding(-0.5 / c[3], x, old)) return old;
+    return isfinite(x) ? x : slice_collected(sweep, c, old, low, high, scale);
 }
 
 double b2c_draw_quadratic(b2c_sweeper *sweep, int cell, double linear, double square, double *scale) {
@@ -70,7 +78,7 @@ static void draw_normals(b2c_sweeper *sweep, const b2c_colour *colour) {
 #pragma omp simd
     for (int k = 0; k < lanes; k++) {
         const double variance = -0.5 / square[k], drawn = linear[k] * variance + sqrt(variance) * x[k], old = before[k];
-        x[k] = fabs(drawn) < INFINITY ? drawn : old;
+        x[k] = (fabs(drawn) < INFINITY) & !is_below_rounding(variance, drawn, old) ? drawn : old;
     }
     b2c_scatter(sweep->state->value, &colour->cells, 0, x);
 }

@@ -1,0 +1,1 @@
+"""Prediction for new data from the draws of a fit, with no refit."""

@@ -1,0 +1,145 @@
+"""The model bound to new data, with the fit's draws put in the unknowns that are still the same."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bugs2c.analysis.axes import CODES, Axes, find_labels
+from bugs2c.analysis.checking.replicates import AnyDraws
+from bugs2c.analysis.likelihood.graph import FactorGraph
+from bugs2c.analysis.likelihood.states import BLOCK_WORK, cells_of
+from bugs2c.analysis.prediction.scenario import Scenario, closure, recoded
+from bugs2c.analysis.prediction.summaries import SUFFIX, Summaries
+from bugs2c.compilation.blueprint import Blueprint
+from bugs2c.data import Values, gather
+from bugs2c.draws.blocks import release
+from bugs2c.draws.draws import Draws
+from bugs2c.draws.labels import AxisLabels
+from bugs2c.draws.memory import allocate_draws
+from bugs2c.draws.nodes import Nodes, first_few
+from bugs2c.draws.record import RunRecord
+from bugs2c.errors import BugsError, mistake
+from bugs2c.native.evaluator import Evaluator, Flag, Ints
+from bugs2c.native.handles import BoundModel, Monitor
+from bugs2c.notes import Notes
+
+
+def _shapes(model: BoundModel) -> dict[str, tuple[int, ...]]:
+    return {variable.name: variable.shape for variable in model.variables}
+
+
+def _bound(fit: Draws, summaries: Summaries, old: Values, data: Values) -> BoundModel:
+    run, library = fit.rerun, fit.rerun.model.library
+    if rewritten := summaries.rewritten(run.program):
+        ranks = library.ranks()
+        ranks |= {name + SUFFIX: ranks[name] for name in rewritten.copied & ranks.keys()}
+        library = Blueprint.of(library.name, rewritten.source, run.dialect, ranks).library()
+        data = data | {name + SUFFIX: old[name] for name in rewritten.copied & old.keys()}
+    try:
+        return BoundModel(library, data, None, run.seed)
+    except BugsError as error:
+        raise BugsError(f"{error}\n  note: this is with the new data, for a prediction") from None
+
+
+def _counterparts(new: FactorGraph, old: FactorGraph, fresh: Collection[str]) -> Ints:
+    """By address in the new model: that of the same unknown cell in the old, or -1."""
+    found, is_unknown = np.full(len(new.value), -1), np.zeros(len(old.value), bool)
+    is_unknown[old.cells_of(np.flatnonzero(old.has(Flag.UNKNOWN | Flag.BARREN)))] = True
+    for name, start, shape in zip(new.variable_names, new.starts, new.shapes, strict=True):
+        if start < 0 or name in fresh or name not in old.variable_names:
+            continue
+        old_start, old_shape = old.starts[number := old.variable_names.index(name)], old.shapes[number]
+        if "#" in name and shape != old_shape:  # The compiler's own variables have no rows to match.
+            continue
+        common = tuple(slice(min(a, b)) for a, b in zip(shape, old_shape, strict=True))
+        here, there = (
+            np.arange(np.prod(each), dtype=np.intp).reshape(each)[common].ravel() for each in (shape, old_shape)
+        )
+        found[start + here] = np.where(is_unknown[old_start + there], old_start + there, -1)
+    return found
+
+
+def _carried_cells(new: FactorGraph, counterparts: Ints) -> Ints:
+    """Of the nodes whose every unknown cell has a counterpart."""
+    nodes = np.flatnonzero(new.has(Flag.UNKNOWN | Flag.BARREN))
+    owners = np.repeat(np.arange(len(nodes)), new.cell_count[nodes])
+    lacking = np.bincount(owners, counterparts[new.cells_of(nodes)] < 0, len(nodes))
+    return new.cells_of(nodes[lacking == 0])
+
+
+def _notes(scenario: Scenario, fitted: FactorGraph, wanted: Collection[str], fresh: Collection[str]) -> list[str]:
+    estimated, above = set(fitted.names_of(fitted.variable[fitted.unknowns])), closure(wanted, scenario.parents)
+    top_level = set(fitted.names_of(fitted.variable[fitted.has(Flag.TOP_LEVEL)])).difference(fresh)
+    notes = []
+    if redrawn := sorted((estimated & above).intersection(fresh).difference(scenario.new)):
+        notes.append(
+            f"{first_few(redrawn)}: drawn afresh from the prior, since the new data change its rows or parents"
+        )
+    for name in sorted((estimated & above).difference(fresh)):
+        lengths = zip(scenario.kinds(name), scenario.shapes.get(name, ()), strict=True)
+        if any(scenario.resized.get(kind, 0) > length for kind, length in lengths):
+            notes.append(f"{name} has new cells, which are drawn from its prior")
+    if stale := sorted(name for name in top_level if scenario.parents[name] & scenario.changed):
+        notes.append(f"the new data change the prior of {first_few(stale)}, which only a refit can take into account")
+    return notes
+
+
+def predict(fit: AnyDraws, data: Any, monitor: Sequence[str], fresh: Sequence[str], seed: int) -> AnyDraws:
+    run, fitted = fit.rerun, FactorGraph(fit.rerun.model, 0)
+    shapes, old = _shapes(run.model), run.model.library.stored_data() | run.given
+    axes = Axes(run.program, {name: len(shape) for name, shape in shapes.items()})
+    given = gather(data, run.program).values
+    unused = [name for name in given if name not in shapes]
+    old = {name: array for name, array in old.items() if name in shapes}
+    new = recoded({name: array for name, array in given.items() if name in shapes}, old, axes, shapes, fit.labels)
+    axes.join_by_length()
+    scenario = Scenario(axes, shapes, old, new)
+    if odd := [name for name in fresh if name not in scenario.stochastic]:
+        raise mistake(f"{odd[0]} cannot be drawn afresh, since it has no distribution")
+    outcomes = [v.name for v in run.model.variables if v.observed and v.name in scenario.stochastic]
+    monitor = monitor or [name for name in outcomes if not scenario.children[name] - {name}]
+    wanted = {request.partition("[")[0] for request in monitor}
+    summaries = Summaries(scenario, [name for name in outcomes if name in old])
+    summaries.detach()
+
+    top_level = fitted.names_of(fitted.variable[fitted.has(Flag.TOP_LEVEL)])
+    disturbed = scenario.disturbed(top_level, fresh) | wanted.intersection(outcomes)
+    new_data = scenario.data(wanted, scenario.disturbed(top_level, fresh))
+    model = _bound(fit, summaries, old, new_data)
+    labels = find_labels(run.program, _shapes(model), new_data, {}, _lasting_labels(fit.labels, scenario))
+    requests = [labels.indexed(request) for request in monitor]
+    nodes, graph = Nodes.of(Monitor(model, requests)), FactorGraph(model, 0)
+    if not nodes.cells:
+        raise mistake("there is nothing to predict", help="name a node that the model defines")
+    counterparts = _counterparts(graph, fitted, disturbed)
+    evaluator = Evaluator.of_nodes(graph, _carried_cells(graph, counterparts), requests, len(nodes.cells))
+
+    inputs = cells_of(fit, fitted, counterparts[evaluator.inputs])
+    draws = allocate_draws(len(inputs), len(fit.iterations), len(nodes.cells))
+    step, keys = max(1, BLOCK_WORK // (1 + inputs.shape[2] + draws.shape[2])), np.random.SeedSequence(seed)
+    for chain, key in enumerate(keys.generate_state(len(inputs), np.uint64).tolist()):
+        for first in range(0, len(fit.iterations), step):
+            draws[chain, first : first + step] = evaluator(inputs[chain, first : first + step], key + first)
+            release(inputs)
+    notes = [f"the model does not use these new data: {first_few(unused)}"] if unused else []
+    result = fit.derive(draws, nodes.names, nodes.shapes)
+    result.record = RunRecord(fit.seed, tuple(Notes().say(notes + _notes(scenario, fitted, wanted, disturbed))))
+    result.labels = labels
+    result.observed = {name: scenario.new[name].values for name in wanted & scenario.new.keys() & scenario.stochastic}
+    return result
+
+
+def _lasting_labels(labels: AxisLabels, scenario: Scenario) -> AxisLabels:
+    """Those of the fit, but for axes that now stand for other things or have their labels in the new data."""
+    renewed = scenario.replaced | {
+        scenario.axes.kind((name, CODES)) for name, array in scenario.new.items() if array.levels
+    }
+    return replace(
+        labels,
+        of={
+            name: [() if kind in renewed else own for kind, own in zip(scenario.kinds(name), axes, strict=False)]
+            for name, axes in labels.of.items()
+        },
+    )

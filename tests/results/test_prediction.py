@@ -1,0 +1,119 @@
+"""Predictions against arithmetic on the fit's own draws, and against exact distributions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bugs2c
+from bugs2c import BugsError
+
+MULTILEVEL = """model {
+    for (i in 1:N) {
+        dose[i] <- log(x[i])
+        e[i] ~ dnorm(0, 4)
+        mu[i] <- a[town[i]] + b * (dose[i] - centre) + c * (w[i] - mean(w[])) / sd(w[1:N])
+        y[i] ~ dnorm(mu[i] + e[i], 1)
+    }
+    centre <- sum(dose[]) / N
+    for (j in 1:J) { a[j] ~ dnorm(m, 0.25); odds[j] <- exp(a[j]) }
+    m ~ dnorm(0, 0.01); b ~ dnorm(0, 1); c ~ dnorm(0, 1)
+    average <- mean(mu[])
+    cost ~ dgamma(shape, 1); net <- worth * b - cost
+}"""
+RNG = np.random.default_rng(1)
+FRAME = pd.DataFrame(
+    {"town": ["Oslo", "Mo i Rana", "Bergen"] * 4, "x": RNG.uniform(1, 9, 12), "w": RNG.normal(size=12)}
+)
+FRAME["y"] = RNG.normal(3, 1, 12)
+NEW = pd.DataFrame({"town": ["Oslo", "Alta", "Alta"], "x": [2, 30, 5], "w": [4, 5, 6]})
+
+
+def assert_normal(values, sd):
+    assert stats.kstest(np.ravel(values) / sd, "norm").pvalue > 1e-4
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return bugs2c.compile(code=MULTILEVEL).sample([FRAME, {"shape": 2, "worth": 10}], draws=1000, seed=1)
+
+
+def slopes(fit, x, w):
+    return fit["b"] * (np.log(x) - np.log(FRAME.x).mean()) + fit["c"] * (w - FRAME.w.mean()) / FRAME.w.std()
+
+
+def test_new_rows_keep_the_old_groups_and_the_old_centring_and_draw_the_rest(fit):
+    new = fit.predict(NEW, ["mu", "y", "a", "average"])
+    assert new.iterations == fit.iterations
+    np.testing.assert_allclose(new["mu[1]"], fit["a[Oslo]"] + slopes(fit, 2, 4))
+    np.testing.assert_allclose(new["mu[2]"], new["a[Alta]"] + slopes(fit, 30, 5))
+    np.testing.assert_allclose(new["average"], new["mu"].mean(axis=2))
+    np.testing.assert_array_equal(new["a[Mo i Rana]"], fit["a[Mo i Rana]"])
+    assert_normal(new["a[Alta]"] - fit["m"], 2)
+    assert_normal(new["y"] - new["mu"], np.sqrt(1.25))
+    assert abs(np.corrcoef((new["y[1]"] - new["mu[1]"]).ravel(), fit["e[1]"].ravel())[0, 1]) < 0.07
+    assert any("e: drawn afresh" in note for note in new.notes)
+    np.testing.assert_array_equal(fit.predict(NEW)["y"], new["y"])
+    np.testing.assert_array_equal(fit.select("b").predict(NEW, "mu")["mu"], new["mu"])
+
+
+def test_outcomes_in_the_new_data_are_predicted_and_kept_beside(fit):
+    new = fit.predict(NEW.assign(y=[1, 2, 3]), "y")
+    np.testing.assert_array_equal(new["y"], fit.predict(NEW, "y")["y"])
+    np.testing.assert_array_equal(new.observed["y"], [1, 2, 3])
+
+
+def test_a_what_if_keeps_each_rows_own_effect_and_the_noise(fit):
+    doubled, same = fit.predict({"x": 2 * FRAME.x}, ["y", "e"]), fit.predict({}, "y")
+    np.testing.assert_array_equal(doubled["e"], fit["e"])
+    np.testing.assert_allclose(doubled["y[5]"] - same["y[5]"], np.log(2) * fit["b"], atol=1e-12)
+    assert_normal(fit.predict({}, "e", fresh="e")["e"], 0.5)
+
+
+def test_the_inputs_of_a_decision_are_kept_unless_they_change(fit):
+    np.testing.assert_allclose(fit.predict({"worth": 30}, "net")["net"], 30 * fit["b"] - fit["cost"])
+    np.testing.assert_allclose(fit.predict({"cost": 1}, "net")["net"], 10 * fit["b"] - 1)
+    cost = 10 * fit["b"] - fit.predict({"shape": 7}, "net")["net"]
+    assert stats.kstest(cost.ravel(), "gamma", (7,)).pvalue > 1e-4
+
+
+def test_new_rows_need_every_covariate_that_is_read(fit):
+    with pytest.raises(BugsError, match="must give w too"):
+        fit.predict(NEW.drop(columns="w"), "y")
+    np.testing.assert_allclose(fit.predict(NEW[["town"]], "odds[Oslo]")["odds[Oslo]"], np.exp(fit["a[Oslo]"]))
+    with pytest.raises(BugsError, match="different lengths"):
+        fit.predict({"x": [1, 2], "w": [1, 2, 3], "town": [1, 1]})
+
+
+def test_a_forecast_goes_on_from_the_series():
+    code = "model { rho ~ dunif(-1, 1); for (t in 2:T) { y[t] ~ dnorm(rho * y[t - 1], 1) } }"
+    fit = bugs2c.compile(code=code).sample({"T": 5, "y": [1, 2, 1, 3, 4]}, draws=1000, seed=1)
+    ahead = fit.predict({"T": 7}, "y")
+    assert_normal((ahead["y[7]"] - 4 * fit["rho"] ** 2) / np.sqrt(1 + fit["rho"] ** 2), 1)
+
+
+def test_discrete_states_censoring_and_a_wishart():
+    code = """model {
+        psi ~ dbeta(1, 1); rate ~ dgamma(1, 1); P[1:2, 1:2] ~ dwish(I[,], 3)
+        for (i in 1:length(y)) {
+            z[i] ~ dbern(psi); y[i] ~ dbin(0.5 * z[i], visits[i])
+            t[i] ~ dexp(rate); is.censored[i] ~ dinterval(t[i], limit[i])
+            u[i] ~ dexp(rate) I(limit[i], )
+            x[i, 1:2] ~ dmnorm(zero[], P[,])
+        }
+    }"""
+    x = np.array([[1, 2], [0.5, 0.4], [-1, -1.5]])
+    data = {"y": [0, 2, 1], "visits": [3] * 3, "t": [1, None, 0.5], "is.censored": [0, 1, 0], "limit": [2] * 3, "x": x}
+    fit = bugs2c.compile(code=code).sample(
+        data | {"I": np.eye(2), "zero": [0, 0], "u": [1, 1, None]}, draws=4000, seed=1
+    )
+    new = fit.predict({"visits": [1, 5]}, ["y", "t", "u", "x"])
+    psi = (np.arange(1000) + 0.5) / 1000
+    mean_psi = np.average(psi, weights=psi**2 * (1 - psi + psi / 8))
+    row = new.summary()["y[2]"]
+    assert row["mean"] == pytest.approx(2.5 * mean_psi, abs=5 * row["mc_error"])
+    for name in ("t[2]", "u[2]"):  # The rate is gamma(5, 8.5).
+        assert stats.kstest(new[name][:, ::8].ravel(), "lomax", (5, 0, 8.5)).pvalue > 1e-4
+    scale = np.sqrt((np.eye(2) + x.T @ x)[1, 1] / 5)
+    assert stats.kstest(new["x[1,2]"][:, ::8].ravel(), "t", (5, 0, scale)).pvalue > 1e-4
+    np.testing.assert_array_equal(fit.predict({"visits": [3, 3, 3, 5]}, "z")["z[1:3]"], fit["z"])
