@@ -78,7 +78,7 @@ static void draw_normals(b2c_sweeper *sweep, const b2c_colour *colour) {
 #pragma omp simd
     for (int k = 0; k < lanes; k++) {
         const double variance = -0.5 / square[k], drawn = linear[k] * variance + sqrt(variance) * x[k], old = before[k];
-        x[k] = (fabs(drawn) < INFINITY) & !is_below_rounding(variance, drawn, old) ? drawn : old;
+        x[k] = ((fabs(drawn) < INFINITY) & !is_below_rounding(variance, drawn, old)) ? drawn : old;
     }
     b2c_scatter(sweep->state->value, &colour->cells, 0, x);
 }
