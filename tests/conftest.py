@@ -1,13 +1,17 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import bugs2c
+from bugs2c.native import builder
+from bugs2c.resources import RUNTIME
 
 ROOT = Path(__file__).parents[1]
 
@@ -53,6 +57,15 @@ def shell():
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def scratch_runtime(tmp_path, monkeypatch):
+    """A copy of the runtime to edit, which `scratch_library` then links."""
+    runtime = shutil.copytree(RUNTIME, tmp_path / "runtime")
+    monkeypatch.setattr(builder, "runtime_objects", partial(builder.runtime_objects, root=runtime))
+    monkeypatch.setattr(builder, "RUNTIME", runtime)
+    return runtime
 
 
 @pytest.fixture

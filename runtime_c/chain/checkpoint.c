@@ -86,10 +86,10 @@ static void archive_log(b2c_watch_log *log, b2c_archive *archive, int unknowns) 
     B2C_ARCHIVE(archive, "count", log->count);
     B2C_ARCHIVE(archive, "stride", log->stride);
     B2C_ARCHIVE(archive, "looks", log->looks);
-    B2C_ARCHIVE(archive, "near limit", log->near_limit);
-    B2C_ARCHIVE(archive, "rounded", log->rounded);
-    B2C_ARCHIVE(archive, "rounded cell", log->rounded_cell);
-    B2C_ARCHIVE(archive, "strayed trick", log->strayed_trick);
+    B2C_ARCHIVE_OPTIONAL(archive, "near limit", log->near_limit);
+    B2C_ARCHIVE_OPTIONAL(archive, "rounded", log->rounded);
+    B2C_ARCHIVE_OPTIONAL(archive, "rounded cell", log->rounded_cell);
+    B2C_ARCHIVE_OPTIONAL(archive, "strayed trick", log->strayed_trick);
     B2C_ARCHIVE_ARRAY(archive, "first values", log->first, unknowns);
 }
 
@@ -100,7 +100,7 @@ static void archive_chain(b2c_chain *chain, b2c_archive *archive) {
     B2C_ARCHIVE(archive, "reads", chain->reads);
     B2C_ARCHIVE(archive, "version", context->position.version);
     B2C_ARCHIVE(archive, "is incomplete", context->position.is_incomplete);
-    B2C_ARCHIVE(archive, "has left table", context->workspace.has_left_table);
+    B2C_ARCHIVE_OPTIONAL(archive, "has left table", context->workspace.has_left_table);
     b2c_archive_rng(archive, &context->rng);
     archive_start(chain, archive);
     archive_values(archive, "value", &context->model->graph, context->position.value);

@@ -29,8 +29,10 @@ void b2c_init_schedule(b2c_schedule *schedule, b2c_context *context) {
     }
 }
 
+/* A move that is newer than the archive stays as it was created. One that is gone must not have been the main move. */
 void b2c_archive_schedule(b2c_schedule *schedule, b2c_archive *archive) {
     b2c_context *context = schedule->context;
+    int has_main_move = 0;
     b2c_set_scope(archive, "schedule: ");
     B2C_ARCHIVE(archive, "iterations", schedule->iterations);
     B2C_ARCHIVE(archive, "work", schedule->work);
@@ -42,17 +44,19 @@ void b2c_archive_schedule(b2c_schedule *schedule, b2c_archive *archive) {
         b2c_scheduled *each = &schedule->moves[m];
         use = m && each->move->type == each[-1].move->type ? use + 1 : 0;
         b2c_set_scope(archive, "%s %d: ", each->move->type->key, use);
-        B2C_ARCHIVE(archive, "frequency", each->frequency);
-        B2C_ARCHIVE(archive, "credit", each->credit);
-        B2C_ARCHIVE(archive, "calls", each->calls);
-        B2C_ARCHIVE(archive, "attempts", each->info.attempts);
-        B2C_ARCHIVE(archive, "accepted", each->info.accepted);
-        B2C_ARCHIVE(archive, "divergences", each->info.divergences);
-        B2C_ARCHIVE(archive, "work", each->info.work);
-        B2C_ARCHIVE(archive, "reason", each->reason);
-        if (each->move->type->archive && (each->frequency || each->calls))
+        B2C_ARCHIVE_OPTIONAL(archive, "frequency", each->frequency);
+        B2C_ARCHIVE_OPTIONAL(archive, "credit", each->credit);
+        B2C_ARCHIVE_OPTIONAL(archive, "calls", each->calls);
+        B2C_ARCHIVE_OPTIONAL(archive, "attempts", each->info.attempts);
+        B2C_ARCHIVE_OPTIONAL(archive, "accepted", each->info.accepted);
+        B2C_ARCHIVE_OPTIONAL(archive, "divergences", each->info.divergences);
+        B2C_ARCHIVE_OPTIONAL(archive, "work", each->info.work);
+        B2C_ARCHIVE_OPTIONAL(archive, "reason", each->reason);
+        if (each->move->type->archive && (each->frequency || each->calls || each->move->role == B2C_COMPANION))
             each->move->type->archive(each->state, archive);
+        has_main_move |= each->move->role <= B2C_PRIMARY && each->frequency == 1;
     }
+    archive->is_complete &= has_main_move;
 }
 
 static void check_cancelled(b2c_schedule *schedule) {

@@ -51,6 +51,12 @@ void b2c_archive_bytes(b2c_archive *archive, const char *name, void *value, size
     put(archive, value, size);
 }
 
+void b2c_archive_optional(b2c_archive *archive, const char *name, void *value, size_t size) {
+    const int was_complete = archive->is_complete;
+    b2c_archive_bytes(archive, name, value, size);
+    archive->is_complete = was_complete;
+}
+
 void b2c_archive_rng(b2c_archive *archive, b2c_rng *rng) {
     B2C_ARCHIVE(archive, "xoshiro", rng->state);
     B2C_ARCHIVE(archive, "uniforms", rng->uniforms);

@@ -21,9 +21,14 @@ static inline int b2c_is_loading(const b2c_archive *archive) { return archive->s
 
 B2C_FORMAT(2, 3) void b2c_set_scope(b2c_archive *archive, const char *format, ...);
 void b2c_archive_bytes(b2c_archive *archive, const char *name, void *value, size_t size);
+
+/* For a field that may be missing, and then keeps the value that it has. Any field that is added to the format must be
+ * one of these, or chains that are already saved could not be restored. */
+void b2c_archive_optional(b2c_archive *archive, const char *name, void *value, size_t size);
 void b2c_archive_rng(b2c_archive *archive, b2c_rng *rng);
 
 #define B2C_ARCHIVE(archive, name, value) b2c_archive_bytes(archive, name, &(value), sizeof(value))
+#define B2C_ARCHIVE_OPTIONAL(archive, name, value) b2c_archive_optional(archive, name, &(value), sizeof(value))
 #define B2C_ARCHIVE_ARRAY(archive, name, items, count)                                                                 \
     b2c_archive_bytes(archive, name, items, (size_t)(count) * sizeof *(items))
 

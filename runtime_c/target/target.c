@@ -141,9 +141,9 @@ void b2c_reject(b2c_target *target) {
 
 void b2c_archive_target(b2c_target *target, b2c_archive *archive) {
     const b2c_target_plan *plan = target->plan;
-    B2C_ARCHIVE(archive, "is fitted", target->is_fitted);
-    B2C_ARCHIVE(archive, "version", target->version);
-    B2C_ARCHIVE(archive, "is relabelled", target->is_relabelled);
+    B2C_ARCHIVE_OPTIONAL(archive, "is fitted", target->is_fitted);
+    B2C_ARCHIVE_OPTIONAL(archive, "version", target->version);
+    B2C_ARCHIVE_OPTIONAL(archive, "is relabelled", target->is_relabelled);
     if (target->is_relabelled) {
         target->slots.column = &target->relabelled_column;
         B2C_ARCHIVE_ARRAY(archive, "slots", target->relabelled_slots, plan->slot_count);

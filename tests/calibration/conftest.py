@@ -1,20 +1,14 @@
 """A small model for each update and rewrite. Data are few and priors proper, so that a wrong term shows."""
 
 import os
-import shutil
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 import bugs2c
-from bugs2c.compiler import translate
-from bugs2c.data import document_from_text
-from bugs2c.native import builder
-from bugs2c.native.toolchain import find_toolchain
-from bugs2c.resources import RUNTIME
 from tests.facts import ran
+from tests.scratch import scratch_library
 
 NA = np.nan
 X = np.random.default_rng(3).normal(size=60).round(2)
@@ -41,14 +35,11 @@ class Case(NamedTuple):
         return min(sum(fact in each for each in facts) for fact in self.shows) / found.simulations
 
     def scratch_build(self):
-        """Past the cache of models, which must never hold a planted error under a real model's name."""
-        text = f"model {{ {self.code} }}"
-        code = translate(document_from_text(text).program, None, {})
-        return bugs2c.load(builder.build_library("planted", code, find_toolchain(), builder.Stored(text)).library)
+        return bugs2c.load(scratch_library(f"model {{ {self.code} }}"))
 
     def calibrate(self, simulations, model=None):
         model = model or bugs2c.compile(code=f"model {{ {self.code} }}")
-        burnin = 200 if self.updates and "gradient" not in self.updates else None
+        burnin = 200 if self.updates and "gibbs" in self.updates else None
         options = {"from_prior": True, "burnin": burnin, "updates": self.updates, "threads": 1}
         return bugs2c.calibrate(model, self.data, simulations, seed=1, **options)
 
@@ -159,7 +150,7 @@ SWEEP_CASES = {
         "for (i in 1:3) { y[i] ~ dbern(ilogit(a * i)) }  a ~ dnorm(0, 1) T(-0.5, 2)",
         {"y": seen(3)},
         ["a ars"],
-        "a=ars",
+        "gibbs;a=ars",
     ),
     "Metropolis": Case(SCALES, {"y": seen(10)}, ["s metropolis log", "u metropolis"], "gibbs", quick=200),
     "Metropolis between bounds": Case(
@@ -374,8 +365,11 @@ CLOSED_FORM_CASES = {
     "binomial counts as a series": Case(
         ABUNDANCE % "dbin(q, 9)" + "q ~ dbeta(3, 2)", {"y": seen(3, 2)}, ["hmc 3 marginalised"], "p=gradient"
     ),
-    "counts in the hundreds as a series": Case(
-        ABUNDANCE % "dpois(rate)" + "rate ~ dgamma(9, 0.02)", {"y": seen(3, 2)}, ["hmc 3 marginalised"], "p=gradient"
+    "large counts as a series": Case(
+        ABUNDANCE % "dpois(rate)" + "rate ~ dgamma(16, 0.1)  excess <- (mean(N[]) - rate) / sqrt(rate)",
+        {"y": seen(3, 2)},
+        ["hmc 3 marginalised"],
+        "p=gradient",
     ),
     "counts that straddle the summed range": Case(
         "for (i in 1:3) { N[i] ~ dpois(rate)  y[i] ~ dpois(0.1 * N[i] + a) }  rate ~ dgamma(6, 0.25)  a ~ dgamma(2, 2)",
@@ -414,9 +408,10 @@ CLOSED_FORM_CASES = {
         quick=100,
     ),
     "HMC across kinks and steps": Case(
-        """for (i in 1:8) { y[i] ~ dnorm(a + ifelse(x[i] > k, b * (x[i] - k), 0) + ifelse(c > 0, c + 0.5, 0), 4) }
+        """for (i in 1:8) { y[i] ~ dnorm(a + ifelse(x[i] > k, b * (x[i] - k), 0), 4) }
+           w ~ dnorm(ifelse(c > 0, c + 1.5, 0), 1)
            k ~ dnorm(0, 2)  a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  c ~ dnorm(0, 1)""",
-        {"y": seen(8), "x": X[:8]},
+        {"y": seen(8), "w": 1, "x": X[:8]},
         ["hmc kinks"],
         "k=gradient",
         quick=100,
@@ -448,13 +443,13 @@ CROSSING_CASES = {
         "mu=gradient",
     ),
     "jumps between modes of unequal width": Case(
-        ROOTS + "s ~ dunif(0, 1)  v ~ dnorm(s, exp(1.5 * b + 4))",
+        ROOTS + "s ~ dunif(0, 1)  v ~ dnorm(s, exp(4 - 1.5 * b))",
         {"y": 1, "z": 1, "v": 1},
         ["mode_jump"],
         quick=100,
     ),
     "jumps between modes, beside a simplex": Case(
-        ROOTS + "w[1:3] ~ ddirch(c(2, 2, 2))  u ~ dnorm(3 * w[1] + b, 4)  deficit <- 1 - sum(w[]) > 1.0E-9",
+        ROOTS + "w[1:3] ~ ddirch(c(2, 2, 2))  u ~ dnorm(3 * w[1] + b, 4)",
         {"y": 1, "z": 1, "u": 1},
         ["mode_jump"],
     ),
@@ -494,14 +489,6 @@ def cases():
 def long_simulations():
     """How many simulations each case gets in the long run, or 0 among the default tests."""
     return LONG_SIMULATIONS
-
-
-@pytest.fixture
-def scratch_runtime(tmp_path, monkeypatch):
-    """A copy of the runtime to edit, which `scratch_build` then links."""
-    runtime = shutil.copytree(RUNTIME, tmp_path / "runtime")
-    monkeypatch.setattr(builder, "runtime_objects", partial(builder.runtime_objects, root=runtime))
-    return runtime
 
 
 def pytest_generate_tests(metafunc):

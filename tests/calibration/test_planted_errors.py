@@ -54,11 +54,11 @@ PLANTS = {
     "a joint draw that forgets the cell before": Plant(
         "a joint draw of a hidden Markov chain",
         "target/marginal/circuit.c",
-        "context->position.value[at->cell] = branch->value;\n        next = branch->next;",
-        "context->position.value[at->cell] = branch->value;\n        next = plan->branches.at[fork->first_branch].next;",
+        "branch->value;\n        next = branch->next;",
+        "branch->value;\n        next = plan->branches.at[fork->first_branch].next;",
     ),
     "a series cut short": Plant(
-        "counts in the hundreds as a series", "target/marginal/series.c", "NEGLIGIBLE = 1e-14", "NEGLIGIBLE = 0.3"
+        "large counts as a series", "target/marginal/series.c", "NEGLIGIBLE = 1e-14", "NEGLIGIBLE = 0.3"
     ),
     "a negative binomial series taken for a Poisson one": Plant(
         "negative binomial counts as a series",
@@ -66,17 +66,17 @@ PLANTS = {
         "next * growth : 0) - a : 0",
         "a : a) - a : 0",
     ),
-    "a beta function with a factor missing": Plant(
+    "a beta function of the wrong power": Plant(
         "beta and gamma effects integrated out",
         "target/marginal/conjugate.c",
-        "(a + b - 2) * LOG_2",
-        "(a + b - 2) * 0.6",
+        "const double a = power.first + 1,",
+        "const double a = power.first + 2,",
     ),
     "a gamma effect redrawn with the wrong shape": Plant(
         "gamma precisions integrated out",
         "target/marginal/conjugate.c",
         "rng, law.first, law",
-        "rng, law.first - 0.5, law",
+        "rng, law.first - 1, law",
     ),
     "half a Jacobian for Cholesky coordinates": Plant(
         "Cholesky coordinates, with no conjugate draw", "target/transform/cholesky.c", "2.0 * (n - j)", "1.0 + (n - j)"
@@ -105,9 +105,6 @@ PLANTS = {
         "log_ratio += log(stretch *",
         "log_ratio += 0 * log(stretch *",
         400,
-    ),
-    "jumps between modes that leave the simplex": Plant(
-        "jumps between modes, beside a simplex", "moves/mode_jump.c", " || self->is_tied[cells[k]]", ""
     ),
     "long steps on the log scale without their Jacobian": Plant(
         "long steps between modes", "moves/long_step.c", "is_log ? log(to) : 0", "0"

@@ -27,6 +27,7 @@ OCCUPANCY = """model {
 KINDS = {
     "sweeping": (GROUPS, COUNTS, "gibbs", "sweep"),
     "gradient": (GROUPS, COUNTS, "mu=gradient", "hmc non-centred"),
+    "companion": (GROUPS, COUNTS, "mu=gradient;s=slice", "hmc"),
     "independence": (REGRESSION, {"x": NOISE + 3, "y": NOISE + NOISE[::-1] > 0}, None, "independence"),
     "marginalised": (OCCUPANCY, {"y": (NOISE > 0.6) * 1 + (NOISE > 1.3)}, "mu=gradient", "hmc marginalised"),
 }
@@ -72,7 +73,7 @@ def test_a_chain_saved_before_burn_in_and_saved_again_goes_on_alike(kind):
     copy.adapt(None)
     copy = Chain.restore(run.model, copy.save())
     np.testing.assert_array_equal(draws(copy, run.model), draws(chain, run.model))
-    assert (copy.iterations(), copy.diagnostics().moves) == (chain.iterations(), chain.diagnostics().moves)
+    assert (copy.iterations(), copy.diagnostics().report) == (chain.iterations(), chain.diagnostics().report)
 
 
 def test_bytes_that_are_damaged_or_for_something_else_are_refused():

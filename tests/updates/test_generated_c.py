@@ -10,6 +10,7 @@ from bugs2c.compiler import translate
 from bugs2c.data import document_from_text
 from bugs2c.native.toolchain import find_toolchain
 from bugs2c.resources import RUNTIME
+from tests.monte_carlo import assert_moments
 
 LIKELIHOODS = """model {
   for (i in 1:N) {
@@ -59,7 +60,7 @@ def test_every_vector_loop_is_vectorised(tmp_path):
         assert done & set(range(first, first + loop[0].count("\n") + 1)), loop[0]
 
 
-def test_one_library_takes_any_number_of_rows(assert_moments):
+def test_one_library_takes_any_number_of_rows():
     model = bugs2c.compile(code="model { for (i in 1:N) { y[i] ~ dnorm(mu, 1) }  mu ~ dflat() }")
     for rows in (1, 7, 8, 9, 512, 513, 5000):  # round the edges of vectors and of chunks
         y = np.round(np.random.default_rng(rows).normal(size=rows), 3)  # some repeat, and are merged

@@ -8,9 +8,10 @@ from scipy import stats
 
 import bugs2c
 from tests.facts import planned
+from tests.monte_carlo import assert_moments
 
 
-def test_common_subexpressions_are_merged_only_where_they_are_equal(assert_moments):
+def test_common_subexpressions_are_merged_only_where_they_are_equal():
     code = """model {
       for (i in 1:60) { w[i, 1] <- pow(q, power[i])  w[i, 2] <- 1 - w[i, 1]  y[i] ~ dcat(w[i, ]) }  q ~ dunif(0, 1)
     }"""
@@ -24,7 +25,7 @@ def test_common_subexpressions_are_merged_only_where_they_are_equal(assert_momen
 
 
 @pytest.mark.parametrize("updates", [None, "gibbs"])
-def test_a_dense_group_of_effects(updates, assert_moments):
+def test_a_dense_group_of_effects(updates):
     code = "model { for (i in 1:220) { e[i] ~ dnorm(0, 1)  y[i] ~ dnorm(m + e[i] - mean(e[]), 2) }  m ~ dnorm(0, 1) }"
     data, model = {"y": np.random.default_rng(3).normal(1, 1.2, 220)}, bugs2c.compile(code=code)
     assert "e conjugate dense" in planned(model.prepare(data, []).model.plan())
@@ -36,7 +37,7 @@ def test_a_dense_group_of_effects(updates, assert_moments):
         assert_moments(fit[node], mean[k], covariance[k, k])
 
 
-def test_a_dense_group_under_a_random_index(assert_moments):
+def test_a_dense_group_under_a_random_index():
     code = """model {
       for (i in 1:400) { z[i] ~ dcat(ones[])  y[i] ~ dnorm(e[z[i]], 1) }  for (k in 1:200) { e[k] ~ dnorm(0, 1) }
     }"""
@@ -47,7 +48,7 @@ def test_a_dense_group_under_a_random_index(assert_moments):
         assert_moments(fit["e"][..., k], y[2 * k : 2 * k + 2].sum() / 3, 1 / 3)
 
 
-def test_labels_under_a_constraint_on_their_total(assert_moments):
+def test_labels_under_a_constraint_on_their_total():
     code = "model { for (i in 1:4) { z[i] ~ dcat(p[])  y[i] ~ dnorm(z[i], 1) }  high ~ dinterval(sum(z[]), 7.5) }"
     p, y = np.array([0.5, 0.3, 0.2]), np.array([0.5, 1, 2, 3])
     states = np.array([z for z in product((1, 2, 3), repeat=4) if sum(z) > 7.5])

@@ -8,6 +8,7 @@ from scipy import special, stats
 
 import bugs2c
 from tests.facts import planned
+from tests.monte_carlo import assert_moments
 
 Y, SUCCESSES = np.array([1.2, -0.4, 2.5, 0.9, 1.7]), np.array([1, 0, 1, 1, 0, 1, 1])
 COUNTS = np.array([3, 0, 5, 2])
@@ -102,7 +103,7 @@ def test_the_explanation_names_each_conjugate_family():
 
 
 @pytest.mark.parametrize("node", POSTERIORS)
-def test_the_chosen_draw_is_right(node, assert_moments):
+def test_the_chosen_draw_is_right(node):
     assert f"{node} {POSTERIORS[node][2]}" in facts_of(scalars(), "gibbs")
     assert_moments(swept("gibbs")[node], *moments(node))
 
@@ -122,14 +123,14 @@ def test_the_chosen_draw_is_right(node, assert_moments):
         ("ars", "slope", "ars"),
     ],
 )
-def test_a_forced_draw_is_right(kind, node, words, assert_moments):
+def test_a_forced_draw_is_right(kind, node, words):
     updates = f"gibbs;{node}={kind}"
     assert f"{node} {words}" in facts_of(scalars(), updates)
     assert_moments(swept(updates)[node], *moments(node))
 
 
 @pytest.mark.parametrize("node", POSTERIORS)
-def test_hmc_is_right_too(node, assert_moments):
+def test_hmc_is_right_too(node):
     assert_moments(swept("slope=gradient")[node], *moments(node))
 
 
@@ -160,7 +161,7 @@ VECTORS = """model {
         ("weights=gradient", ["hmc 8 coordinates"]),
     ],
 )
-def test_draws_of_vectors_and_matrices(updates, words, assert_moments):
+def test_draws_of_vectors_and_matrices(updates, words):
     v = np.random.default_rng(1).normal(size=(5, 2)) @ [[1, 0.5], [0, 1]]
     R, P, alpha = np.array([[2, 0.5], [0.5, 1]]), np.array([[1, -0.6], [-0.6, 2]]), np.array([0.5, 1, 2])
     data = {
@@ -188,7 +189,7 @@ def test_draws_of_vectors_and_matrices(updates, words, assert_moments):
         assert_moments(fit["m"][..., k], (covariance @ P @ (v + 1).sum(axis=0))[k], covariance[k, k])
 
 
-def test_neighbours_in_a_chain_are_not_moved_at_once(assert_moments):
+def test_neighbours_in_a_chain_are_not_moved_at_once():
     """Updating two adjacent cells together would leave their variances right and their difference wrong."""
     model = bugs2c.compile(
         code="""model { x[1] ~ dnorm(0, 1)  for (t in 2:12) { x[t] ~ dnorm(0.9 * x[t - 1], 4) }
@@ -202,7 +203,7 @@ def test_neighbours_in_a_chain_are_not_moved_at_once(assert_moments):
         assert_moments(gap, contrast @ covariance @ y, contrast @ covariance @ contrast)
 
 
-def test_many_rows_bring_ars_and_many_cells_metropolis(assert_moments):
+def test_many_rows_bring_ars_and_many_cells_metropolis():
     model = bugs2c.compile(
         code="""model { a ~ dnorm(0, 1)  for (i in 1:60) { s[i] ~ dbern(ilogit(a * i / 30)) }
                         for (j in 1:9) { e[j] ~ dnorm(0, 1)  k[j] ~ dpois(exp(e[j])) } }"""

@@ -9,12 +9,10 @@ import numpy as np
 import pytest
 
 import bugs2c
-from bugs2c.compiler import translate
-from bugs2c.data import document_from_text
-from bugs2c.native.builder import Stored, build_library
 from bugs2c.native.handles import Chain
-from bugs2c.native.toolchain import find_toolchain
 from tests.facts import planned, ran_in
+from tests.monte_carlo import assert_same_posterior
+from tests.scratch import scratch_library
 
 rng = np.random.default_rng(7)
 X = rng.normal(size=40)
@@ -179,12 +177,10 @@ CASES = {
 @cache
 def probed(name):
     """The case's model with the probe in its library, and the probe."""
-    code = translate(document_from_text(f"model {{ {CASES[name].code} }}").program, None, {})
-    code += Path(__file__).with_name("probe.c").read_text()
-    built = build_library("probed", code, find_toolchain(), Stored(f"model {{ {CASES[name].code} }}"))
-    probe = ctypes.CDLL(str(built.library))
+    library = scratch_library(f"model {{ {CASES[name].code} }}", Path(__file__).with_name("probe.c").read_text())
+    probe = ctypes.CDLL(str(library))
     probe.target_error.restype = ctypes.c_double
-    return bugs2c.load(built.library), probe
+    return bugs2c.load(library), probe
 
 
 def insisting(case):
@@ -192,7 +188,7 @@ def insisting(case):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_the_moves_on_a_target_agree_with_the_sweep(name, assert_same_posterior):
+def test_the_moves_on_a_target_agree_with_the_sweep(name):
     case, (model, _) = CASES[name], probed(name)
     updates = insisting(case) if case.insists else None
     assert case.shows in planned(model.prepare(case.data, [], updates=updates).model.plan())
