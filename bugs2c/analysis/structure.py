@@ -1,7 +1,26 @@
 """Which variables depend on which, from the syntax tree alone."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
 from bugs2c.syntax.relations import relations
 from bugs2c.syntax.tree import Program
+
+
+def closure(names: Iterable[str], step: Mapping[str, set[str]]) -> set[str]:
+    """The names, and all that steps from them reach."""
+    found = set(names)
+    while fresh := {other for name in found for other in step.get(name, ())} - found:
+        found |= fresh
+    return found
+
+
+def children_of(program: Program) -> dict[str, set[str]]:
+    children = defaultdict(set)
+    for relation in relations(program.statements):
+        for parent in relation.parents:
+            children[parent.name].add(relation.name)
+    return children
 
 
 def stochastic_names(program: Program) -> list[str]:

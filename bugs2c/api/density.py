@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bugs2c.draws.nodes import Nodes
+from bugs2c.draws.nodes import Nodes, first_few
 from bugs2c.errors import mistake
 from bugs2c.native.handles import BoundModel, Density, Monitor
 
@@ -24,6 +24,9 @@ class LogDensity:
             from bugs2c.analysis.likelihood.joint import dropped_constant
 
             self._constant = dropped_constant(model, self._density, self.point(), jacobian)
+
+    def __repr__(self) -> str:
+        return f"<LogDensity of {len(self.names):,} coordinates: {first_few(self.names)}>"
 
     def __call__(self, point: ArrayLike) -> float:
         with self._lock:

@@ -13,6 +13,7 @@ from bugs2c.analysis.summary import QUANTILES, correlate, rank_elements, run_len
 from bugs2c.analysis.table import Table
 from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
+from bugs2c.notes import Notes
 from bugs2c.storage.destination import check_destination
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from bugs2c.analysis.checking.dic import Dic
     from bugs2c.analysis.checking.evidence import MarginalLikelihood
     from bugs2c.analysis.checking.sensitivity import Sensitivity
+    from bugs2c.analysis.ranking import Best
     from bugs2c.run.outcome import Extension, Outcome
 
 _SHOWN_NODES = 40
@@ -115,6 +117,12 @@ class Fit(Draws):
         part = self._of(names)
         return self.derive(rank_elements(part.draws), part.names, self.index.shapes)
 
+    def ranking(self, *names: str, best: "Best" = "lowest") -> Table:
+        """Each node's mean rank among these, its probability of being the best, and its SUCRA."""
+        from bugs2c.analysis.ranking import ranking
+
+        return ranking(self._of(names), best)
+
     def run_length(self, *names: str, mc_error: float | None = None, fraction: float = 0.05) -> Table:
         """The iterations per chain needed for this MC error or, failing that, for this fraction of each sd."""
         return run_length(self.summary(*names), len(self.iterations) * self.iterations.step, mc_error, fraction)
@@ -161,7 +169,7 @@ class Fit(Draws):
         from bugs2c.analysis.prediction.predicting import predict
 
         monitors, redrawn = ([names] if isinstance(names, str) else list(names) for names in (monitor, fresh))
-        return predict(self, data, monitors, redrawn, self.rerun.seed if seed is None else seed)
+        return predict(self, data, monitors, redrawn, self.rerun.seed if seed is None else seed, Notes())
 
     def marginal_likelihood(self, seed: int | None = None) -> "MarginalLikelihood":
         """Its `log`, with every constant, and the Monte Carlo `error` of that, by bridge sampling."""
@@ -220,21 +228,38 @@ class Fit(Draws):
         return self._criteria is not None
 
     def plot(self, kind: str, *names: str, **options: Any) -> "Figure":
-        """A matplotlib figure of these nodes. `bugs2c.analysis.plots.KINDS` has the kinds."""
+        """A matplotlib figure of these nodes. `bugs2c.analysis.plots.KINDS` has the kinds.
+
+        Each takes `ax` (axes, or an array with one for each panel), `labels` (a list, or a mapping from node names)
+        and `title`. Those with an axis of values take `log=True`, and `reference`: where to draw a line.
+        """
         from bugs2c.analysis.plots import plot
 
         return plot(self, kind, names, options)
 
-    def report(self, path: str | PathLike[str], *, criteria: bool | None = None, command: str = "") -> None:
-        """Write one self-contained page. Left out, `criteria` are included where they come cheaply."""
-        from bugs2c.analysis.files.report import Findings, why_not_quick, write_report
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        nodes: str | Iterable[str] = (),
+        title: str | None = None,
+        criteria: bool | None = None,
+        command: str = "",
+    ) -> None:
+        """Write one self-contained page.
 
-        why_not = ""
-        if criteria is None:
-            why_not = "" if self.has_criteria else why_not_quick(self)
-            criteria = self.has_criteria or (self.has_model and not why_not)
-        findings = Findings(self.summary(), self.verdict, self.criteria() if criteria else None, why_not)
-        write_report(self, findings, Path(path), command)
+        nodes: those to lead the table and to plot; left out, the top-level unknowns and those that mix worst.
+        criteria: whether to include the model checks, DIC, WAIC and LOO; left out, where they come cheaply.
+        """
+        from bugs2c.analysis.report.page import Findings, Wishes, write_report
+
+        def criteria_from(draws: Draws) -> "Criteria":
+            self._criteria = self._criteria or Fit.of(draws).criteria()
+            return self._criteria
+
+        wanted = True if criteria is None and self.has_criteria else criteria
+        wishes = Wishes([nodes] if isinstance(nodes, str) else list(nodes), title, wanted, command)
+        write_report(self, Findings(self.summary(), self.verdict, criteria_from), wishes, Path(path))
 
     def to_pandas(self) -> "pd.DataFrame":
         """A column for each node, and a row for each chain and iteration."""
@@ -242,11 +267,18 @@ class Fit(Draws):
 
         return to_pandas(self)
 
-    def to_arviz(self, *, log_likelihood: bool = False, replicates: bool = False) -> Any:
-        """The draws as ArviZ holds them. Each option repeats the run to add its groups."""
+    def to_arviz(
+        self,
+        *,
+        log_likelihood: bool = False,
+        replicates: bool = False,
+        prior: bool = False,
+        sample_stats: bool | None = None,
+    ) -> Any:
+        """The draws as ArviZ holds them. Left out, `sample_stats` are included if the run need not be repeated."""
         from bugs2c.analysis.files.conversion import to_arviz
 
-        return to_arviz(self, log_likelihood, replicates)
+        return to_arviz(self, log_likelihood, replicates, prior, sample_stats)
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write CODAindex.txt, a CODAchainN.txt for each chain, summary.csv, and the criteria if they are known."""

@@ -56,7 +56,7 @@ class Model(CompiledModel):
         burnin: iterations to tune and discard; left out, each chain chooses.
         draws: kept per chain; left out, the run goes on until R-hat is below 1.01 and the effective size is `ess`.
         seed: fixes the draws at any number of `threads`; left out, one is drawn and reported.
-        progress: whether to show a bar; left out, on a terminal.
+        progress: whether to show a bar; left out, on a terminal or in a notebook.
         updates: "gibbs", or choices such as "tau=slice;alpha=metropolis:0.5".
         executor: a `concurrent.futures.Executor` or a Dask client, to run the chains elsewhere.
         moments: nodes that keep only a running mean and sd, for `fit.moments`.

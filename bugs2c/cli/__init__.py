@@ -8,7 +8,7 @@ import click
 from bugs2c import __version__
 from bugs2c.cli.analysis import compare, diagnose, plot, stats
 from bugs2c.cli.calibrating import calibrate
-from bugs2c.cli.checking import criteria, evidence, predict, sensitivity
+from bugs2c.cli.checking import criteria, evidence, predict, report, sensitivity
 from bugs2c.cli.inspection import check, dump, explain, graph
 from bugs2c.cli.launch import launch
 from bugs2c.cli.running import build, resume, run
@@ -36,6 +36,7 @@ from bugs2c.cli.shipping import cache, export
         evidence,
         sensitivity,
         predict,
+        report,
         export,
         cache,
     ],

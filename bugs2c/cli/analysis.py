@@ -13,12 +13,13 @@ from bugs2c.errors import mistake
 from bugs2c.writing import PICTURE_SUFFIXES, staged
 
 if TYPE_CHECKING:
+    from bugs2c.analysis.ranking import Best
     from bugs2c.api.fit import Fit
 
 _PROBABILITY = click.FloatRange(0, 1)
 _PLOTS = (
     *("overview", "history", "density", "histogram", "autocorrelation", "quantiles", "ergodic"),
-    *("bgr", "chain-ranks", "ranks", "pairs", "box", "caterpillar", "curve"),
+    *("bgr", "chain-ranks", "ranks", "probabilities", "pairs", "box", "caterpillar", "curve"),
 )
 
 
@@ -59,6 +60,7 @@ def _on_draws(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--hdi", metavar="P", type=_PROBABILITY, help="Add the highest-density interval of this probability.")
 @click.option("--mode", is_flag=True, help="Add the posterior mode.")
 @click.option("--ranks", is_flag=True, help="Describe each node's rank among those chosen, in place of its value.")
+@click.option("--best", type=click.Choice(["lowest", "highest"]), help="Also print SUCRA, with this end as the best.")
 @click.option("--correlations", is_flag=True, help="Also print the correlations.")
 @click.option("--mc-error", metavar="E", type=float, help="Also print the run length needed for this MC error.")
 def stats(
@@ -67,6 +69,7 @@ def stats(
     hdi: float | None,
     mode: bool,
     ranks: bool,
+    best: "Best | None",
     correlations: bool,
     mc_error: float | None,
 ) -> None:
@@ -78,6 +81,8 @@ def stats(
 
     fit = fit.ranks() if ranks else fit
     tables = [fit.summary(quantiles=quantile or QUANTILES, hdi=hdi, mode=mode)]
+    if best:
+        tables.append(fit.ranking(best=best))
     if correlations:
         tables.append(fit.correlations())
     if mc_error is not None:
@@ -99,11 +104,23 @@ def diagnose(fit: "Fit") -> None:
 @options.data
 @click.option("-x", metavar="NAME", help="For a curve, the data to plot it against.")
 @click.option("-y", metavar="NAME", help="For a curve, the data to show as points.")
-def plot(fit: "Fit", kind: str, output: Path, data: Sequence[Path], **axes: str | None) -> None:
+@click.option("--log", is_flag=True, help="Put the values on a log scale.")
+@click.option("--reference", metavar="X", type=float, help="Draw a line at this value.")
+@click.option("--title", metavar="TEXT")
+def plot(
+    fit: "Fit",
+    kind: str,
+    output: Path,
+    data: Sequence[Path],
+    log: bool,
+    reference: float | None,
+    title: str | None,
+    **axes: str | None,
+) -> None:
     """Draw a plot from CODA files.
 
-    KIND is overview, history, density, histogram, autocorrelation, quantiles, ergodic, bgr, chain-ranks, ranks, pairs,
-    box, caterpillar or curve.
+    KIND is overview, history, density, histogram, autocorrelation, quantiles, ergodic, bgr, chain-ranks, ranks,
+    probabilities, pairs, box, caterpillar or curve.
     """
     from bugs2c.data import gather
 
@@ -115,7 +132,9 @@ def plot(fit: "Fit", kind: str, output: Path, data: Sequence[Path], **axes: str 
     named = {axis: name for axis, name in axes.items() if name}
     if missing := [name for name in named.values() if name not in values]:
         raise mistake(f"the data do not give {missing[0]}", help="name its file with -d")
-    figure = fit.plot(kind, **{axis: values[name] for axis, name in named.items()})
+    figure = fit.plot(
+        kind, log=log, reference=reference, title=title, **{axis: values[name] for axis, name in named.items()}
+    )
     if "x" in named:
         figure.axes[0].set_xlabel(named["x"], parse_math=False)
     with staged(output.parent) as scratch:

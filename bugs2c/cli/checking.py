@@ -111,3 +111,17 @@ def sensitivity(folder: Path, monitor: Sequence[str], power: float | None, scale
         click.echo(f"{table.by_prior}\n\n{table}")
     else:
         click.echo(fit.power_scaled(power, *monitor, scaled=scaled))
+
+
+@click.command()
+@_folder
+@options.monitor
+@click.option("--title", metavar="TEXT", help="[default: the model file's name]")
+@click.option("--criteria/--no-criteria", default=None, help="Include the model checks. [default: if they are quick]")
+@click.option("-o", "--output", metavar="FILE", type=options.FILE, help="[default: DIR/report.html]")
+def report(folder: Path, monitor: Sequence[str], title: str | None, criteria: bool | None, output: Path | None) -> None:
+    """Write the report of the run in DIR again, leading with the nodes of -m."""
+    from bugs2c.storage.destination import REPORT_FILE
+
+    fit = _fit_in(folder)
+    fit.report(output or folder / REPORT_FILE, nodes=monitor, title=title, criteria=criteria)

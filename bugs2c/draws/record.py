@@ -23,6 +23,10 @@ class RunRecord:
     was_interrupted: bool = False
     was_only_read: bool = False  # from a folder, with no chain run
 
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{key} {value}" for key, value in self.settings.items() if value is not None)
+        return f"<RunRecord: seed {self.seed}, {settings}; {len(self.notes)} notes>"
+
     @property
     def reports(self) -> tuple[str, ...]:
         """The moves of each chain, in words."""

@@ -1,5 +1,6 @@
 """The progress bar. It is set up on its first showing, so that a short run never pays for importing rich."""
 
+import sys
 import time
 from typing import TYPE_CHECKING
 
@@ -9,18 +10,27 @@ if TYPE_CHECKING:
 _PAUSE_SECONDS = 0.15
 
 
+def is_in_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel")
+
+
 class ProgressBar:
     def __init__(self, unit: str = "iterations") -> None:
         self._unit = unit
         self._due = time.perf_counter() + _PAUSE_SECONDS
         self._display: Progress | None = None
         self._stage = ""
+        self._line = ""
 
     def show(self, stage: str, done: int, total: int | None) -> None:
         """Show the iterations done in this stage; with no total there is no estimate of the time left."""
         if time.perf_counter() < self._due:
             return
         self._due = time.perf_counter() + _PAUSE_SECONDS
+        if is_in_notebook():  # There rich would need ipywidgets.
+            share = f", {done / total:.0%}" if total else ""
+            self._rewrite(f"{stage}: {done:,} {self._unit}{share}")
+            return
         if self._display is None:
             self._display = _new_display(self._unit)
             self._display.start()
@@ -32,7 +42,13 @@ class ProgressBar:
             display.add_task(stage, completed=done, total=total)
         display.update(display.task_ids[0], completed=done, total=total, refresh=True)
 
+    def _rewrite(self, line: str) -> None:
+        print(f"\r{line.ljust(len(self._line))}", end="" if line else "\r", file=sys.stderr, flush=True)
+        self._line = line
+
     def close(self) -> None:
+        if self._line:
+            self._rewrite("")
         if self._display:
             self._display.stop()
 

@@ -61,6 +61,6 @@ def plan_refits(draws: Draws, wanted: bool | None, folds: int | None, executor: 
         options["ess"], most = max(_ESS, draws.record.settings.get("ess", 0)), math.inf
     else:
         options |= {"chains": len(draws.draws), "draws": 2 * len(draws.iterations), "thin": draws.iterations.step}
-        work = draws.record.work or math.inf  # A run that was read from its folder does not say.
+        work = draws.record.work or math.inf
         most = 0 if wanted is False else min(_MOST_UNASKED, _UNASKED_WORK / (2 * work))
     return Refit(partial(_refits, draws.rerun, options, executor), folds, most)

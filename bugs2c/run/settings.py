@@ -11,6 +11,7 @@ from typing import Any
 from bugs2c.analysis.convergence.verdict import DEFAULT_ESS
 from bugs2c.errors import mistake
 from bugs2c.notes import Notes
+from bugs2c.run.progress import is_in_notebook
 from bugs2c.system import usable_cores
 
 MOST_CHAINS = 9999
@@ -79,7 +80,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def shows_progress(progress: bool | None) -> bool:
-    return sys.stderr is not None and sys.stderr.isatty() if progress is None else progress
+    return (sys.stderr is not None and sys.stderr.isatty()) or is_in_notebook() if progress is None else progress
 
 
 def _names(given: Any) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from bugs2c.draws.labels import AxisLabels
 from bugs2c.draws.record import RunRecord
 from bugs2c.errors import mistake
 from bugs2c.lazy import Lazy
+from bugs2c.native.handles import Chain
 from bugs2c.native.interface import c_name
 from bugs2c.native.library import Library, UnusableLibrary, open_library
 from bugs2c.run.binding import bind
@@ -167,13 +168,20 @@ def _extend_in_folder(
 def read(folder: Path, with_model: bool = False) -> Outcome:
     facts = _Facts.of(folder, manifest := folders.read_manifest(folder))
     store = facts.new_store(folder)
-    store.load(with_states=False)
+    states = store.load(with_states=with_model)
     if not store.progress.kept:
         raise mistake(f"the run in {folder} has no draws yet")
     outcome = _as_it_stands(store, facts)
     if with_model and store.progress.is_repeatable and (library := _own_library(folder, manifest)):
         job, execution = _job(library, folders.read_beginning(folder, manifest), facts), ExecutionOptions.checked()
         outcome.draws.rerun = Repeatable.of(job, store.progress, execution.threads, execution.progress)
+        chains = [Chain.restore(job.model(), state) for state in states]
+        outcome.draws.record = replace(
+            outcome.draws.record,
+            explanation=job.model().explain(),
+            chains=tuple(chain.diagnostics() for chain in chains),
+            work=sum(chain.work() for chain in chains) * outcome.draws.iterations[-1],
+        )
     return outcome
 
 

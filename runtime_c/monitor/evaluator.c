@@ -38,6 +38,8 @@ static void plan_factors(b2c_evaluator *evaluator, b2c_forward_planner *planner,
     }
     for (int node = 0; node < graph->statement_of.count; node++)
         planner->is_held[node] = graph->role[node] & B2C_IS_UNKNOWN && graph->role[node] & B2C_IS_NEEDED;
+    for (int k = 0; k < asked->count; k++)
+        planner->is_held[terms[k].node] |= (graph->role[terms[k].node] & B2C_IS_UNKNOWN) != 0;
     monitor->shares = b2c_plan_terms(planner, terms, asked->count);
     monitor->forward = b2c_plan_forward(planner);
     evaluator->width = asked->count, evaluator->gives_factors = 1;

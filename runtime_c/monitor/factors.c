@@ -44,7 +44,7 @@ static int add_factor(lister *list, int node, b2c_likelihood_term term, int flag
     if (!(flags & B2C_FACTOR_OBSERVATION) && statement->flags & B2C_UNDRAWABLE && !statement->distribution->is_function)
         flags |= B2C_FACTOR_UNNORMALISED;
     if (b2c_has_unknown_parent(graph, term.node, B2C_BOUNDING)) flags |= B2C_FACTOR_MOVING_SUPPORT;
-    if (flags & B2C_FACTOR_UNKNOWN && is_top_level(graph, node)) flags |= B2C_FACTOR_TOP_LEVEL;
+    if (flags & (B2C_FACTOR_UNKNOWN | B2C_FACTOR_BARREN) && is_top_level(graph, node)) flags |= B2C_FACTOR_TOP_LEVEL;
     if (graph->role[term.node] & B2C_IS_ON_CYCLE) flags |= B2C_FACTOR_CUT | B2C_FACTOR_SHARED;
     B2C_PUSH(&list->result->arena, list->factors) = (b2c_factor){.variable = cells.reference->variable,
                                                                  .cell = cells.start,

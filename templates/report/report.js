@@ -1,7 +1,7 @@
 // Only one page of the table is ever in the document, so that it stays quick with any number of nodes.
 const data = JSON.parse(document.getElementById("table").textContent);
 const failing = new Set(data.failing);
-const rows = data.rows.map((line, node) => ({ cells: line.split(" "), node, isFailing: failing.has(node) }));
+const rows = data.rows.map((line, node) => ({ cells: line.split("\t"), node, isFailing: failing.has(node) }));
 const [search, onlyFailing, previous, next, shown] =
   ["search", "only-failing", "previous", "next", "shown"].map((id) => document.getElementById(id));
 const headings = [...document.querySelectorAll("#statistics th")];
@@ -16,7 +16,8 @@ function rowElement(row) {
 
 function show(from) {
   const wanted = search.value.replace(/\s/g, "").toLowerCase();
-  const matches = (row) => row.cells[0].toLowerCase().includes(wanted) && (row.isFailing || !onlyFailing?.checked);
+  const matches = (row) =>
+    row.cells[0].replace(/\s/g, "").toLowerCase().includes(wanted) && (row.isFailing || !onlyFailing?.checked);
   const found = rows.filter(matches);
   const page = found.slice(from, from + data.pageRows);
   first = from;

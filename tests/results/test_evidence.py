@@ -12,6 +12,7 @@ NORMAL = """model {
     m ~ dnorm(centre, precision) I(-1000, ); p ~ dbeta(a, a)
     for (i in 1:length(y)) { y[i] ~ dnorm(m, 1) }
     r ~ dbin(p, 400)
+    cost ~ dgamma(2, 1); net <- p - cost; idle ~ dgamma(0.001, 0.001)
 }"""
 Y = np.array([0.4, 1.9, 1.1, 2.3, 0.8])
 DATA = {"y": Y, "centre": 0, "precision": 1, "r": 190, "a": 2}
@@ -119,13 +120,13 @@ def test_an_improper_prior_is_refused():
 @pytest.mark.parametrize(("power", "scaled"), [(0.7, None), (1.5, "m"), (1.3, "likelihood")])
 def test_power_scaling_gives_the_posterior_under_the_scaled_prior(fit, power, scaled):
     prior, weight = (1, power) if scaled == "likelihood" else (power, 1)
-    row = fit.power_scaled(power, scaled=scaled)["m"]
+    row = fit.power_scaled(power, "m", scaled=scaled)["m"]
     assert row["mean"] == pytest.approx(weight * Y.sum() / (prior + 5 * weight), abs=4 * row["mc_error"])
     assert row["sd"] == pytest.approx((prior + 5 * weight) ** -0.5, rel=0.05)
 
 
 def test_the_sensitivity_is_the_papers_and_names_the_prior_that_matters(fit):
-    table, m = fit.sensitivity(), np.linspace(-1, 3.2, 4001)
+    table, m = fit.sensitivity("m", "p"), np.linspace(-1, 3.2, 4001)
 
     def distance(power, sign):
         p, q = (stats.norm.cdf(sign * (m - Y.sum() / (5 + each)), 0, (5 + each) ** -0.5) for each in (1, power))
@@ -137,3 +138,21 @@ def test_the_sensitivity_is_the_papers_and_names_the_prior_that_matters(fit):
     assert table.by_prior["m"]["p"] < 0.01
     assert table.notes == ["The prior of m matters to m: it may conflict with the data."]
     assert "unreliable" in str(fit.power_scaled(0.01, scaled="likelihood"))
+
+
+def test_a_prior_that_no_data_inform_matters_only_below_it(fit):
+    table = fit.sensitivity()
+    assert table.by_prior["p"]["idle"] == table.by_prior["p"]["cost"] == 0
+    assert any(note.startswith("The prior of cost matters to") and "net" in note for note in table.notes)
+    row = fit.select("net").power_scaled(1.5, scaled="cost")["net"]
+    assert row["mean"] == pytest.approx(192 / 404 - 2.5 / 1.5, abs=4 * row["mc_error"])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_arviz_has_the_log_density_and_the_prior(fit):
+    data = fit.select("m", "p").to_arviz(prior=True)
+    m, p = fit["m"], fit["p"]
+    exact = stats.norm.logpdf(Y, m[..., None]).sum(axis=2) + stats.norm.logpdf(m) + stats.beta.logpdf(p, 2, 2)
+    np.testing.assert_allclose(data.sample_stats["lp"], exact + stats.binom.logpmf(190, 400, p))
+    assert stats.kstest(data.prior["p"].values.ravel(), "beta", (2, 2)).pvalue > 1e-4
+    assert stats.kstest(data.prior_predictive["y"].values[:, :, 0].ravel(), "norm", (0, 2**0.5)).pvalue > 1e-4

@@ -100,4 +100,6 @@ def test_the_commands_that_need_the_model(fit, folder, tmp_path, capsys):
     ):
         assert main([words[0], str(folder), *words[1:]]) == 0
         assert expected in capsys.readouterr().out
+    assert main(["report", str(folder), "-m", "a[Oslo]", "--title", "Towns"]) == 0
+    assert all(text in (folder / "report.html").read_text() for text in ("<h1>Towns", "a[Oslo]", 'id="chains"'))
     assert main(["predict", str(folder), "-o", str(folder), "--overwrite"]) == 1

@@ -1,8 +1,10 @@
 import shutil
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from bugs2c import BugsError, Fit
 from bugs2c.analysis.files.graph import dot_source, draw_graph
@@ -16,7 +18,7 @@ def fit(autoregression):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "predictive"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("predictive", "log-density")])
 def test_each_kind_draws_awkward_nodes(autoregression, kind):
     values = autoregression([0] * 3, 30, chains=2) * [1, 0, np.nan]
     assert Fit(values, [r"$\oops$", "constant", "undefined"]).plot(kind)._repr_png_().startswith(b"\x89PNG")
@@ -50,6 +52,39 @@ def test_elements_are_sorted_by_rank(fit):
     assert texts(fit.plot("box", "p").axes[0].get_xticklabels()) == ["p[2]", "p[3]", "p[1]"]
     assert texts(fit.plot("box", "p", sort=False).axes[0].get_xticklabels()) == list(fit.names)
     assert [bar.get_height() for bar in fit.plot("ranks", "p").axes[0].patches] == pytest.approx([0, 0, 1], abs=0.01)
+
+
+def test_ranks_share_ties_and_give_sucra():
+    table = Fit([[[1, 2, 3], [1, 1, 0]]], ["a", "b", "c"]).ranking()
+    assert table["a"] == pytest.approx({"mean_rank": 1.75, "best": 0.5, "sucra": 0.625})
+    assert Fit([[[1, 2, 3]]], ["a", "b", "c"]).ranking(best="highest")["c"]["sucra"] == 1
+
+
+def test_a_plot_takes_axes_labels_a_log_scale_and_a_reference_line(fit):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    ratios = Fit(np.exp(fit.draws), fit.names)
+    assert ratios.plot("caterpillar", ax=left, labels={"p[2]": "$low"}, log=True, reference=1, title="OR") is figure
+    assert [label.get_text() for label in left.get_yticklabels()] == ["$low", "p[3]", "p[1]"]
+    assert (left.get_xscale(), left.get_title("left")) == ("log", "OR")
+    assert [line.get_xdata()[0] for line in left.lines[1:]] == [1]
+    assert len(fit.plot("caterpillar").axes[0].lines) == 1  # Only the medians: no line that could pass for the null.
+    ratios.plot("density", "p[3]", ax=right, log=True)
+    x, y = right.lines[0].get_data()
+    np.testing.assert_allclose(y, np.exp(-(np.log(x) ** 2) / 2) / np.sqrt(2 * np.pi), atol=0.03)
+    for options, words in (({"ax": left}, "3 panels"), ({"log": True}, "above 0"), ({"labels": ["a"]}, "1 labels")):
+        with pytest.raises(BugsError, match=words):
+            fit.plot("history", **options)
+
+
+def test_long_numbers_do_not_overprint(fit):
+    figure = Fit(fit.draws / 1000 + 1234567, fit.names, first_iteration=10**9).plot("overview", "p[1]")
+    figure.draw_without_rendering()
+    for axes in figure.axes:
+        low, high = axes.get_xlim()
+        boxes = [each.get_window_extent() for each in axes.get_xticklabels() if low <= each.get_position()[0] <= high]
+        assert boxes
+        assert all(first.x1 < second.x0 for first, second in pairwise(boxes))
 
 
 def test_a_curve_runs_in_order_of_x(fit):

@@ -117,3 +117,9 @@ def test_discrete_states_censoring_and_a_wishart():
     scale = np.sqrt((np.eye(2) + x.T @ x)[1, 1] / 5)
     assert stats.kstest(new["x[1,2]"][:, ::8].ravel(), "t", (5, 0, scale)).pvalue > 1e-4
     np.testing.assert_array_equal(fit.predict({"visits": [3, 3, 3, 5]}, "z")["z[1:3]"], fit["z"])
+
+
+def test_a_new_effect_lies_within_its_bounds():
+    code = "model { s ~ dunif(1, 2); for (j in 1:J) { b[j] ~ dnorm(0, s) I(0, ); y[j] ~ dpois(b[j]) } }"
+    fit = bugs2c.compile(code=code).sample({"y": [1, 0]}, draws=500, seed=1)
+    assert stats.kstest((fit.predict({"J": 3}, "b")["b[3]"] * fit["s"] ** 0.5).ravel(), "halfnorm").pvalue > 1e-4

@@ -31,8 +31,8 @@ def browser():
 def show(browser, tmp_path):
     """Open a fit's report, check that it stands alone, and give a function that finds its elements."""
 
-    def open_report(fit):
-        fit.report(tmp_path / "report.html")
+    def open_report(fit, **options):
+        fit.report(tmp_path / "report.html", **options)
         browser.get((tmp_path / "report.html").as_uri())
         assert browser.get_log("browser") == []
         assert browser.execute_script("return performance.getEntriesByType('resource')") == []
@@ -50,7 +50,10 @@ def test_a_run_has_every_section_in_order_and_its_text_stays_text(show):
     fit = bugs2c.compile(code=f"{code}\nlist(y = c(0.123456789, 1, 2))").sample(seed=4321)
     find = show(fit)
     sections = [section.get_attribute("id") for section in find("section")]
-    assert sections == ["verdict", "statistics", "plots", "comparison", "model", "updates", "notes", "repeat"]
+    assert (
+        " ".join(sections)
+        == "verdict statistics plots predictive sensitivity comparison chains model updates notes repeat"
+    )
     assert find("#verdict h2")[0].text == "Converged"
     assert find("#model pre")[0].text == code
     assert f"{fit.criteria().dic['y']['DIC']:.2f}" in find("#comparison")[0].text
@@ -70,10 +73,35 @@ def test_ten_thousand_nodes_make_a_small_page_that_can_be_searched_and_sorted(sh
     assert (tmp_path / "report.html").stat().st_size < 1_500_000
     assert find("#verdict h2")[0].text == "Not converged"
     assert MARKUP in find("#verdict")[0].text
-    assert names() == [MARKUP, *(f"b[{i}]" for i in range(1, 50))]
+    first_page = names()
+    assert (first_page[0], len(first_page)) == (MARKUP, 25)
     find("#next")[0].click()
-    assert names()[0] == "b[50]"
+    assert not {*names()} & {*first_page}
     find("th button")[1].click()
     assert names()[0] == "b[7777]"
     find("#search")[0].send_keys("B[9999")
     assert names() == ["b[9999]"]
+
+
+def test_top_level_unknowns_lead_and_each_array_is_shown_as_what_it_is(show, browser):
+    code = """model {
+        for (i in 1:N) { z[i] ~ dbern(psi); y[i] ~ dbin(0.4 * z[i], 4) }
+        d[1] <- 0; for (k in 2:3) { d[k] ~ dnorm(k, 1) }
+        place[1:3] <- rank(d[]); psi ~ dunif(0, 1); constant <- 0 * psi
+    }"""
+    labels = {"d": [MARKUP, r"$\oops$", "no treatment"]}
+    monitor = ["z", "constant", "place", "d", "psi"]
+    fit = bugs2c.compile(code=code).sample({"y": [0, 2] * 50}, monitor=monitor, labels=labels, draws=1000, seed=1)
+    find = show(fit, title=MARKUP)
+    assert find("h1")[0].text == MARKUP
+    assert [cell.text for cell in find("#statistics td:first-child")][:4] == ["psi", *fit.select("d").labelled_names]
+    captions = " / ".join(caption.text for caption in find("#plots figcaption"))
+    for words in ("without 1 that cannot vary", "each rank in place", "each element of z is 1"):
+        assert words in captions
+    assert f"{fit.ranking('d')['d[3]']['sucra']:.3f}" in find("#plots table")[0].text
+    assert "The prior of d matters" in find("#sensitivity")[0].text
+    browser.set_window_size(420, 800)
+    assert browser.execute_script("return document.body.scrollWidth <= innerWidth")
+    browser.set_window_size(1100, 900)
+    find = show(fit, nodes="z[7]", criteria=False)
+    assert (find("#statistics td")[0].text, find("#comparison")) == ("z[7]", [])

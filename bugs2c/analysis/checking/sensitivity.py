@@ -11,15 +11,16 @@ import numpy as np
 
 from bugs2c.analysis.checking.psis import pareto_limit, smoothed_weights
 from bugs2c.analysis.convergence.mixing import measure_mixing
-from bugs2c.analysis.likelihood.graph import Densities, FactorGraph, summer
-from bugs2c.analysis.likelihood.states import states_of
+from bugs2c.analysis.likelihood.graph import FactorGraph
+from bugs2c.analysis.likelihood.states import States, cells_of
+from bugs2c.analysis.structure import children_of, closure
 from bugs2c.analysis.table import Column, Table
 from bugs2c.data.values import Floats
 from bugs2c.draws.blocks import node_blocks
 from bugs2c.draws.draws import Draws
 from bugs2c.draws.nodes import first_few
 from bugs2c.errors import mistake
-from bugs2c.native.evaluator import Flag
+from bugs2c.native.evaluator import Evaluator, Flag
 
 THRESHOLD = 0.05
 LIKELIHOOD = "likelihood"
@@ -33,56 +34,78 @@ class Sensitivity(Table):
     by_prior: Table = field(kw_only=True)
 
 
-def _components(draws: Draws, names: Sequence[str]) -> tuple[Draws, dict[str, Floats]]:
-    """The named nodes at evenly spaced draws, and there the logs of each top-level prior and the likelihood."""
-    graph = FactorGraph(draws.rerun.model)
-    priors, observations = np.flatnonzero(graph.has(Flag.TOP_LEVEL)), graph.require_observations()
-    most = min(MOST_DRAWS, max(AMPLE_DRAWS, WORK / (len(priors) + len(observations) + len(draws.names))))
-    draws = draws.select(thin=max(1, int(draws.draws[:, :, 0].size / most)))
-    states, variables = states_of(draws, graph), np.unique(graph.variable[priors])
-    prior, likelihood = (Densities(graph, factors, states.typical) for factors in (priors, observations))
-    by_variable = summer(np.searchsorted(variables, graph.variable[priors]), len(variables))
+class _Components:
+    """The named nodes at evenly spaced draws, and there the logs of the likelihood and of each top-level prior.
 
-    def logs(block: Floats) -> Floats:
-        return np.column_stack([by_variable(prior(block)), likelihood(block).sum(axis=1)])
+    A prior that no data inform, such as that of a cost, bears only on the nodes below it. To others it would add noise.
+    """
 
-    components: dict[str, Floats] = {}
-    titles = [*(graph.names_of(variables[k : k + 1])[0] for k in range(len(variables))), LIKELIHOOD]
-    for title, values in zip(titles, states.gather(logs, prior.work + likelihood.work).T, strict=True):
-        components[title] = components.get(title, 0) + values
-    return draws.select(*names) if names else draws, components
+    def __init__(self, draws: Draws, names: Sequence[str]) -> None:
+        graph, children = FactorGraph(draws.rerun.model, 0), children_of(draws.rerun.program)
+        work = len(graph.flags) + len(draws.names)
+        draws = draws.select(
+            thin=max(1, int(draws.draws[:, :, 0].size / min(MOST_DRAWS, max(AMPLE_DRAWS, WORK / work))))
+        )
+        self.part = draws.select(*names) if names else draws
+        variables = [name.partition("[")[0] for name in self.part.names]
+        factors, bears_on = {LIKELIHOOD: graph.require_observations()}, {}
+        self.informed = graph.names_of(graph.variable[graph.unknowns])
+        for number in np.unique(graph.variable[top := graph.has(Flag.TOP_LEVEL)]):
+            own, name = np.flatnonzero(top & (graph.variable == number)), graph.variable_names[number].partition("#")[0]
+            below = np.isin(variables, [*closure([name], children)]) | (name in self.informed)
+            if below.any():
+                factors[name], bears_on[name] = np.append(factors.get(name, own[:0]), own), below
+        evaluator = Evaluator.of_factors(graph, np.concatenate([*factors.values()]))
+        starts = np.cumsum([0, *map(len, factors.values())])[:-1]
+        inputs = States(cells_of(draws, graph, evaluator.inputs))
+        logs = inputs.gather(lambda block: np.add.reduceat(evaluator(block), starts, axis=1), evaluator.width).T
+        self.likelihood, self.priors = logs[0], dict(zip(bears_on, logs[1:], strict=True))
+        self.bears_on = np.array([*bears_on.values()]).reshape(len(bears_on), len(variables))
 
 
-def _distances(values: Floats, logs: Floats) -> Floats:
-    """(component, node): how fast the cumulative Jensen-Shannon distance grows with log2 of the power."""
+def _distances(values: Floats, components: _Components, nodes: slice) -> Floats:
+    """How fast the cumulative Jensen-Shannon distance of each row grows with log2 of the power.
+
+    The first axis has the likelihood, each prior, and all the priors together.
+    """
     count, order = values.shape[1], values.argsort(axis=1)
     widths, below = np.diff(np.take_along_axis(values, order, axis=1), axis=1), np.arange(1, count) / count
     tails = np.stack([below, 1 - below])  # The distance depends on the sign of the node, so the larger is taken.
     weights = widths[:, None] / tails / (widths @ tails.T)[:, :, None]
-    shifts = (np.square((each - each.mean())[order].cumsum(axis=1)[:, :-1] / count) for each in logs)
-    squares = [np.einsum("ntd,nd->nt", weights, each).max(axis=1) for each in shifts]
-    return np.asarray(np.sqrt(math.log(2) / 8 * np.array(squares)))
+
+    def shift(logs: Floats) -> Floats:
+        return np.asarray((logs - logs.mean())[order].cumsum(axis=1)[:, :-1] / count)
+
+    def distance(shifts: Floats) -> Floats:
+        return np.asarray(np.sqrt(math.log(2) / 8 * np.einsum("ntd,nd->nt", weights, np.square(shifts)).max(axis=1)))
+
+    found, together = [distance(shift(components.likelihood))], np.zeros_like(widths)
+    for logs, bears_on in zip(components.priors.values(), components.bears_on, strict=True):
+        together += (own := shift(logs) * bears_on[nodes, None])
+        found.append(distance(own))
+    return np.array([*found, distance(together)])
 
 
 @np.errstate(all="ignore")
 def sensitivity(draws: Draws, names: Sequence[str]) -> Sensitivity:
-    part, components = _components(draws, names)
-    likelihood = components.pop(LIKELIHOOD)
-    logs = np.array([sum(components.values(), np.zeros(len(likelihood))), likelihood, *components.values()])
-    found = np.hstack([_distances(values.reshape(len(values), -1), logs) for _, values in node_blocks(part.draws)])
-    nodes, priors, notes = part.labelled_names, list(components), []
-    is_sensitive, is_informed = found[0] >= THRESHOLD, found[1] >= THRESHOLD
-    for number, prior in enumerate(priors):
-        is_chief = is_sensitive & (found[2:].argmax(axis=0) == number)
-        for among, reading in ((is_informed, "it may conflict with the data"), (~is_informed, "the data say little")):
+    components = _Components(draws, names)
+    part, notes = components.part, []
+    found = np.hstack(
+        [_distances(values.reshape(len(values), -1), components, nodes) for nodes, values in node_blocks(part.draws)]
+    )
+    likelihood, each, together, shown = found[0], found[1:-1], found[-1], part.labelled_names
+    for number, prior in enumerate(components.priors):
+        is_chief = (together >= THRESHOLD) & (each.argmax(axis=0) == number)
+        may_conflict = (likelihood >= THRESHOLD) & (prior in components.informed)
+        for among, reading in ((may_conflict, "it may conflict with the data"), (~may_conflict, "the data say little")):
             if len(chosen := np.flatnonzero(is_chief & among)):
-                worst = first_few([nodes[node] for node in chosen[np.argsort(-found[0, chosen])]])
+                worst = first_few([shown[node] for node in chosen[np.argsort(-together[chosen])]])
                 notes.append(f"The prior of {prior} matters to {worst}: {reading}.")
-    notes = notes or [f"No node is sensitive to the priors: every figure for them is below {THRESHOLD}."]
-    columns = {key: Column(key, values, ".3f") for key, values in zip(("prior", LIKELIHOOD), found, strict=False)}
-    by_prior = {key: Column(key, values, ".3f") for key, values in zip(priors, found[2:], strict=True)}
+    notes = notes or [f"None of these nodes is sensitive to the priors: every figure for them is below {THRESHOLD}."]
+    columns = {"prior": Column("prior", together, ".3f"), LIKELIHOOD: Column(LIKELIHOOD, likelihood, ".3f")}
+    by_prior = {key: Column(key, values, ".3f") for key, values in zip(components.priors, each, strict=True)}
     return Sensitivity(
-        part.names, columns, notes=notes, labels=part.labels, by_prior=Table(part.names, by_prior, labels=part.labels)
+        part.names, columns, "node", notes, part.labels, by_prior=Table(part.names, by_prior, labels=part.labels)
     )
 
 
@@ -90,12 +113,12 @@ def sensitivity(draws: Draws, names: Sequence[str]) -> Sensitivity:
 def power_scaled(draws: Draws, power: float, names: Sequence[str], scaled: str | None) -> Table:
     if not 0 < power < math.inf:
         raise mistake(f"the power must be above 0, not {power!r}")
-    part, components = _components(draws, names)
-    if scaled is not None and scaled not in components:
-        raise mistake(
-            f"{scaled} has no top-level prior to scale", help=f"choose from {first_few(list(components), 20)}"
-        )
-    logs = components[scaled] if scaled else sum(components.values()) - components[LIKELIHOOD]
+    components = _Components(draws, names)
+    part, choices = components.part, {**components.priors, LIKELIHOOD: components.likelihood}
+    if scaled is not None and scaled not in choices:
+        cause = f"{scaled} has no top-level prior that bears on these nodes"
+        raise mistake(cause, help=f"choose from {first_few(list(choices), 20)}")
+    logs = choices[scaled] if scaled else sum(components.priors.values(), np.zeros_like(components.likelihood))
     (weights,), (pareto_k,) = smoothed_weights((power - 1) * logs[None])
     mean, sd, error = np.empty((3, len(part.names)))
     for block, values in node_blocks(part.draws):

@@ -111,7 +111,7 @@ class Verdict:
             sentences.append(ADVICE[diagnosis].format(", ".join(self.names[node] for node in nodes), factor))
         return sentences
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return ". ".join([self.finding, " ".join(self.advice)]).removesuffix(". ")
 
 

@@ -7,13 +7,17 @@ from numpy.typing import NDArray
 
 from bugs2c.analysis.checking.replicates import replicate
 from bugs2c.analysis.checking.units import Units
-from bugs2c.analysis.likelihood.graph import FactorGraph
+from bugs2c.analysis.likelihood.graph import Densities, FactorGraph
 from bugs2c.analysis.likelihood.pointwise import Pointwise
-from bugs2c.analysis.likelihood.states import states_of
+from bugs2c.analysis.likelihood.states import holds_cells, states_of
+from bugs2c.analysis.prediction.predicting import predict
+from bugs2c.analysis.structure import stochastic_names
 from bugs2c.data.values import Floats
 from bugs2c.draws.draws import Draws
 from bugs2c.draws.labels import AxisLabels
 from bugs2c.errors import mistake
+from bugs2c.native.evaluator import Flag
+from bugs2c.notes import Notes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,7 +85,39 @@ def _replicates(fit: Draws) -> Groups:
     }
 
 
-def to_arviz(fit: Draws, log_likelihood: bool, replicates: bool) -> Any:
+def _prior(fit: Draws) -> Groups:
+    observed = FactorGraph(fit.rerun.model, 0).observed_names()
+    given = [name for name in observed if name in fit.rerun.model.library.stored_data() | fit.rerun.given]
+    parameters = [each.name for each in fit.rerun.model.variables if each.name in fit and each.name not in observed]
+    fresh = stochastic_names(fit.rerun.program)
+    arrays = _variables(predict(fit, {}, parameters + given, fresh, fit.rerun.seed, Notes(is_silent=True)))
+    return {
+        "prior": {name: arrays[name] for name in parameters},
+        "prior_predictive": {name: arrays[name] for name in given},
+    }
+
+
+def _sample_stats(fit: Draws, graph: FactorGraph) -> dict[str, _Labelled]:
+    """The log joint density at each draw. The others are kept only by chain, so each is the same at every draw."""
+    states = states_of(fit, graph)
+    joint = Densities(graph, np.flatnonzero(graph.has(Flag.JOINT)), states.typical)
+    figures = {"lp": states.gather(lambda block: joint(block).sum(axis=1), joint.work).reshape(states.shape)}
+    if chains := fit.record.chains:
+        paths = [
+            max(chain.moves, key=lambda move: move.attempts * (move.step_size > 0), default=None) for chain in chains
+        ]
+        by_chain: dict[str, list[float]] = {
+            "divergences_in_chain": [sum(move.divergences for move in chain.moves) for chain in chains]
+        }
+        for key, field in (("acceptance_rate", "acceptance"), ("step_size", "step_size"), ("n_steps", "steps")):
+            by_chain[key] = [getattr(move, field) if move and move.step_size > 0 else np.nan for move in paths]
+        figures |= {
+            key: np.repeat(np.array(each, float)[:, None], states.shape[1], 1) for key, each in by_chain.items()
+        }
+    return {key: _Labelled(key, values, 0, fit.labels) for key, values in figures.items()}
+
+
+def to_arviz(fit: Draws, log_likelihood: bool, replicates: bool, prior: bool, sample_stats: bool | None) -> Any:
     try:
         import arviz
     except ImportError:
@@ -92,6 +128,12 @@ def to_arviz(fit: Draws, log_likelihood: bool, replicates: bool) -> Any:
         groups["log_likelihood"] = _log_likelihood(fit)
     if replicates:
         groups |= _replicates(fit)
+    if prior:
+        groups |= {name: variables for name, variables in _prior(fit).items() if variables}
+    if sample_stats or (sample_stats is None and fit.has_model):
+        graph = FactorGraph(fit.rerun.model, 0)
+        if sample_stats or holds_cells(fit, graph, graph.state_cells):
+            groups["sample_stats"] = _sample_stats(fit, graph)
     result = _one_group(arviz, "posterior", groups.pop("posterior"))
     for name, variables in groups.items():
         result[name] = _one_group(arviz, name, variables)[name]

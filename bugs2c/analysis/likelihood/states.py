@@ -50,9 +50,9 @@ def states_of(draws: Draws, graph: FactorGraph, most: float = math.inf) -> "Stat
     return States(cells_of(draws, graph, graph.state_cells, most), draws.rerun.threads)
 
 
-def holds_states(draws: Draws, graph: FactorGraph) -> bool:
+def holds_cells(draws: Draws, graph: FactorGraph, addresses: Ints) -> bool:
     """Whether the run need not be repeated."""
-    return UNRECORDED not in _recorded_columns(draws, graph, graph.state_cells)
+    return UNRECORDED not in _recorded_columns(draws, graph, addresses)
 
 
 def _recorded_columns(draws: Draws, graph: FactorGraph, addresses: Ints) -> Ints:

@@ -1,6 +1,6 @@
 """Plots of one node at a time."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,16 +9,15 @@ from matplotlib.ticker import MaxNLocator
 
 from bugs2c.analysis.convergence import diagnostics
 from bugs2c.analysis.density import Density, bulk, estimate_density
-from bugs2c.analysis.plots import canvas
-from bugs2c.analysis.plots.canvas import ACCENT, INK, SHADE, draw_chains
+from bugs2c.analysis.plots.canvas import ACCENT, INK, MOST_PANELS, SHADE, Canvas, chain_colour, draw_chains
 from bugs2c.analysis.summary import QUANTILES, quantiles_of_sorted
 from bugs2c.data.values import Floats
-from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
 
 _HISTORY_POINTS = 2000
 _LAGS = 50
 _RANK_BINS = 20
+_MOST_KEYS = 8
 
 
 def history(axes: Axes, chains: Floats, iterations: range) -> None:
@@ -32,25 +31,27 @@ def history(axes: Axes, chains: Floats, iterations: range) -> None:
 
 
 def density(axes: Axes, chains: Floats, _iterations: range) -> None:
-    estimate = estimate_density(chains.ravel())
+    """On a log scale, it is that of the log."""
+    is_log = axes.get_xscale() == "log"
+    estimate = estimate_density(np.log(chains.ravel()) if is_log else chains.ravel())
+    estimate = replace(estimate, points=np.exp(estimate.points)) if is_log else estimate
     if estimate.is_discrete:
         _bars(axes, estimate)
         return
     axes.fill_between(estimate.points, estimate.heights, color=SHADE, linewidth=0)
     axes.plot(estimate.points, estimate.heights, color=INK)
-    axes.set(ylim=0, ylabel="density")
-    axes.locator_params(nbins=5)
+    axes.set(ylim=0, ylabel="density of the log" if is_log else "density")
 
 
 def histogram(axes: Axes, chains: Floats, _iterations: range) -> None:
-    estimate = estimate_density(chains.ravel())
-    if estimate.is_discrete:
+    if (estimate := estimate_density(chains.ravel())).is_discrete:
         _bars(axes, estimate)
         return
-    counts, edges = np.histogram(bulk(chains.ravel()), 40)
+    is_log = axes.get_xscale() == "log"
+    counts, edges = np.histogram(bulk(np.log(chains.ravel()) if is_log else chains.ravel()), 40)
+    edges = np.exp(edges) if is_log else edges
     axes.bar(edges[:-1], counts, np.diff(edges), align="edge", color=INK, edgecolor="white", linewidth=0.4)
     axes.set_ylabel("draws")
-    axes.locator_params(nbins=5)
 
 
 def _bars(axes: Axes, estimate: Density) -> None:
@@ -62,7 +63,6 @@ def _bars(axes: Axes, estimate: Density) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     else:
         axes.vlines(points, 0, estimate.heights, color=INK, linewidth=3)
-        axes.locator_params(axis="x", nbins=4)
     axes.set(ylim=0, ylabel="probability")
 
 
@@ -107,7 +107,6 @@ def bgr(axes: Axes, chains: Floats, iterations: range) -> None:
     axes.plot(x, pooled / scale, color="#009E73", linewidth=1, label="pooled width")
     axes.plot(x, within / scale, color=INK, linewidth=1, label="within-chain width")
     axes.set(ylim=0, xlabel="iteration")
-    axes.locator_params(nbins=5)
 
 
 def chain_ranks(axes: Axes, chains: Floats, _iterations: range) -> None:
@@ -122,24 +121,38 @@ def chain_ranks(axes: Axes, chains: Floats, _iterations: range) -> None:
     axes.set(ylim=0, xlabel="rank among all draws", ylabel="draws")
 
 
-def overview(fit: Draws, names: Sequence[str]) -> Figure:
+def log_density(canvas: Canvas) -> Figure:
+    """Each chain's log posterior density, less constants, whatever was monitored. The legend counts its divergences."""
+    if not (chains := canvas.fit.record.chains) or canvas.names:
+        raise mistake("the log density is plotted for a fit that `sample` returned, with no nodes named")
+    figure, (axes,) = canvas.grid(1, 1, 9, 2.2)
+    for number, chain in enumerate(chains):
+        divergences = sum(move.divergences for move in chain.moves)
+        label = f"chain {number + 1}" + f" ({divergences:,} divergent)" * bool(divergences)
+        iterations = chain.stride * np.arange(1, len(chain.log_density) + 1)
+        axes.plot(iterations, chain.log_density, color=chain_colour(number), linewidth=0.6, alpha=0.8, label=label)
+    axes.set(xlabel="iterations since burn-in", ylabel="log density")
+    canvas.add_legend(axes.lines[:_MOST_KEYS])
+    return figure
+
+
+def overview(canvas: Canvas) -> Figure:
     """A row of history, density and autocorrelation for each node."""
-    part = canvas.chosen(fit, names, canvas.MOST_PANELS)
-    rows = len(part.names)
-    height = 1.6 * rows + 0.7
+    part, titles = canvas.chosen(MOST_PANELS)
+    rows, height = len(titles), 1.6 * len(titles) + 0.7
     # Fixed margins: fitting them to the labels would take longer than the drawing.
-    margins = {"left": 0.075, "right": 0.985, "top": 1 - 0.6 / height, "bottom": 0.5 / height}
-    figure = canvas.Picture(figsize=(10, height))
+    margins = {"left": 0.075, "right": 0.975, "top": 1 - 0.6 / height, "bottom": 0.5 / height}
     spacing = {"hspace": 0.55, "wspace": 0.22, "width_ratios": (2.4, 1.2, 1)}
-    table = figure.subplots(rows, 3, squeeze=False, gridspec_kw=margins | spacing)
-    for node, row in enumerate(table):
+    figure, table = canvas.grid(3 * rows, 3, 10 / 3, (height - 0.4) / rows, **margins | spacing)
+    for node, title in enumerate(titles):
+        row = table[3 * node : 3 * node + 3]
         for axes, panel in zip(row, (history, density, autocorrelation), strict=True):
             panel(axes, part.draws[:, :, node], part.iterations)
             axes.set(ylabel="", xlabel=axes.get_xlabel() if node == rows - 1 else "")
             axes.locator_params(axis="y", nbins=3)
         row[1].set_yticks([])
-        row[0].set_title(part.names[node], fontweight="bold")
-    table[0, 1].set_title("density")
-    table[0, 2].set_title("autocorrelation")
-    canvas.add_chain_legend(figure, len(part.draws))
+        row[0].set_title(title, fontweight="bold")
+    table[1].set_title("density")
+    table[2].set_title("autocorrelation")
+    canvas.add_chain_legend()
     return figure

@@ -1,6 +1,5 @@
 """Plots that set a model beside its data."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,22 +7,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from bugs2c.analysis.checking.replicates import replicate
-from bugs2c.analysis.plots import canvas
-from bugs2c.analysis.plots.canvas import ACCENT, INK, SHADE
+from bugs2c.analysis.checking.replicates import MOST_CHECKED_DRAWS, some_replicates
+from bugs2c.analysis.plots.canvas import ACCENT, INK, MOST_PANELS, SHADE, Canvas
 from bugs2c.analysis.plots.joint import MOST_INTERVALS, pooled_quantiles
 from bugs2c.analysis.summary import QUANTILES
 from bugs2c.data.values import Floats
-from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
 
-_REPLICATED_DRAWS = 1000
 _CURVES = 40
 
 
-def curve(fit: Draws, names: Sequence[str], *, x: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
+def curve(canvas: Canvas, *, x: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
     """The nodes' medians and 95% band against `x`, with the observations `y` as points."""
-    part = canvas.chosen(fit, names, MOST_INTERVALS)
+    part, _ = canvas.chosen(MOST_INTERVALS)
     count = len(part.names)
     along = np.arange(1.0, count + 1) if x is None else _one_for_each("x", x, count)
     order = along.argsort(kind="stable")
@@ -33,8 +29,8 @@ def curve(fit: Draws, names: Sequence[str], *, x: ArrayLike | None = None, y: Ar
     axes.plot(along[order], median, color=INK, label="median")
     if y is not None:
         axes.plot(along, _one_for_each("y", y, count), "o", color="black", markersize=3.5, label="observed")
-    axes.set(xlabel="index" if x is None else "x", ylabel=", ".join(names))
-    figure.legend(loc="outside upper right", ncols=3)
+    axes.set(xlabel="index" if x is None else "x", ylabel=", ".join(canvas.names))
+    canvas.add_legend(axes.get_legend_handles_labels()[0])
     return figure
 
 
@@ -45,17 +41,20 @@ def _one_for_each(option: str, values: ArrayLike, count: int) -> Floats:
     return array
 
 
-def check(fit: Draws, names: Sequence[str]) -> Figure:
+def check(canvas: Canvas) -> Figure:
     """Each observed variable against its replicates: as a whole, and cell by cell."""
-    fit = fit.select(thin=max(1, fit.draws[:, :, 0].size // _REPLICATED_DRAWS))
-    replicates = fit if fit.observed else replicate(fit, names)
+    fit, names = canvas.fit, canvas.names
+    if fit.observed:
+        replicates = fit.select(thin=max(1, fit.draws[:, :, 0].size // MOST_CHECKED_DRAWS))
+    else:
+        replicates = some_replicates(fit, names)
     names = names or [name for name in replicates.observed if name in replicates]
     if unobserved := [name for name in names if name not in replicates.observed]:
         raise mistake(f"{unobserved[0]} is not an observed variable")
     if not names:
         raise mistake("no variable has observed values to set beside its replicates")
-    if len(names) > canvas.MOST_PANELS:
-        raise mistake(f"name up to {canvas.MOST_PANELS} observed variables")
+    if len(names) > MOST_PANELS:
+        raise mistake(f"name up to {MOST_PANELS} observed variables")
     figure, table = canvas.grid(2 * len(names), 2, 4.8, 2.9)
     for name, whole, by_cell in zip(names, table[::2], table[1::2], strict=True):
         observed = replicates.observed[name].ravel()

@@ -10,8 +10,9 @@ from bugs2c.analysis.axes import CODES, Axes, find_labels
 from bugs2c.analysis.checking.replicates import AnyDraws
 from bugs2c.analysis.likelihood.graph import FactorGraph
 from bugs2c.analysis.likelihood.states import BLOCK_WORK, cells_of
-from bugs2c.analysis.prediction.scenario import Scenario, closure, recoded
+from bugs2c.analysis.prediction.scenario import Scenario, recoded
 from bugs2c.analysis.prediction.summaries import SUFFIX, Summaries
+from bugs2c.analysis.structure import closure
 from bugs2c.compilation.blueprint import Blueprint
 from bugs2c.data import Values, gather
 from bugs2c.draws.blocks import release
@@ -30,9 +31,9 @@ def _shapes(model: BoundModel) -> dict[str, tuple[int, ...]]:
     return {variable.name: variable.shape for variable in model.variables}
 
 
-def _bound(fit: Draws, summaries: Summaries, old: Values, data: Values) -> BoundModel:
+def _bound(fit: Draws, summaries: Summaries, truncated: Collection[str], old: Values, data: Values) -> BoundModel:
     run, library = fit.rerun, fit.rerun.model.library
-    if rewritten := summaries.rewritten(run.program):
+    if rewritten := summaries.rewritten(run.program, truncated):
         ranks = library.ranks()
         ranks |= {name + SUFFIX: ranks[name] for name in rewritten.copied & ranks.keys()}
         library = Blueprint.of(library.name, rewritten.source, run.dialect, ranks).library()
@@ -69,9 +70,13 @@ def _carried_cells(new: FactorGraph, counterparts: Ints) -> Ints:
     return new.cells_of(nodes[lacking == 0])
 
 
+def _estimated_top_level(fitted: FactorGraph) -> set[str]:
+    return set(fitted.names_of(fitted.variable[fitted.has(Flag.TOP_LEVEL) & fitted.has(Flag.UNKNOWN)]))
+
+
 def _notes(scenario: Scenario, fitted: FactorGraph, wanted: Collection[str], fresh: Collection[str]) -> list[str]:
     estimated, above = set(fitted.names_of(fitted.variable[fitted.unknowns])), closure(wanted, scenario.parents)
-    top_level = set(fitted.names_of(fitted.variable[fitted.has(Flag.TOP_LEVEL)])).difference(fresh)
+    top_level = _estimated_top_level(fitted).difference(fresh)
     notes = []
     if redrawn := sorted((estimated & above).intersection(fresh).difference(scenario.new)):
         notes.append(
@@ -86,7 +91,9 @@ def _notes(scenario: Scenario, fitted: FactorGraph, wanted: Collection[str], fre
     return notes
 
 
-def predict(fit: AnyDraws, data: Any, monitor: Sequence[str], fresh: Sequence[str], seed: int) -> AnyDraws:
+def predict(
+    fit: AnyDraws, data: Any, monitor: Sequence[str], fresh: Sequence[str], seed: int, logger: Notes
+) -> AnyDraws:
     run, fitted = fit.rerun, FactorGraph(fit.rerun.model, 0)
     shapes, old = _shapes(run.model), run.model.library.stored_data() | run.given
     axes = Axes(run.program, {name: len(shape) for name, shape in shapes.items()})
@@ -104,10 +111,12 @@ def predict(fit: AnyDraws, data: Any, monitor: Sequence[str], fresh: Sequence[st
     summaries = Summaries(scenario, [name for name in outcomes if name in old])
     summaries.detach()
 
-    top_level = fitted.names_of(fitted.variable[fitted.has(Flag.TOP_LEVEL)])
+    top_level = _estimated_top_level(fitted)
     disturbed = scenario.disturbed(top_level, fresh) | wanted.intersection(outcomes)
     new_data = scenario.data(wanted, scenario.disturbed(top_level, fresh))
-    model = _bound(fit, summaries, old, new_data)
+    parameters = set(fitted.names_of(fitted.variable[fitted.unknowns])).difference(outcomes)
+    drawn = [name for name in parameters if name in disturbed or scenario.resized.keys() & scenario.kinds(name)]
+    model = _bound(fit, summaries, drawn, old, new_data)
     labels = find_labels(run.program, _shapes(model), new_data, {}, _lasting_labels(fit.labels, scenario))
     requests = [labels.indexed(request) for request in monitor]
     nodes, graph = Nodes.of(Monitor(model, requests)), FactorGraph(model, 0)
@@ -125,7 +134,7 @@ def predict(fit: AnyDraws, data: Any, monitor: Sequence[str], fresh: Sequence[st
             release(inputs)
     notes = [f"the model does not use these new data: {first_few(unused)}"] if unused else []
     result = fit.derive(draws, nodes.names, nodes.shapes)
-    result.record = RunRecord(fit.seed, tuple(Notes().say(notes + _notes(scenario, fitted, wanted, disturbed))))
+    result.record = RunRecord(fit.seed, tuple(logger.say(notes + _notes(scenario, fitted, wanted, disturbed))))
     result.labels = labels
     result.observed = {name: scenario.new[name].values for name in wanted & scenario.new.keys() & scenario.stochastic}
     return result

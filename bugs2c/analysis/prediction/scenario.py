@@ -1,12 +1,13 @@
 """What new data mean: which arrays they replace or extend, and which unknowns of the fit they leave as they were."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from bugs2c.analysis.axes import CODES, Axes, Axis
+from bugs2c.analysis.structure import closure
 from bugs2c.data import Array, Values
 from bugs2c.data.values import Floats
 from bugs2c.draws.labels import AxisLabels
@@ -14,14 +15,6 @@ from bugs2c.draws.nodes import Shape
 from bugs2c.errors import mistake
 from bugs2c.syntax import walk
 from bugs2c.syntax.tree import Stochastic, Variable
-
-
-def closure(names: Iterable[str], step: Mapping[str, set[str]]) -> set[str]:
-    """The names, and all that steps from them reach."""
-    found = set(names)
-    while fresh := {other for name in found for other in step.get(name, ())} - found:
-        found |= fresh
-    return found
 
 
 def recoded(new: Values, old: Values, axes: Axes, shapes: Mapping[str, Shape], labels: AxisLabels) -> Values:

@@ -8,11 +8,12 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from bugs2c.analysis.axes import indexed_by, open_axes
-from bugs2c.analysis.prediction.scenario import Scenario, closure
+from bugs2c.analysis.prediction.scenario import Scenario
+from bugs2c.analysis.structure import closure
 from bugs2c.errors import Source
 from bugs2c.syntax import walk
 from bugs2c.syntax.relations import Relation
-from bugs2c.syntax.tree import Call, Expression, Logical, Node, Program, Range, Variable
+from bugs2c.syntax.tree import Call, Expression, Logical, Node, Program, Range, Stochastic, Variable
 
 SUFFIX = ".as.fitted"
 _SIZES = ("length", "dim")
@@ -87,8 +88,15 @@ class Summaries:
                 self._scenario.parents[name].discard(parent)
                 self._scenario.children[parent].discard(name)
 
-    def rewritten(self, program: Program) -> Rewritten | None:
-        if not self._found:
+    def rewritten(self, program: Program, truncated: Collection[str]) -> Rewritten | None:
+        """The `truncated` parameters get T() for I() too, since a fresh draw of one must lie within its bounds."""
+        text = program.source.text
+        for statement in (
+            relation.statement for relation in self._scenario.axes.relations if relation.name in truncated
+        ):
+            if isinstance(statement, Stochastic) and statement.bounds and statement.bounds.kind != "T":
+                text = f"{text[: statement.bounds.span.start]}T{text[statement.bounds.span.start + 1 :]}"
+        if not self._found and text == program.source.text:
             return None
         read = [each for _, part in self._found for each in _variables(part)]
         copied = closure({each.name for each in read}, self._reads) & self._moved
@@ -98,7 +106,7 @@ class Summaries:
                 loops = "".join(f"for ({loop.index} in {self._renamed(loop.over)}) {{ " for loop in relation.loops)
                 copies.append(f"{loops}{self._renamed(relation.statement)}{' }' * len(relation.loops)}; ")
         additions = self._suffixes(read) | {program.statements[0].span.start: "".join(copies)}
-        return Rewritten(Source(program.source.name, _with_additions(program.source.text, additions)), copied)
+        return Rewritten(Source(program.source.name, _with_additions(text, additions)), copied)
 
     def _suffixes(self, variables: list[Variable], start: int = 0) -> dict[int, str]:
         return {each.span.start + len(each.name) - start: SUFFIX for each in variables if each.name in self._moved}
