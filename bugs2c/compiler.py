@@ -15,7 +15,7 @@ _FRAMES_PER_TERM = 12  # the stages recurse, and a long sum is as deep as it is 
 
 def stages(program: Program, dialect: Dialect | None, ranks: Mapping[str, int]) -> Iterator[tuple[str, object]]:
     """Each stage's name and what it gives, in turn, so that one can be seen even if the next fails."""
-    size = sum(1 for _ in walk(*program.data_block, *program.statements))
+    size = sum(1 for _ in walk(*program.data_block, *program.statements, *program.definitions))
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + _FRAMES_PER_TERM * size))
     yield "syntax", program
     yield "model", (model := lower(program, built_in(dialect or program.dialect), ranks))

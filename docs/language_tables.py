@@ -1,17 +1,17 @@
-"""Rewrite the tables in language.md from the compiler's own. Run it after changing one of those."""
+"""Rewrite the tables in language.md and nimble.md from the compiler's own. Run it after changing one of those."""
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from bugs2c.language import continuous, discrete, multivariate, spatial
-from bugs2c.language.distributions import UNSUPPORTED
+from bugs2c.language import continuous, discrete, ecology, lifetimes, multivariate, parameters, spatial
 from bugs2c.language.entries import Distribution, Function
 from bugs2c.language.functions import OF_ONE_NUMBER, PUBLIC
+from bugs2c.language.unsupported import GROUPS
 from bugs2c.model.arrays import ARRAY_FUNCTIONS
 from bugs2c.model.lookup import signature
 
-PAGE = Path(__file__).with_name("language.md")
+PAGES = [Path(__file__).with_name(name) for name in ("language.md", "nimble.md")]
 
 
 def _table(header: str, rows: Iterable[str]) -> str:
@@ -37,6 +37,14 @@ def _distributions(entries: Iterable[Distribution]) -> str:
     return _table("call | meaning | needs | has", map(row, entries))
 
 
+def _spellings(text: str) -> str:
+    """Each distribution's ways of being called."""
+    calls: dict[str, list[str]] = {}
+    for line in text.strip().splitlines():
+        calls.setdefault(line.strip().partition("(")[0], []).append(line.strip().partition(") = ")[0] + ")")
+    return "\n".join(f"- {_names(headers)}" for headers in calls.values())
+
+
 def tables() -> dict[str, str]:
     of_arrays = [f"`{name}` | {function.about}" for name, function in ARRAY_FUNCTIONS.items() if function.about]
     return {
@@ -46,7 +54,11 @@ def tables() -> dict[str, str]:
         "spatial": _distributions(spatial.SPATIAL),
         "elementary": _names(OF_ONE_NUMBER) + ".",
         "functions": _table("call | value", [*(f"{_call(entry)} | {entry.about}" for entry in PUBLIC), *of_arrays]),
-        "unsupported": _names(UNSUPPORTED) + ".",
+        "unsupported": _table("names | each is", (f"{_names(names)} | {about}" for about, names in GROUPS.items())),
+        "lifetimes": _distributions((*lifetimes.RELIABILITY, *lifetimes.RUNJAGS)),
+        "ecology": _table("call | meaning", (f"{_call(entry)} | {entry.about}" for entry in ecology.ECOLOGY)),
+        "after_tilde": _spellings(parameters.AFTER_TILDE),
+        "after_arrow": _spellings(parameters.AFTER_ARROW),
     }
 
 
@@ -58,4 +70,5 @@ def current(page: str) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(current(PAGE.read_text()))
+    for path in PAGES:
+        path.write_text(current(path.read_text()))

@@ -117,11 +117,30 @@ typedef struct {
 
 typedef void b2c_routine(b2c_state *state, const b2c_view *views);
 b2c_routine b2c_log_determinant, b2c_log_determinant_adjoint, b2c_invert, b2c_invert_adjoint;
+b2c_routine b2c_invert_square, b2c_invert_square_adjoint, b2c_upper_factor, b2c_upper_factor_adjoint;
+b2c_routine b2c_matrix_exponential, b2c_matrix_exponential_adjoint, b2c_count_labels, b2c_log_orderings;
 b2c_routine b2c_sorted, b2c_sorted_adjoint, b2c_ordering, b2c_eigenvalues;
 b2c_routine b2c_interpolate, b2c_interpolate_adjoint, b2c_count_pieces, b2c_map_matrix, b2c_sample_log_density;
 b2c_routine b2c_draw_sample, b2c_draw_zipf, b2c_draw_normmix;
 b2c_routine b2c_draw_cat, b2c_draw_multi, b2c_draw_dirch, b2c_draw_mnorm, b2c_draw_mt, b2c_draw_wish;
 b2c_routine b2c_observed_mnorm, b2c_observed_mt;
+
+/* Functions that a routine calls back. `in` holds the variables, the time, and then the parameters, random ones first.
+ * A Jacobian has a row for each output, with its slopes in the variables, the time and the random parameters. */
+typedef void b2c_callback(const double *in, double *out);
+typedef struct {
+    int size, parameter_count, random_count;
+    b2c_callback *value, *value_slopes, *jump, *jump_slopes, *columns;
+} b2c_system;
+
+enum { B2C_MOST_SENSITIVITIES = 16 }; /* in one solution; more take several */
+#define B2C_SYSTEM_WORK(size, parameters)                                                                              \
+    (((size) + 2) * (10 * B2C_MOST_SENSITIVITIES + 3 * (size) + (parameters) + 16))
+
+/* The system's parameters are the last views. */
+typedef void b2c_solver(b2c_state *state, const b2c_view *views, const b2c_system *system);
+b2c_solver b2c_ode, b2c_ode_adjoint, b2c_integral, b2c_integral_adjoint, b2c_root, b2c_root_adjoint;
+b2c_solver b2c_quantile_by_cdf, b2c_draw_by_cdf;
 
 /* ---- Filling a table at bind. These do not return if the model or the data are at fault ---- */
 
@@ -263,6 +282,7 @@ struct b2c_program {
     int statement_count, buffer_count;
     const b2c_loose_range *loose_ranges;
     int loose_range_count;
+    int system_work; /* the most numbers of scratch space that a solver needs */
 };
 
 #endif

@@ -97,6 +97,13 @@ PRIMITIVES: dict[str, Primitive] = {
         expansion=lambda x: _f("max", x, 0) + _f("log1p_unit", _decay(x)),
     ),
     "ilogit": Primitive(partials=lambda y, x: (y * (1 - y),), range=PROBABILITY, cost=24, expansion=_ilogit),
+    # log(1 - exp(x)) for x < 0, exact at both ends (Maechler 2012).
+    "log1m_exp": Primitive(
+        partials=lambda y, x: (-1 / _f("expm1", -x),),
+        range=LOG_PROBABILITY,
+        cost=80,
+        expansion=lambda x: _f("select", _f("gt", x, -0.7), _f("log", -_f("expm1", x)), _f("log1p", -_f("exp", x))),
+    ),
     "phi": Primitive("b2c_scalar_phi", "b2c_phi", None, lambda y, x: (_f("exp", _log_normal_density(x)),), PROBABILITY),
     "log_phi": Primitive(
         "b2c_scalar_log_phi",
@@ -160,7 +167,8 @@ PRIMITIVES: dict[str, Primitive] = {
             f"b2c_{name}", range=UNIT if name.endswith("cdf") and not name.startswith("log") else REAL, cost=400
         )
         for name in (
-            *("gamma_cdf", "beta_cdf", "t_cdf", "nchisqr_cdf", "nt_cdf", "hyper_cdf", "zeta"),
+            *("gamma_cdf", "beta_cdf", "t_cdf", "nchisqr_cdf", "nt_cdf", "hyper_cdf", "wiener_cdf"),
+            *("zeta", "log_scaled_bessel_i0"),
             *("log_gamma_cdf", "log_beta_cdf", "log_t_cdf"),
             *("gamma_quantile", "beta_quantile", "t_quantile", "nchisqr_quantile", "hyper_quantile"),
             *("poisson_quantile", "binomial_quantile", "negbin_quantile"),
@@ -169,7 +177,7 @@ PRIMITIVES: dict[str, Primitive] = {
     },
     # Variates. Their C functions take the generator first, and each node's tag keeps it apart from other draws.
     **{f"draw_{name}": Primitive(f"b2c_{name}") for name in ("uniform", "normal", "exponential")},
-    **{f"draw_{name}": Primitive(f"b2c_draw_{name}") for name in ("gamma", "beta", "poisson", "binomial")},
+    **{f"draw_{name}": Primitive(f"b2c_draw_{name}") for name in ("gamma", "beta", "poisson", "binomial", "von_mises")},
     **{
         f"draw_{name}_between": Primitive(f"b2c_draw_{name}_between")
         for name in ("normal", "gamma", "beta", "poisson", "binomial", "negbin")

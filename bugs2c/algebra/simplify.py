@@ -171,6 +171,8 @@ def expand(root: Expr, done: dict[Expr, Expr], for_vector: bool) -> Expr:
 
 def cost(e: Expr) -> float:
     """The work of one node, in additions."""
+    if e.op == "routine":
+        return float(e.tag.cost)
     return PRIMITIVES[e.op].cost if e.op in PRIMITIVES else 6 if e.op == "div" else 1 if e.args else 0
 
 

@@ -83,7 +83,7 @@ class Simulator:
 
     @property
     def flat_priors(self) -> list[Stochastic]:
-        return [statement for statement in _stochastic(self.program) if statement.distribution.name == "dflat"]
+        return [each for each in _stochastic(self.program) if each.distribution.name in ("dflat", "dhalfflat")]
 
     @property
     def fields(self) -> set[str]:

@@ -1,12 +1,14 @@
 """A planned model as one C file: each statement's functions, then the description that the runtime reads."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from bugs2c.algebra.expr import Expr, is_dynamic, label_of, reads
+from bugs2c.algebra.expr import Expr, is_dynamic, label_of, reads, walk
 from bugs2c.codegen.formulas import full_conditional
 from bugs2c.codegen.functions import Body, Writer
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.rendering import c_double, c_string, render
+from bugs2c.codegen.systems import Callback, callbacks
 from bugs2c.codegen.tables import Enumeration, Table, with_names
 from bugs2c.errors import Span
 from bugs2c.kernels.basic import Kernel
@@ -14,7 +16,8 @@ from bugs2c.kernels.indices import offset_kernels
 from bugs2c.kernels.plan import StatementPlan
 from bugs2c.language.entries import Distribution
 from bugs2c.model.dependencies import Dependencies
-from bugs2c.model.statements import Assignment, Factor, Model, Statement, live_parts
+from bugs2c.model.statements import Assignment, Factor, Model, Statement, all_parts, live_parts
+from bugs2c.model.systems import System
 
 Fields = dict[str, str]  # a C initialiser
 
@@ -43,6 +46,23 @@ class Section:
     fields: Fields = field(default_factory=dict)
 
 
+class NamedSystem(NamedTuple):
+    name: str
+    span: Span
+    system: System
+    callbacks: list[Callback]
+
+
+def _systems(model: Model, names: Identifiers) -> list[NamedSystem]:
+    found: dict[System, NamedSystem] = {}
+    for statement in model.statements:
+        for routine in (e.tag for e in walk(all_parts(statement)) if e.op == "routine" and e.tag.system):
+            if routine.system not in found:
+                name = names.fresh(f"{routine.name}_of_{label_of(statement.name)}", "system_")
+                found[routine.system] = NamedSystem(name, statement.span, routine.system, callbacks(routine.system))
+    return list(found.values())
+
+
 def _flags(prefix: str, **flags: object) -> str:
     return " | ".join(f"{prefix}_{name.upper()}" for name, is_set in flags.items() if is_set)
 
@@ -64,11 +84,13 @@ class _Emitter:
         self.buffers = 1
         self.tables: list[Table] = []
         self.sections: list[Section] = []
+        self.systems = _systems(model, self.names)
+        system_names: dict[object, str] = {each.system: each.name for each in self.systems}
         stems = Identifiers()
         for plan in plans:
             statement = plan.statement
             is_trick = isinstance(statement, Factor) and statement.is_trick
-            self.tables.append(self.tables[-1] if is_trick else Table(statement, self.variables))
+            self.tables.append(self.tables[-1] if is_trick else Table(statement, self.variables, system_names))
             stem = label_of(statement.name) + "_trick" * is_trick
             self.sections.append(Section(stems.fresh(stem), statement.span, _remark(statement)))
 
@@ -136,7 +158,7 @@ class _Emitter:
         return [describe(entry, column < len(table.columns)) for column, entry in enumerate(table.entries)]
 
     def _factor_fields(self, factor: Factor) -> Fields:
-        key = f"{factor.distribution.name}/{len(factor.distribution.params)}"
+        key = f"{factor.distribution.name}/{len(factor.distribution.params)}/{bool(factor.distribution.definition)}"
         if key not in self.distributions:
             self.distributions[key] = self.names.fresh(factor.distribution.name), factor
         ends = {"low": factor.low, "high": factor.high}
@@ -214,6 +236,7 @@ class _Emitter:
             buffers=self.buffers,
             loose_ranges=loose_ranges,
             label_of=label_of,
+            systems=self.systems,
             with_names=with_names,
         )
 

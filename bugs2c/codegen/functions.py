@@ -7,7 +7,7 @@ reads cells in place, row by row. In both, what no row changes is computed befor
 from collections import Counter
 from dataclasses import dataclass
 
-from bugs2c.algebra.expr import INFINITY, ONE, REDUCTIONS, WEIGHT, ZERO, Expr, operands, walk
+from bugs2c.algebra.expr import INFINITY, ONE, REDUCTIONS, WEIGHT, ZERO, Expr, num, operands, walk
 from bugs2c.algebra.primitives import PRIMITIVES
 from bugs2c.algebra.simplify import cost, expand, substitute
 from bugs2c.codegen.cells import Block, Blocks, Cells, counter_of, plane_of
@@ -175,12 +175,15 @@ class Writer:
     def _routine(self, output: Output) -> None:
         assert output.target
         windows = [at for at in output.target.args if at.op == "window"]
-        counts = [output.value.args[output.value.tag.sized_by].args[1]] * len(windows) if windows else []
+        routine = output.value.tag
+        counts = [output.value.args[routine.sized_by].args[1]] * len(windows) if windows else []
+        counts = [counts[0], num(routine.columns)] if routine.columns else counts
         views = [(output.target, counts, [at.args[2].tag for at in windows])]
         views += [(view.args[0], list(view.args[1:]), list(view.tag)) for view in output.value.args]
         lines = [f"    {self.cells.view(*view, self.blocks)}," for view in views]
-        name = output.value.tag.name + "_adjoint" * (output.plane == "adjoint")
-        self.blocks[1].lines += [f"b2c_{name}(state, (const b2c_view[]){{", *lines, "});"]
+        system = f", &{self.table.system_names[routine.system]}" if routine.system else ""
+        name = routine.name + "_adjoint" * (output.plane == "adjoint")
+        self.blocks[1].lines += [f"b2c_{name}(state, (const b2c_view[]){{", *lines, f"}}{system});"]
 
     def _running_sum(self, wish: str, destination: str) -> str:
         if destination not in self.sums:

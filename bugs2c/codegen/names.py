@@ -10,7 +10,9 @@ _TAKEN = """
     trunc sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh state rows row value data total weight lanes
     bind program
 """
-_RESERVED_SHAPES = re.compile(r"(?i:b2c)|VAR_|COL_|[A-Z0-9]+_[A-Z]|u?int\w*_t$|[0-9]")  # macros, and our own names
+_RESERVED_SHAPES = re.compile(
+    r"(?i:b2c)|VAR_|COL_|system_|[A-Z0-9]+_[A-Z]|u?int\w*_t$|[0-9]"
+)  # macros, and our own names
 
 
 class Identifiers:

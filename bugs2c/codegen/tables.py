@@ -45,8 +45,8 @@ class Table:
     After the columns come the entries that only bind looks at: values that it needs, and sizes that it compares.
     """
 
-    def __init__(self, statement: Statement, variable_names: dict[str, str]) -> None:
-        self.statement, self.variable_names = statement, variable_names
+    def __init__(self, statement: Statement, variable_names: dict[str, str], system_names: dict[object, str]) -> None:
+        self.statement, self.variable_names, self.system_names = statement, variable_names, system_names
         used = [e for e in walk(all_parts(statement)) if e.op in ("read", "index", "fact")]
         self.entries: list[Expr | Span] = list(dict.fromkeys([statement.target, *statement.inlined, *used]))
         self.columns = {e: k for k, e in enumerate(self.entries) if isinstance(e, Expr)}

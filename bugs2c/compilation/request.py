@@ -53,7 +53,8 @@ def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code
     else:
         raise TypeError("give either a model file's path or code=")
     given = gather(data, document.program)
-    dialect = dialect or document.dialect or given.dialect
+    if not document.program.doubt:  # The form of the data cannot settle that: R writes the same for JAGS and NIMBLE.
+        dialect = dialect or document.dialect or given.dialect
     return Request(name, document, copied(given.values), dialect, (*document.notes, *given.notes))
 
 

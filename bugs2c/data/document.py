@@ -8,6 +8,7 @@ from pathlib import Path
 from bugs2c.data.classic import read_columns
 from bugs2c.data.files import in_any_case, read_source
 from bugs2c.data.gathering import chains_of, gather, gather_chains
+from bugs2c.data.includes import with_includes
 from bugs2c.data.model_names import ModelNames
 from bugs2c.data.roles import assign_roles
 from bugs2c.data.sections import read_sections
@@ -41,7 +42,7 @@ def document_from_text(code: str, name: str = "model", parse: Parser = parse_mod
 
 
 def _document(source: Source, folder: Path, parse: Parser) -> Document:
-    program, rest = parse(source)
+    program, rest = parse(with_includes(source, folder))
     parts, chains, notes = _held_values(program, rest)
     missing = None
     # Lists come first, since they may give the sizes of the headerless tables.

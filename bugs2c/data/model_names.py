@@ -88,6 +88,8 @@ class ModelNames:
     def _define(self, statement: Logical | Stochastic, parents: set[str]) -> None:
         self._used |= parents
         self._defined.add(statement.target.name)
+        if isinstance(statement, Logical) and statement.time:
+            self._defined.add(statement.time.name)
         if isinstance(statement, Stochastic):
             self._stochastic.add(statement.target.name)
         for parent in parents:

@@ -1,6 +1,8 @@
 """Distributions of one real number."""
 
-from bugs2c.language.entries import NONNEGATIVE, POSITIVE, Distribution, Param
+from dataclasses import replace
+
+from bugs2c.language.entries import NONNEGATIVE, POSITIVE, Distribution, Domain, Param
 
 _LOCATION = (Param("mu"), Param("tau", POSITIVE))
 _F_CDF = "beta_cdf(n * {z} / (n * {z} + m), n / 2, m / 2, {upper})"
@@ -14,6 +16,8 @@ _SCALED = "(sqrt(tau) * (x - mu))"
 _EXTREME = "log1p_over(eta, (x - mu) / sigma)"
 _EXTREME_LOW, _EXTREME_HIGH = (f"log1p_over(eta, ({end} - mu) / sigma)" for end in ("low", "high"))
 _EXTREME_PARAMS = (Param("mu"), Param("sigma", POSITIVE), Param("eta"))
+_INSIDE = Domain("between 0 and 1", "v > 0 && v < 1")
+_ANGLE = Domain("from 0 to 2 pi", "v >= 0 && v <= 2 * pi")
 _TOP = "(2 / (d + c - b - a))"
 
 
@@ -22,6 +26,37 @@ def _reflected(stem: str, shape: str = "") -> str:
     sign = "ifelse(low > mu, -1, 1)"
     first, last = (f"p{stem}({sign} * ({end} - mu), 0, tau{shape})" for end in ("low", "high"))
     return f"mu + {sign} * q{stem}({first} + draw_uniform() * ({last} - {first}), 0, tau{shape})"
+
+
+_GENERALISED_PARETO = Distribution(
+    "dgpar",
+    _EXTREME_PARAMS,
+    "generalised Pareto; exponential at eta = 0",
+    f"-log(sigma) - (1 + eta) * {_EXTREME}",
+    low="mu",
+    high="ifelse(eta < 0, mu - sigma / eta, inf)",
+    cdf=f"-expm1(-{_EXTREME})",
+    survival=f"exp(-{_EXTREME})",
+    quantile="mu + sigma * expm1_over(eta, -log1p(-u))",
+    bounded_draw=f"mu + sigma * expm1_over(eta, draw_gamma_between(1, 1, {_EXTREME_LOW}, {_EXTREME_HIGH}))",
+)
+
+
+def _runjags_order(entry: Distribution) -> Distribution:
+    mu, sigma, eta = entry.params
+    return replace(entry, name="dgenpar", params=(sigma, mu, eta), about="dgpar(mu, sigma, eta)")
+
+
+def _wiener(name: str, about: str, a: str, v: str, *further: Param) -> Distribution:
+    t, drift, start = "(abs(x) - ndt)", f"ifelse(x > 0, -{v}, {v})", "ifelse(x > 0, 1 - w, w)"
+    return Distribution(
+        name,
+        (Param("a", POSITIVE), Param("ndt", NONNEGATIVE), Param("w", _INSIDE), Param("v"), *further),
+        about,
+        f"ifelse({t} > 0, log_passage({t} / square({a}), w, x > 0) - 2 * log({a})"
+        f" - {drift} * {a} * {start} - square({v}) * {t} / 2, -inf)",
+        cdf=f"wiener_cdf(x, {a}, ndt, w, {v})",
+    )
 
 
 CONTINUOUS = (
@@ -216,7 +251,35 @@ CONTINUOUS = (
         quantile=f"mu + {_F_QUANTILE} / sqrt(tau)",
         draw=f"mu + {_F_DRAW} / sqrt(tau)",
     ),
+    Distribution(
+        "dinvgamma",
+        (Param("shape", POSITIVE), Param("scale", POSITIVE)),
+        "1/x is dgamma(shape, scale)",
+        "shape * log(scale) - loggam(shape) - (shape + 1) * log(x) - scale / x",
+        low="0",
+        possible="x > 0",
+        cdf="gamma_cdf(scale / x, shape, 1)",
+        survival="gamma_cdf(scale / x, shape, 0)",
+        quantile="scale / gamma_quantile(1 - u, shape)",
+        draw="1 / draw_gamma(shape, scale)",
+        bounded_draw="1 / draw_gamma_between(shape, scale, 1 / high, 1 / low)",
+        location_precision=("log(scale / shape)", "square(shape) / (1 + shape)"),
+    ),
+    Distribution(
+        "dsqrtinvgamma",
+        (Param("shape", POSITIVE), Param("scale", POSITIVE)),
+        "1/x^2 is dgamma(shape, scale)",
+        "log(2) + shape * log(scale) - loggam(shape) - (2 * shape + 1) * log(x) - scale / square(x)",
+        low="0",
+        possible="x > 0",
+        cdf="gamma_cdf(scale / square(x), shape, 1)",
+        survival="gamma_cdf(scale / square(x), shape, 0)",
+        quantile="sqrt(scale / gamma_quantile(1 - u, shape))",
+        draw="1 / sqrt(draw_gamma(shape, scale))",
+        bounded_draw="1 / sqrt(draw_gamma_between(shape, scale, 1 / square(high), 1 / square(low)))",
+    ),
     Distribution("dflat", (), "constant and improper", "0"),
+    Distribution("dhalfflat", (), "constant above 0, and improper", "0", low="0"),
     Distribution("dloglik", (Param("l"),), "adds l to the log density, whatever x is", "l", is_evidence=True),
     Distribution(
         "dgev",
@@ -231,18 +294,8 @@ CONTINUOUS = (
         bounded_draw="mu + sigma * expm1_over("
         f"eta, -log(draw_gamma_between(1, 1, exp(-{_EXTREME_HIGH}), exp(-{_EXTREME_LOW}))))",
     ),
-    Distribution(
-        "dgpar",
-        _EXTREME_PARAMS,
-        "generalised Pareto; exponential at eta = 0",
-        f"-log(sigma) - (1 + eta) * {_EXTREME}",
-        low="mu",
-        high="ifelse(eta < 0, mu - sigma / eta, inf)",
-        cdf=f"-expm1(-{_EXTREME})",
-        survival=f"exp(-{_EXTREME})",
-        quantile="mu + sigma * expm1_over(eta, -log1p(-u))",
-        bounded_draw=f"mu + sigma * expm1_over(eta, draw_gamma_between(1, 1, {_EXTREME_LOW}, {_EXTREME_HIGH}))",
-    ),
+    _GENERALISED_PARETO,
+    _runjags_order(_GENERALISED_PARETO),
     Distribution(
         "dtrap",
         (Param("a"), Param("b"), Param("c"), Param("d")),
@@ -303,6 +356,22 @@ CONTINUOUS = (
         cdf="sum(p * pnorm(x, mu, tau)) / sum(p)",
         draw="draw_normmix(mu, tau, p)",
     ),
+    Distribution(
+        "dvonmises",
+        (Param("mu", _ANGLE), Param("kappa", NONNEGATIVE)),
+        "an angle from 0 to 2 pi, with density proportional to exp(kappa cos(x - mu))",
+        "kappa * (cos(x - mu) - 1) - log_scaled_bessel_i0(kappa) - log(2 * pi)",
+        low="0",
+        high="2 * pi",
+        draw="draw_von_mises(mu, kappa)",
+    ),
+    _wiener(
+        "dwiener",
+        "ndt plus the time for a Brownian motion with drift v to go from w a to a; minus that, if it goes to 0",
+        "a",
+        "v",
+    ),
+    _wiener("dwieners", "dwiener(a/s, ndt, w, v/s)", "(a / s)", "(v / s)", Param("s", POSITIVE)),
     Distribution(
         "dround",
         (Param("t"), Param("d")),

@@ -16,6 +16,7 @@ class Dialect:
     colon_elsewhere: Colon = "loose"
     rounds_indices: bool = True  # x[3 / 2] is x[1]
     has_if: bool = True
+    follows_r: bool = False  # in `if`, in Inf, and in the parameters of functions such as pnorm
 
 
 _ALL = (
@@ -24,5 +25,6 @@ _ALL = (
     Dialect("winbugs"),
     Dialect("multibugs"),
     Dialect("jags", colon_in_loops="tight", colon_elsewhere="tight", rounds_indices=False, has_if=False),
+    Dialect("nimble", colon_elsewhere="tight", rounds_indices=False, follows_r=True),
 )
 DIALECTS = {dialect.name: dialect for dialect in _ALL}

@@ -2,10 +2,11 @@
 
 from functools import partial
 
-from bugs2c.language.entries import NONNEGATIVE, POSITIVE, PROBABILITY, WEIGHTS, Distribution, Param
+from bugs2c.language.entries import NONNEGATIVE, POSITIVE, PROBABILITY, WEIGHTS, Distribution, Domain, Param
 
 _counts = partial(Distribution, is_discrete=True, low="0")
 _P = Param("p", PROBABILITY)
+_GENERATOR = Domain("not negative off its diagonal, with rows that sum to 0", "1")
 _BINOMIAL_TAIL = "beta_cdf(p, max(x, 0) + 1, ifelse(x < n, n - x, 1), {})"  # legal even if unused, for its gradient
 
 
@@ -116,6 +117,17 @@ DISCRETE = (
         bounded_draw="ifelse(r == 0, ifelse(low <= 0, 0, nan), draw_negbin_between(p, one_for_zero(r), low, high))",
     ),
     _counts(
+        "dgampois",
+        (Param("mean", NONNEGATIVE), Param("shape", POSITIVE)),
+        "dnegbin(shape/(shape + mean), shape)",
+        "xlogy(x, mean / (shape + mean)) - shape * log1p(mean / shape) + log_rising(shape, x) - logfact(x)",
+        cdf="beta_cdf(shape / (shape + mean), shape, x + 1, 0)",
+        survival="beta_cdf(shape / (shape + mean), shape, x + 1, 1)",
+        quantile="negbin_quantile(u, shape / (shape + mean), shape)",
+        draw="draw_poisson(mean * draw_gamma(shape, shape))",
+        bounded_draw="draw_negbin_between(shape / (shape + mean), shape, low, high)",
+    ),
+    _counts(
         "dgeom0",
         (_P,),
         "failures before the first success, from 0",
@@ -174,6 +186,26 @@ DISCRETE = (
         possible="x == sum(c < t)",
         draw="sum(c < t)",
         is_function=True,
+    ),
+    _counts(
+        "dconstraint",
+        (Param("condition"),),
+        "observed as 1, it rules out values for which the condition is false; as 0, it does nothing",
+        "0",
+        high="1",
+        possible="x == 0 || condition != 0",
+        draw="condition != 0",
+        is_function=True,
+    ),
+    Distribution(
+        "dmstate",
+        (Param("from"), Param("dt", NONNEGATIVE), Param("Q", _GENERATOR, 2)),
+        "the state of a Markov process after the time dt: row `from` of mexp(dt * Q)",
+        expansion="""
+            for (j in 1:rows(Q)) { fault[j] <- abs(sum(Q[j, ])) + sum(pmax(-Q[j, ], 0)) - pmax(-Q[j, j], 0) }
+            P[1:rows(Q), 1:rows(Q)] <- mexp(ifelse(dt >= 0 && max(fault[1:rows(Q)]) < 1.0E-6, dt, nan) * Q)
+            x ~ dcat(P[from, 1:rows(Q)])
+        """,
     ),
     Distribution(
         "dpick",

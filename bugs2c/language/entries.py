@@ -5,8 +5,10 @@ algebra. In a distribution `x` is the node's value, `u` is the probability given
 0 if the node's variable has no observed cell.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from bugs2c.syntax.tree import Definition
 
 Role = Literal["weights", "precision"]  # a parameter in which a Dirichlet or a Wishart prior is conjugate
 Constraint = Literal["simplex", "symmetric", "total"]
@@ -66,6 +68,7 @@ class Distribution:
     adds_arguments: bool = False  # it takes any number of arguments, and its one parameter is their sum
     expansion: str = ""  # statements that stand for it; names that are not parameters or x are its own
     is_field: bool = False  # its expansion spreads a spatial or temporal prior over several statements
+    definition: Definition | None = field(default=None, compare=False)  # a user's: own.NAME is a node of its body
     predicts: str = ""  # its last argument has this distribution, whose parameters the expansion knows as field.NAME
 
     @property
@@ -77,7 +80,8 @@ class Distribution:
     def needs(self) -> str:
         """The legal parameters, in words."""
         domains = [f"{param.name} {param.domain.text}" for param in self.params if param.domain is not ANY]
-        return "; ".join(domains + [self.requires.replace("&&", "and")] * (self.requires != "1"))
+        requires = "parameters for which `valid` holds" if self.definition else self.requires.replace("&&", "and")
+        return "; ".join(domains + [requires] * (self.requires != "1"))
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,8 @@ class Function:
     about: str
     formula: str
     aliases: tuple[str, ...] = ()
+    steps: str = ""  # statements that define further names for the formula
+    definition: Definition | None = field(default=None, compare=False)  # a user's, in place of both
 
 
 @dataclass(frozen=True)
@@ -101,3 +107,6 @@ class Routine:
     power: int = 1  # its work grows as this power of that length
     role: Role | None = None  # its result normalises a parameter with this role
     is_noisy: bool = False
+    cost: float = 1  # in additions, before that power
+    columns: int | None = None  # the result's second size, if that differs
+    system: object = None  # the equations that it is passed

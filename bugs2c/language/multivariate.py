@@ -1,6 +1,6 @@
 """Distributions of a vector or a matrix."""
 
-from bugs2c.language.entries import DEFINITE, NONNEGATIVE, POSITIVE, WEIGHTS, Distribution, Param
+from bugs2c.language.entries import DEFINITE, FIXED, NONNEGATIVE, POSITIVE, WEIGHTS, Distribution, Param
 
 _MEAN = Param("mu", rank=1)
 _QUADRATIC = "quadratic(x - mu, T)"
@@ -73,6 +73,7 @@ MULTIVARIATE = (
         "multivariate t on k degrees of freedom, with centre mu and precision matrix T",
         f"0.5 * logdet(T) - (k + length(x)) / 2 * log1p({_QUADRATIC} / k)"
         " + log_rising(k / 2, length(x) / 2) - length(x) / 2 * log(k * pi)",
+        aliases=("dmvt",),
         draw="draw_mt(mu, T, k)",
         rank=1,
         size="length(mu)",
@@ -83,11 +84,54 @@ MULTIVARIATE = (
         "Wishart with mean k inverse(R)",
         "(k - rows(x) - 1) / 2 * logdet(x) - 0.5 * sum(R * x) + k / 2 * (logdet(R) - rows(x) * log(2))"
         " - rows(x) * (rows(x) - 1) / 4 * log(pi) - sum(loggam((k + 1 - (1:rows(x))) / 2))",
+        aliases=("dwishart",),
         requires="k > rows(R) - 1",
         draw="draw_wish(R, k)",
         rank=2,
         size="rows(R)",
         constraint="symmetric",
+    ),
+    Distribution(
+        "dinvwish",
+        (Param("S", DEFINITE, 2), Param("df", POSITIVE)),
+        "inverse Wishart: inverse(x) is dwish(S, df)",
+        "logdensity.wish(inverse(x), S, df) - (rows(x) + 1) * logdet(x)",
+        aliases=("dinvwishart",),
+        rank=2,
+        expansion="P[1:rows(S), 1:rows(S)] ~ dwish(S, df)  x <- inverse(P[1:rows(S), 1:rows(S)])",
+    ),
+    Distribution(  # by partial correlations: Lewandowski, Kurowicka and Joe (2009), section 2.4
+        "dlkj_corr_cholesky",
+        (Param("eta", POSITIVE), Param("p", FIXED)),
+        "an upper triangular U, where the p by p correlation matrix t(U) %*% U has a density of det^(eta - 1)",
+        rank=2,
+        expansion="""
+            for (j in 1:p) {
+                left[1, j] <- 1
+                for (i in 1:(j - 1)) {
+                    share[i, j] ~ dbeta(eta + (p - 1 - i) / 2, eta + (p - 1 - i) / 2)
+                    left[i + 1, j] <- left[i, j] * 4 * share[i, j] * (1 - share[i, j])
+                    x[i, j] <- (2 * share[i, j] - 1) * sqrt(left[i, j])
+                    x[j, i] <- 0
+                }
+                x[j, j] <- sqrt(left[j, j])
+            }
+        """,
+    ),
+    # Every labelling of a partition is equally likely, so that a Gibbs step can open a group at any unused label.
+    # That is algorithm 8 of Neal (2000), with those labels' parameters as its auxiliary ones.
+    Distribution(
+        "dCRP",
+        (Param("conc", POSITIVE), Param("size", FIXED)),
+        "labels from 1 to size, grouped by the Chinese restaurant process",
+        rank=1,
+        expansion="""
+            for (i in 1:size) { even[i] <- 1  x[i] ~ dcat(even[1:size]) }
+            groups <- count_labels(x[1:size])
+            partition ~ dloglik(
+                groups * log(conc) - log_rising(conc, size) + log_orderings(x[1:size]) + loggam(size - groups + 1)
+            )
+        """,
     ),
     Distribution(  # Huang and Wand (2013), Bayesian Analysis 8, 439-452
         "dscaled.wishart",

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from bugs2c.language.dialects import DIALECTS, Dialect
 from bugs2c.language.distributions import DISTRIBUTIONS
 from bugs2c.language.entries import Distribution, Function
-from bugs2c.language.functions import FUNCTIONS
+from bugs2c.language.functions import FUNCTIONS, by_name
+from bugs2c.language.kinetics import KINETICS
 from bugs2c.syntax.tree import DialectName
 
 
@@ -20,4 +21,4 @@ class Registry:
 
 
 def built_in(dialect: DialectName | None) -> Registry:
-    return Registry(DIALECTS[dialect], DISTRIBUTIONS, FUNCTIONS)
+    return Registry(DIALECTS[dialect], DISTRIBUTIONS, FUNCTIONS | by_name(KINETICS))

@@ -5,6 +5,7 @@ normal holds the directions that the field does not see. Its density is a term f
 sweep of it vectorises like any other statement.
 """
 
+from dataclasses import replace
 from functools import partial
 
 from bugs2c.language.entries import DEFINITE, FIXED, POSITIVE, Distribution, Domain, Param
@@ -46,6 +47,37 @@ def _intrinsic(pair: str, power: str, unit: str) -> str:
         centre <- inprod(linked[1:length(num)], free[1:length(num)]) / areas
         scale ~ dloglik({_IS_MAP} + {power} * ({_FREEDOM} + 1) * log(tau) - 0.5 * {unit} * areas * square(centre))
     """
+
+
+def _as_in_nimble(is_centred: bool, *further: Param) -> Distribution:
+    """An area with no neighbours has a flat prior, and so has the mean unless it is subtracted."""
+    cell = "free" if is_centred else "x"
+    centring = """
+        centre <- mean(free[1:length(num)])
+        for (i in 1:length(num)) { x[i] <- free[i] - centre }
+        level ~ dloglik(0.5 * log(tau) - 0.5 * tau * length(num) * square(centre))
+    """
+    return _field(
+        "dcar_normal.centred" if is_centred else "dcar_normal",
+        (*_MAP, _TAU, *further),
+        ("dcar_normal less its mean" if is_centred else "car.normal with no constraint")
+        + ", with the power (length(num) - c)/2 for tau" * len(further),
+        rank=1,
+        expansion=f"""
+            {_LAST_LINKS}
+            for (i in 1:length(num)) {{
+                {_scaled(f"{cell}[i]", "tau")}
+                {_EACH_LINK} {{
+                    for (once in 1:(adj[k] > i)) {{
+                        pair[k] ~ dloglik(-tau * w[k] * square({cell}[i] - {cell}[adj[k]]) / 2)
+                    }}
+                }}
+            }}
+            size <- same_size(length(x), length(num))
+            scale ~ dloglik({_IS_MAP} + 0.5 * {"(length(num) - c)" if further else _FREEDOM} * log(tau / (2 * pi)))
+            {centring * is_centred}
+        """,
+    )
 
 
 _SEVERAL_INTRINSIC = f"""
@@ -188,6 +220,8 @@ SPATIAL = (
         rank=2,
         expansion=_SEVERAL_INTRINSIC,
     ),
+    *(_as_in_nimble(is_centred, *c) for is_centred in (False, True) for c in ((), (Param("c", FIXED),))),
+    replace(_proper((_MEAN, Param("C", rank=1), _ADJ, _NUM)), name="dcar_proper"),
     _proper((_MEAN, Param("C", rank=1), _ADJ, _NUM), "winbugs"),
     _proper((_ADJ, Param("C", rank=1), _NUM, _MEAN), "multibugs"),
     _field("rand.walk", (_TAU,), "car.normal on a chain, with unit weights", rank=1, expansion=_walk("length(x)", "1")),

@@ -109,6 +109,20 @@ def _multiply(scope: Scope, span: Span, a: Value, b: Value) -> Value:
     return scope.stored_if_moving(Value(shape, at)) if shape else scalar(at())
 
 
+def _diagonal(scope: Scope, span: Span, value: Value) -> Value:
+    if value.rank > 1:
+        square = dropped(scope, value, 2, span)
+        return scope.stored_if_moving(
+            Value((scope.same_size(square.shape[0], square.shape[1], span),), lambda k: square.at(k, k))
+        )
+    size = value.shape[0] if value.rank else scope.settle(value.at())
+
+    def at(i: Expr, j: Expr) -> Expr:
+        return call("select", call("eq", i, j), value.at(i) if value.rank else ONE, 0)
+
+    return scope.stored_if_moving(Value((size, size), at))
+
+
 def _quadratic(scope: Scope, span: Span, v: Value, matrix: Value) -> Value:
     def row(j: Expr) -> Expr:
         return v.at(j) * scope.reduce("sum", Value(v.shape, lambda k: matrix.at(j, k) * v.at(k)))
@@ -159,6 +173,9 @@ ARRAY_FUNCTIONS = {
     "c": ArrayFunction(_join, None, "the arguments end to end, each with its first index running fastest"),
     "rep": ArrayFunction(_repeat, (0, 0), "the whole repeated n times, or each element as often as the vector n says"),
     "t": ArrayFunction(_transpose, (2,), "the transpose"),
+    "diag": ArrayFunction(
+        _diagonal, (1,), "the diagonal of a matrix, the matrix with this diagonal, or the n by n identity"
+    ),
     "%*%": ArrayFunction(_multiply, (2, 1), "the matrix product; of two vectors, the inner product"),
     "length": ArrayFunction(lambda scope, span, value: scalar(length(value)), (1,), "the number of elements"),
     "dim": ArrayFunction(

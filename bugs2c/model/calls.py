@@ -4,22 +4,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bugs2c.algebra.expr import NAN, Expr, node, walk
+from bugs2c.algebra.expr import NAN, ONE, Expr, node, walk
 from bugs2c.algebra.primitives import PRIMITIVES
 from bugs2c.algebra.simplify import call
 from bugs2c.errors import Span, mistake
 from bugs2c.language.dialects import DIALECTS
 from bugs2c.language.entries import Distribution, Function, Param
 from bugs2c.language.functions import OF_ONE_NUMBER, OPERATORS, PRIVATE_FUNCTIONS, ROUTINES
-from bugs2c.model.arrays import ARRAY_FUNCTIONS
+from bugs2c.model.arrays import ARRAY_FUNCTIONS, subscript
+from bugs2c.model.bodies import function_value
 from bugs2c.model.colons import EITHER, KINDS
 from bugs2c.model.evaluator import Evaluator
 from bugs2c.model.lookup import by_arity, counted, find_distribution, signature, split_prefix, unknown_name
 from bugs2c.model.measures import NODE_FUNCTIONS, fresh_draw, measure, of_a_node
 from bugs2c.model.names import Names
 from bugs2c.model.shapes import conformed, dropped
+from bugs2c.model.solvers import SOLVER_NAMES, solved
 from bugs2c.model.values import Value, as_array, scalar
-from bugs2c.syntax.tree import Call
+from bugs2c.syntax.tree import BLANK, SUBSCRIPT, Call
 
 LARGEST_LOGGAM = 1e12
 
@@ -59,8 +61,12 @@ def fitted(lowering: Evaluator, value: Value, param: Param, entry: Distribution 
     if not value.rank:
         return as_array(value, param.rank)
     if value.rank < param.rank:
-        raise mistake(f"{param.name} must be a matrix", span, note=f"the form is {signature(entry)}")
-    takes_any = isinstance(entry, Function) and param.rank == 1
+        raise mistake(
+            f"{param.name} must {'be a matrix' if param.rank == 2 else 'have 3 dimensions'}",
+            span,
+            note=f"the form is {signature(entry)}",
+        )
+    takes_any = isinstance(entry, Function) and param.rank == 1 and not (entry.definition or entry.steps)
     return replace(value if takes_any else dropped(lowering.scope, value, param.rank, span), may_be_one=False)
 
 
@@ -121,16 +127,33 @@ def _from_table(site: _Site) -> Value | None:
         return None
     function = by_arity(site.call, entries)[0]
     spans = [site.names.use or argument.span for argument in site.call.arguments]
-    given = zip(site.arguments(), function.params, spans, strict=True)
+    given = zip(site.arguments() if function.params else [], function.params, spans, strict=True)
     values = [fitted(lowering, value, param, function, span) for value, param, span in given]
     ranks = {param.rank for param in function.params}
     if not site.names.use and ranks == {0}:
         values = conformed(lowering.scope, values, site.span)
-    elif ranks == {1}:
+    elif ranks == {1} and not function.definition:
         values = [dropped(lowering.scope, value, min(other.rank for other in values), site.span) for value in values]
-    return lowering.formula(
-        function.formula, dict(zip((p.name for p in function.params), values, strict=True)), site.span
-    )
+    by_name = dict(zip((param.name for param in function.params), values, strict=True))
+    if function.definition or function.steps:
+        return function_value(lowering, function, by_name, site.span)
+    return lowering.formula(function.formula, by_name, site.span)
+
+
+def _subscripted(site: _Site) -> Value | None:
+    """`(e)[i, j]`. NIMBLE takes a product for a matrix even where it is a vector or one number."""
+    if site.name != SUBSCRIPT:
+        return None
+    lowering, (whole, *subscripts) = site.lowering, site.call.arguments
+    value = lowering.value(whole, site.names)
+    picks = [lowering.pick(None if isinstance(s, Call) and s.name == BLANK else s, site.names) for s in subscripts]
+    if value.rank < len(picks) <= 2:
+        is_one = [isinstance(pick, Value) and not pick.rank and pick.at() is ONE for pick in picks]
+        for _ in range(len(picks) - value.rank):
+            if any(is_one):
+                unit = len(is_one) - 1 - is_one[::-1].index(True)
+                del picks[unit], is_one[unit]
+    return subscript(lowering.scope, value, picks, site.span)
 
 
 def _for_tables_alone(site: _Site) -> Value | None:
@@ -145,6 +168,10 @@ def _for_tables_alone(site: _Site) -> Value | None:
         operation = partial(scope.draw if name.startswith("draw_") else call, name)
         return scope.elementwise(operation, site.arguments() if site.call.arguments else [], site.span)
     return None
+
+
+def _solver(site: _Site) -> Value | None:
+    return solved(site.lowering, site.call, site.names) if site.name in SOLVER_NAMES else None
 
 
 def _of_a_node(site: _Site) -> Value | None:
@@ -167,7 +194,17 @@ def _of_a_distribution(site: _Site) -> Value | None:
     return law.raw_log_density(x) if site.names.use and prefix == "logdensity." else measure(law, prefix, x)
 
 
-_RESOLVERS = (_elementary, _either_reading, _of_arrays, _from_table, _for_tables_alone, _of_a_node, _of_a_distribution)
+_RESOLVERS = (
+    _elementary,
+    _subscripted,
+    _either_reading,
+    _of_arrays,
+    _from_table,
+    _for_tables_alone,
+    _solver,
+    _of_a_node,
+    _of_a_distribution,
+)
 
 
 def lower_call(lowering: Evaluator, e: Call, names: Names) -> Value:

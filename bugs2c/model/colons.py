@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 from bugs2c.errors import Span, mistake
 from bugs2c.language.dialects import Dialect
-from bugs2c.syntax.tree import Call, Expression, Loop, Node, Number, Program, Range, Variable
+from bugs2c.syntax.tree import SUBSCRIPT, Call, Expression, Loop, Node, Number, Program, Range, Variable
 
 EITHER = "either reading"  # a call of (kind, R's reading, the other), by a name that no model can spell
 KINDS = ("B2C_LIMIT_RANGE", "B2C_OFFSET_RANGE")
-_LEVELS = (("+", "-"), ("*", "/"), ("%*%",))  # loosest first
+_LEVELS = (("+", "-"), ("*", "/"), ("%*%", "%%", "%/%"))  # loosest first
 _Place = Literal["loop", "subscript", "value"]
 _Chain = tuple[list[Expression], list[str]]  # operands, and the operators between them
 
@@ -26,6 +26,10 @@ class LooseRange(NamedTuple):
 
 def _is_arithmetic(e: Expression) -> bool:
     return isinstance(e, Call) and any(e.name in level for level in _LEVELS)
+
+
+def _has_subscripts(node: Node) -> bool:
+    return isinstance(node, Variable) or (isinstance(node, Call) and node.name == SUBSCRIPT)
 
 
 def _chain(e: Expression, is_bracketed: bool) -> _Chain:
@@ -56,8 +60,8 @@ def _only_shifts(before: list[str], after: list[str]) -> bool:
 
 
 class _Reader:
-    def __init__(self, dialect: Dialect) -> None:
-        self.dialect = dialect
+    def __init__(self, dialect: Dialect, is_shared: bool = False) -> None:
+        self.dialect, self.is_shared = dialect, is_shared  # a definition must mean the same in every model
         self.found: list[LooseRange] = []
 
     def node(self, item: Any, place: _Place = "value") -> Any:
@@ -65,7 +69,7 @@ class _Reader:
             return tuple(self.node(each, place) for each in item)
         if not isinstance(item, Node):
             return item
-        inner: _Place = "loop" if isinstance(item, Loop) else "subscript" if isinstance(item, Variable) else "value"
+        inner: _Place = "loop" if isinstance(item, Loop) else "subscript" if _has_subscripts(item) else "value"
         made = replace(item, **{name: self.node(part, inner) for name, part in vars(item).items()})
         return self._range(made, place) if isinstance(made, Range) else made
 
@@ -81,6 +85,10 @@ class _Reader:
         tight = " ".join([*left[:-1], f"({left[-1]}:{right[0]})", *right[1:]])
         loose = ":".join(f"({' '.join(side)})" if len(side) > 1 else side[0] for side in (left, right))
         is_offset = bool(before) and place != "loop"
+        if self.is_shared:
+            raise mistake(
+                "in a definition, arithmetic beside : needs brackets", e.span, help=f"write {loose} or {tight}"
+            )
         if colon == "unsure" and (is_offset or place == "value"):
             raise mistake(
                 "this range has two meanings, and nothing here says which program the model was written for",
@@ -106,4 +114,5 @@ def read_colons(program: Program, dialect: Dialect) -> tuple[Program, list[Loose
     """The program with both readings of each range that has two, and those ranges."""
     reader = _Reader(dialect)
     data_block, statements = reader.node((program.data_block, program.statements))
-    return replace(program, data_block=data_block, statements=statements), reader.found
+    definitions = _Reader(Dialect(None, "unsure", "unsure"), is_shared=True).node(program.definitions)
+    return replace(program, data_block=data_block, statements=statements, definitions=definitions), reader.found

@@ -10,6 +10,8 @@ from bugs2c.language.registry import Registry
 from bugs2c.model.lookup import by_arity, counted, find_distribution
 from bugs2c.syntax import parse_statements, walk
 from bugs2c.syntax.tree import (
+    BLANK,
+    SUBSCRIPT,
     Call,
     Conditional,
     Expression,
@@ -34,7 +36,8 @@ class _Expansion:
     def __init__(self, use: Stochastic, given: dict[str, Expression], loops: list[Loop], serial: int) -> None:
         self.span, self.suffix = use.span, f"#{use.target.name}{serial}"
         self.row = tuple(map(self._from_one, loops))
-        self.given: dict[str, Expression] = {"x": use.target, "pi": Number(math.pi, span=self.span), **given}
+        self.given: dict[str, Expression] = {"x": use.target, **given}
+        self.given |= {name: Number(getattr(math, name), span=self.span) for name in ("pi", "nan")}
 
     def _call(self, name: str, *arguments: Expression) -> Call:
         return Call(name, arguments, span=self.span)
@@ -66,7 +69,7 @@ class _Expansion:
             raise mistake(
                 f"{whole.span.text} must have {counted(len(inner), 'range')} for this distribution", whole.span
             )
-        return self._call("element", whole, *(subscript for subscript in inner if subscript))
+        return self._call(SUBSCRIPT, whole, *(subscript or self._call(BLANK) for subscript in inner))
 
     def expression(self, e: Expression, indices: frozenset[str]) -> Expression:
         if isinstance(e, Call):

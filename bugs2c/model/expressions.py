@@ -1,6 +1,5 @@
 """Syntax to values: names, subscripts and calls."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +10,7 @@ from bugs2c.language.entries import Distribution
 from bugs2c.language.functions import LINKS
 from bugs2c.language.registry import Registry
 from bugs2c.model.arrays import Pick, Slice, sequence, subscript
+from bugs2c.model.bodies import CONSTANTS, distribution_node
 from bugs2c.model.calls import fitted, lower_call
 from bugs2c.model.inlining import inline
 from bugs2c.model.laws import Law
@@ -21,14 +21,12 @@ from bugs2c.model.scope import Scope
 from bugs2c.model.shapes import conformed
 from bugs2c.model.statements import Variable as ModelVariable
 from bugs2c.model.symbols import Symbol, is_never_defined, parts
+from bugs2c.model.systems import inverted
 from bugs2c.model.values import Value, is_fixed, scalar
 from bugs2c.syntax import parse_expression
 from bugs2c.syntax.tree import Call, Expression, Logical, Number, Range, Stochastic, Variable
 
 LONGEST_RANGE = 400_000_000
-_CONSTANTS = {
-    name: scalar(num(value)) for name, value in {"pi": math.pi, "inf": math.inf, "nan": math.nan, "has_data": 1}.items()
-}
 
 
 class Lowering:
@@ -36,10 +34,11 @@ class Lowering:
         self.scope, self.symbols, self.registry = scope, symbols, registry
         self.names: dict[Expr, str] = {}
         self.predictors: list[Symbol] = []  # linked variables that are read through their stored linear predictor
+        self.open_definitions: list[str] = []  # those being lowered, one inside another
         self._being_ranked: set[str] = set()
 
     def formula(self, text: str, values: dict[str, Value], use: Span) -> Value:
-        return self.value(parse_expression(text), Names(_CONSTANTS | values, use, is_private=True))
+        return self.value(parse_expression(text), Names(CONSTANTS | values, use, is_private=True))
 
     def number(self, e: Expression, names: Names) -> Expr:
         return self.scope.one_number(self.value(e, names), names.use or e.span)
@@ -71,10 +70,16 @@ class Lowering:
         if isinstance(e, Call):
             return lower_call(self, e, names)
         span = names.use or e.span
-        whole = names.values.get(e.name) or self._variable(self.symbols[e.name], span, names)
+        whole = names.values.get(e.name) or self._bound(e, names) or self._variable(self.symbols[e.name], span, names)
         if not e.subscripts:
             return whole if whole.shape else scalar(whole.at())
         return subscript(self.scope, whole, [self.pick(s, names) for s in e.subscripts], span)
+
+    def _bound(self, e: Variable, names: Names) -> Value | None:
+        if self.symbols[e.name].is_bound and not names.bound:
+            cause = f"{e.name} is, or depends on, the variable of an equation or an integrand, so it has no value here"
+            raise mistake(cause, e.span)
+        return names.bound(e) if names.bound else None
 
     def pick(self, e: Expression | None, names: Names) -> Pick:
         if e is None or isinstance(e, Range):
@@ -89,7 +94,7 @@ class Lowering:
         if value := names.values.get(use.name):
             return not value.rank and not value.at().is_random and not value.at().lanes
         symbol = self.symbols[use.name]
-        return not symbol.is_random or is_never_defined(symbol, use)
+        return not symbol.is_bound and (not symbol.is_random or is_never_defined(symbol, use))
 
     def array(self, symbol: Symbol) -> Array:
         if symbol.rank is None:
@@ -159,4 +164,5 @@ class Lowering:
         by_name = {
             param.name: fitted(self, value, param, distribution, names.use or e.span) for value, param, e in given
         }
-        return Law(distribution, by_name, span, self.formula)
+        own_node = partial(distribution_node, self, distribution.definition) if distribution.definition else None
+        return Law(distribution, by_name, span, self.formula, partial(inverted, self.scope), own_node)

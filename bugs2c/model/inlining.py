@@ -45,7 +45,7 @@ def _row_of_piece(lowering: Evaluator, relation: Relation, read: Expr) -> tuple[
 def inline(lowering: Evaluator, symbol: Symbol, read: Expr) -> Expr | None:
     if not is_fixed(*read.args):
         return None
-    if symbol.inline:
+    if symbol.inline and len(symbol.inline.target.subscripts) == len(read.args):
         found = _row_of_whole(lowering, symbol, symbol.inline, read)
         return _stand_in(lowering, symbol, symbol.inline, read, *found) if found else None
     for relation in symbol.pieces:

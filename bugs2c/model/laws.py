@@ -1,10 +1,12 @@
 """A distribution with its arguments: its formulas, lowered."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bugs2c.errors import Span, mistake
-from bugs2c.language.entries import Distribution
+from bugs2c.language.entries import Distribution, Routine
+from bugs2c.language.functions import SOLVERS
 from bugs2c.model.values import Value
 
 
@@ -14,19 +16,28 @@ class Law:
     arguments: dict[str, Value]
     span: Span
     evaluate: Callable[[str, dict[str, Value], Span], Value]
+    invert: Callable[[Routine, Callable[[Value], Value], list[Value], Span], Value | None]  # solves for the cdf
+    own_node: Callable[[str, dict[str, Value], dict[str, Value]], Value] | None = None  # of a user's definition
+    condition: Value | None = None  # a further one for the parameters to be legal
 
     def formula(self, text: str, **names: Value) -> Value:
+        if self.own_node:
+            own = {name: self.own_node(name, self.arguments, names) for name in re.findall(r"own\.(\w+)", text)}
+            return self.evaluate(text, {f"own.{name}": value for name, value in own.items()} | names, self.span)
         return self.evaluate(text, self.arguments | names, self.span)
 
     def _entry(self, field: str) -> str:
         if text := getattr(self.distribution, field):
             return str(text)
-        raise mistake(f"the {field.replace('_', ' ')} of {self.distribution.name} is not available", self.span)
+        advice = f"define {field} in its body" if self.distribution.definition else ""
+        raise mistake(
+            f"the {field.replace('_', ' ')} of {self.distribution.name} is not available", self.span, help=advice
+        )
 
     def legal(self) -> list[Value]:
         scalars = [param for param in self.distribution.params if not param.rank]
         domains = [self.formula(param.domain.test, v=self.arguments[param.name]) for param in scalars]
-        return [*domains, self.formula(self.distribution.requires)]
+        return [*domains, self.formula(self.distribution.requires), *filter(None, [self.condition])]
 
     def if_legal(self, value: Value) -> Value:
         for legal in self.legal():
@@ -38,7 +49,11 @@ class Law:
 
     def _as_index(self, x: Value) -> Value:
         """A category picks from a parameter, so it must stay in range even where the result is thrown away."""
-        is_category = self.distribution.low == "1" and any(param.rank for param in self.distribution.params)
+        is_category = (
+            self.distribution.is_discrete
+            and self.distribution.low == "1"
+            and any(param.rank for param in self.distribution.params)
+        )
         return self.formula(f"min(max(floor(x), 1), {self.distribution.high})", x=x) if is_category else x
 
     def log_density(self, x: Value) -> Value:
@@ -69,7 +84,16 @@ class Law:
     def survival(self, x: Value) -> Value:
         return self._tail(x, self.distribution.survival or f"1 - ({self._entry('cdf')})", 1)
 
+    def _by_cdf(self, job: str, ends: Sequence[Value] = (), *further: Value) -> Value | None:
+        if not self.distribution.cdf:
+            return None
+        ends = ends or [self.formula(self.distribution.low), self.formula(self.distribution.high)]
+        arguments = [*ends, self.formula(str(int(self.distribution.is_discrete))), *further]
+        return self.invert(SOLVERS[job], lambda x: self.if_legal(self.cdf(x)), arguments, self.span)
+
     def quantile(self, u: Value) -> Value:
+        if not self.distribution.quantile and (found := self._by_cdf("quantile", (), u)):
+            return found
         return self.formula(f"ifelse(u >= 0 && u <= 1, {self._entry('quantile')}, nan)", u=u)
 
     def _just_below(self, low: Value) -> Value:
@@ -108,13 +132,15 @@ class Law:
         if self.distribution.draw:
             return self.formula(self.distribution.draw)
         uniform = self.formula("draw_uniform()")
-        return self.formula(self.distribution.quantile, u=uniform) if self.distribution.quantile else None
+        return (
+            self.formula(self.distribution.quantile, u=uniform) if self.distribution.quantile else self._by_cdf("draw")
+        )
 
     def draw_between(self, low: Value, high: Value) -> Value | None:
         if self.distribution.bounded_draw:
             return self.formula(self.distribution.bounded_draw, low=low, high=high)
         if not (self.distribution.cdf and self.distribution.quantile):
-            return None
+            return self._by_cdf("draw", (low, high))
         ends = {"f0": self.cdf(self._just_below(low)), "f1": self.cdf(high)}
         u = self.formula("min(f0 + draw_uniform() * (f1 - f0), 1 - 2.0E-16)", **ends)
         inside = f"min(max({self.distribution.quantile}, low), high)"

@@ -82,5 +82,8 @@ def fresh_draw(law: Law) -> Value:
 def measure(law: Law, prefix: str, x: Value) -> Value:
     if prefix in ("p", "cdf.", "q"):
         return law.quantile(x) if prefix == "q" else law.cdf(x)
+    if prefix in ("rel.", "haz."):
+        survival = law.survival(x)
+        return survival if prefix == "rel." else law.formula("exp(l - log(s))", l=law.log_density(x), s=survival)
     text = {"logdensity.": "l", "dev.": "-2 * l"}.get(prefix, "exp(l)")
     return law.formula(text, l=law.log_density(x))

@@ -16,7 +16,15 @@ from bugs2c.model.relations import Relation
 from bugs2c.model.symbols import Symbol
 from bugs2c.syntax.tree import Call, Expression, Logical, Loop, Number, Range, Stochastic, Variable
 
-_RESULT_RANKS = {"inverse": 2, "t": 2} | dict.fromkeys(("c", "rep", "dim", "sort", "order", "rank", "eigen.vals"), 1)
+_VECTORS = ("c", "rep", "dim", "sort", "order", "rank", "eigen.vals", "stick_breaking")
+_MATRICES = ("t", "diag", "inverse", "inverse.lu", "inverse.chol", "chol", "mexp", "ode", "ode.solution", "ode.block")
+_RESULT_RANKS = dict.fromkeys(_VECTORS, 1) | dict.fromkeys(_MATRICES, 2)
+_SOLVER_RANKS = {
+    "ode": (1, 1, 0, 0, 0),
+    "ode.solution": (1, 1, 0, 0, 0),
+    "ode.block": (2, 1, 0, 1, 0),
+    "piecewise": (1,),
+}
 
 
 class _Need(IntEnum):
@@ -65,6 +73,8 @@ class _Inference:
         if e.name == "%*%":
             first, second = map(self.rank, e.arguments)
             return first + second - 2 if first and second else None
+        if own := next((f.definition for f in self.registry.functions.get(e.name, ()) if f.definition), None):
+            return len(own.result.subscripts) or max(filter(None, map(self.rank, self._operands(e))), default=0)
         ranks = [self.rank(operand) for operand in self._operands(e)]
         return max(filter(None, ranks), default=None if None in ranks else _RESULT_RANKS.get(e.name, 0))
 
@@ -135,12 +145,13 @@ class _Inference:
     def ask_arguments(self, e: Call) -> None:
         entries = self.registry.functions.get(e.name) or self.registry.distributions.get(e.name, ())
         fitting = [tuple(p.rank for p in entry.params) for entry in entries if len(entry.params) == len(e.arguments)]
+        fitting = [_SOLVER_RANKS[e.name]] if e.name in _SOLVER_RANKS else fitting
         if not fitting and (found := split_prefix(e.name, self.registry)):
             fitting = [(entry.rank, *(p.rank for p in entry.params)) for entry in self.registry.distributions[found[1]]]
         if e.name in ARRAY_FUNCTIONS:
             fitting = [ARRAY_FUNCTIONS[e.name].ranks or (int(len(e.arguments) == 1 and e.name != "c"),)]
         ranks = fitting[0] if fitting and e.name != "dsum" else ()
-        is_sure = len(ranks) == len(e.arguments) and e.name not in ("c", "rep")
+        is_sure = len(ranks) == len(e.arguments) and e.name not in ("c", "rep", "diag")
         for k, argument in enumerate(e.arguments):
             self.ask(argument, ranks[k] if is_sure else 0, _Need.CERTAIN if is_sure else _Need.DEFAULT)
 

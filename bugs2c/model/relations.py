@@ -26,11 +26,12 @@ class Relation(written.Relation):
 
 def _refuse_foreign_if(statement: Conditional, dialect: Dialect) -> None:
     calls = {node.name for node in walk(statement.condition) if isinstance(node, Call)}
-    if not dialect.has_if or calls & {"<", "<=", ">", ">=", "==", "!=", "&&", "||", "!"}:
+    is_comparison = calls & {"<", "<=", ">", ">=", "==", "!=", "&&", "||", "!"}
+    if not dialect.follows_r and (is_comparison or not dialect.has_if):
         raise mistake(
             "BUGS has no `if` like R's: a model states relations, and runs no steps",
             statement.condition.span,
-            note="MultiBUGS alone has `if (k) { }`, for a whole number k that the data fix",
+            note="MultiBUGS has `if (k)` for a whole number, and NIMBLE for a condition; the data must fix either",
             help="choose between values with `y <- ifelse(condition, a, b)`",
         )
 

@@ -26,7 +26,7 @@ from bugs2c.model.lookup import counted
 from bugs2c.model.statements import Assignment, Loop, SameSize, Statement, Variable
 from bugs2c.model.values import Value, is_fixed, moving, scalar
 
-LONGEST_UNROLLED = 4
+LONGEST_UNROLLED, LONGEST_IN_EQUATIONS = 4, 500
 DEEPEST_LOOP, MOST_PICKS = 12, 6  # with the two sides of a matrix, these make the runtime's B2C_MAX_RANK
 _FOLDS = {"sum": ("add", ZERO), "prod": ("mul", ONE), "largest": ("max", -INFINITY), "smallest": ("min", INFINITY)}
 
@@ -68,6 +68,7 @@ class Scope:
         self._hidden: dict[tuple[Any, ...], Array] = {}
         self._depth = 0
         self._draws = 0
+        self._longest_unrolled = LONGEST_UNROLLED
 
     def begin(self, span: Span, part_of: Distribution | None = None) -> None:
         """Start on one of the user's statements."""
@@ -93,7 +94,7 @@ class Scope:
         return node("index", tag=name)
 
     @contextmanager
-    def _inner_frame(self) -> Iterator[None]:
+    def inner_frame(self) -> Iterator[None]:
         outer, self.frame = self.frame, Frame(self.frame.loops)
         yield
         self.frame = outer
@@ -104,6 +105,13 @@ class Scope:
         outer, self.frame = self.frame, Frame()
         yield
         self.frame = outer
+
+    @contextmanager
+    def unrolling(self) -> Iterator[None]:
+        """Write out every reduction whose length is known, as the equations of a system need."""
+        outer, self._longest_unrolled = self._longest_unrolled, LONGEST_IN_EQUATIONS
+        yield
+        self._longest_unrolled = outer
 
     def extent(self, name: str, dimension: int) -> Expr:
         return self.declared.get((name, dimension)) or node("extent", tag=(name, dimension))
@@ -157,7 +165,7 @@ class Scope:
         def rest(first: Expr) -> Expr:
             return self.reduce(op, Value(value.shape[1:], lambda *where: value.at(first, *where)), unroll)
 
-        if unroll and count.op == "num" and count.tag <= LONGEST_UNROLLED:
+        if unroll and count.op == "num" and count.tag <= self._longest_unrolled:
             for k in range(int(count.tag)):
                 result = call(combine, result, rest(num(k + 1)))
             return result
@@ -168,6 +176,15 @@ class Scope:
 
     def lanes(self, shape: tuple[Expr, ...]) -> tuple[Expr, ...]:
         return tuple(moving(size, node("lane", tag=self._depth + d)) for d, size in enumerate(shape))
+
+    def new_array(self, label: str, rank: int, is_random: bool) -> Array:
+        array = Array(f"{label}#{len(self.variables)}.", is_random)
+        self.variables[array.name] = Variable(array.name, rank, is_random)
+        return array
+
+    def row(self) -> tuple[Expr, ...]:
+        """Subscripts, from 1, that tell the passes through the loops in force apart."""
+        return tuple(node("index", tag=loop.name) - (loop.low - 1) for loop in self.frame.loops)
 
     def has_data(self, array: Array) -> Expr:
         return node("fact", tag=("b2c_has_data", array.name))
@@ -187,12 +204,13 @@ class Scope:
                 self.same_size(value.shape[0], value.shape[1], span)
         computed = node("routine", *map(self.view, arguments), tag=routine)
         shape = arguments[routine.sized_by].shape[:1] * routine.result_rank
+        shape = (shape[0], num(routine.columns)) if routine.columns else shape
         cells = cache(lambda: self.hide(computed, routine.name, shape, role=routine.role))
         return Value(shape, lambda *where: node("read", *cells().args, *where, tag=cells().tag), computed)
 
     def store(self, value: Value) -> Value:
         """The same value, read from a hidden variable."""
-        with self._inner_frame():
+        with self.inner_frame():
             indices = [self.open_loop("", ONE, size) for size in value.shape]
             read = self.hide(value.at(*indices), "cells", keep=frozenset(index.tag for index in indices))
         start = len(read.args) - sum(map(is_dynamic, read.args)) - value.rank
@@ -235,7 +253,7 @@ class Scope:
         row = tuple(node("index", tag=loop.name) - (loop.low - 1) for loop in loops)
         key = (value, loops, candidates, tuple(flags.items()), len(self.statements) * is_noisy)
         if key not in self._hidden:
-            with self._inner_frame():
+            with self.inner_frame():
                 self.frame = Frame(loops + candidates, checks.sizes, checks.inlined)
                 value = self.settle(value, is_whole=True)
                 array = self._hidden[key] = Array(f"{label}#{len(self._hidden)}", value.is_random or is_noisy)

@@ -26,6 +26,7 @@ class Symbol:
     pieces: list[Relation] = field(default_factory=list)  # those that may, but only within their own loops
     is_cheap: bool = False  # so cheap that it may stand in wherever the cell is read
     link: str | None = None  # the link that all of its definitions share
+    is_bound: bool = False  # it is the variable of an equation or an integrand, or depends on one
     is_flat: bool = False  # a vector that is only read whole, so data of any shape will do
     is_guessed: bool = False  # its rank comes from its uses alone
     may_be_one: bool = False  # and those would allow one number as well
@@ -76,7 +77,7 @@ def _mentions(relation: Relation) -> Iterator[Variable]:
     if statement.target.name in indices:
         raise mistake(f"{statement.target.name} is the index of a loop, so it cannot be defined", statement.target.span)
     if isinstance(statement, Logical):
-        yield from variables(statement.target, statement.value)
+        yield from variables(statement.target, statement.value, statement.time)
     else:
         bounds = (statement.bounds.low, statement.bounds.high) if statement.bounds else ()
         yield from variables(statement.target, statement.distribution, *bounds)
@@ -126,6 +127,8 @@ def _may_stand_in(symbol: Symbol, relation: Relation, size: int, calls: set[str]
         return False
     if any(name.startswith(("replicate.", "post.", "prior.", "p.value")) for name in calls):
         return False  # each reader must see the same draw
+    if calls & {"D", "F"}:
+        return False  # a system is solved once
     if relation.within:
         return symbol.is_random and size <= LARGEST_INLINED
     return size <= LARGEST_INLINED_SCALAR and not calls & {"length", "dim"}  # that may be the size of its reader

@@ -1,6 +1,7 @@
 """Lark's parse tree to the syntax tree."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from lark import Token, Tree
@@ -8,8 +9,12 @@ from lark import Token, Tree
 from bugs2c.errors import Source, Span, mistake
 from bugs2c.syntax import tree
 from bugs2c.syntax.diagnosis import LINKS, not_a_link
+from bugs2c.syntax.inference import Marks
 
 _JAGS_OPERATORS = {"OR", "AND", "NOT", "COMPARE", "MATRIX_TIMES", "POWER"}
+_R_OPERATORS = {"&": "&&", "|": "||", "%%": "%%", "%/%": "%/%"}
+_Bounded = tuple[tree.Call, tree.Bounds | None]
+_Body = tuple[tree.Statement, ...]
 
 
 class Builder:
@@ -17,7 +22,8 @@ class Builder:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.dialects: set[tree.Dialect] = set()
+        self.marks = Marks()
+        self.dialects = self.marks.dialects
 
     def build(self, root: Tree[Token]) -> Any:
         built: dict[int, Any] = {}
@@ -30,26 +36,36 @@ class Builder:
     def program(self, _: Span, *parts: Any) -> tree.Program:
         *preamble, statements = parts
         sections: dict[str, Any] = {}
-        has_heading = False
-        for section, items in preamble:
+        for part in preamble:
+            section, items = ("definitions", (part,)) if isinstance(part, tree.Definition) else part
             if section == "heading":
-                has_heading = True
                 continue
             sections[section] = sections.get(section, ()) + items
             # Classic BUGS declares after `model name;`, and JAGS before `model`.
-            if section == "data_block" or (section == "declarations" and not has_heading):
+            if section == "data_block" or (section == "declarations" and not self._has_heading_before(items[0])):
                 self.dialects.add("jags")
-            else:
+            elif section != "definitions":
                 self.dialects.add("classic")
-        if "multibugs" in self.dialects:
-            self.dialects.discard("winbugs")
-        if sections.keys() & {"constants", "data_files", "inits_files"}:
-            self.dialects = {"classic"}
-        dialect = self.dialects.pop() if len(self.dialects) == 1 else None
-        return tree.Program(self.source, statements, dialect=dialect, **sections)
+        return self.marks.applied_to(tree.Program(self.source, statements, **sections))
 
-    def heading(self, _: Span, *words: Token | None) -> tuple[str, tuple[()]]:
+    def _has_heading_before(self, node: tree.Node) -> bool:
+        return self.marks.heading is not None and self.marks.heading < node.span.start
+
+    def heading(self, span: Span, *words: Token | None) -> tuple[str, tuple[()]]:
+        self.marks.heading = min(span.start, span.start if self.marks.heading is None else self.marks.heading)
         return "heading", ()
+
+    def nimble_code(self, _: Span, call: Token) -> tuple[str, tuple[()]]:
+        self.marks.is_nimble = True
+        return "heading", ()
+
+    def definitions(self, _: Span, *definitions: tree.Definition) -> tuple[tree.Definition, ...]:
+        return definitions
+
+    def definition(self, span: Span, *parts: Any) -> tree.Definition:
+        *words, result, _, header, body = parts
+        kind: Any = " ".join(filter(None, words))
+        return tree.Definition(kind, result, header, body, span=span)
 
     def constants(self, _: Span, *constants: tree.Logical) -> tuple[str, tuple[tree.Logical, ...]]:
         return "constants", constants
@@ -75,27 +91,45 @@ class Builder:
     def block(self, _: Span, statements: tuple[tree.Statement, ...]) -> tuple[tree.Statement, ...]:
         return statements
 
-    def statements(self, _: Span, *statements: tree.Statement) -> tuple[tree.Statement, ...]:
-        return statements
+    def statements(self, _: Span, *statements: tree.Statement | _Body) -> _Body:
+        return tuple(one for each in statements for one in (each if isinstance(each, tuple) else (each,)))
 
-    def logical(
-        self, span: Span, target: tree.Variable, sign: Token, value: tree.Expression, link: str | None = None
-    ) -> tree.Logical:
+    def unbraced(self, span: Span, statement: tree.Statement | _Body) -> _Body:
+        self.marks.is_like_r = True
+        return self.statements(span, statement)
+
+    def logical(self, span: Span, target: tree.Variable, sign: Token, value: tree.Expression) -> tree.Logical:
         if sign.type == "EQUALS":
             self.dialects.add("jags")
-        return tree.Logical(target, link, value, span=span)
+        return tree.Logical(target, None, value, span=span)
 
-    def linked(
-        self, span: Span, link: Token, target: tree.Variable, sign: Token, value: tree.Expression
-    ) -> tree.Logical:
-        if link not in LINKS:
-            raise not_a_link(Span(self.source, span.start, span.start + len(link)))
-        return self.logical(span, target, sign, value, str(link))
+    def _link(self, span: Span, name: Token, others: tuple[str, ...] = ()) -> str:
+        if name not in (*LINKS, *others):
+            raise not_a_link(Span(self.source, span.start, span.start + len(name)))
+        return str(name)
 
-    def stochastic(
-        self, span: Span, target: tree.Variable, distribution: tree.Call, bounds: tree.Bounds | None
-    ) -> tree.Stochastic:
-        return tree.Stochastic(target, distribution, bounds, span=span)
+    def linked(self, span: Span, link: Token, target: tree.Variable, time: Any, *rest: Any) -> tree.Logical:
+        if (link == "D") != (time is not None):
+            raise mistake("a derivative has the form `D(y[k], t) <- ...`, and a link takes one node", span)
+        return replace(
+            self.logical(span, target, *rest), link=self._link(span, link, ("F", "D", "quantile")), time=time
+        )
+
+    def stochastic(self, span: Span, target: tree.Variable, _: Token, law: _Bounded) -> tree.Stochastic:
+        return tree.Stochastic(target, *law, span=span)
+
+    def linked_stochastic(self, span: Span, link: Token, target: tree.Variable, _: Token, law: _Bounded) -> _Body:
+        """`logit(p) ~ ...` gives the distribution to a new node, logit_p."""
+        self.marks.is_like_r = True
+        node = replace(target, name=f"{link}_{target.name}")
+        return tree.Stochastic(node, *law, span=span), tree.Logical(target, self._link(span, link), node, span=span)
+
+    def bounded(self, _: Span, distribution: tree.Call, bounds: tree.Bounds | None) -> _Bounded:
+        return distribution, bounds
+
+    def truncated(self, span: Span, _: Token, distribution: tree.Call, low: Any, high: Any = None) -> _Bounded:
+        self.marks.has_nimble_syntax = True
+        return distribution, tree.Bounds("T", low, high, span=span)
 
     def bounds(self, span: Span, kind: Any, low: tree.Expression | None, high: tree.Expression | None) -> tree.Bounds:
         if kind == "C":
@@ -105,24 +139,43 @@ class Builder:
     def loop(self, span: Span, index: Token, over: tree.Expression, body: tuple[tree.Statement, ...]) -> tree.Loop:
         return tree.Loop(str(index), over, body, span=span)
 
-    def conditional(self, span: Span, condition: tree.Expression, body: tuple[tree.Statement, ...]) -> tree.Conditional:
+    def conditional(self, span: Span, condition: tree.Expression, body: _Body, otherwise: _Body | None = None) -> _Body:
         self.dialects.add("multibugs")
-        return tree.Conditional(condition, body, span=span)
+        if otherwise is None:
+            return (tree.Conditional(condition, body, span=span),)
+        self.marks.is_like_r = True
+        opposite = tree.Call("!", (condition,), span=condition.span)
+        return tree.Conditional(condition, body, span=span), tree.Conditional(opposite, otherwise, span=span)
 
     def number(self, span: Span, digits: Token) -> tree.Number:
-        if math.isinf(float(digits)):
+        if math.isinf(value := float(digits.removesuffix("L"))):
             raise mistake(f"{digits} is too large a number", span, note="the largest is about 1.8E308")
-        return tree.Number(float(digits), span=span)
+        return tree.Number(value, span=span)
 
     def variable(self, span: Span, name: Token, *subscripts: tree.Expression | None) -> tree.Variable:
-        if name in ("TRUE", "FALSE") and not subscripts:
-            raise mistake(f"BUGS has no {name}", span, help="write 1 for true and 0 for false")
         return tree.Variable(str(name), subscripts, span=span)
 
-    def call(self, span: Span, name: Token, *arguments: tree.Expression) -> tree.Call:
+    def value(self, span: Span, name: Token, *subscripts: tree.Expression | None) -> tree.Expression:
+        if name in ("TRUE", "FALSE") and not subscripts:
+            self.marks.is_like_r = True
+            return tree.Number(float(name == "TRUE"), span=span)
+        return self.variable(span, name, *subscripts)
+
+    def subscripted(self, span: Span, whole: tree.Expression, *subscripts: tree.Expression | None) -> tree.Call:
+        self.marks.is_like_r = True
+        blank = tree.Call(tree.BLANK, (), span=span)
+        return tree.Call(tree.SUBSCRIPT, (whole, *(subscript or blank for subscript in subscripts)), span=span)
+
+    def named(self, _: Span, name: Token, sign: Token, value: tree.Expression) -> tuple[str, tree.Expression]:
+        self.marks.has_nimble_syntax = True
+        return str(name), value
+
+    def call(self, span: Span, name: Token, *arguments: tree.Expression | tuple[str, tree.Expression]) -> tree.Call:
         if name == "neg":  # In the tree that name is taken, by negation.
             raise mistake("there is no function called neg", span, help="write -x")
-        return tree.Call(str(name), arguments, span=span)
+        pairs = [argument if isinstance(argument, tuple) else ("", argument) for argument in arguments]
+        keywords = tuple(keyword for keyword, _ in pairs)
+        return tree.Call(str(name), tuple(value for _, value in pairs), keywords if any(keywords) else (), span=span)
 
     def colon(self, span: Span, low: tree.Expression, high: tree.Expression) -> tree.Range:
         return tree.Range(low, high, span=span)
@@ -136,6 +189,8 @@ class Builder:
         return self._operation(span, operator, "^" if operator == "**" else operator.value, left, right)
 
     def _operation(self, span: Span, operator: Token, name: str, *operands: tree.Expression) -> tree.Call:
-        if operator.type in _JAGS_OPERATORS:
+        if name in _R_OPERATORS:
+            self.marks.is_like_r = True
+        elif operator.type in _JAGS_OPERATORS:
             self.dialects.add("jags")
-        return tree.Call(name, operands, span=span)
+        return tree.Call(_R_OPERATORS.get(name, name), operands, span=span)

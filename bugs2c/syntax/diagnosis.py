@@ -18,17 +18,13 @@ _NO_LOOP = "repeat statements with `for (i in 1:N) { ... }`"
 
 # Words of R, Stan and C, each with its cause and its way out.
 _FOREIGN = {
-    "else": ("BUGS has no `else`: a model states relations, and runs no steps", _CHOOSE),
+    "else": ("this `else` follows no `if`", _CHOOSE),
     "while": ("BUGS has no `while`", _NO_LOOP),
     "repeat": ("BUGS has no `repeat`", _NO_LOOP),
-    "function": ("a model cannot define functions", "write the formula out where it is used"),
+    "function": ("a model cannot hold an R function", "define it before the model: `function y <- f(x) { y <- ... }`"),
     "<<-": ("BUGS has no <<-", "define a node with <-"),
     "->": ("BUGS has no ->", "put the node on the left: `y <- value`"),
-    "%%": ("BUGS has no %%", "for positive numbers, the remainder is `a - b * trunc(a / b)`"),
-    "%/%": ("BUGS has no %/%", "for positive numbers, the quotient is `trunc(a / b)`"),
     "%in%": ("BUGS has no %in%", "add up tests: `equals(x, 1) + equals(x, 2)`"),
-    "&": ("BUGS has no single &", "write &&"),
-    "|": ("BUGS has no single |", "write || for `or`; a distribution's parameters are separated by commas"),
     "$": ("BUGS has no lists or data frames, so no $", "pass each column as data and use its own name"),
     "/*": ("this comment is never closed", "end it with */"),
     '"': ("a model cannot hold text", "code categories as 1, 2, ... in the data"),
@@ -86,9 +82,6 @@ def syntax_error(source: Source, position: int, tokens: list[Span], brackets: li
 
 
 def not_a_link(name: Span) -> BugsError:
-    if name.text in ("F", "D"):
-        what = "integrands and equations, `F(x) <-`," if name.text == "F" else "differential equations, `D(y, t) <-`,"
-        return mistake(f"{what} are not supported", name, note="nor are ode, integral and solution, which use them")
     return mistake(
         f"{name.text} is not a link function",
         name,
@@ -114,54 +107,24 @@ def _foreign_word(stop: _Stop) -> BugsError | None:
         )
     if (word == "/" and stop.back(1) == "/") or found.source.text.startswith("//", found.start):
         return mistake("// does not start a comment", found, help="write #")
-    if "L" in (word, stop.back(1)) and (suffix := _integer_suffix(stop)):
-        return mistake("numbers in a model take no L", suffix, help="remove it")
     if word == "[" and stop.back(1) in ("[", "]"):
         return mistake("subscripts go in one pair of brackets", found, help="write x[i] or x[i, j]")
     if word == "=" and stop.before_bracket[1] == "list" and len(stop.brackets) > 1:
         place = stop.tokens[stop.brackets[-2]]
         return mistake("this { is never closed", place, help=f"add }} before the list on line {found.line}")
-    if word == "=" and stop.bracket == "(" and stop.back(2) in ("(", ",") and stop.before_bracket[1] != "for":
-        return _named_argument(stop)
+    if word == "=" and stop.bracket == "(" and stop.before_bracket[1] != "for":
+        return mistake("= does not compare", found, help="write ==")
     return None
-
-
-def _integer_suffix(stop: _Stop) -> Span | None:
-    spans = (stop.found, *stop.tokens[-1:])
-    return next((span for span in spans if span.text == "L" and span.source.text[span.start - 1].isdigit()), None)
-
-
-def _named_argument(stop: _Stop) -> BugsError:
-    if stop.before_bracket[0] != "~" and stop.before_bracket[1] in ("if", "ifelse", "step"):
-        return mistake("= does not compare", stop.found, help="write ==")
-    is_spread = stop.back(1) in ("sd", "sigma", "var", "sdlog") or stop.before_bracket[1] in ("dnorm", "dlnorm")
-    return mistake(
-        "arguments have no names: they go by position",
-        stop.tokens[-1],
-        note="the normal takes a precision, 1 / sd^2, where R takes a standard deviation" if is_spread else "",
-        help="write dnorm(mean, 1 / sd^2)" if is_spread else f"remove `{stop.back(1)} =`",
-    )
 
 
 def _misshapen_statement(stop: _Stop) -> BugsError | None:
     found, word, call = stop.found, stop.found.text, stop.closed_call
     called = call.text if call else ""
     owner = stop.before_bracket[1]
-    if stop.bracket == "(" and owner == "D" and word == ",":
-        return not_a_link(stop.tokens[stop.brackets[-1] - 1])
     if (stop.bracket == "(" and owner == "for" and len(stop.tokens) - stop.brackets[-1] <= 2) or stop.back(1) == "for":
         return mistake("this loop is not in the form `for (i in 1:N) { ... }`", found)
     if call and called == "if" and stop.before(call) in ("<-", "=", "(", ","):
         return mistake("`if` cannot give a value", call, help=_CHOOSE)
-    if called in ("for", "if") and word != "{":
-        way_out = _CHOOSE if called == "if" else "write `for (i in 1:N) { ... }`"
-        return mistake(f"the body of `{called}` must be in braces", found, help=way_out)
-    if word == "~" and call and stop.bracket == "{" and called in LINKS:
-        return mistake(
-            "a link function cannot stand on the left of ~",
-            call,
-            help=f"use two statements: `{called}(p) <- z` and `z ~ ...`",
-        )
     if "~" in (stop.back(1), stop.back(2)) and word != "(" and stop.bracket == "{":
         return mistake(
             "~ must be followed by a distribution and its brackets",

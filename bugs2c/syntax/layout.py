@@ -13,6 +13,13 @@ _PREAMBLE = rf"""
     | data\s*+\{{
     | (?:data|inits)\s++(?:{_NAME}\s*+,\s*+)*+(?:{_NAME}\s++)?in\s*+["']
 """
+_DEFINITION = re.compile(
+    rf"""^[ \t]*+(?:function\s++{_NAME}\s*+(?:\[[\s,]*+\]\s*+)?<-
+                 | (?:discrete\s++)?distribution\s++{_NAME}\s*+(?:\[[\s,]*+\]\s*+)?~
+                )\s*+{_NAME}\s*+\([^(){{}}]*+\)\s*+\{{""",
+    re.VERBOSE | re.MULTILINE,
+)
+_NIMBLE_CODE = re.compile(rf"(?<![\w.])(?:{_NAME}\s*+(?:<-|=)\s*+)?(?:nimble::)?nimbleCode\s*+\(")
 _OPENING = re.compile(
     rf"""{_HEADING}(?:\{{|(?<=\s)(?={_PREAMBLE}))                      # a heading, then the body or a preamble
        | (?<![\w.])model\s++{_NAME}\s*+;\s*+(?:const|var|data|inits)\b  # classic BUGS, even with a faulty preamble
@@ -31,6 +38,10 @@ def model_start(source: Source) -> int:
     """The position of the model's preamble, its keyword, or its brace if it has neither."""
     text = without_comments(source.text)
     brace, opening = text.find("{"), _OPENING.search(text)
+    nimble = _NIMBLE_CODE.search(text) if "nimbleCode" in text else None
+    definition = _DEFINITION.search(text, 0, end.start() if (end := nimble or opening) else len(text))
+    if first := definition or nimble:
+        return first.start()
     # A document may open with a bare brace and mention another model later.
     if opening and not (0 <= brace < opening.start() and _is_bare_model(text, brace)):
         return opening.start("body") if opening["body"] else opening.start()
@@ -54,10 +65,12 @@ def _is_bare_model(text: str, brace: int) -> bool:
 def rest_of_document(source: Source, end: int) -> Span:
     """What follows the model and any surplus braces. A statement there was cut off by a misplaced brace."""
     text = without_comments(source.text[end:])
-    rest = text.lstrip("}; \t\n")
+    rest = text.lstrip("}); \t\n")
     start = len(source.text) - len(rest)
-    stray = STATEMENT.match(rest)
-    if stray and not re.match(r"\s*(?:list|function)\s*\(", rest[stray.end() :]):
+    stray, is_r_script = STATEMENT.match(rest), text.lstrip().startswith(")")
+    if _DEFINITION.match(rest):
+        raise mistake("a definition must come before the model", Span(source, start, start + len(rest.split()[0])))
+    if stray and not is_r_script and not re.match(r"\s*(?:list|function)\s*\(", rest[stray.end() :]):
         raise mistake(
             "this statement comes after the end of the model",
             Span(source, start, start + stray.end()),
@@ -67,12 +80,12 @@ def rest_of_document(source: Source, end: int) -> Span:
     if re.match(r"data\s*\{", rest):
         raise mistake("the data block must come before the model", Span(source, start, start + len("data")))
     # Comments stay in the rest, since they may label the lists that follow.
-    return Span(source, end + text.rfind("}", 0, len(text) - len(rest)) + 1, len(source.text))
+    return Span(source, end + len(text[: len(text) - len(rest)].rstrip("; \t\n")), len(source.text))
 
 
 def further_model(rest: Span) -> Span | None:
     """The keyword of a second model in the document."""
     if "{" not in rest.text:
         return None
-    found = re.search(rf"{_HEADING}\{{", without_comments(rest.text))
+    found = re.search(rf"{_HEADING}\{{|nimbleCode\s*\(", without_comments(rest.text))
     return Span(rest.source, rest.start + found.start(), rest.start + found.end()) if found else None

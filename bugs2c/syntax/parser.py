@@ -10,7 +10,7 @@ from bugs2c.syntax.diagnosis import syntax_error
 from bugs2c.syntax.grammar import GRAMMAR
 from bugs2c.syntax.layout import model_start, rest_of_document
 from bugs2c.syntax.text import plain_source
-from bugs2c.syntax.tree import Expression, Program, Statement
+from bugs2c.syntax.tree import Definition, Expression, Program, Statement
 
 if TYPE_CHECKING:
     import lark
@@ -25,6 +25,11 @@ def parse_model(source: Source) -> tuple[Program, Span]:
     source = plain_source(source.name, source.text)
     program, end = _parse(source, "program", model_start(source))
     return program, rest_of_document(source, end)
+
+
+def parse_definitions(source: Source) -> tuple[Definition, ...]:
+    """Those of a file that holds nothing else."""
+    return cast(tuple[Definition, ...], _parse(plain_source(source.name, source.text), "definitions")[0])
 
 
 @functools.cache
@@ -43,7 +48,7 @@ def _parser() -> "lark.Lark":
 
     # Lark checks the file against the grammar and its own version, and rewrites it if it is stale or damaged.
     tables = cache_dir() / f"grammar-{sys.implementation.cache_tag}.lark"
-    starts = ["program", "expression", "statements"]
+    starts = ["program", "expression", "statements", "definitions"]
     return lark.Lark(GRAMMAR, parser="lalr", start=starts, propagate_positions=True, cache=str(tables))
 
 
@@ -88,12 +93,13 @@ class _Taken:
             self.brackets.append(len(self.tokens) - 1)
         elif token.value in (")", "]", "}"):
             opener = self.brackets.pop()
-            self.has_closed_model = token.value == "}" and not self.brackets and not self._opens_data_block(opener)
+            self.has_closed_model = token.value == "}" and not self.brackets and not self._is_in_preamble(opener)
         self._check_limits(span)
 
-    def _opens_data_block(self, brace: int) -> bool:
+    def _is_in_preamble(self, brace: int) -> bool:
+        """Whether it opens the data block, or the body of a definition."""
         before = [token.text for token in self.tokens[max(0, brace - 2) : brace]]
-        return before[-1:] == ["data"] and before != ["model", "data"]
+        return before[-1:] == [")"] or (before[-1:] == ["data"] and before != ["model", "data"])
 
     def _check_limits(self, span: Span) -> None:
         if self._operators > MAX_OPERATORS:

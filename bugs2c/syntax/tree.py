@@ -5,7 +5,7 @@ from typing import Literal
 
 from bugs2c.errors import Source, Span
 
-DialectName = Literal["classic", "winbugs", "multibugs", "jags"]
+DialectName = Literal["classic", "winbugs", "multibugs", "jags", "nimble"]
 Dialect = DialectName
 
 
@@ -41,7 +41,11 @@ class Call(Node):
 
     name: str
     arguments: tuple["Expression", ...]
+    keywords: tuple[str, ...] = ()  # if any argument has a name: the name of each, or ""
 
+
+# Calls that no model can spell: `(e)[i, ]` is SUBSCRIPT(e, i, BLANK()).
+SUBSCRIPT, BLANK = "[", " "
 
 Expression = Number | Variable | Range | Call
 
@@ -55,11 +59,12 @@ class Bounds(Node):
 
 @dataclass(frozen=True)
 class Logical(Node):
-    """`target <- value`, or `link(target) <- value`."""
+    """`target <- value`, or `link(target) <- value`. The links F and D make an integrand and a derivative."""
 
     target: Variable
     link: str | None
     value: Expression
+    time: Variable | None = None  # the t of `D(y[k], t) <- value`
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,7 @@ class Stochastic(Node):
     target: Variable
     distribution: Call
     bounds: Bounds | None
+    requires: Expression | None = None  # of parameters that were rewritten, such as sd > 0
 
 
 @dataclass(frozen=True)
@@ -78,13 +84,23 @@ class Loop(Node):
 
 @dataclass(frozen=True)
 class Conditional(Node):
-    """MultiBUGS's `if (e) { }`, taken when the fixed e is 1 or more."""
+    """`if (e) { }` for a fixed e. An `else` becomes a second one."""
 
     condition: Expression
     body: tuple["Statement", ...]
 
 
 Statement = Logical | Stochastic | Loop | Conditional
+
+
+@dataclass(frozen=True)
+class Definition(Node):
+    """`function y <- f(a, b[]) { }`, or `distribution y ~ f(a, b[]) { }`."""
+
+    kind: Literal["function", "distribution", "discrete distribution"]
+    result: Variable
+    header: Call
+    body: tuple[Statement, ...]
 
 
 @dataclass(frozen=True)
@@ -104,4 +120,6 @@ class Program:
     declarations: tuple[Variable, ...] = ()  # `var Y[N, T]`: the subscripts are the sizes
     data_files: tuple[NamedFile, ...] = ()
     inits_files: tuple[NamedFile, ...] = ()
+    definitions: tuple[Definition, ...] = ()
     dialect: Dialect | None = None  # None when the syntax alone leaves it open
+    doubt: Span | None = None  # what would mean something else if the text is NIMBLE's, as it may be

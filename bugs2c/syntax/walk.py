@@ -1,6 +1,8 @@
 """Visiting a whole syntax tree."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 from bugs2c.syntax.tree import Node
 
@@ -15,3 +17,12 @@ def walk(*roots: Node) -> Iterator[Node]:
             pending.extend(reversed(vars(item).values()))
         elif isinstance(item, tuple):
             pending.extend(reversed(item))
+
+
+def transformed(item: Any, change: Callable[[Any], Any]) -> Any:
+    """A tree, or a tuple of them, with `change` applied to each node after its children."""
+    if isinstance(item, tuple):
+        return tuple(transformed(each, change) for each in item)
+    if not isinstance(item, Node):
+        return item
+    return change(replace(item, **{name: transformed(part, change) for name, part in vars(item).items()}))

@@ -41,7 +41,10 @@ double b2c_hyper_log_density(double x, double n1, double n2, double m1, double p
 double b2c_hyper_cdf(double x, double n1, double n2, double m1, double psi);
 double b2c_hyper_quantile(double p, double n1, double n2, double m1, double psi);
 
-/* The logarithms of those tails, which stay exact where the tails themselves underflow. */
+double b2c_log_scaled_bessel_i0(double x); /* log(I0(x)) - x */
+double b2c_wiener_cdf(double x, double a, double delay, double w, double v);
+
+/* The logarithms of the gamma, beta and t tails, which stay exact where the tails themselves underflow. */
 double b2c_log_gamma_cdf(double x, double shape, double upper);
 double b2c_log_beta_cdf(double x, double a, double b, double upper);
 double b2c_log_t_cdf(double x, double k);

@@ -8,8 +8,9 @@
 #define B2C_SMALLEST_DRAW 1e-300
 
 double b2c_draw_gamma(b2c_rng *rng, double shape, double rate);
-double b2c_draw_log_gamma(b2c_rng *rng, double shape);  /* the logarithm of a draw with rate 1 */
-double b2c_draw_beta(b2c_rng *rng, double a, double b); /* never 0 or 1 */
+double b2c_draw_log_gamma(b2c_rng *rng, double shape);              /* the logarithm of a draw with rate 1 */
+double b2c_draw_beta(b2c_rng *rng, double a, double b);             /* never 0 or 1 */
+double b2c_draw_von_mises(b2c_rng *rng, double mean, double kappa); /* from 0 to 2 pi */
 double b2c_draw_poisson(b2c_rng *rng, double mean);
 double b2c_draw_binomial(b2c_rng *rng, double p, double n);
 

@@ -28,7 +28,7 @@ static inline void copy_out(const b2c_view *view, const double *from, int is_leg
             view->plane[address(view, i, j)] = is_legal ? from[i * view->columns + j] : NAN;
 }
 
-static inline void owe(b2c_state *state, const b2c_view *view, int i, int j, double amount) {
+static inline void add_adjoint(b2c_state *state, const b2c_view *view, int i, int j, double amount) {
     if (view->plane == state->value) state->adjoint[address(view, i, j)] += amount;
 }
 

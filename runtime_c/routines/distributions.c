@@ -133,3 +133,27 @@ void b2c_draw_wish(b2c_state *state, const b2c_view *views) {
     double *scale = copy_in(&views[1], state->work), *x = scale + size;
     copy_out(views, x, b2c_draw_wishart(state->rng, scale, element(&views[2], 0), views->rows, x, x + size));
 }
+
+/* Counts each label from 1 to n into state->work, and returns the log of the product of (count - 1)!; NaN for another label. */
+static double tally_labels(b2c_state *state, const b2c_view *labels) {
+    double *count = memset(state->work, 0, (size_t)labels->rows * sizeof *count), sum = 0, product = 1;
+    for (int i = 0; i < labels->rows; i++) {
+        const double label = element(labels, i);
+        if (!(label >= 1 && label <= labels->rows)) return NAN;
+        product *= fmax(count[(int)label - 1]++, 1);
+        if (product > 1e250) sum += log(product), product = 1;
+    }
+    return sum + log(product);
+}
+
+void b2c_log_orderings(b2c_state *state, const b2c_view *views) {
+    const double result = tally_labels(state, &views[1]);
+    copy_out(views, &result, 1);
+}
+
+void b2c_count_labels(b2c_state *state, const b2c_view *views) {
+    const int is_legal = !isnan(tally_labels(state, &views[1]));
+    double used = 0;
+    for (int k = 0; k < views[1].rows; k++) used += state->work[k] > 0;
+    copy_out(views, &used, is_legal);
+}

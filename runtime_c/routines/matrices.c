@@ -13,11 +13,11 @@ void b2c_log_determinant(b2c_state *state, const b2c_view *views) {
 
 void b2c_log_determinant_adjoint(b2c_state *state, const b2c_view *views) {
     const int n = views[1].rows;
-    const double owed = state->adjoint[views->start];
-    if (owed == 0 || !factorise(&views[1], state->work)) return;
+    const double adjoint = state->adjoint[views->start];
+    if (adjoint == 0 || !factorise(&views[1], state->work)) return;
     b2c_invert_factor(state->work, n, state->work);
     for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++) owe(state, &views[1], i, j, owed * state->work[i * n + j]);
+        for (int j = 0; j < n; j++) add_adjoint(state, &views[1], i, j, adjoint * state->work[i * n + j]);
 }
 
 void b2c_invert(b2c_state *state, const b2c_view *views) {
@@ -28,12 +28,12 @@ void b2c_invert(b2c_state *state, const b2c_view *views) {
 
 void b2c_invert_adjoint(b2c_state *state, const b2c_view *views) {
     const int n = views->rows, size = size_of(views);
-    double *inverse = copy_in(views, state->work), *owed = copy_from(state->adjoint, views, inverse + size),
-           *half = owed + size;
-    b2c_multiply_matrices(inverse, 0, owed, n, half);
-    b2c_multiply_matrices(half, 0, inverse, n, owed);
+    double *inverse = copy_in(views, state->work), *adjoint = copy_from(state->adjoint, views, inverse + size),
+           *half = adjoint + size;
+    b2c_multiply_matrices(inverse, 0, adjoint, n, half);
+    b2c_multiply_matrices(half, 0, inverse, n, adjoint);
     for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++) owe(state, &views[1], i, j, -owed[i * n + j]);
+        for (int j = 0; j < n; j++) add_adjoint(state, &views[1], i, j, -adjoint[i * n + j]);
 }
 
 void b2c_eigenvalues(b2c_state *state, const b2c_view *views) {

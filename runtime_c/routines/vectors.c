@@ -24,7 +24,7 @@ void b2c_sorted(b2c_state *state, const b2c_view *views) {
 void b2c_sorted_adjoint(b2c_state *state, const b2c_view *views) {
     const double *pairs = sorted_pairs(state, &views[1]);
     for (int i = 0; i < views->rows; i++)
-        owe(state, &views[1], (int)pairs[2 * i + 1], 0, state->adjoint[address(views, i, 0)]);
+        add_adjoint(state, &views[1], (int)pairs[2 * i + 1], 0, state->adjoint[address(views, i, 0)]);
 }
 
 void b2c_ordering(b2c_state *state, const b2c_view *views) {
@@ -64,13 +64,13 @@ void b2c_interpolate_adjoint(b2c_state *state, const b2c_view *views) {
     double along;
     if (!is_table(views)) return;
     const int left = find_segment(views, &along);
-    const double owed = state->adjoint[views->start], within = fmin(fmax(along, 0), 1);
+    const double adjoint = state->adjoint[views->start], within = fmin(fmax(along, 0), 1);
     const double rise = element(&views[3], left + 1) - element(&views[3], left);
     const double slope = within == along ? rise / (element(&views[2], left + 1) - element(&views[2], left)) : 0;
-    owe(state, &views[1], 0, 0, owed * slope);
+    add_adjoint(state, &views[1], 0, 0, adjoint * slope);
     for (int side = 0; side < 2; side++) {
         const double share = side ? within : 1 - within;
-        owe(state, &views[2], left + side, 0, -owed * slope * share);
-        owe(state, &views[3], left + side, 0, owed * share);
+        add_adjoint(state, &views[2], left + side, 0, -adjoint * slope * share);
+        add_adjoint(state, &views[3], left + side, 0, adjoint * share);
     }
 }

@@ -23,8 +23,14 @@ FROM_THE_TEXT = [
     ("y ~ dcauchy(0, 1)", "dcauchy(0, 1)", "use dt(location, 1 / scale^2, 1)"),
     ("y <- inprd(a, b)", "inprd(a, b)", "no function called inprd|did you mean inprod(a[], b[])"),
     ("y <- xlogy(1, 2)", "xlogy(1, 2)", "no function called xlogy"),
-    *((f"y <- {name}(a)", f"{name}(a)", f"{name} is not supported") for name in ("ode", "integral", "mexp")),
-    *((f"y ~ {name}(a)", f"{name}(a)", f"{name} is not supported") for name in ("dmstate", "dstable", "dgumbel")),
+    *(
+        (f"y <- {name}(a)", f"{name}(a)", f"{name} is not supported")
+        for name in ("besselK", "pk.model", "linear.spline.c")
+    ),
+    *(
+        (f"y ~ {name}(a)", f"{name}(a)", f"{name} is not supported")
+        for name in ("dstable", "spatial.matern", "dHazard")
+    ),
     ("y ~ dnorm(0)", "dnorm(0)", "dnorm takes 2 arguments, not 1|dnorm(mu, tau)"),
     ("y <- dnorm(0, 1)", "dnorm(0, 1)", "write ~"),
     ("y <- exp(1, 2)", "exp(1, 2)", "exp takes 1 argument, not 2"),

@@ -26,3 +26,18 @@ def assert_mean():
         assert np.all(error <= 0.1 * np.std(draws, axis=(0, 1)) + 1e-9), "it mixes too slowly to judge"
 
     return check
+
+
+@pytest.fixture(scope="session")
+def assert_gradient():
+    """Assert that the gradient of a model's log density matches central differences."""
+
+    def check(model, values, rtol=1e-5):
+        density = model.log_density()
+        x = density.point(values)
+        differences = [(density(x + step) - density(x - step)) / 2e-4 for step in 1e-4 * np.eye(len(x))]
+        gradient = density.with_gradient(x)[1]
+        assert len(x) and np.all(gradient != 0)
+        np.testing.assert_allclose(gradient, differences, rtol=rtol, atol=rtol * np.abs(differences).max() / 100)
+
+    return check

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import linalg, special, stats
 
 from bugs2c.language.functions import LINKS, OF_ONE_NUMBER, OPERATORS, PUBLIC
 from bugs2c.model.arrays import ARRAY_FUNCTIONS
@@ -101,6 +101,26 @@ with np.errstate(all="ignore"):
         "sum(v[order(v[1:3])] * (1:3))": 21,
         "sum(v[1:(1 + 2)])": 9,
         "cut(v[1])": 5,
+        "floor(x) + 10 * ceiling(x)": np.floor(x) + 10 * np.ceil(x),
+        "log1p(p) * expm1(p)": np.log1p(p) * np.expm1(p),
+        "expit(x) + iprobit(x)": special.expit(x) + special.ndtr(x),
+        "lgamma(p) + lfactorial(p + 9)": special.gammaln(p) + special.gammaln(p + 10),
+        "gamma(p) * factorial(p) * cube(x)": special.gamma(p) * special.gamma(p + 1) * x**3,
+        "pmax(x, y) - 3 * pmin(x, 0)": np.maximum(x, y) - 3 * np.minimum(x, 0),
+        "x %% -2 + 10 * (x %/% 2)": x % -2 + 10 * (x // 2),
+        "var(v) + geometric.mean(p)": v.var(ddof=1) + stats.gmean(p),
+        "asCol(v) %*% asRow(v)": np.outer(v, v),
+        "inverse.chol(A)": np.linalg.inv(A),
+        "inverse.lu(B[, 1:2])": np.linalg.inv(B[:, :2]),
+        "solve(B[, 2:3], v[1:2])": np.linalg.solve(B[:, 1:], v[:2]),
+        "chol(A)": linalg.cholesky(A),
+        "mexp(B[, 1:2])": linalg.expm(B[:, :2]),
+        "diag(diag(A)) + diag(3)": np.diag(np.diag(A) + 1),
+        "stick_breaking(p[3:5])": [0.2, 0.4, 0.4],
+        "(B %*% v[1:3])[2, 1]": 42,
+        "rel.weib(p, 2, 3) * haz.gpz(p, 2, 3)": np.exp(-3 * p * p) * 3 * np.exp(2 * p),
+        "dlogvonmises(p, 1, 2)": stats.vonmises.logpdf(p, 2, 1),
+        "dlogwiener(20, 1, 0, p[4], 0)": np.log(np.pi) - 10 * np.pi**2,
         "dnorm(x, 1, 4)": stats.norm.pdf(x, 1, 0.5),
         "dexp(x, 2)": stats.expon.pdf(x, scale=0.5),
         "pdexp(x, 1, 2)": stats.laplace.cdf(x, 1, 0.5),
@@ -130,7 +150,7 @@ def values(request, run):
         ]
         lines += ["for (j in 1:3) { for (i in 1:3) { A[i, j] ~ dflat() }  for (i in 1:2) { B[i, j] ~ dflat() } }"]
         lines += [f"for (k in 1:0) {{ never[k] ~ dloglik(sum({', '.join(names)})) }}"]
-    fit = run("\n".join(lines), DATA, names + [f"by.{link}" for link in LINKS], draws=1, burnin=0)
+    fit = run("\n".join(lines), DATA, names + [f"by.{link}" for link in LINKS], draws=1, burnin=0, dialect="jags")
     return {text: fit[name][0, 0] for text, name in zip(CASES, names, strict=True)} | {
         link: fit[f"by.{link}"][0, 0] for link in LINKS
     }

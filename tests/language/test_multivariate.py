@@ -8,6 +8,7 @@ import pytest
 from scipy import integrate, stats
 
 from bugs2c.language.distributions import ALL
+from bugs2c.language.ecology import ECOLOGY
 
 mu, p = np.array([1.0, -2, 0.5]), np.array([1.0, 3, 4])
 T = np.array([[4.0, 1, 0.5], [1, 3, -1], [0.5, -1, 2]])
@@ -72,8 +73,9 @@ def test_density_draws_and_updates(k, law, fit, assert_mean):
 
 
 def test_every_entry_has_a_test():
-    text = Path(__file__).read_text()
-    assert [entry.name for entry in ALL if (entry.rank or entry.predicts) and f"{entry.name}(" not in text] == []
+    text = Path(__file__).read_text() + Path(__file__).with_name("test_nimble.py").read_text()
+    names = {entry.name.removesuffix(".centred") for entry in set(ALL) - set(ECOLOGY) if entry.rank or entry.predicts}
+    assert [name for name in names if f"{name}(" not in text] == []
 
 
 # Areas 1 to 4 are linked, and area 5 is an island.

@@ -50,6 +50,11 @@ def test_dimensions_of_length_one_are_dropped():
     assert_values(cases, data)
 
 
+def test_a_short_definition_of_a_whole_array_is_not_taken_for_one_number():
+    code = "k ~ dcat(c(1, 0))  M <- k * A  out1 <- logdet(2 * M) + M[1, 2]  N <- k * A  out2 <- logdet(2 * N)"
+    assert values(code, {"A": np.eye(2)}) == pytest.approx({"out1": np.log(4), "out2": np.log(4)})
+
+
 def test_they_are_dropped_on_the_left_too(assert_mean):
     code = """model {
         a[1:3, one:1] <- v[]   b[1:3] <- K[, ]   c[one:1, 1:3] ~ dmnorm(K, P)

@@ -29,6 +29,61 @@ def mixture(mu, tau, p):
     return Mixture()
 
 
+def by_survival(formula, low=0):
+    """A distribution from its survival function, whose slope is taken by a complex step."""
+
+    class Lifetime(stats.rv_continuous):
+        def _cdf(self, x):
+            return 1 - formula(x, *self.parameters)
+
+        def _pdf(self, x):
+            return -formula(x + 1e-30j, *self.parameters).imag / 1e-30
+
+    def make(*parameters):
+        Lifetime.parameters = parameters
+        return Lifetime(a=low)
+
+    return make
+
+
+class RootInverseGamma(stats.rv_continuous):
+    def _cdf(self, x, a):
+        return stats.invgamma.cdf(x * x, a)
+
+    def _pdf(self, x, a):
+        return 2 * x * stats.invgamma.pdf(x * x, a)
+
+
+class VonMises(stats.rv_continuous):
+    def _pdf(self, x, mu, kappa):
+        return stats.vonmises.pdf(x, kappa, mu)
+
+    def _cdf(self, x, mu, kappa):
+        return stats.vonmises.cdf(x, kappa, mu) - stats.vonmises.cdf(0, kappa, mu)
+
+
+def wiener(a, ndt, w, v, s=1):
+    """By the series in eigenfunctions alone, taken far enough for short times too."""
+    a, v, k = a / s, v / s, np.arange(1, 400)
+
+    def series(x, power):
+        x = np.asarray(x)[..., None]
+        start, drift, t = np.where(x > 0, 1 - w, w), np.where(x > 0, -v, v), np.maximum(np.abs(x) - ndt, 1e-4)
+        rate = (v * v + (k * np.pi / a) ** 2) / 2
+        return np.sum(
+            np.pi / a**2 * k * np.sin(k * np.pi * start) * np.exp(-drift * a * start - rate * t) / rate**power, -1
+        )
+
+    class Wiener(stats.rv_continuous):
+        def _pdf(self, x):
+            return series(x, 0)
+
+        def _cdf(self, x):
+            return np.where(x < 0, series(x, 1), 1 - series(x, 1))
+
+    return Wiener()
+
+
 class Case:
     """The first set of parameters is ordinary, and the others are extreme."""
 
@@ -105,6 +160,39 @@ CASES = [
     Case("dnt", lambda m, t, k: stats.nct(k, m * sqrt(t), scale=t**-0.5), (1, 2, 6), (-0.3, 100, 2)),
     Case("dscaled.gamma", lambda s, k: stats.f(k, 1, scale=s**-2), (2, 3), (1e3, 1)),
     Case("dnormmix", mixture, ([-1, 2], [1, 4], [1, 3]), ([0, 90], [1e4, 1], [0.45, 0.55])),
+    Case("dinvgamma", lambda a, s: stats.invgamma(a, scale=s), (3, 2), (0.3, 1e-4)),
+    Case("dsqrtinvgamma", lambda a, s: RootInverseGamma(a=0)(a, scale=sqrt(s)), (3, 2)),
+    Case("dvonmises", VonMises(a=0, b=2 * np.pi), (4, 1.5), (0.1, 29), (3, 31), (1, 0.3)),
+    Case("dwiener", wiener, (1.5, 0.2, 0.4, 0.6), (2, 0.1, 0.7, -1)),
+    Case("dwieners", wiener, (3, 0.2, 0.4, 1.2, 2)),
+    Case("dbs", lambda a, b: stats.fatiguelife(a, scale=b), (0.5, 2), (9, 1e-3)),
+    Case("dburrX", lambda a, r: stats.exponweib(a, 2, scale=1 / r), (2, 0.5), (0.2, 90)),
+    Case("dburrXII", lambda a, b: stats.burr12(b, a), (2, 3), (0.3, 0.5)),
+    Case("dexp.power", lambda a, r: stats.exponpow(a, scale=1 / r), (2, 0.5), (0.4, 90)),
+    Case("dexp.weib", lambda a, t: stats.exponweib(t, a), (2, 3), (0.5, 0.3)),
+    Case("dext.exp", by_survival(lambda x, a, r: a / (np.exp(r * x) - 1 + a)), (3, 2)),
+    Case("dext.weib", by_survival(lambda x, a, r: r / (np.exp(x**a) - 1 + r)), (2, 0.3)),
+    Case("dflex.weib", by_survival(lambda x, a, b: np.exp(-np.exp(a * x - b / x))), (0.5, 2)),
+    Case("dgen.exp", lambda a, r: stats.exponweib(a, 1, scale=1 / r), (2, 3), (0.3, 1e-3)),
+    Case("dgp.weib", by_survival(lambda x, a, t: np.exp(1 - (1 + x**a) ** t)), (2, 0.7)),
+    Case("dgpz", lambda a, t: stats.gompertz(t / a, scale=1 / a), (0.5, 0.2), (1e-9, 3)),
+    Case("dgumbel", lambda a, t: stats.gumbel_r(a, 1 / t), (1, 2), (-90, 1e-3)),
+    Case("dinv.gauss", lambda m, r: stats.invgauss(m / r, scale=r), (2, 3), (1, 900), (9, 0.1)),
+    Case("dinv.weib", lambda b, s: stats.invweibull(b, scale=s), (3, 2), (0.4, 1e-3)),
+    Case("dlin.fr", by_survival(lambda x, a, b: np.exp(-a * x - b * x * x / 2)), (0.5, 2)),
+    Case("dlog.logis", lambda b, t: stats.fisk(b, scale=t), (3, 2), (0.4, 1e3)),
+    Case("dlog.weib", stats.gumbel_l, (1, 2), (-9, 1e-3)),
+    Case("dlogistic.exp", by_survival(lambda x, a, r: 1 / (1 + (np.exp(r * x) - 1) ** a)), (2, 0.5)),
+    Case("dweib.modified", by_survival(lambda x, a, b, r: np.exp(-a * x**b * np.exp(r * x))), (0.5, 1.5, 0.3)),
+    Case("dpar1", lambda a, s: stats.pareto(a, scale=s), (3, 2)),
+    Case("dpar2", lambda a, s, m: stats.lomax(a, m, s), (3, 2, -1)),
+    Case("dpar3", lambda s, m, g: stats.fisk(1 / g, m, s), (2, 1, 0.4)),
+    Case("dpar4", lambda a, s, m, g: stats.burr12(1 / g, a, m, s), (3, 2, -1, 0.5)),
+    Case("dlomax", lambda a, s: stats.lomax(a, scale=s), (3, 2), (0.3, 1e4)),
+    Case("dmouch", lambda s: stats.lomax(1, scale=s), (2,)),
+    Case("dhalfcauchy", lambda s: stats.halfcauchy(scale=s), (2,), (1e-5,)),
+    Case("dgenpar", lambda s, m, e: stats.genpareto(e, m, s), (2, 1, 0.2)),
+    Case("dgampois", lambda m, r: stats.nbinom(r, r / (r + m)), (3, 2), (900, 0.2)),
     Case("dbern", stats.bernoulli, (0.4,), (1e-9,), (1,)),
     Case("dbin", lambda p, n: stats.binom(n, p), (0.3, 12), (1e-5, 1000000), (0.999, 50), (0.5, 0), (0, 4), (1, 4)),
     Case("dcat", lambda p: table([1, 2, 3, 4], p), ([1, 3, 2, 4],), ([0, 1e-9, 0, 3e-9],)),
@@ -120,22 +208,27 @@ CASES = [
     Case("dordered.logit", ordered(special.expit), (0.3, [-1, 0, 2]), (9, [-1, 0, 2])),
     Case("dordered.probit", ordered(special.ndtr), (0.3, [-1, 0, 2]), (-4, [-1, 0, 2])),
 ]
-IN_OTHER_FILES = {"dflat", "dloglik", "dround", "dsum", "dinterval", "dpick"}
+IN_OTHER_FILES = {"dflat", "dloglik", "dround", "dsum", "dinterval", "dpick", "dhalfflat", "dconstraint", "dmstate"}
 
 
 def each(test=lambda entry: True):
     return pytest.mark.parametrize("case", [case for case in CASES if test(case.entry)], ids=repr)
 
 
+def has_quantile(entry):
+    """Its own, or by solving for a cdf of single numbers."""
+    return entry.quantile or (entry.cdf and "sum(" not in entry.cdf)
+
+
 def can_truncate(entry):
-    return entry.bounded_draw or (entry.cdf and entry.quantile)
+    return entry.bounded_draw or has_quantile(entry)
 
 
 def functions(case):
     key, stem, given = case.key, case.name[1:], case.arguments("s")
     at_points = [f"{key}.l[s, i] <- logdensity.{stem}({key}.x[s, i], {given})"]
     at_points += [f"{key}.p[s, i] <- cdf.{stem}({key}.x[s, i], {given})"] * bool(case.entry.cdf)
-    at_levels = [f"{key}.q[s, i] <- q{stem}(u[i], {given})"] * bool(case.entry.quantile and case.dialect == "jags")
+    at_levels = [f"{key}.q[s, i] <- q{stem}(u[i], {given})"] * bool(has_quantile(case.entry) and case.dialect == "jags")
     lines = [f"for (i in 1:8) {{ {line} }}" for line in at_points] + [f"for (i in 1:6) {{ {q} }}" for q in at_levels]
     return f"for (s in 1:{len(case.sets)}) {{ {' '.join(lines)} }}"
 
@@ -182,7 +275,7 @@ def test_cdf(case, result):
     np.testing.assert_allclose(result(functions, case, "p")[0, 0], expected, rtol=1e-7, atol=1e-12)
 
 
-@each(lambda entry: entry.quantile and "winbugs" not in entry.dialects)
+@each(lambda entry: has_quantile(entry) and "winbugs" not in entry.dialects)
 def test_quantile(case, result):
     np.testing.assert_allclose(result(functions, case, "q")[0, 0], case.points[:, :6], rtol=1e-7)
 

@@ -104,6 +104,11 @@ def test_jags_blocks_and_multibugs_conditional():
         ("model { a ~ dexp(1) C(1,) }", "winbugs"),
         ("model { if (k) { a ~ dexp(1) C(1,) } }", "multibugs"),
         ("model { a ~ dexp(b^2) C(1,) }", None),
+        ("library(nimble)\ncode <- nimbleCode({ a <- b^2 })\nm <- nimbleModel(code)", "nimble"),
+        ("model { a ~ dexp(scale = 1)  b <- pnorm(a, 0, 4) }", "nimble"),
+        ("model { a ~ T(dexp(1), 1) }", "nimble"),
+        ("model { for (i in 1:2) a[i] <- TRUE }", "nimble"),
+        ("model { for (i in 1:2) a[i] <- pnorm(1, 0, 4) }", None),
     ],
 )
 def test_dialect(text, dialect):

@@ -1,0 +1,96 @@
+"""Functions that a routine calls back: equations, integrands and cdfs.
+
+Such a function is lowered with slots for its variables. The parts that have no slot are its parameters, which are
+computed once by statements of their own and passed to the routine as further arguments.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bugs2c.algebra.expr import REDUCTIONS, Array, Expr, node, num, walk
+from bugs2c.algebra.simplify import cost, substitute
+from bugs2c.errors import Span, mistake
+from bugs2c.language.entries import Routine
+from bugs2c.model.scope import Scope
+from bugs2c.model.values import Value, scalar
+
+SLOTS = Array("slot#", is_random=True)
+_CALLS = 300  # of its function that a routine is likely to make, for the estimate of its work
+
+
+def slot(k: int) -> Expr:
+    return node("read", num(k), tag=SLOTS)
+
+
+def is_slot(e: Expr) -> bool:
+    return e.op == "read" and e.tag == SLOTS
+
+
+def with_slots(roots: Sequence[Expr]) -> set[Expr]:
+    """The parts whose value changes with a slot."""
+    found: set[Expr] = set()
+    for e in walk(roots, lambda e: e.args):
+        if is_slot(e) or found.intersection(e.args):
+            found.add(e)
+    return found
+
+
+@dataclass(frozen=True)
+class System:
+    """Its slots hold the variables, then the time, then the parameters, with the random ones first."""
+
+    size: int
+    parameter_count: int
+    random_count: int
+    is_smooth: bool  # its Jacobians are wanted
+    functions: tuple[tuple[str, tuple[Expr, ...]], ...]  # by the runtime's name for each
+
+
+def unsupported(span: Span) -> Exception:
+    return mistake(
+        "the variable of an equation or an integrand can only be used in formulas of single numbers",
+        span,
+        note="it cannot pick a cell, nor go into interp.lin, a function of a matrix, or a sum that the data size",
+        help="write such a length as a number; for an input that changes in steps, use ode.block with piecewise",
+    )
+
+
+def is_callable(roots: Sequence[Expr]) -> bool:
+    return not any(e.op in (*REDUCTIONS, "window", "routine", "view") for e in with_slots(roots))
+
+
+def parameterised(
+    size: int, functions: Mapping[str, Sequence[Expr]], span: Span, is_smooth: bool = True
+) -> tuple[System, list[Expr]]:
+    """The system and its parameters. Those of a draw are plain cells, so that it needs no other statement."""
+    roots = [e for outputs in functions.values() for e in outputs]
+    if not is_callable(roots):
+        raise unsupported(span)
+    moving = with_slots(roots)
+
+    def is_parameter(e: Expr) -> bool:
+        return e not in moving and e.op != "num" and (is_smooth or not e.args or e.op in ("read", *REDUCTIONS))
+
+    found = filter(is_parameter, walk(roots, lambda e: () if is_parameter(e) or is_slot(e) else e.args))
+    parameters = sorted(found, key=lambda e: not e.is_random)
+    slots = {e: slot(size + 1 + k) for k, e in enumerate(parameters)}
+    made = tuple((name, tuple(substitute(e, slots) for e in outputs)) for name, outputs in functions.items())
+    return System(size, len(parameters), sum(e.is_random for e in parameters), is_smooth, made), parameters
+
+
+def called_back(scope: Scope, routine: Routine, system: System, arguments: list[Value], span: Span) -> Value:
+    """The routine's own arguments come first, and then the system's parameters."""
+    work = sum(cost(e) for _, outputs in system.functions for e in walk(outputs)) + 20 * system.size
+    ranks = tuple(value.rank for value in arguments)
+    return scope.routine(replace(routine, ranks=ranks, system=system, cost=_CALLS * work), arguments, span)
+
+
+def inverted(
+    scope: Scope, routine: Routine, cdf: Callable[[Value], Value], arguments: list[Value], span: Span
+) -> Value | None:
+    """A draw or a quantile by solving for the cdf, if that is a formula of single numbers."""
+    value = cdf(scalar(slot(0)))
+    if value.rank or any(each.rank for each in arguments) or not is_callable([value.at()]):
+        return None
+    system, parameters = parameterised(1, {"value": [value.at()]}, span, is_smooth=False)
+    return called_back(scope, routine, system, [*arguments, *map(scalar, parameters)], span)
