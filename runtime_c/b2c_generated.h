@@ -39,6 +39,7 @@ typedef struct {
     const int *cell;     /* the address that each row refers to */
     const double *fixed; /* their values, if none can change */
     const b2c_run *runs; /* the same addresses, if they come in long runs */
+    const int *lanes; /* for observed counts: those that are not 0 in a row are lanes[lanes[row] to lanes[row + 1]] */
     int run_count, is_data;
     b2c_run only_run; /* kept here, since with large data each further address is a miss of the cache */
 } b2c_column;
@@ -70,6 +71,16 @@ static inline int b2c_lanes(const b2c_rows *rows) { return b2c_whole_lanes(rows-
 static inline int b2c_cell(const b2c_rows *rows, int column) { return rows->column[column].cell[0]; }
 static inline double *b2c_buffer(b2c_state *state, int number) { return state->buffers + number * B2C_BUFFER; }
 static inline int *b2c_cell_buffer(b2c_state *state, int number) { return (int *)(void *)b2c_buffer(state, number); }
+
+/* The lanes of a row's counts that may be other than 0: how many, and which is the j-th. */
+static inline int b2c_live_count(const b2c_rows *rows, int row, int count) {
+    const int *lanes = rows->column->lanes;
+    return lanes ? lanes[row + 1] - lanes[row] : count;
+}
+static inline int b2c_live_lane(const b2c_rows *rows, int row, int j) {
+    const int *lanes = rows->column->lanes;
+    return lanes ? lanes[lanes[row] + j] : j;
+}
 
 /* A column as contiguous numbers. The result is the buffer, or memory that already has that form. */
 const double *b2c_load(const b2c_state *state, const b2c_rows *rows, int column, double *buffer);
@@ -188,7 +199,8 @@ enum {
     B2C_INDEXING = 1024,    /* a random index is computed from it */
     B2C_THRESHOLDED = 2048, /* the statement censors it, as dinterval does */
     B2C_KINKED = 4096,      /* it is in the test of an ifelse or a step, and in a branch too */
-    B2C_TRIALS = 8192       /* it is the number of trials of a binomial, and nothing else */
+    B2C_TRIALS = 8192,      /* it is the number of trials of a binomial, and nothing else */
+    B2C_VANISHING = 16384   /* where it is 0, so is the term of a sum */
 };
 
 enum { B2C_INVERSE_SQUARE = 1, B2C_INVERSE = 2, B2C_LINEAR = 4, B2C_SQUARE = 8, B2C_LOG = 16, B2C_LOG1M = 32 };
@@ -199,6 +211,7 @@ typedef struct {
     int flags;
     int moving, picked; /* bits by dimension: slices and random indices, and random indices alone */
     int bases;
+    int source; /* in an unrolled statement: the column of the whole that it comes from, or 0 for a partial result */
     b2c_kernel collect;
     b2c_kernel offsets; /* leaves each random index, less 1, in state->parameter; absent under an ifelse */
 } b2c_reference;
@@ -236,7 +249,7 @@ enum {
     B2C_UNORDERED = 1024      /* its values are categories */
 };
 
-typedef struct {
+typedef struct b2c_statement {
     int kind, flags;
     b2c_place place;
     int stage;                       /* parents have earlier stages, unless they share a cycle */
@@ -254,6 +267,9 @@ typedef struct {
     b2c_kernel compute, density, energy, gradient, draw, support, censor, censored, place_free, release, free_gradient,
         jacobian;
     b2c_kernel threshold, interval, observed_part; /* for the deviance: see monitor/likelihood.c */
+    b2c_kernel fix; /* computes its value if zeros hide all its unknown parents, which are NaN; otherwise gives NaN */
+    const struct b2c_statement *unrolled; /* the same sum or product as a recursion: see bind/unrolling.c */
+    double empty_result;                  /* from which that recursion starts */
 } b2c_statement;
 
 typedef struct {

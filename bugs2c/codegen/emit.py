@@ -14,6 +14,7 @@ from bugs2c.errors import Span
 from bugs2c.kernels.basic import Kernel
 from bugs2c.kernels.indices import offset_kernels
 from bugs2c.kernels.plan import StatementPlan
+from bugs2c.kernels.sparsity import Unrolled
 from bugs2c.language.entries import Distribution
 from bugs2c.model.dependencies import Dependencies
 from bugs2c.model.statements import Assignment, Factor, Model, Statement, all_parts, live_parts
@@ -82,6 +83,7 @@ class _Emitter:
         self.lines: dict[int, str] = {}
         self.distributions: dict[str, tuple[str, Factor]] = {}
         self.buffers = 1
+        self.numbers = {plan.statement: k for k, plan in enumerate(plans)}
         self.tables: list[Table] = []
         self.sections: list[Section] = []
         self.systems = _systems(model, self.names)
@@ -91,7 +93,7 @@ class _Emitter:
             statement = plan.statement
             is_trick = isinstance(statement, Factor) and statement.is_trick
             self.tables.append(self.tables[-1] if is_trick else Table(statement, self.variables, system_names))
-            stem = label_of(statement.name) + "_trick" * is_trick
+            stem = label_of(statement.name) + "_trick" * is_trick + "_unrolled" * isinstance(statement, Unrolled)
             self.sections.append(Section(stems.fresh(stem), statement.span, _remark(statement)))
 
     def _place(self, span: Span) -> str:
@@ -155,7 +157,12 @@ class _Emitter:
                 offsets=is_column and entry in offsets and self._kernel(k, offsets[entry]),
             )
 
-        return [describe(entry, column < len(table.columns)) for column, entry in enumerate(table.entries)]
+        references = [describe(entry, column < len(table.columns)) for column, entry in enumerate(table.entries)]
+        if isinstance(statement, Unrolled):
+            whole = self.numbers[statement.whole]
+            for entry, column in list(table.columns.items())[1:]:
+                references[column] |= _present(source=self.tables[whole].columns[statement.sources.get(entry, entry)])
+        return references
 
     def _factor_fields(self, factor: Factor) -> Fields:
         key = f"{factor.distribution.name}/{len(factor.distribution.params)}/{bool(factor.distribution.definition)}"
@@ -171,7 +178,7 @@ class _Emitter:
         factor = statement if isinstance(statement, Factor) else None
         assignment = statement if isinstance(statement, Assignment) else None
         owner = self.sections[k - 1] if factor and factor.is_trick else section
-        if owner is section:
+        if owner is section and not isinstance(statement, Unrolled):
             section.enumeration = table.enumeration()
         kernels = {job: self._kernel(k, kernel) for job, kernel in plan.kernels.items()}
         if owner is section:
@@ -202,7 +209,7 @@ class _Emitter:
             stage=plan.stage,
             loops=statement.loops and f"{{{', '.join(indices)}}}",
             if_illegal=is_hidden_factor and statement.part_of and c_string(_if_illegal(statement.part_of)),
-            enumerate=f"rows_of_{owner.name}",
+            enumerate=owner.enumeration and f"rows_of_{owner.name}",
             references=f"references_of_{owner.name}",
             column_count=len(table.columns),
             power=routine and routine.power,
@@ -211,13 +218,16 @@ class _Emitter:
             term_count=len(plan.terms),
         )
         section.fields |= (self._factor_fields(factor) if factor else {}) | kernels
+        if isinstance(statement, Unrolled):
+            section.fields |= _present(empty_result=statement.empty_result)
+            self.sections[self.numbers[statement.whole]].fields["unrolled"] = f"&statements[{k}]"
 
     def code(self) -> str:
         for k in range(len(self.plans)):
             self._describe(k)
         graph, entry_names = Dependencies(self.model.statements), Identifiers()
         for k, (plan, section) in enumerate(zip(self.plans, self.sections, strict=True)):
-            is_owner = section.enumeration is not None
+            is_owner = bool(section.references)
             section.entry_names = (
                 self.tables[k].entry_names(section.name, entry_names) if is_owner else self.sections[k - 1].entry_names
             )
@@ -244,6 +254,8 @@ class _Emitter:
 def _remark(statement: Statement) -> str:
     if isinstance(statement, Factor) and statement.is_trick:
         return f"used when it is observed as {statement.distribution.trick} throughout: the term itself"
+    if isinstance(statement, Unrolled):
+        return "a sum or product in it, term by term, used when few terms are needed"
     return f"its part '{label_of(statement.name)}'" if label_of(statement.name) != statement.name else ""
 
 

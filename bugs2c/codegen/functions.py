@@ -15,6 +15,7 @@ from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.printer import UNARY, Code, spell
 from bugs2c.codegen.tables import Table
 from bugs2c.kernels.basic import Kernel, Output
+from bugs2c.kernels.sparsity import counts_of, vanishes_with
 
 _STEPS = {
     "sum": (ZERO, "{0} += {1};"),
@@ -91,10 +92,17 @@ class Writer:
 
     def _open(self, reduction: Expr, blocks: Blocks) -> tuple[str, Block]:
         counter = self.names.fresh("k")
-        header = (
-            f"for (int {counter} = 0; {counter} < (int)({self._number(reduction.args[0], blocks)}); {counter}++) {{"
-        )
-        return header, Block(reduction.tag, counter)
+        count = f"(int)({self._number(reduction.args[0], blocks)})"
+        inner = Block(reduction.tag, counter)
+        if self._skips_zero_counts(reduction):
+            row, counter = "row" if self.has_rows else "0", self.names.fresh("j")
+            count = f"b2c_live_count(rows, {row}, {count})"
+            inner.lines.append(f"const int {inner.counter} = b2c_live_lane(rows, {row}, {counter});")
+        return f"for (int {counter} = 0; {counter} < {count}; {counter}++) {{", inner
+
+    def _skips_zero_counts(self, e: Expr) -> bool:
+        counts = counts_of(self.table.statement)
+        return bool(counts and e.op == "sum" and counts.lanes == {e.tag} and vanishes_with(e.args[1], counts))
 
     @staticmethod
     def _close(header: str, inner: Block, blocks: Blocks) -> None:
@@ -104,7 +112,11 @@ class Writer:
         start, step = _STEPS[e.op]
         name = self.names.fresh(self.hints.get(e, e.op))
         factors = e.args[1].args if e.args[1].op == "mul" else e.args[1:]
-        if e.op == "sum" and all(_is_slice_along(factor, e.tag) for factor in factors):
+        if (
+            e.op == "sum"
+            and all(_is_slice_along(factor, e.tag) for factor in factors)
+            and not self._skips_zero_counts(e)
+        ):
             slices = ", ".join(self.cells.slice(read, blocks) for read in factors)
             function, count = ("b2c_sum", "b2c_dot")[len(factors) - 1], self._number(e.args[0], blocks)
             blocks[-1].lines.append(f"const double {name} = {function}((int)({count}), {slices});")

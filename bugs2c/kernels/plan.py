@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bugs2c.algebra.expr import INFINITY, Expr, reads
-from bugs2c.kernels import basic, centring, conditional, conjugate, deviance, gradient, marginal
+from bugs2c.kernels import basic, centring, conditional, conjugate, deviance, gradient, marginal, sparsity
 from bugs2c.kernels.basic import Kernel
 from bugs2c.kernels.conditional import Shape
 from bugs2c.kernels.conjugate import Statistics
 from bugs2c.model.dependencies import Dependencies, members
-from bugs2c.model.statements import Assignment, Factor, Model, Statement
+from bugs2c.model.statements import Assignment, Factor, Model, Statement, live_parts
 
 
 class Term(NamedTuple):
@@ -44,6 +44,8 @@ class _Planner:
         self.is_continuous = graph.mover(graph.moved_by(graph.unknowns & ~graph.discrete))
         self.is_discrete = graph.mover(graph.unknowns & graph.discrete)
         self.has_statistics = 0
+        self.unrolled_plans: list[StatementPlan] = []
+        self.stored = {read.tag.name for statement in model.statements for read in reads(*live_parts(statement))}
 
     def assignment(self, k: int, plan: StatementPlan, assignment: Assignment) -> None:
         is_sampled = bool(self.movable >> k & 1)
@@ -51,6 +53,20 @@ class _Planner:
         if is_sampled:
             plan.offer(gradient=gradient.of_assignment(assignment, self.is_continuous, plan.is_cyclic))
             plan.flagged["rough"], plan.flagged["kinked"] = gradient.roughness(assignment, self.is_continuous)
+        if is_sampled and assignment.name in self.stored:
+            plan.offer(fix=sparsity.fixed_value(assignment))
+            if form := sparsity.unrolled(assignment):
+                self.unrolled_plans.append(self.unrolled(form, plan))
+
+    def unrolled(self, form: sparsity.Unrolled, whole: StatementPlan) -> StatementPlan:
+        def is_continuous(read: Expr) -> bool:
+            return self.is_continuous(form.sources.get(read, read))
+
+        plan = StatementPlan(form, whole.stage, is_cyclic=True, flagged={"vanishing": form.vanishing})
+        plan.offer(compute=basic.compute(form, is_hot=True, is_ordered=True))
+        plan.offer(gradient=gradient.of_assignment(form, is_continuous, is_ordered=True))
+        plan.flagged["rough"], plan.flagged["kinked"] = gradient.roughness(form, is_continuous)
+        return plan
 
     def factor(self, k: int, plan: StatementPlan, factor: Factor) -> None:
         is_unknown = bool(self.graph.unknowns >> k & 1)
@@ -61,6 +77,7 @@ class _Planner:
         plan.flagged["rough"], plan.flagged["kinked"] = gradient.roughness(factor, self.is_continuous)
         plan.flagged["absorbing"] = marginal.absorbing_reads(factor, self.is_discrete)
         plan.flagged["trials"], plan.panjer_order = marginal.trials_reads(factor), marginal.panjer_order(factor)
+        plan.flagged["vanishing"] = {counts} if (counts := sparsity.counts_of(factor)) else set()
         free = centring.non_centred(factor, self.is_continuous, plan.is_cyclic) if is_unknown else None
         if free:
             plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient, jacobian=free.jacobian)
@@ -101,6 +118,7 @@ class _Planner:
 
 
 def plan(model: Model) -> list[StatementPlan]:
+    """One for each statement, and then one for each unrolled form."""
     planner = _Planner(model)
     for k, each in enumerate(planner.plans):
         if isinstance(each.statement, Assignment):
@@ -112,4 +130,4 @@ def plan(model: Model) -> list[StatementPlan]:
             planner.statistics(each, each.statement)
     for k in members(planner.graph.unknowns):
         planner.full_conditional(k, planner.plans[k])
-    return planner.plans
+    return planner.plans + planner.unrolled_plans

@@ -36,10 +36,16 @@ typedef struct {
 
 static inline size_t b2c_entry_of(const b2c_entries *entries, int row) { return entries->is_shared ? 0 : (size_t)row; }
 
+/* The row that a term of an unrolled sum comes from, and the cell that it defined. */
 typedef struct {
-    const b2c_statement *statement; /* or the trick that stands in for it */
+    int row, cell;
+} b2c_origin;
+
+typedef struct {
+    const b2c_statement *statement; /* or the trick or the unrolled form that stands in for it */
     int row_count, capacity, first_node, is_measured, is_listed;
     b2c_entries *column;
+    b2c_origin *origin; /* by row, if it is unrolled */
 } b2c_table;
 
 /* What a node is, given the data. */
@@ -143,18 +149,23 @@ void b2c_build_graph(b2c_graph *graph, b2c_state *state, const b2c_array *data, 
 
 /* ---- Its stages, in order ---- */
 
-void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count); /* list.c */
-void b2c_compute_constants(b2c_graph *graph, b2c_state *state);                           /* constants.c */
-void b2c_check_reads(const b2c_graph *graph);                                             /* checks.c */
-void b2c_assign_roles(b2c_graph *graph, const b2c_array *data, int count);                /* roles.c */
-void b2c_fix_bounds(b2c_graph *graph, b2c_state *state);                                  /* checks.c */
-void b2c_check_random_indices(b2c_graph *graph, b2c_state *state);                        /* indices.c */
-void b2c_note_unread_rows(b2c_graph *graph);                                              /* storage.c */
+void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count);    /* list.c */
+void b2c_compute_constants(b2c_graph *graph, b2c_state *state);                              /* constants.c */
+void b2c_check_reads(const b2c_graph *graph);                                                /* checks.c */
+void b2c_assign_roles(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count); /* roles.c */
+void b2c_fix_bounds(b2c_graph *graph, b2c_state *state);                                     /* checks.c */
+void b2c_check_random_indices(b2c_graph *graph, b2c_state *state);                           /* indices.c */
+void b2c_note_unread_rows(b2c_graph *graph);                                                 /* storage.c */
 
 /* For b2c_assign_roles: link each cell to its readers, then order the nodes. Returns -1, or a node on a logical cycle. */
 int b2c_order_nodes(b2c_graph *graph); /* order.c */
 int b2c_merge_common_subexpressions(
     b2c_graph *graph); /* subexpressions.c; returns whether any row now reads other cells */
+
+/* Also for b2c_assign_roles, once the nodes have an order. Each returns whether the roles must be found again. */
+int b2c_propagate_zeros(b2c_graph *graph, b2c_state *state); /* constants.c */
+int b2c_unroll_reductions(b2c_graph *graph);                 /* unrolling.c */
+void b2c_renumber_nodes(b2c_graph *graph);                   /* list.c; after tables have changed their rows */
 
 /* Point a state at the graph's own cells, with scratch space that fits its tables so far. */
 void b2c_init_state(const b2c_graph *graph, b2c_arena *arena, b2c_state *state);

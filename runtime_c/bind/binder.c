@@ -227,7 +227,8 @@ int b2c_run_loops(b2c_binder *bind) {
 int b2c_locate(const b2c_graph *graph, int node, double *indices) {
     b2c_graph unchanged = *graph;
     b2c_binder bind = {.graph = &unchanged, .purpose = B2C_LOCATE, .statement = graph->statement_of.at[node]};
-    bind.wanted_row = node - graph->table[bind.statement].first_node;
+    const b2c_table *table = &graph->table[bind.statement];
+    bind.wanted_row = table->origin ? table->origin[node - table->first_node].row : node - table->first_node;
     b2c_run_loops(&bind);
     for (int d = 0; d < bind.depth; d++) indices[d] = bind.index[d];
     return bind.depth;

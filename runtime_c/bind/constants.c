@@ -104,3 +104,24 @@ void b2c_compute_constants(b2c_graph *graph, b2c_state *state) {
     b2c_release(graph->arena, stack.at);
     b2c_release(graph->arena, status);
 }
+
+/* 0 times an unknown is 0, whatever that is. A node that this makes constant may make its children so in turn. */
+int b2c_propagate_zeros(b2c_graph *graph, b2c_state *state) {
+    const int wanted = B2C_IS_COMPUTED | B2C_IS_NEEDED;
+    b2c_space *space = &graph->space[B2C_RANDOM];
+    int has_changed = 0;
+    for (const int *node = graph->order; node != graph->order + graph->statement_of.count; node++) {
+        const b2c_statement *statement = b2c_statement_of(graph, *node);
+        if ((graph->role[*node] & wanted) != wanted || statement->kind != B2C_LOGICAL || statement->flags & B2C_NOISY)
+            continue;
+        if (has_changed && next_parent(graph, &(visit){*node, 0, 0}) == -1) {
+            compute(graph, state, *node);
+        } else if (statement->fix.run) {
+            const int cell = b2c_cells_of(graph, *node, 0).start;
+            b2c_run_node(graph, state, &statement->fix, *node);
+            if (!isnan(space->value[cell])) space->known[cell] = B2C_COMPUTED;
+        }
+        if (is_computed(graph, *node)) graph->role[*node] = B2C_IS_CONSTANT, has_changed = 1;
+    }
+    return has_changed;
+}

@@ -24,7 +24,7 @@ static void run_stages(b2c_graph *graph, b2c_state *state, const b2c_array *data
     state->has_left_table = 0;
     b2c_list_rows(graph, state, data, count);
     b2c_check_reads(graph);
-    b2c_assign_roles(graph, data, count);
+    b2c_assign_roles(graph, state, data, count);
     b2c_fix_bounds(graph, state);
     b2c_check_random_indices(graph, state);
     b2c_note_unread_rows(graph);

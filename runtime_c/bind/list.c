@@ -54,8 +54,6 @@ static void add_nodes(b2c_graph *graph, int s, int row_count) {
                  "error: the model has more than 200000000 nodes, which is the limit");
     table->first_node = graph->statement_of.count;
     table->row_count = row_count;
-    table->is_listed = 1;
-    graph->storage[target_of(graph, s)].unlisted--;
     for (int row = 0; row < row_count; row++) {
         const int node = graph->statement_of.count;
         B2C_PUSH(graph->arena, graph->statement_of) = s;
@@ -69,6 +67,13 @@ static void add_nodes(b2c_graph *graph, int s, int row_count) {
     }
 }
 
+void b2c_renumber_nodes(b2c_graph *graph) {
+    for (b2c_space *space = graph->space; space != graph->space + 2; space++)
+        for (int cell = 0; cell < space->size; cell++) space->logical[cell] = space->stochastic[cell] = -1;
+    graph->statement_of.count = 0;
+    for (int s = 0; s < graph->program->statement_count; s++) add_nodes(graph, s, graph->table[s].row_count);
+}
+
 /* Leaves what the statement is waiting for in bind, and returns whether it got further. */
 static int advance(b2c_binder *bind, b2c_purpose purpose) {
     b2c_graph *graph = bind->graph;
@@ -77,6 +82,7 @@ static int advance(b2c_binder *bind, b2c_purpose purpose) {
     bind->purpose = purpose;
     if (!b2c_run_loops(bind)) return 0;
     if (purpose == B2C_LIST_ROWS) add_nodes(graph, bind->statement, bind->rows);
+    if (purpose == B2C_LIST_ROWS) table->is_listed = 1, graph->storage[target_of(graph, bind->statement)].unlisted--;
     if (purpose == B2C_MEASURE) table->is_measured = 1, graph->storage[target_of(graph, bind->statement)].unmeasured--;
     return 1;
 }

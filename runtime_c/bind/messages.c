@@ -98,7 +98,10 @@ void b2c_say_cell(b2c_text *text, const b2c_graph *graph, int variable, int cell
 
 void b2c_say_target(b2c_text *text, const b2c_graph *graph, int node) {
     const b2c_cells cells = b2c_cells_of(graph, node, 0);
-    if (cells.count)
+    const b2c_table *table = &graph->table[graph->statement_of.at[node]];
+    if (table->origin)
+        b2c_say_cell(text, graph, cells.reference->variable, table->origin[node - table->first_node].cell);
+    else if (cells.count)
         say_cells(text, graph, cells.reference->variable, cells.start, b2c_cell_at(&cells, cells.count - 1));
     else
         b2c_say_name(text, graph, cells.reference->variable);

@@ -140,8 +140,9 @@ int b2c_order_nodes(b2c_graph *graph) {
     const int count = graph->statement_of.count;
     sorter sort = {graph, new_progress(graph->arena, count), new_progress(graph->arena, graph->readers.count), {0}};
     int *stage = B2C_NEW(graph->arena, int, count);
-    if (!graph->order)
-        graph->order = B2C_NEW(graph->arena, int, count), graph->rank = B2C_NEW(graph->arena, int, count);
+    b2c_release(graph->arena, graph->order);
+    b2c_release(graph->arena, graph->rank);
+    graph->order = B2C_NEW(graph->arena, int, count), graph->rank = B2C_NEW(graph->arena, int, count);
     for (int node = 0; node < count; node++) graph->order[node] = node, stage[node] = stage_of(graph, node);
     sort_order_by(graph, stage, graph->program->statement_count);
     for (int node = 0; node < count; node++) tell_readers(&sort, node, 1);

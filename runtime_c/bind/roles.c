@@ -105,8 +105,9 @@ static void hold_out(b2c_graph *graph, const b2c_array *data, int count) {
         }
 }
 
-void b2c_assign_roles(b2c_graph *graph, const b2c_array *data, int array_count) {
+static void find_roles(b2c_graph *graph, const b2c_array *data, int array_count) {
     const int count = graph->statement_of.count;
+    b2c_release(graph->arena, graph->role);
     graph->role = B2C_NEW(graph->arena, unsigned char, count);
     for (int node = 0; node < count; node++) {
         const int is_logical = b2c_statement_of(graph, node)->kind == B2C_LOGICAL;
@@ -117,6 +118,17 @@ void b2c_assign_roles(b2c_graph *graph, const b2c_array *data, int array_count) 
     const int on_cycle = b2c_order_nodes(graph);
     if (on_cycle >= 0) refuse_node(graph, on_cycle, "is defined in terms of itself", SELF_REFERENCE);
     spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING);
+}
+
+void b2c_assign_roles(b2c_graph *graph, b2c_state *state, const b2c_array *data, int array_count) {
+    find_roles(graph, data, array_count);
+    /* On a cycle, which nodes are each other's parents is part of the model's meaning, so no link may be dropped. */
+    const int has_zeros = !graph->has_cycle && b2c_propagate_zeros(graph, state);
+    if ((!graph->has_cycle && b2c_unroll_reductions(graph)) || has_zeros) {
+        b2c_compute_constants(graph, state);
+        find_roles(graph, data, array_count);
+    }
+    const int count = graph->statement_of.count;
     if (b2c_merge_common_subexpressions(graph)) {
         for (int node = 0; node < count; node++)
             if (graph->role[node] & B2C_IS_COMPUTED) graph->role[node] = B2C_IS_COMPUTED;

@@ -173,6 +173,7 @@ void b2c_open_spaces(b2c_graph *graph) {
 
 int b2c_add_cells(b2c_graph *graph, int count) {
     const int first = extend(graph, &graph->space[B2C_RANDOM], count);
+    if (!graph->low) return first;
     graph->low = b2c_resize(graph->arena, graph->low, (size_t)first, (size_t)first + (size_t)count, sizeof(double));
     graph->high = b2c_resize(graph->arena, graph->high, (size_t)first, (size_t)first + (size_t)count, sizeof(double));
     return first;

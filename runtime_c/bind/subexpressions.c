@@ -56,20 +56,26 @@ typedef struct {
     int node, column;
 } sought_row;
 
+/* Unrolled sums of one form share their function, and so their terms can be matched across statements. */
+static uint64_t form_of(const b2c_graph *graph, int node) {
+    const int statement = graph->statement_of.at[node];
+    const b2c_table *table = &graph->table[statement];
+    return table->origin ? (uintptr_t)table->statement->compute.run : (uint64_t)statement;
+}
+
 static int is_sought_row(const void *context, int number) {
     const sought_row *row = context;
     const b2c_readers *met = &row->match->met.at[number];
-    const int *statement_of = row->match->graph->statement_of.at;
-    return met->column == row->column && statement_of[met->node] == statement_of[row->node] &&
+    const b2c_graph *graph = row->match->graph;
+    return met->column == row->column && form_of(graph, met->node) == form_of(graph, row->node) &&
            are_equal(row->match, met->node, row->node, row->column);
 }
 
-/* The first node of this statement whose row, or whose slice in one column, equals this one's. */
+/* The first node of this form whose row, or whose slice in one column, equals this one's. */
 static int first_equal(matcher *match, int node, int column) {
     const b2c_graph *graph = match->graph;
-    const int statement = graph->statement_of.at[node];
     const b2c_cells cells = b2c_cells_of(graph, node, column);
-    uint64_t hash = b2c_mix((uint64_t)statement, (uint64_t)column << 32);
+    uint64_t hash = b2c_mix(form_of(graph, node), (uint64_t)column << 32);
     for (int k = 0; column != WHOLE_ROW && k < cells.count; k++)
         hash = b2c_mix(hash, b2c_mix(0, identity(match, &cells, k)));
     for (int c = 1; column == WHOLE_ROW && c < b2c_statement_of(graph, node)->column_count; c++)

@@ -5,7 +5,7 @@
 #include "exec/b2c_steps.h"
 #include "support/b2c_hash.h"
 
-enum { RUN_WORK = 6, MOST_ORDERS = 4 };
+enum { RUN_WORK = 6, MOST_ORDERS = 4, WIDTH_SAMPLES = 11 };
 
 typedef struct {
     const b2c_graph *graph;
@@ -103,6 +103,34 @@ b2c_rows b2c_rows_of_cells(b2c_arena *arena, const int *cells, int count) {
     return (b2c_rows){count, column, NULL};
 }
 
+/* The lanes of a node's counts that a sum must visit: all but those that are observed as 0. `lanes` may be NULL. */
+static int list_live_lanes(const b2c_graph *graph, int node, int *lanes) {
+    const b2c_cells cells = b2c_cells_of(graph, node, 0);
+    int count = 0;
+    for (int k = 0; k < cells.count; k++) {
+        const int cell = b2c_cell_at(&cells, k);
+        if (cells.space->known[cell] && cells.space->value[cell] == 0) continue;
+        if (lanes) lanes[count] = k;
+        count++;
+    }
+    return count;
+}
+
+static int skips_zero_counts(const selection *chosen) {
+    return !chosen->variants && chosen->table->statement->references->flags & B2C_VANISHING;
+}
+
+static const int *live_lanes(b2c_arena *arena, const selection *chosen, const int *kept, int count) {
+    size_t size = (size_t)count + 1;
+    for (int row = 0; row < count; row++)
+        size += (size_t)list_live_lanes(chosen->graph, node_at(chosen, kept[row]), NULL);
+    int *lanes = B2C_NEW(arena, int, size);
+    lanes[0] = count + 1;
+    for (int row = 0; row < count; row++)
+        lanes[row + 1] = lanes[row] + list_live_lanes(chosen->graph, node_at(chosen, kept[row]), lanes + lanes[row]);
+    return lanes;
+}
+
 static void fill_column(b2c_column *column, b2c_arena *arena, const selection *chosen, const int *kept,
                         const b2c_rows *rows, int k) {
     const b2c_reference *reference = &chosen->table->statement->references[k];
@@ -110,6 +138,7 @@ static void fill_column(b2c_column *column, b2c_arena *arena, const selection *c
     const int count = rows->count, lanes = b2c_lanes(rows),
               first = node_at(chosen, kept[0]) - chosen->table->first_node;
     column->is_data = !b2c_is_random(chosen->graph, reference);
+    if (!k && skips_zero_counts(chosen)) column->lanes = live_lanes(arena, chosen, kept, count);
     if (reference->variable == B2C_NUMBER) {
         double *numbers = B2C_NEW(arena, double, lanes);
         for (int row = 0; row < lanes; row++)
@@ -140,8 +169,9 @@ static void fill_column(b2c_column *column, b2c_arena *arena, const selection *c
     }
 }
 
-static double typical_width(const selection *chosen, int node) {
+static double width_of(const selection *chosen, int node) {
     int widest = 1;
+    if (skips_zero_counts(chosen)) return 1 + list_live_lanes(chosen->graph, node, NULL);
     for (int column = 0; column < chosen->table->statement->column_count; column++) {
         const b2c_cells cells = b2c_cells_of(chosen->graph, node, column);
         if (cells.reference->flags & B2C_LIVE && cells.reference->moving != cells.reference->picked &&
@@ -245,7 +275,9 @@ static b2c_batch *make_batch(b2c_builder *builder, selection chosen, int count, 
         arrange(builder->scratch, &chosen, batch->count, kept, weight, row_of, count);
     batch->node = B2C_NEW(builder->scratch, int, batch->count);
     for (int k = 0; k < batch->count; k++) batch->node[k] = node_at(&chosen, kept[k]);
-    batch->width = typical_width(&chosen, batch->node[batch->count / 2]);
+    const int samples = batch->count < WIDTH_SAMPLES ? batch->count : WIDTH_SAMPLES;
+    for (int k = 0; k < samples; k++)
+        batch->width += width_of(&chosen, batch->node[(int)((k + 0.5) * batch->count / samples)]) / samples;
     cut_into_chunks(builder->arena, batch, &chosen, kept, weight);
     b2c_release(builder->scratch, kept);
     return batch;

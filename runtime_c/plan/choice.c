@@ -5,7 +5,7 @@
 
 const b2c_term *b2c_term_of(const b2c_graph *graph, int unknown_statement, int node) {
     const b2c_statement *unknown = &graph->program->statements[unknown_statement];
-    const int wanted = (int)(b2c_statement_of(graph, node) - graph->program->statements);
+    const int wanted = graph->statement_of.at[node] + !!(b2c_statement_of(graph, node)->flags & B2C_TRICK);
     for (int low = 0, high = unknown->term_count; low < high;) {
         const int middle = (low + high) / 2;
         if (unknown->terms[middle].statement == wanted) return &unknown->terms[middle];
