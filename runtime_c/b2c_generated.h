@@ -111,6 +111,15 @@ B2C_INLINE double b2c_sum(int count, const double *x, int step) {
     return b2c_dot(count, x, step, &(const double){1}, 0);
 }
 
+/* A slice for each row, or one that all rows share. */
+typedef struct {
+    double *plane;
+    const int *cell; /* the first */
+    int is_shared, step;
+} b2c_slices;
+
+void b2c_add_multiples(b2c_state *state, int row_count, int length, const double *multiple, b2c_slices from, b2c_slices to);
+
 /* A random index that is out of range reads a safe cell, and the result becomes NaN. */
 B2C_INLINE double b2c_if_within(double x, double offset, double count) {
     return ((offset > -0.5) & (offset < count - 0.5)) ? x : NAN;
@@ -180,7 +189,7 @@ typedef struct {
 
 typedef struct {
     void (*run)(b2c_state *state, const b2c_rows *rows);
-    double work, work_per_row; /* in additions */
+    double work, work_per_row, work_per_lane; /* in additions, of which four take about a nanosecond */
 } b2c_kernel;
 
 enum { B2C_NUMBER = -1 }; /* in place of a variable: the column holds a loop's index, or a fact of the data */

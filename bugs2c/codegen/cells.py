@@ -107,6 +107,15 @@ class Cells:
         [step] = self.steps(read).values()
         return f"&state->{plane_of(read)}[{self.address(read, blocks, with_lanes=False)}], {step}"
 
+    def slices(self, read: Expr, plane: str) -> str:
+        """A `b2c_slices`, for all the rows at once."""
+        [step] = self.steps(read).values()
+        cells = f"rows->column[{self.table.column(read)}].cell"
+        return f"(b2c_slices){{state->{plane_of(read, plane)}, {cells}, {int(not read.indices)}, {step}}}"
+
+    def buffer(self, e: Expr, wish: str, kind: str) -> str:
+        return self.declare(kind, e, wish, "double *{name} = b2c_buffer(state, {buffer});")
+
     def view(self, read: Expr, counts: list[Expr], lanes: list[int], blocks: Blocks) -> str:
         """The initialiser of a `b2c_view`."""
         steps = self.steps(read)

@@ -113,7 +113,8 @@ class _Emitter:
             function = self.functions[body]
             function.spans[section.span] = None
             self.buffers = max(self.buffers, effort.buffers)
-            self.written[k, kernel] = f"{{{function.name}, {effort.once:.0f}, {effort.each_row:.1f}}}"
+            work = f"{effort.once:.0f}, {effort.each_row:.1f}, {effort.each_lane:.1f}"
+            self.written[k, kernel] = f"{{{function.name}, {work}}}"
         return self.written[k, kernel]
 
     def _references(self, k: int) -> list[Fields]:

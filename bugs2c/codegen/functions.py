@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from bugs2c.algebra.expr import INFINITY, ONE, REDUCTIONS, WEIGHT, ZERO, Expr, num, operands, walk
 from bugs2c.algebra.primitives import PRIMITIVES
-from bugs2c.algebra.simplify import cost, expand, substitute
+from bugs2c.algebra.simplify import expand, substitute
 from bugs2c.codegen.cells import Block, Blocks, Cells, counter_of, plane_of
+from bugs2c.codegen.effort import Effort, estimate
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.printer import UNARY, Code, spell
 from bugs2c.codegen.tables import Table
@@ -39,15 +40,6 @@ class Body:
     def is_too_long_to_optimise(self) -> bool:
         """The C compiler's time grows much faster than a function's length."""
         return not self.loop and len(self.each_row) > 200
-
-
-@dataclass(frozen=True)
-class Effort:
-    """In additions, for the runtime's choice between updates."""
-
-    once: float
-    each_row: float
-    buffers: int
 
 
 def _is_slice_along(e: Expr, lane: int) -> bool:
@@ -85,6 +77,7 @@ class Writer:
         self.cells = Cells(table, self.is_vector, self.names, self.blocks[0].lines, self._number)
         self.sums: dict[str, str] = {}
         self.after: list[str] = []
+        self.in_library: set[Expr] = set()  # terms of sums, and multiples of slices, that the runtime's loops compute
         self.temporaries = self.parameters = 0
 
     def _prepared(self, e: Expr) -> Expr:
@@ -119,6 +112,7 @@ class Writer:
         ):
             slices = ", ".join(self.cells.slice(read, blocks) for read in factors)
             function, count = ("b2c_sum", "b2c_dot")[len(factors) - 1], self._number(e.args[0], blocks)
+            self.in_library.add(e.args[1])
             blocks[-1].lines.append(f"const double {name} = {function}((int)({count}), {slices});")
             return name
         header, inner = self._open(e, blocks)
@@ -224,7 +218,7 @@ class Writer:
             return self._running_sum(wish, f"{plane}[{self.cells.address(target, blocks[:1])}]"), "+="
         if not self.is_vector:
             return f"{plane}[{self.cells.address(target, blocks)}]", "+=" if adds else "="
-        buffer = self.cells.declare(f"to {plane}", target, wish, "double *{name} = b2c_buffer(state, {buffer});")
+        buffer = self.cells.buffer(target, wish, f"to {plane}")
         if self.cells.is_column(target) or not adds:
             self.after.append(
                 f"b2c_{'add' if adds else 'scatter'}({plane}, rows, {self.table.column(target)}, {buffer});"
@@ -235,6 +229,29 @@ class Writer:
             self.blocks[1].lines += [f"{picked}[row] = {self.cells.address(target, blocks)};"] * is_new
             self.after.append(f"b2c_add_picked({plane}, rows, {picked}, {buffer});")
         return f"{buffer}[row]", "="
+
+    def _add_multiples(self, output: Output) -> bool:
+        """If each row adds a multiple of one slice to another, leave that to one call after the loop."""
+        if not self.has_rows or self.kernel.is_ordered or output.action != "add" or len(output.within) != 1:
+            return False
+        assert output.target
+        (count, _), lane = output.within[0].args, output.within[0].tag
+        if output.value.op != "mul" or count.indices:
+            return False
+        multiple, source = sorted(output.value.args, key=lambda e: bool(e.lanes))
+        if multiple.lanes or not all(_is_slice_along(read, lane) for read in (source, output.target)):
+            return False
+        if self.cells.is_declared("multiple", output.target) or self._skips_zero_counts(output.within[0]):
+            return False
+        buffer = self.cells.buffer(output.target, f"d_{self.cells.label(output.target)}_multiple", "multiple")
+        self.blocks[1].lines.append(f"{buffer}[row] = {self._number(multiple, self.blocks)};")
+        self.after += [
+            f"b2c_add_multiples(state, rows->count, (int)({self._number(count, self.blocks[:1])}), {buffer},",
+            f"    {self.cells.slices(source, 'value')},",
+            f"    {self.cells.slices(output.target, output.plane)});",
+        ]
+        self.in_library.add(output.value)
+        return True
 
     def _emit(self, outputs: list[Output], blocks: Blocks) -> None:
         depth = len(blocks) - 2
@@ -254,13 +271,9 @@ class Writer:
             self._close(header, inner, blocks)
 
     def write(self) -> tuple[Body, Effort]:
-        self._emit(self.outputs, self.blocks)
+        self._emit([output for output in self.outputs if not self._add_multiples(output)], self.blocks)
         order = "backward" if self.kernel.is_backward and self.kernel.is_ordered else "forward"
         loop = "vector" if self.is_vector else order if self.has_rows else ""
         before, each_row = (tuple(block.lines) for block in self.blocks)
-        work = {e: cost(e) + (e.op in ("read", "plane")) for e in self.nodes}
-        per_row = sum(c for e, c in work.items() if e.indices or e.lanes) + 2 * len(self.outputs)
-        buffers = self.cells.buffers
-        once = sum(c for e, c in work.items() if not (e.indices or e.lanes)) + 8 * buffers
-        effort = Effort(once, per_row / 7 + buffers / 2 if self.is_vector else per_row, buffers)
+        effort = estimate(self.nodes, self.outputs, self.cells.buffers, self.is_vector, self.in_library)
         return Body(before, loop, tuple(self.sums.values()), each_row, tuple(self.after)), effort

@@ -93,7 +93,7 @@ def test_the_deviance_of_counts_that_are_mostly_zero_has_its_constants(stages):
 
 
 def test_sparse_matrices_cost_far_less_than_dense_ones(stages):
-    assert 20 * sweep_work(stages, stage_data(banded(20, 1))) < sweep_work(
+    assert 8 * sweep_work(stages, stage_data(banded(20, 1))) < sweep_work(
         stages, stage_data(RANDOM.random((20, 20)) / 20)
     )
 
