@@ -118,7 +118,8 @@ typedef struct {
     int is_shared, step;
 } b2c_slices;
 
-void b2c_add_multiples(b2c_state *state, int row_count, int length, const double *multiple, b2c_slices from, b2c_slices to);
+void b2c_add_multiples(b2c_state *state, int row_count, int length, const double *multiple, b2c_slices from,
+                       b2c_slices to);
 
 /* A random index that is out of range reads a safe cell, and the result becomes NaN. */
 B2C_INLINE double b2c_if_within(double x, double offset, double count) {
@@ -195,21 +196,21 @@ typedef struct {
 enum { B2C_NUMBER = -1 }; /* in place of a variable: the column holds a loop's index, or a fact of the data */
 
 enum {
-    B2C_LIVE = 1,           /* the statement's value or density reads it */
-    B2C_BOUNDING = 2,       /* the ends of the support depend on it */
-    B2C_CENSORING = 4,      /* the ends of I() or C() do */
-    B2C_INLINED = 8,        /* its definition stands in its place */
-    B2C_SHARED = 16,        /* it is the same cell in every row */
-    B2C_ROUGH = 32,         /* a gradient cannot see how the statement depends on it */
-    B2C_ABSORBING = 64,     /* where it is 0, the density depends on no other parent */
-    B2C_COLLECTED = 128,    /* the density is a sum of the `bases` of it */
-    B2C_WEIGHTS = 256,      /* a Dirichlet prior stays conjugate through it */
-    B2C_PRECISION = 512,    /* a Wishart prior does */
-    B2C_INDEXING = 1024,    /* a random index is computed from it */
-    B2C_THRESHOLDED = 2048, /* the statement censors it, as dinterval does */
-    B2C_KINKED = 4096,      /* it is in the test of an ifelse or a step, and in a branch too */
-    B2C_TRIALS = 8192,      /* it is the number of trials of a binomial, and nothing else */
-    B2C_VANISHING = 16384   /* where it is 0, so is the term of a sum */
+    B2C_LIVE = 1,               /* the statement's value or density reads it */
+    B2C_BOUNDING = 2,           /* the ends of the support depend on it */
+    B2C_CENSORING = 4,          /* the ends of I() or C() do */
+    B2C_INLINED = 8,            /* its definition stands in its place */
+    B2C_SHARED = 16,            /* it is the same cell in every row */
+    B2C_NONDIFFERENTIABLE = 32, /* a gradient cannot see how the statement depends on it */
+    B2C_ABSORBING = 64,         /* where it is 0, the density depends on no other parent */
+    B2C_COLLECTED = 128,        /* the density is a sum of the `bases` of it */
+    B2C_WEIGHTS = 256,          /* a Dirichlet prior stays conjugate through it */
+    B2C_PRECISION = 512,        /* a Wishart prior does */
+    B2C_INDEXING = 1024,        /* a random index is computed from it */
+    B2C_THRESHOLDED = 2048,     /* the statement censors it, as dinterval does */
+    B2C_KINKED = 4096,          /* it is in the test of an ifelse or a step, and in a branch too */
+    B2C_TRIALS = 8192,          /* it is the number of trials of a binomial, and nothing else */
+    B2C_VANISHING = 16384       /* where it is 0, so is the term of a sum */
 };
 
 enum { B2C_INVERSE_SQUARE = 1, B2C_INVERSE = 2, B2C_LINEAR = 4, B2C_SQUARE = 8, B2C_LOG = 16, B2C_LOG1M = 32 };

@@ -11,7 +11,7 @@ _TOTAL = ("exp", "ilogit", "softplus", "phi", "log_phi", "icloglog", "log_iclogl
 
 
 class Adjoint(NamedTuple):
-    """`value` is owed to the cell `read`, once for each pass through the reductions `within`, outermost first."""
+    """`value` adds to the adjoint of `read` in each pass through the reductions `within`, outermost first."""
 
     read: Expr
     value: Expr
@@ -26,44 +26,44 @@ def _by_differences(e: Expr, which: int) -> Expr:
     return (above - below) / (2 * step)
 
 
-def _pull_back(e: Expr, owed: Expr) -> tuple[Expr, ...]:
-    """What each argument of e is owed."""
+def _pull_back(e: Expr, adjoint: Expr) -> tuple[Expr, ...]:
+    """The adjoint of each argument, given that of e."""
     match e.op, e.args:
         case "add", _:
-            return owed, owed
+            return adjoint, adjoint
         case "sub", _:
-            return owed, -owed
+            return adjoint, -adjoint
         case "neg", _:
-            return (-owed,)
+            return (-adjoint,)
         case "mul", (a, b):
-            return owed * b, owed * a
+            return adjoint * b, adjoint * a
         case "div", (_, b):
-            return owed * (1 / b), -(owed * (1 / b)) * e
+            return adjoint * (1 / b), -(adjoint * (1 / b)) * e
         case "log", (a,):
-            return (call("div0", owed, a) if a.indices else call("mul0", owed, 1 / a),)
+            return (call("div0", adjoint, a) if a.indices else call("mul0", adjoint, 1 / a),)
         case "select", (test, _, _):
-            return ZERO, call("select", test, owed, 0), call("select", test, 0, owed)
+            return ZERO, call("select", test, adjoint, 0), call("select", test, 0, adjoint)
     primitive = PRIMITIVES[e.op]
     if primitive.jumps:
         return (ZERO,) * len(e.args)
     if primitive.partials:
-        return tuple(owed * partial for partial in primitive.partials(e, *e.args))
-    return tuple(owed * _by_differences(e, which) for which in range(len(e.args)))
+        return tuple(adjoint * partial for partial in primitive.partials(e, *e.args))
+    return tuple(adjoint * _by_differences(e, which) for which in range(len(e.args)))
 
 
-def _owed_to_body(reduction: Expr, owed: Expr) -> Expr:
+def _adjoint_of_body(reduction: Expr, adjoint: Expr) -> Expr:
     body = reduction.args[1]
     if reduction.op == "sum":
-        return owed
+        return adjoint
     if reduction.op == "prod":
-        return owed * call("div0", reduction, body)
-    return call("select", call("eq", body, reduction), owed, 0)
+        return adjoint * call("div0", reduction, body)
+    return call("select", call("eq", body, reduction), adjoint, 0)
 
 
 def adjoints(root: Expr, seed: Expr, moves: Callable[[Expr], bool], within: tuple[Expr, ...] = ()) -> list[Adjoint]:
     """seed times the derivative of root by each read that `moves` picks."""
     moving = dependents([root], moves)
-    owed, found = {root: seed}, []
+    sums, found = {root: seed}, []
     leaves = ("read", "plane", *REDUCTIONS)
     parts = list(walk([root], lambda e: () if e.op in leaves else e.args))
     surely_used = set(walk([root], lambda e: () if e.op in leaves else e.args[:1] if e.op == "select" else e.args))
@@ -73,18 +73,18 @@ def adjoints(root: Expr, seed: Expr, moves: Callable[[Expr], bool], within: tupl
             risky.add(e)
     may_be_unused = risky - surely_used
     for e in reversed(parts):
-        if e not in moving or owed.get(e, ZERO) is ZERO:
+        if e not in moving or sums.get(e, ZERO) is ZERO:
             continue
         if e.op in REDUCTIONS:
-            found += adjoints(e.args[1], _owed_to_body(e, owed[e]), moves, (*within, e))[::-1]
+            found += adjoints(e.args[1], _adjoint_of_body(e, sums[e]), moves, (*within, e))[::-1]
         elif e.op in leaves:
-            found += [Adjoint(e, owed[e], within)] if moves(e) else []
+            found += [Adjoint(e, sums[e], within)] if moves(e) else []
         else:
-            for arg, share in zip(e.args, _pull_back(e, owed[e]), strict=True):
+            for arg, share in zip(e.args, _pull_back(e, sums[e]), strict=True):
                 if arg in moving:
                     if e in may_be_unused and e.op not in ("add", "sub", "neg", "select"):
-                        share = call("select", call("eq", owed[e], 0), 0, share)  # its slope there may be NaN
-                    owed[arg] = _merge(owed.get(arg, ZERO), share)
+                        share = call("select", call("eq", sums[e], 0), 0, share)  # its slope there may be NaN
+                    sums[arg] = _merge(sums.get(arg, ZERO), share)
     return found[::-1]
 
 

@@ -3,13 +3,13 @@
 Besides numbers, arithmetic and the functions of `primitives`, there are these nodes:
 
     index    a loop's index, fixed for each row of a statement
-    lane     the counter of a reduction, from 0
+    axis     the index of a reduction, from 0
     fact     a number that bind knows and that is the same in every row, such as whether a variable has data
     extent   the size of one dimension of a variable
     read     one cell of a variable. Each position is a window, or an expression that bind evaluates
-    window   (start, count, offset): a position that moves at run time, with a lane or with a random index
-    sum, prod, largest, smallest   (count, body): a reduction over one lane
-    view     (read, *counts): the vector or matrix that a read's lanes range over
+    window   (start, count, offset): a position that moves at run time, with an axis or with a random index
+    sum, prod, largest, smallest   (count, body): a reduction over one axis
+    view     (read, *counts): the vector or matrix that a read's axes range over
     routine  a C function of views
     plane    the number that a sampler keeps beside a read's cell, such as its adjoint
     weight   how many times a row counts
@@ -43,12 +43,12 @@ class Array(NamedTuple):
 
 
 class Expr:
-    __slots__ = ("__weakref__", "args", "indices", "is_random", "lanes", "op", "tag")
+    __slots__ = ("__weakref__", "args", "axes", "indices", "is_random", "op", "tag")
     op: str
     args: tuple[Expr, ...]
     tag: Any
-    indices: frozenset[str]  # the loops and the lanes that it depends on
-    lanes: frozenset[int]
+    indices: frozenset[str]  # the loops and the axes that it depends on
+    axes: frozenset[int]
     is_random: bool
 
     def __add__(self, other: Expr | float) -> Expr:
@@ -96,19 +96,19 @@ def node(op: str, *args: Expr, tag: Any = None) -> Expr:
     made = Expr()
     made.op, made.args, made.tag = key
     made.indices = frozenset().union(*(arg.indices for arg in args))
-    made.lanes = frozenset().union(*(arg.lanes for arg in args))
+    made.axes = frozenset().union(*(arg.axes for arg in args))
     made.is_random = any(arg.is_random for arg in args)
     if op == "index":
         made.indices = frozenset([tag])
-    elif op == "lane":
-        made.lanes = frozenset([tag])
+    elif op == "axis":
+        made.axes = frozenset([tag])
     elif op == "weight" or op.startswith("draw_"):
         made.indices |= {EVERY_ROW}
         made.is_random = True
     elif op in REDUCTIONS:
-        made.lanes -= {tag}
+        made.axes -= {tag}
     elif op == "view":
-        made.lanes -= set(tag)
+        made.axes -= set(tag)
     elif op == "window":
         made.is_random = args[2].is_random
     elif op == "read":
@@ -124,7 +124,7 @@ def lift(value: Expr | float) -> Expr:
     return value if isinstance(value, Expr) else num(value)
 
 
-ZERO, ONE, TWO, INFINITY, NAN, WEIGHT = num(0), num(1), num(2), num(math.inf), num(math.nan), node("weight")
+ZERO, ONE, INFINITY, NAN, WEIGHT = num(0), num(1), num(math.inf), num(math.nan), node("weight")
 
 
 def is_dynamic(position: Expr) -> bool:

@@ -15,11 +15,11 @@ from bugs2c.native.builder import Build, build_library
 from bugs2c.native.library import OutdatedLibrary, open_library
 from bugs2c.native.toolchain import find_toolchain
 from bugs2c.run.inputs import Inputs
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 
 def compile(
-    path: FilePath | None = None, data: Any = None, dialect: Dialect | None = None, *, code: str | None = None
+    path: FilePath | None = None, data: Any = None, dialect: DialectName | None = None, *, code: str | None = None
 ) -> Model:
     """Compile the model in a file, or in the text `code`. `data` becomes the default for `sample`."""
     return compile_request(read_request(path, data, dialect, code))
@@ -43,7 +43,7 @@ def load(path: FilePath) -> Model:
 def build(
     path: FilePath,
     data: Any = None,
-    dialect: Dialect | None = None,
+    dialect: DialectName | None = None,
     *,
     output: FilePath = ".",
     portable: bool = False,

@@ -7,7 +7,7 @@ from typing import Any
 
 from bugs2c.analysis.files import coda_reading
 from bugs2c.api.fit import Fit
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 FilePath = str | PathLike[str]
 
@@ -20,7 +20,7 @@ def resume(
     progress: bool | None = None,
     executor: Any = None,
     time_limit: float | None = None,
-    dialect: Dialect | None = None,
+    dialect: DialectName | None = None,
 ) -> Fit:
     """Finish the run that was writing to a folder, or extend it to so many draws per chain in all.
 

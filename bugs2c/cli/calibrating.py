@@ -9,7 +9,7 @@ import click
 import bugs2c
 from bugs2c.cli import options
 from bugs2c.cli.status import Status
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 
 @click.command()
@@ -36,7 +36,7 @@ from bugs2c.syntax.tree import Dialect
 @options.update
 @options.gibbs
 def calibrate(
-    path: Path, data: Sequence[Path], dialect: Dialect | None, update: Sequence[str], gibbs: bool, **settings: Any
+    path: Path, data: Sequence[Path], dialect: DialectName | None, update: Sequence[str], gibbs: bool, **settings: Any
 ) -> Status:
     """Check the sampler on data simulated from the model.
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bugs2c.cli import options
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 
 @click.command()
@@ -14,7 +14,7 @@ from bugs2c.syntax.tree import Dialect
 @options.data
 @options.inits
 @options.dialect
-def check(path: Path, data: Sequence[Path], inits: Sequence[Path], dialect: Dialect | None) -> None:
+def check(path: Path, data: Sequence[Path], inits: Sequence[Path], dialect: DialectName | None) -> None:
     """Report mistakes without sampling."""
     from bugs2c.compilation.request import read_request
     from bugs2c.data.model_names import ModelNames
@@ -42,7 +42,7 @@ def check(path: Path, data: Sequence[Path], inits: Sequence[Path], dialect: Dial
 @options.gibbs
 @click.option("--tune", is_flag=True, help="Also burn in one chain, and show what it settles on.")
 def explain(
-    path: Path, data: Sequence[Path], dialect: Dialect | None, update: Sequence[str], gibbs: bool, tune: bool
+    path: Path, data: Sequence[Path], dialect: DialectName | None, update: Sequence[str], gibbs: bool, tune: bool
 ) -> None:
     """Say how each node is updated, and why."""
     model, unread = options.open_model(path, data, dialect)
@@ -67,7 +67,7 @@ def graph(path: Path, data: Sequence[Path], output: Path) -> None:
 @options.model
 @options.data
 @options.dialect
-def dump(stage: str, path: Path, data: Sequence[Path], dialect: Dialect | None) -> None:
+def dump(stage: str, path: Path, data: Sequence[Path], dialect: DialectName | None) -> None:
     """Print what one stage of the compiler makes of a model."""
     from bugs2c import dumps
     from bugs2c.compilation.request import read_request

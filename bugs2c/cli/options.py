@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, get_args
 import click
 
 import bugs2c
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 if TYPE_CHECKING:
     from bugs2c.api.model import Model
@@ -48,7 +48,7 @@ labels = click.option(
 model = click.argument("path", metavar="MODEL", type=FILE)
 data = click.option("-d", "--data", type=FILE, multiple=True, help="A data file; repeat to merge several.")
 inits = click.option("-i", "--inits", type=FILE, multiple=True, help="One chain's initial values; repeat for others.")
-dialect = click.option("--dialect", type=click.Choice(get_args(Dialect)), help="[default: inferred]")
+dialect = click.option("--dialect", type=click.Choice(get_args(DialectName)), help="[default: inferred]")
 monitor = click.option(
     "-m",
     "--monitor",
@@ -85,7 +85,7 @@ def joined_updates(gibbs: bool, update: Sequence[str]) -> str | None:
     return ";".join(["gibbs", *update] if gibbs else update) or None
 
 
-def open_model(path: Path, data: Sequence[Path], dialect: Dialect | None) -> tuple["Model", list[Path]]:
+def open_model(path: Path, data: Sequence[Path], dialect: DialectName | None) -> tuple["Model", list[Path]]:
     """Compile a model or load a library. Also returns the data files that it has not yet been given."""
     from bugs2c.native.library import is_library
 

@@ -11,7 +11,7 @@ import bugs2c
 from bugs2c.cli import options
 from bugs2c.cli.options import POSITIVE
 from bugs2c.cli.status import Status
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 from bugs2c.system import quote_command
 from bugs2c.writing import staged
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @options.dialect
 @click.option("-o", "--output", metavar="DIR", type=options.FOLDER, default=".", help="[default: this folder]")
 @click.option("--portable", is_flag=True, help="Build for any processor of this architecture; it runs more slowly.")
-def build(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Path, portable: bool) -> None:
+def build(path: Path, data: Sequence[Path], dialect: DialectName | None, output: Path, portable: bool) -> None:
     """Write libNAME.so, NAME.c and NAME.h.
 
     The library takes data of any size when it runs, so none is needed here.
@@ -64,7 +64,7 @@ def run(
     inits: Sequence[Path],
     no_inits: bool,
     monitor: Sequence[str],
-    dialect: Dialect | None,
+    dialect: DialectName | None,
     update: Sequence[str],
     gibbs: bool,
     output: Path | None,
@@ -109,7 +109,7 @@ def resume(
     draws: int | None,
     threads: int | None,
     time_limit: float | None,
-    dialect: Dialect | None,
+    dialect: DialectName | None,
     **flags: bool,
 ) -> Status:
     """Finish the run that was writing to DIR, or extend it."""

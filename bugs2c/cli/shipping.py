@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bugs2c.cli import options
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 
 @click.command()
@@ -15,7 +15,7 @@ from bugs2c.syntax.tree import Dialect
 @options.dialect
 @click.option("-o", "--output", metavar="DIR", type=options.FOLDER, required=True, help="The project's folder.")
 @click.option("--portable", is_flag=True, help="By default build for any processor, not for the one that builds.")
-def export(path: Path, data: Sequence[Path], dialect: Dialect | None, output: Path, portable: bool) -> None:
+def export(path: Path, data: Sequence[Path], dialect: DialectName | None, output: Path, portable: bool) -> None:
     """Write a C project that builds with no Python.
 
     With data, it has an example program that holds them, which ctest runs.

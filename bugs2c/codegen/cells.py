@@ -13,7 +13,7 @@ from bugs2c.codegen.tables import Table, entry_label
 class Block:
     """One pair of braces, with the expressions that are named inside it."""
 
-    lane: int | None = None
+    axis: int | None = None
     counter: str = ""
     lines: list[str] = field(default_factory=list)
     known: dict[Expr, Code] = field(default_factory=dict)
@@ -22,8 +22,8 @@ class Block:
 Blocks = tuple[Block, ...]  # the function, the row, then each open reduction
 
 
-def counter_of(lane: int, blocks: Blocks) -> str:
-    return next(block.counter for block in reversed(blocks) if block.lane == lane)
+def counter_of(axis: int, blocks: Blocks) -> str:
+    return next(block.counter for block in reversed(blocks) if block.axis == axis)
 
 
 def plane_of(read: Expr, plane: str = "value") -> str:
@@ -48,7 +48,7 @@ class Cells:
         return (kind, self.table.columns[e]) in self._declared
 
     def declare(self, kind: str, e: Expr, wish: str, declaration: str) -> str:
-        """Name something of a column, once, before the loop."""
+        """Declare a variable for a column before the loop, unless that has been done, and return its name."""
         column = self.table.columns[e]
         if not self.is_declared(kind, e):
             self._declared[kind, column] = name = self.names.fresh(wish)
@@ -63,8 +63,8 @@ class Cells:
         return self.declare(f"stride {d}", read, f"{self.label(read)}_stride", declaration)
 
     def steps(self, read: Expr) -> dict[int, str]:
-        """For each lane that moves the read, the distance from one cell to the next."""
-        return {at.args[2].tag: self._stride(read, d) for d, at in enumerate(read.args) if at.lanes}
+        """For each axis that moves the read, the distance from one cell to the next."""
+        return {at.args[2].tag: self._stride(read, d) for d, at in enumerate(read.args) if at.axes}
 
     def _first(self, read: Expr) -> str:
         wish = f"{self.label(read)}_at"
@@ -74,12 +74,12 @@ class Cells:
             return self.declare("cell", read, wish, "const int {name} = b2c_cell(rows, {column});")
         return f"b2c_cell(rows, {self.table.column(read)})"
 
-    def address(self, read: Expr, blocks: Blocks, with_lanes: bool = True) -> str:
+    def address(self, read: Expr, blocks: Blocks, with_axes: bool = True) -> str:
         terms = [self._first(read)]
         for d, at in enumerate(read.args):
-            if is_dynamic(at) or (at.op == "window" and at.args[2].op != "lane"):
+            if is_dynamic(at) or (at.op == "window" and at.args[2].op != "axis"):
                 offset = f"b2c_offset({self.number(at.args[2], blocks)}, {self.number(at.args[1], blocks)})"
-            elif at.op == "window" and with_lanes:
+            elif at.op == "window" and with_axes:
                 offset = counter_of(at.args[2].tag, blocks)
             else:
                 continue
@@ -105,7 +105,7 @@ class Cells:
     def slice(self, read: Expr, blocks: Blocks) -> str:
         """Its first cell, and the step to the next."""
         [step] = self.steps(read).values()
-        return f"&state->{plane_of(read)}[{self.address(read, blocks, with_lanes=False)}], {step}"
+        return f"&state->{plane_of(read)}[{self.address(read, blocks, with_axes=False)}], {step}"
 
     def slices(self, read: Expr, plane: str) -> str:
         """A `b2c_slices`, for all the rows at once."""
@@ -116,10 +116,10 @@ class Cells:
     def buffer(self, e: Expr, wish: str, kind: str) -> str:
         return self.declare(kind, e, wish, "double *{name} = b2c_buffer(state, {buffer});")
 
-    def view(self, read: Expr, counts: list[Expr], lanes: list[int], blocks: Blocks) -> str:
+    def view(self, read: Expr, counts: list[Expr], axes: list[int], blocks: Blocks) -> str:
         """The initialiser of a `b2c_view`."""
         steps = self.steps(read)
         sizes = [f"(int)({self.number(count, blocks)})" for count in counts] + ["1"] * (2 - len(counts))
-        strides = [steps.get(lane, "0") for lane in lanes] + ["0"] * (2 - len(lanes))
-        start = [f"state->{plane_of(read)}", self.address(read, blocks, with_lanes=False)]
+        strides = [steps.get(axis, "0") for axis in axes] + ["0"] * (2 - len(axes))
+        start = [f"state->{plane_of(read)}", self.address(read, blocks, with_axes=False)]
         return "{" + ", ".join(start + sizes + strides) + "}"

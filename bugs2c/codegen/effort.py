@@ -21,11 +21,11 @@ class Effort:
 
 def estimate(nodes: list[Expr], outputs: list[Output], buffers: int, is_vector: bool, in_library: set[Expr]) -> Effort:
     """`in_library` has the terms that the runtime's own vector loops compute."""
-    fast = in_library | {factor for term in in_library if term.op == "mul" for factor in term.args if factor.lanes}
+    fast = in_library | {factor for term in in_library if term.op == "mul" for factor in term.args if factor.axes}
     once = each_row = each_lane = 0.0
     for e in nodes:
         work = 0 if e.op == "window" else cost(e) + (e.op in ("read", "plane"))
-        if e.lanes:
+        if e.axes:
             each_lane += work / (_LIBRARY_SPEED if e in fast else _SCALAR_SPEED)
         elif e.indices:
             each_row += work

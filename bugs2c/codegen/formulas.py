@@ -29,7 +29,7 @@ def _written(e: Expr) -> Code:
             return Code(f"{e.tag:.6g}", UNARY if e.tag < 0 else ATOM)
         case "index":
             return Code(label_of(e.tag) or "k")
-        case "lane":
+        case "axis":
             return Code(f"k{e.tag}")
         case "window":
             return _written(index_of(e))

@@ -42,15 +42,15 @@ class Body:
         return not self.loop and len(self.each_row) > 200
 
 
-def _is_slice_along(e: Expr, lane: int) -> bool:
+def _is_slice_along(e: Expr, axis: int) -> bool:
     offsets = [at.args[2] for at in e.args if at.op == "window"] if e.op == "read" else []
-    return len(offsets) == 1 and offsets[0].op == "lane" and offsets[0].tag == lane
+    return len(offsets) == 1 and offsets[0].op == "axis" and offsets[0].tag == axis
 
 
 def can_vectorise(roots: list[Expr]) -> bool:
     for e in walk(roots):
         primitive = PRIMITIVES.get(e.op)
-        if e.lanes or e.op in (*REDUCTIONS, "routine"):
+        if e.axes or e.op in (*REDUCTIONS, "routine"):
             return False
         if primitive and e.indices and not (primitive.vector or primitive.expansion or e.op == "pow"):
             return False
@@ -95,7 +95,7 @@ class Writer:
 
     def _skips_zero_counts(self, e: Expr) -> bool:
         counts = counts_of(self.table.statement)
-        return bool(counts and e.op == "sum" and counts.lanes == {e.tag} and vanishes_with(e.args[1], counts))
+        return bool(counts and e.op == "sum" and counts.axes == {e.tag} and vanishes_with(e.args[1], counts))
 
     @staticmethod
     def _close(header: str, inner: Block, blocks: Blocks) -> None:
@@ -138,21 +138,21 @@ class Writer:
                 return Code("weight[row]")
             case "extent":
                 return Code(f"(double)state->layout[{self.table.variable_names[e.tag[0]]}].extent[{e.tag[1]}]", UNARY)
-            case "lane":
+            case "axis":
                 return Code(f"(double){counter_of(e.tag, blocks)}", UNARY)
         return spell(e, lambda part: self._code(part, blocks), self.is_vector and bool(e.indices))
 
     def _code(self, e: Expr, blocks: Blocks) -> Code:
         """Spell e where its inputs are first all known, and name it there if it is used again or further in."""
         depth = 1 + (bool(e.indices) or not self.has_rows)
-        depth = max([depth, *(d + 1 for d, block in enumerate(blocks) if block.lane in e.lanes)])
+        depth = max([depth, *(d + 1 for d, block in enumerate(blocks) if block.axis in e.axes)])
         home, is_outer = blocks[:depth], depth < len(blocks)
         if e in home[-1].known:
             return home[-1].known[e]
         if e.op in REDUCTIONS:
             return home[-1].known.setdefault(e, Code(self._reduce(e, home)))
         code = self._spell(e, home)
-        is_simple = e.op in ("num", "lane", "weight", "index") or (
+        is_simple = e.op in ("num", "axis", "weight", "index") or (
             e.op in ("read", "plane") and code.text.endswith("[row]")
         )
         must_load = self.is_vector and e.op != "num" and e in self.in_branches and (is_simple or e.op == "read")
@@ -214,7 +214,7 @@ class Writer:
             if output.plane == "adjoint"
             else f"{self.cells.label(target)}_{output.plane}"
         )
-        if self.has_rows and adds and not target.indices and not target.lanes:
+        if self.has_rows and adds and not target.indices and not target.axes:
             return self._running_sum(wish, f"{plane}[{self.cells.address(target, blocks[:1])}]"), "+="
         if not self.is_vector:
             return f"{plane}[{self.cells.address(target, blocks)}]", "+=" if adds else "="
@@ -235,11 +235,11 @@ class Writer:
         if not self.has_rows or self.kernel.is_ordered or output.action != "add" or len(output.within) != 1:
             return False
         assert output.target
-        (count, _), lane = output.within[0].args, output.within[0].tag
+        (count, _), axis = output.within[0].args, output.within[0].tag
         if output.value.op != "mul" or count.indices:
             return False
-        multiple, source = sorted(output.value.args, key=lambda e: bool(e.lanes))
-        if multiple.lanes or not all(_is_slice_along(read, lane) for read in (source, output.target)):
+        multiple, source = sorted(output.value.args, key=lambda e: bool(e.axes))
+        if multiple.axes or not all(_is_slice_along(read, axis) for read in (source, output.target)):
             return False
         if self.cells.is_declared("multiple", output.target) or self._skips_zero_counts(output.within[0]):
             return False

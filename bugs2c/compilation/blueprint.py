@@ -15,7 +15,7 @@ from bugs2c.native.builder import Build, Stored, build_library
 from bugs2c.native.cache import digest, entry, remove
 from bugs2c.native.library import Library, open_cached, open_library
 from bugs2c.native.toolchain import Toolchain, find_toolchain
-from bugs2c.syntax.tree import Dialect, Program
+from bugs2c.syntax.tree import DialectName, Program
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,11 @@ class Blueprint:
     name: str
     source: Source
     program: Lazy[Program]
-    dialect: Dialect | None
+    dialect: DialectName | None
     ranks: dict[str, int]
 
     @classmethod
-    def of(cls, name: str, source: Source, dialect: Dialect | None, ranks: dict[str, int]) -> Self:
+    def of(cls, name: str, source: Source, dialect: DialectName | None, ranks: dict[str, int]) -> Self:
         return cls(name, source, Lazy(partial(program_in, source)), dialect, ranks)
 
     def library(self) -> Library:

@@ -14,7 +14,7 @@ from bugs2c.native.interface import c_name
 from bugs2c.native.library import is_library
 from bugs2c.notes import Notes
 from bugs2c.syntax import model_start
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 FilePath = str | os.PathLike[str]
 
@@ -24,7 +24,7 @@ class Request:
     name: str
     document: Document
     data: Values
-    dialect: Dialect | None
+    dialect: DialectName | None
     notes: tuple[str, ...]
 
     @property
@@ -41,9 +41,9 @@ def ranks_of(data: Values) -> dict[str, int]:
     return {name: array.values.ndim if array.values.size != 1 else 0 for name, array in sorted(data.items())}
 
 
-def read_request(path: FilePath | None, data: Any, dialect: Dialect | None, code: str | None = None) -> Request:
-    if dialect is not None and dialect not in get_args(Dialect):
-        raise mistake(f"there is no dialect {dialect!r}", help=f"choose from {', '.join(get_args(Dialect))}")
+def read_request(path: FilePath | None, data: Any, dialect: DialectName | None, code: str | None = None) -> Request:
+    if dialect is not None and dialect not in get_args(DialectName):
+        raise mistake(f"there is no dialect {dialect!r}", help=f"choose from {', '.join(get_args(DialectName))}")
     if path is not None and code is None:
         if is_library(Path(path)):
             raise mistake(f"{path} is a library, not a model", help="use it with `bugs2c run` or `bugs2c.load`")

@@ -17,7 +17,7 @@ from bugs2c.data.values import Reading, Values, merge
 from bugs2c.errors import BugsError, Source, Span, mistake
 from bugs2c.syntax import model_start, parse_model
 from bugs2c.syntax.layout import further_model
-from bugs2c.syntax.tree import Dialect, NamedFile, Program
+from bugs2c.syntax.tree import DialectName, NamedFile, Program
 
 Parser = Callable[[Source], tuple[Program, Span]]
 
@@ -28,7 +28,7 @@ class Document:
     data: Values  # Empty if `missing` is set.
     inits: list[Values]  # One for each chain.
     notes: list[str]  # How each list was read.
-    dialect: Dialect | None = None  # By the model's syntax, or else by the form of its data.
+    dialect: DialectName | None = None  # By the model's syntax, or else by the form of its data.
     missing: BugsError | None = None  # To raise if the data are needed: a file that the model names is not there.
 
 

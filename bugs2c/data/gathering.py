@@ -9,13 +9,13 @@ from bugs2c.data.roles import assign_roles
 from bugs2c.data.skipped import needs_model, settle
 from bugs2c.data.values import Floats, Reading, Section, Values, merge
 from bugs2c.errors import mistake
-from bugs2c.syntax.tree import Dialect, Program
+from bugs2c.syntax.tree import DialectName, Program
 
 
 class Gathered(NamedTuple):
     values: Values
     notes: list[str]
-    dialect: Dialect | None  # The dialect whose program reads these files, if only one does.
+    dialect: DialectName | None  # The dialect whose program reads these files, if only one does.
 
 
 def read_data(path: str | os.PathLike[str]) -> dict[str, Floats]:

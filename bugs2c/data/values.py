@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bugs2c.errors import BugsError, Span, mistake
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 Floats = NDArray[np.float64]
 Role = Literal["data", "inits"]
@@ -58,7 +58,7 @@ class Reading:
 
     values: Values = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    dialect: Dialect | None = None  # The dialect whose program reads this format, if only one does.
+    dialect: DialectName | None = None  # The dialect whose program reads this format, if only one does.
     skipped: dict[str, Skipped] = field(default_factory=dict)
 
     def add(
@@ -102,7 +102,7 @@ class Section:
 def merge(parts: Iterable[Reading]) -> Reading:
     """All the parts together. A cell may be given twice only with one value, except by R dumps, as in JAGS."""
     merged = Reading()
-    dialects: set[Dialect] = set()
+    dialects: set[DialectName] = set()
     from_dump: set[str] = set()
     for part in parts:
         merged.notes += part.notes

@@ -8,7 +8,7 @@ from bugs2c.data.values import Floats, Values
 from bugs2c.draws.nodes import Nodes
 from bugs2c.native.diagnostics import ChainDiagnostics
 from bugs2c.native.handles import BoundModel
-from bugs2c.syntax.tree import Dialect, Program
+from bugs2c.syntax.tree import DialectName, Program
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Rerun(Protocol):
     def program(self) -> Program: ...
 
     @property
-    def dialect(self) -> Dialect | None: ...
+    def dialect(self) -> DialectName | None: ...
 
     @property
     def model(self) -> BoundModel: ...

@@ -11,7 +11,7 @@ from bugs2c.errors import mistake
 from bugs2c.native.builder import BANNER, is_generated, library_texts
 from bugs2c.native.toolchain import FLAGS
 from bugs2c.resources import RUNTIME
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 from bugs2c.writing import staged
 
 _EXTERNAL_NAME = re.compile(r"^(?!static|typedef|B2C_INLINE)\w[\w *]*\b(b2c_\w+)(?:[(\[]| =)", re.MULTILINE)
@@ -19,7 +19,7 @@ _PREFIXES = "b2c_prefix.h"
 
 
 def export(
-    path: FilePath, data: Any = None, dialect: Dialect | None = None, *, output: FilePath, portable: bool = False
+    path: FilePath, data: Any = None, dialect: DialectName | None = None, *, output: FilePath, portable: bool = False
 ) -> Path:
     """Write a self-contained C project with a CMakeLists.txt, and return its folder. It needs no compiler.
 

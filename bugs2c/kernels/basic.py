@@ -67,7 +67,7 @@ def draw(factor: Factor) -> Kernel:
 
 
 def _limits(verb: str, about: str, target: Expr, low: Expr, high: Expr) -> Kernel:
-    cells = tuple(node("sum", at.args[1], at.args[2], tag=at.args[2].tag) for at in target.args if at.lanes)
+    cells = tuple(node("sum", at.args[1], at.args[2], tag=at.args[2].tag) for at in target.args if at.axes)
     outputs = (Output("set", low, target, "low", cells), Output("set", high, target, "high", cells))
     return Kernel(verb, about, outputs, is_hot=False)
 

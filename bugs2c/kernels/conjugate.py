@@ -29,7 +29,7 @@ def _implied_by(guard: Expr, x: Expr) -> Basis | None:
 
 def statistics(factor: Factor, x: Expr) -> Statistics | None:
     """The factor's coefficients as a function of the read x, if it has that form."""
-    if x.lanes or (form := collect(factor.density, x)) is None:
+    if x.axes or (form := collect(factor.density, x)) is None:
         return None
     form = {basis: coefficient for basis, coefficient in form.items() if basis != 0 and coefficient is not ZERO}
     is_own = x is factor.target and not factor.distribution.is_function  # then its bounds are honoured by the draw

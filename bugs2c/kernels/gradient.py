@@ -16,7 +16,7 @@ def plane(read: Expr, name: str) -> Expr:
     return node("plane", read, tag=name)
 
 
-def owed(root: Expr, seed: Expr, moves: Moves) -> tuple[Output, ...]:
+def adjoint_outputs(root: Expr, seed: Expr, moves: Moves) -> tuple[Output, ...]:
     return tuple(Output("add", a.value, a.read, "adjoint", a.within) for a in adjoints(root, seed, moves))
 
 
@@ -29,7 +29,7 @@ def of_factor(factor: Factor, moves: Moves) -> Kernel | None:
     if not any(map(moves, reads(factor.density, *factor.guards))):
         return None
     density = varying_density(factor, moves, moves)
-    outputs = owed(density, WEIGHT, moves)
+    outputs = adjoint_outputs(density, WEIGHT, moves)
     expanded: dict[Expr, Expr] = {}
     needed = set(walk(expand(output.value, expanded, for_vector=True) for output in outputs))
     extra = sum(cost(e) for e in walk([expand(density, expanded, for_vector=True)]) if e.indices and e not in needed)
@@ -45,26 +45,26 @@ def of_assignment(assignment: Assignment, moves: Moves, is_ordered: bool) -> Ker
     if value.op == "routine":
         outputs = (Output("routine", value, target, "adjoint"),) if value.tag.is_smooth else ()
     else:
-        outputs = owed(value, WEIGHT * plane(target, "adjoint"), moves)
+        outputs = adjoint_outputs(value, WEIGHT * plane(target, "adjoint"), moves)
     if not outputs or assignment.is_cut:
         return None
     return Kernel("backward", "passes its adjoint to its parents", outputs, is_ordered=is_ordered, is_backward=True)
 
 
-class Roughness(NamedTuple):
+class Nonsmooth(NamedTuple):
     """The reads in which a statement is not differentiable."""
 
     jumps: set[Expr]  # a gradient cannot guide them: they are only tested, or they move the edge of the support
     kinks: set[Expr]  # they are tested and also used, so the branches may well meet
 
 
-def roughness(statement: Assignment | Factor, moves: Moves) -> Roughness:
+def nonsmooth_reads(statement: Assignment | Factor, moves: Moves) -> Nonsmooth:
     root = statement.value if isinstance(statement, Assignment) else statement.density
     if root.op == "routine":
-        return Roughness(set() if root.tag.is_smooth else set(reads(root)), set())
+        return Nonsmooth(set() if root.tag.is_smooth else set(reads(root)), set())
     edges: set[Expr] = set()
     if isinstance(statement, Factor) and statement.is_scalar:
         edges = {read for read in reads(*statement.possible) if read is not statement.target}
     tested = jumping_reads(root)
     guided = {share.read for share in adjoints(root, ONE, moves)} if any(map(moves, tested)) else set()
-    return Roughness(edges | (tested - guided), (tested & guided) - edges)
+    return Nonsmooth(edges | (tested - guided), (tested & guided) - edges)

@@ -11,7 +11,7 @@ def offset_kernels(statement: Statement) -> dict[Expr, Kernel]:
     found = {}
     for read in (e for e in unguarded if e.op == "read"):
         offsets = [at.args[2] for at in read.args if is_dynamic(at)]
-        if offsets and statement.target not in reads(*offsets) and not any(offset.lanes for offset in offsets):
+        if offsets and statement.target not in reads(*offsets) and not any(offset.axes for offset in offsets):
             outputs = tuple(Output("parameter", offset) for offset in offsets)
             found[read] = Kernel(f"index_{read.tag.label}_in", "its random indices, less 1", outputs, is_hot=False)
     return found

@@ -52,7 +52,9 @@ class _Planner:
         plan.offer(compute=basic.compute(assignment, is_sampled, plan.is_cyclic))
         if is_sampled:
             plan.offer(gradient=gradient.of_assignment(assignment, self.is_continuous, plan.is_cyclic))
-            plan.flagged["rough"], plan.flagged["kinked"] = gradient.roughness(assignment, self.is_continuous)
+            plan.flagged["nondifferentiable"], plan.flagged["kinked"] = gradient.nonsmooth_reads(
+                assignment, self.is_continuous
+            )
         if is_sampled and assignment.name in self.stored:
             plan.offer(fix=sparsity.fixed_value(assignment))
             if form := sparsity.unrolled(assignment):
@@ -65,7 +67,7 @@ class _Planner:
         plan = StatementPlan(form, whole.stage, is_cyclic=True, flagged={"vanishing": form.vanishing})
         plan.offer(compute=basic.compute(form, is_hot=True, is_ordered=True))
         plan.offer(gradient=gradient.of_assignment(form, is_continuous, is_ordered=True))
-        plan.flagged["rough"], plan.flagged["kinked"] = gradient.roughness(form, is_continuous)
+        plan.flagged["nondifferentiable"], plan.flagged["kinked"] = gradient.nonsmooth_reads(form, is_continuous)
         return plan
 
     def factor(self, k: int, plan: StatementPlan, factor: Factor) -> None:
@@ -74,7 +76,7 @@ class _Planner:
         plan.offer(draw=basic.draw(factor), support=basic.support(factor))
         plan.offer(censor=basic.censor(factor), censored=basic.censored_density(factor))
         plan.offer(**deviance.kernels(factor))
-        plan.flagged["rough"], plan.flagged["kinked"] = gradient.roughness(factor, self.is_continuous)
+        plan.flagged["nondifferentiable"], plan.flagged["kinked"] = gradient.nonsmooth_reads(factor, self.is_continuous)
         plan.flagged["absorbing"] = marginal.absorbing_reads(factor, self.is_discrete)
         plan.flagged["trials"], plan.panjer_order = marginal.trials_reads(factor), marginal.panjer_order(factor)
         plan.flagged["vanishing"] = {counts} if (counts := sparsity.counts_of(factor)) else set()

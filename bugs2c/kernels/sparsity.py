@@ -69,7 +69,7 @@ class Unrolled(Assignment):
 
 
 def _cell_of_term(read: Expr) -> Expr:
-    return node("read", *(node("add", at.args[0], _TERM) if at.lanes else at for at in read.args), tag=read.tag)
+    return node("read", *(node("add", at.args[0], _TERM) if at.axes else at for at in read.args), tag=read.tag)
 
 
 def unrolled(whole: Assignment) -> Unrolled | None:
@@ -79,11 +79,11 @@ def unrolled(whole: Assignment) -> Unrolled | None:
     term = whole.value.args[1]
     for read in reads(term):
         windows = [at for at in read.args if at.op == "window"]
-        if len(windows) > 1 or any(at.args[2].op != "lane" for at in windows):
+        if len(windows) > 1 or any(at.args[2].op != "axis" for at in windows):
             return None
-    cells = {read: _cell_of_term(read) for read in reads(term) if read.lanes}
+    cells = {read: _cell_of_term(read) for read in reads(term) if read.axes}
     term = substitute(term, cells)
-    if not cells or term.lanes or any(e.op in REDUCTIONS for e in walk([term])):
+    if not cells or term.axes or any(e.op in REDUCTIONS for e in walk([term])):
         return None
     target, so_far = (node("read", at, tag=whole.target.tag) for at in (_TERM, _TERM - 1))
     return Unrolled(

@@ -81,18 +81,20 @@ class _Body(Mapping[str, Value]):
         if isinstance(statement, Logical):
             return lowering.logical(statement, self.names)
         used, bounds = statement.distribution, statement.bounds
-        law = lowering.law(find_distribution(used, lowering.registry), used.arguments, self.names, used.span)
+        dist = lowering.bound_distribution(
+            find_distribution(used, lowering.registry), used.arguments, self.names, used.span
+        )
         low, high = (
             lowering.value(end, self.names) if end else None
             for end in ((bounds.low, bounds.high) if bounds else (None, None))
         )
-        if not (drawn := bounded_draw(law, (low, high))) or drawn.rank or drawn.routine:
-            raise mistake(f"a definition cannot draw from {law.distribution.name}", used.span)
+        if not (drawn := bounded_draw(dist, (low, high))) or drawn.rank or drawn.routine:
+            raise mistake(f"a definition cannot draw from {dist.distribution.name}", used.span)
         return drawn
 
     def _is_random(self) -> bool:
         scope = self.lowering.scope
-        return any(value.at(*scope.lanes(value.shape)).is_random for value in self.given.values())
+        return any(value.at(*scope.axes(value.shape)).is_random for value in self.given.values())
 
     def _size(self, name: str, dimension: int) -> Expr | None:
         """In this call, which may be less than in others. None unless the subscripts simply follow the loops."""

@@ -182,7 +182,9 @@ def _of_a_distribution(site: _Site) -> Value | None:
     """Such as pnorm, logdensity.norm, and dinterval after an arrow."""
     lowering, e, registry = site.lowering, site.call, site.lowering.registry
     if e.name in registry.distributions and registry.distributions[e.name][0].is_function:
-        return fresh_draw(lowering.law(find_distribution(e, registry), e.arguments, site.names, site.span))
+        return fresh_draw(
+            lowering.bound_distribution(find_distribution(e, registry), e.arguments, site.names, site.span)
+        )
     if not (found := split_prefix(e.name, registry)):
         return None
     prefix, stem = found
@@ -190,8 +192,8 @@ def _of_a_distribution(site: _Site) -> Value | None:
     distribution = find_distribution(e, speaker, stem, extra=1)
     x = lowering.value(e.arguments[0], site.names)
     x = fitted(lowering, x, Param("x", rank=distribution.rank), distribution, site.span)
-    law = lowering.law(distribution, e.arguments[1:], site.names, site.span)
-    return law.raw_log_density(x) if site.names.use and prefix == "logdensity." else measure(law, prefix, x)
+    dist = lowering.bound_distribution(distribution, e.arguments[1:], site.names, site.span)
+    return dist.raw_log_density(x) if site.names.use and prefix == "logdensity." else measure(dist, prefix, x)
 
 
 _RESOLVERS = (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bugs2c.algebra.expr import INFINITY, ZERO, Expr, dependents, num, reads
 from bugs2c.algebra.simplify import call
-from bugs2c.model.laws import Law
+from bugs2c.model.bound_distribution import BoundDistribution
 from bugs2c.model.relations import Relation
 from bugs2c.model.statements import Threshold
 from bugs2c.model.values import Value
@@ -59,16 +59,16 @@ def _just_above(end: Expr) -> Expr:
     return call("select", call("lt", call("abs", end), INFINITY), end + 1e-13 * call("abs", end) + 1e-300, end)
 
 
-def _allowed(law: Law, x: Value) -> _Bounded | None:
-    match law.distribution.name:
+def _allowed(dist: BoundDistribution, x: Value) -> _Bounded | None:
+    match dist.distribution.name:
         case "dinterval":
-            low = law.formula("ifelse(x < 1, -inf, c[max(min(x, length(c)), 1)])", x=x).at()
-            high = law.formula("ifelse(x >= length(c), inf, c[max(min(x + 1, length(c)), 1)])", x=x).at()
-            return _Bounded(law.arguments["t"].at(), _just_above(low), high)
+            low = dist.formula("ifelse(x < 1, -inf, c[max(min(x, length(c)), 1)])", x=x).at()
+            high = dist.formula("ifelse(x >= length(c), inf, c[max(min(x + 1, length(c)), 1)])", x=x).at()
+            return _Bounded(dist.arguments["t"].at(), _just_above(low), high)
         case "dround":
-            half = law.formula("0.5 / pow(10, d)").at()
-            return _Bounded(law.arguments["t"].at(), x.at() - half, x.at() + half)
-        case "dbern" if (test := law.arguments["p"].at()).op in ("ge", "gt", "le", "lt"):
+            half = dist.formula("0.5 / pow(10, d)").at()
+            return _Bounded(dist.arguments["t"].at(), x.at() - half, x.at() + half)
+        case "dbern" if (test := dist.arguments["p"].at()).op in ("ge", "gt", "le", "lt"):
             large, small = test.args if test.op in ("ge", "gt") else test.args[::-1]
             least, most = (ZERO, -_SLIVER) if test.op in ("ge", "le") else (_SLIVER, ZERO)
             return _Bounded(
@@ -114,8 +114,8 @@ def _candidates(value: Expr, target: Expr) -> Iterator[Expr]:
             yield read
 
 
-def threshold_of(law: Law, target: Expr, x: Value) -> Threshold | None:
-    if not (allowed := _allowed(law, x)) or not (latent := tuple(_candidates(allowed.value, target))):
+def threshold_of(dist: BoundDistribution, target: Expr, x: Value) -> Threshold | None:
+    if not (allowed := _allowed(dist, x)) or not (latent := tuple(_candidates(allowed.value, target))):
         return None
     for read in latent:
         if solved := _solved(allowed, read):

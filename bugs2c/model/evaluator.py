@@ -7,7 +7,7 @@ from bugs2c.errors import Span
 from bugs2c.language.entries import Distribution
 from bugs2c.language.registry import Registry
 from bugs2c.model.arrays import Pick
-from bugs2c.model.laws import Law
+from bugs2c.model.bound_distribution import BoundDistribution
 from bugs2c.model.names import Names
 from bugs2c.model.scope import Scope
 from bugs2c.model.symbols import Symbol
@@ -29,4 +29,6 @@ class Evaluator(Protocol):
     def limits(self, e: Range, names: Names) -> tuple[Expr, Expr]: ...
     def logical(self, statement: Logical, names: Names) -> Value: ...
     def formula(self, text: str, values: dict[str, Value], use: Span) -> Value: ...
-    def law(self, distribution: Distribution, arguments: tuple[Expression, ...], names: Names, span: Span) -> Law: ...
+    def bound_distribution(
+        self, distribution: Distribution, arguments: tuple[Expression, ...], names: Names, span: Span
+    ) -> BoundDistribution: ...

@@ -112,8 +112,8 @@ def _renamed(e: Expression, indices: Mapping[str, Expression]) -> Expression:
 def _prediction(call: Call, program: Program, registry: Registry) -> tuple[Distribution, dict[str, Expression]]:
     """The entry that suits the field, and the field's own arguments at the subscripts that the call gives it."""
     field, entries = call.arguments[-1], {entry.predicts: entry for entry in registry.distributions[call.name]}
-    laws = [s for s in walk(*program.statements) if isinstance(s, Stochastic) and s.distribution.name in entries]
-    found = [law for law in laws if isinstance(field, Variable) and law.target.name == field.name]
+    after_tilde = [s for s in walk(*program.statements) if isinstance(s, Stochastic) and s.distribution.name in entries]
+    found = [dist for dist in after_tilde if isinstance(field, Variable) and dist.target.name == field.name]
     if len(found) != 1 or not isinstance(field, Variable):
         raise mistake(f"this must be a node that one statement gives {' or '.join(entries)}", field.span)
     pairs = zip(found[0].target.subscripts, field.subscripts, strict=False)
@@ -123,7 +123,7 @@ def _prediction(call: Call, program: Program, registry: Registry) -> tuple[Distr
 
 
 def meaning(call: Call, program: Program, registry: Registry) -> Distribution:
-    """WinBUGS's files hold either order of car.proper. A map comes from the data, so what the model defines is mu."""
+    """The entry that a call means. car.proper has two orders: the likely one has data for its map's arguments."""
     entries = by_arity(call, registry.distributions[call.name])
     defined = {s.target.name for s in walk(*program.statements) if isinstance(s, Logical | Stochastic)}
 

@@ -11,9 +11,9 @@ from bugs2c.language.functions import LINKS
 from bugs2c.language.registry import Registry
 from bugs2c.model.arrays import Pick, Slice, sequence, subscript
 from bugs2c.model.bodies import CONSTANTS, distribution_node
+from bugs2c.model.bound_distribution import BoundDistribution
 from bugs2c.model.calls import fitted, lower_call
 from bugs2c.model.inlining import inline
-from bugs2c.model.laws import Law
 from bugs2c.model.lookup import find_distribution
 from bugs2c.model.measures import redraw
 from bugs2c.model.names import Names
@@ -92,7 +92,7 @@ class Lowering:
 
     def _is_data(self, use: Variable, names: Names) -> bool:
         if value := names.values.get(use.name):
-            return not value.rank and not value.at().is_random and not value.at().lanes
+            return not value.rank and not value.at().is_random and not value.at().axes
         symbol = self.symbols[use.name]
         return not symbol.is_bound and (not symbol.is_random or is_never_defined(symbol, use))
 
@@ -156,7 +156,9 @@ class Lowering:
             raise mistake(f"{statement.link} is not a link", statement.span, note=f"the links are {', '.join(LINKS)}")
         return self.scope.elementwise(partial(call, LINKS[statement.link]), [value], statement.span)
 
-    def law(self, distribution: Distribution, arguments: tuple[Expression, ...], names: Names, span: Span) -> Law:
+    def bound_distribution(
+        self, distribution: Distribution, arguments: tuple[Expression, ...], names: Names, span: Span
+    ) -> BoundDistribution:
         values = [self.value(argument, names) for argument in arguments]
         if distribution.adds_arguments:
             values = [self.scope.elementwise(lambda *cells: total(cells), conformed(self.scope, values, span), span)]
@@ -165,4 +167,4 @@ class Lowering:
             param.name: fitted(self, value, param, distribution, names.use or e.span) for value, param, e in given
         }
         own_node = partial(distribution_node, self, distribution.definition) if distribution.definition else None
-        return Law(distribution, by_name, span, self.formula, partial(inverted, self.scope), own_node)
+        return BoundDistribution(distribution, by_name, span, self.formula, partial(inverted, self.scope), own_node)

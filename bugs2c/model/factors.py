@@ -6,8 +6,8 @@ from bugs2c.algebra.expr import EVERY_ROW, INFINITY, NAN, Expr, node, num, reads
 from bugs2c.algebra.simplify import call, clauses, substitute
 from bugs2c.errors import mistake
 from bugs2c.language.entries import Role
+from bugs2c.model.bound_distribution import BoundDistribution
 from bugs2c.model.censoring import threshold_of
-from bugs2c.model.laws import Law
 from bugs2c.model.scope import Scope
 from bugs2c.model.statements import Factor
 from bugs2c.model.values import Value, scalar
@@ -30,29 +30,31 @@ def _narrowed(low: Expr, high: Expr, limits: Limits) -> tuple[Expr, Expr]:
     return call("max", low, least.at()) if least else low, call("min", high, most.at()) if most else high
 
 
-def bounded_draw(law: Law, limits: Limits) -> Value | None:
-    """NaN for illegal parameters, which a routine checks for itself."""
+def bounded_draw(dist: BoundDistribution, limits: Limits) -> Value | None:
+    """A draw within the limits. It is NaN for illegal parameters; a routine makes that check itself."""
     if limits == (None, None):
-        drawn = law.draw()
+        drawn = dist.draw()
     else:
-        support = law.formula(law.distribution.low).at(), law.formula(law.distribution.high).at()
-        drawn = law.draw_between(*map(scalar, _narrowed(*support, limits)))
-    return law.if_legal(drawn) if drawn and not drawn.routine else drawn
+        support = dist.formula(dist.distribution.low).at(), dist.formula(dist.distribution.high).at()
+        drawn = dist.draw_between(*map(scalar, _narrowed(*support, limits)))
+    return dist.if_legal(drawn) if drawn and not drawn.routine else drawn
 
 
-def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None, limits: Limits) -> Factor:
-    distribution = law.distribution
+def factor(
+    scope: Scope, dist: BoundDistribution, target: Expr, x: Value, bounds: Bounds | None, limits: Limits
+) -> Factor:
+    distribution = dist.distribution
     if bounds and (distribution.is_function or distribution.constraint or (distribution.rank and bounds.kind == "T")):
         raise mistake(f"{distribution.name} cannot be bounded", bounds.span)
     is_truncated = bool(bounds and bounds.kind == "T" and limits != (None, None))
     is_censored = not is_truncated and limits != (None, None)
-    drawn = bounded_draw(law, limits if is_truncated else (None, None))
+    drawn = bounded_draw(dist, limits if is_truncated else (None, None))
 
     seen: dict[Role, list[Expr]] = {"weights": [], "precision": []}
     watched = {
-        p.name: _watched(law.arguments[p.name], seen[p.role]) for p in distribution.params if p.role and not bounds
+        p.name: _watched(dist.arguments[p.name], seen[p.role]) for p in distribution.params if p.role and not bounds
     }
-    law = replace(law, arguments=law.arguments | watched)
+    dist = replace(dist, arguments=dist.arguments | watched)
     if own_role := _ROLE_OF_VALUE.get(distribution.constraint):
         x = _watched(x, seen[own_role])
 
@@ -60,23 +62,23 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
         def stays(e: Expr) -> bool:
             is_over_x = any(read.tag == target.tag if distribution.rank else read is target for read in reads(e))
             is_over_x |= any(part.op == "plane" for part in walk([e]))
-            # A draw must be whole in its own statement, and so must a censor.
+            # Draws and dinterval are not split into hidden nodes: the runtime must see what they read.
             return is_over_x or EVERY_ROW in e.indices or distribution.name == "dinterval"
 
         return scope.settle(value.at() if isinstance(value, Value) else value, stays=stays, moves_data=False)
 
-    density = law.raw_log_density(x).at()
-    low, high = settled(law.formula(distribution.low)), settled(law.formula(distribution.high))
+    density = dist.raw_log_density(x).at()
+    low, high = settled(dist.formula(distribution.low)), settled(dist.formula(distribution.high))
     support = low, high
-    parameters = tuple((param, law.arguments[param.name].at()) for param in distribution.params if not param.rank)
+    parameters = tuple((param, dist.arguments[param.name].at()) for param in distribution.params if not param.rank)
     normaliser = None
     if is_truncated:
         low, high = _narrowed(low, high, limits)
         if distribution.cdf or any(read.is_random and read is not target for read in reads(density)):
-            normaliser = law.log_probability(*limits).at()
+            normaliser = dist.log_probability(*limits).at()
             is_shared = normaliser.is_random and 0 < len(normaliser.indices) < len(scope.frame.loops)
             density -= scope.hide(normaliser, "normaliser") if is_shared else normaliser
-    possible = [settled(law.formula(distribution.possible, x=x))]
+    possible = [settled(dist.formula(distribution.possible, x=x))]
     if not distribution.rank:
         possible += [call("ge", target, low)] * (low is not -INFINITY)
         possible += [call("le", target, high)] * (high is not INFINITY)
@@ -85,25 +87,25 @@ def factor(scope: Scope, law: Law, target: Expr, x: Value, bounds: Bounds | None
     near_normal = distribution.location_precision if keeps_scale and not is_censored else None
     normalisers = {read: scope.roles[read.tag.name] for read in reads(density) if read.tag.name in scope.roles}
     roles = {e: role for role, cells in seen.items() if all(e.op == "read" for e in cells) for e in cells}
-    threshold = threshold_of(law, target, x)
+    threshold = threshold_of(dist, target, x)
     if threshold and threshold.ends:
         threshold = threshold._replace(ends=(settled(threshold.ends[0]), settled(threshold.ends[1])))
     interval_density = None
     if target.tag.name in scope.censorable and distribution.cdf and not distribution.rank:
         ends = _narrowed(node("plane", target, tag="low"), node("plane", target, tag="high"), limits)
-        interval_density = settled(law.log_probability(scalar(ends[0]), scalar(ends[1])).at() - (normaliser or 0))
+        interval_density = settled(dist.log_probability(scalar(ends[0]), scalar(ends[1])).at() - (normaliser or 0))
     return Factor(
         distribution=distribution,
         density=density,
         possible=tuple(clause for test in possible for clause in clauses(test)),
-        legal=tuple(clause for test in law.legal() for clause in clauses(settled(test))),
+        legal=tuple(clause for test in dist.legal() for clause in clauses(settled(test))),
         draw=(drawn.routine or settled(drawn)) if drawn else None,
-        censored_density=settled(law.log_probability(*limits)) if is_censored and distribution.cdf else NAN,
+        censored_density=settled(dist.log_probability(*limits)) if is_censored and distribution.cdf else NAN,
         low=low,
         high=high,
         parameters=parameters,
         roles=roles | (normalisers if roles else {}) | ({target: own_role} if own_role else {}),
-        location_precision=tuple(settled(law.formula(text)) for text in near_normal or ()),
+        location_precision=tuple(settled(dist.formula(text)) for text in near_normal or ()),
         is_truncated=is_truncated,
         is_unnormalised=is_truncated and normaliser is None,
         threshold=threshold,

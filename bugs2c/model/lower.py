@@ -7,7 +7,7 @@ from bugs2c.algebra.expr import ONE, ZERO, Array, Expr, reads
 from bugs2c.errors import mistake
 from bugs2c.language.registry import Registry
 from bugs2c.model.arrays import Slice
-from bugs2c.model.bound import mark_bound
+from bugs2c.model.binding import mark_bound
 from bugs2c.model.censoring import censorable_names
 from bugs2c.model.colons import read_colons
 from bugs2c.model.definitions import with_definitions
@@ -44,15 +44,15 @@ def _stochastic(
     """Lower it, and return its factor if that is of one number."""
     scope, used, bounds = lowering.scope, statement.distribution, statement.bounds
     distribution = find_distribution(used, lowering.registry)
-    law = lowering.law(distribution, used.arguments, names, used.span)
+    dist = lowering.bound_distribution(distribution, used.arguments, names, used.span)
     scalars = [param.name for param in distribution.params if not param.rank]
     if distribution.rank and not distribution.size:
         shape: tuple[Expr, ...] = ()
     elif distribution.rank:
-        shape = (law.formula(distribution.size).at(),) * distribution.rank
+        shape = (dist.formula(distribution.size).at(),) * distribution.rank
     else:
         is_array = distribution.adds_arguments and used.name != "sum"
-        shape = law.arguments[scalars[0]].shape if is_array else ()
+        shape = dist.arguments[scalars[0]].shape if is_array else ()
     picks = left_picks(lowering, statement.target, names, array, distribution.rank or len(shape))
     if distribution.rank and not any(map(is_open, picks)):  # one cell is a vector of length 1
         example = f"{array.name}[{', '.join(['1:K'] * distribution.rank)}]"
@@ -74,7 +74,7 @@ def _stochastic(
         where = [scope.same_size(size, ONE, statement.target.span) for size in x.shape]
 
     def one_number(name: str, span_of: int) -> Value:
-        value = law.arguments[name]
+        value = dist.arguments[name]
         if distribution.adds_arguments:
             return scalar(scope.settle(value.at(*where) if shape else scope.reduce("sum", value)))
         return scalar(scope.settle(scope.one_number(value, used.arguments[span_of].span)))
@@ -87,10 +87,10 @@ def _stochastic(
 
     arguments = {
         param.name: sized(value) if param.rank else one_number(param.name, k)
-        for k, (param, value) in enumerate(zip(distribution.params, law.arguments.values(), strict=True))
+        for k, (param, value) in enumerate(zip(distribution.params, dist.arguments.values(), strict=True))
     }
     condition = scalar(scope.settle(lowering.number(statement.requires, names))) if statement.requires else None
-    law = replace(law, arguments={"has_data": scalar(scope.has_data(array))} | arguments, condition=condition)
+    dist = replace(dist, arguments={"has_data": scalar(scope.has_data(array))} | arguments, condition=condition)
     ends = (bounds.low, bounds.high) if bounds else (None, None)
 
     def limit(end: Expression) -> Value:
@@ -98,18 +98,18 @@ def _stochastic(
         if distribution.rank != 1:
             return scalar(scope.settle(lowering.number(end, names)))
         value = lowering.value(end, names)
-        return scalar(scope.settle(value.at(*scope.lanes(scope.common_shape([x, value], end.span))[: value.rank])))
+        return scalar(scope.settle(value.at(*scope.axes(scope.common_shape([x, value], end.span))[: value.rank])))
 
     low, high = (limit(end) if end else None for end in ends)
     limits: Limits = (low, high)
     if relation.is_data:
-        if not (drawn := bounded_draw(law, limits)):
+        if not (drawn := bounded_draw(dist, limits)):
             raise mistake(f"a data block cannot draw from {distribution.name}", used.span)
         _assign(lowering, relation, names, array, drawn)
     elif distribution.rank:
-        scope.statements.append(factor(scope, law, x.at(*scope.lanes(x.shape)), x, bounds, limits))
+        scope.statements.append(factor(scope, dist, x.at(*scope.axes(x.shape)), x, bounds, limits))
     else:
-        made = factor(scope, law, x.at(*where), scalar(x.at(*where)), bounds, limits)
+        made = factor(scope, dist, x.at(*where), scalar(x.at(*where)), bounds, limits)
         scope.statements.append(made)
         return made
     return None

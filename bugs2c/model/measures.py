@@ -2,8 +2,8 @@
 
 from bugs2c.algebra.expr import ONE, Expr
 from bugs2c.errors import Span, mistake
+from bugs2c.model.bound_distribution import BoundDistribution
 from bugs2c.model.evaluator import Evaluator
-from bugs2c.model.laws import Law
 from bugs2c.model.lookup import find_distribution
 from bugs2c.model.names import Names, row_names
 from bugs2c.model.relations import Relation
@@ -31,9 +31,9 @@ def _defining(symbol: Symbol, where: tuple[Expr, ...], span: Span) -> Relation:
     return found[0]
 
 
-def _law_of(
+def _distribution_of(
     lowering: Evaluator, symbol: Symbol, where: tuple[Expr, ...], span: Span, redraws: dict[Expr, Expr] | None
-) -> Law:
+) -> BoundDistribution:
     relation = _defining(symbol, where, span)
     if not isinstance(relation.statement, Stochastic):
         raise mistake(f"{symbol.name} is not a stochastic node", span)
@@ -41,7 +41,7 @@ def _law_of(
         raise mistake(f"this is not available for {symbol.name}, which is truncated", span)
     used = relation.statement.distribution
     names = row_names(relation, where, redraws=redraws)
-    return lowering.law(find_distribution(used, lowering.registry), used.arguments, names, span)
+    return lowering.bound_distribution(find_distribution(used, lowering.registry), used.arguments, names, span)
 
 
 def redraw(lowering: Evaluator, symbol: Symbol, where: tuple[Expr, ...], span: Span, names: Names) -> Expr:
@@ -53,7 +53,7 @@ def redraw(lowering: Evaluator, symbol: Symbol, where: tuple[Expr, ...], span: S
     if isinstance(relation.statement, Logical):
         value = lowering.logical(relation.statement, row_names(relation, where, redraws=names.redraws))
     else:
-        value = fresh_draw(_law_of(lowering, symbol, where, span, names.redraws))
+        value = fresh_draw(_distribution_of(lowering, symbol, where, span, names.redraws))
     return lowering.scope.one_number(value, span)
 
 
@@ -63,27 +63,29 @@ def of_a_node(lowering: Evaluator, e: Call, names: Names) -> Value:
     if not isinstance(subject, Variable) or subject.name in names.values or len(e.arguments) != needed:
         raise mistake(f"{e.name} takes a stochastic node{' and a value' * (needed - 1)}", e.span)
     where = tuple(ONE if s is None or isinstance(s, Range) else lowering.number(s, names) for s in subject.subscripts)
-    law = _law_of(lowering, lowering.symbols[subject.name], where, subject.span, {} if "prior" in e.name else None)
+    dist = _distribution_of(
+        lowering, lowering.symbols[subject.name], where, subject.span, {} if "prior" in e.name else None
+    )
     if e.name in _OF_A_NODE:
-        return measure(law, _OF_A_NODE[e.name], lowering.value(e.arguments[1], names))
+        return measure(dist, _OF_A_NODE[e.name], lowering.value(e.arguments[1], names))
     if e.name.startswith("replicate"):
-        return fresh_draw(law)
+        return fresh_draw(dist)
     return lowering.formula(
-        "fresh < given", {"fresh": fresh_draw(law), "given": lowering.value(subject, names)}, e.span
+        "fresh < given", {"fresh": fresh_draw(dist), "given": lowering.value(subject, names)}, e.span
     )
 
 
-def fresh_draw(law: Law) -> Value:
-    if drawn := law.draw():
+def fresh_draw(dist: BoundDistribution) -> Value:
+    if drawn := dist.draw():
         return drawn
-    raise mistake(f"there is no way to draw from {law.distribution.name}", law.span)
+    raise mistake(f"there is no way to draw from {dist.distribution.name}", dist.span)
 
 
-def measure(law: Law, prefix: str, x: Value) -> Value:
+def measure(dist: BoundDistribution, prefix: str, x: Value) -> Value:
     if prefix in ("p", "cdf.", "q"):
-        return law.quantile(x) if prefix == "q" else law.cdf(x)
+        return dist.quantile(x) if prefix == "q" else dist.cdf(x)
     if prefix in ("rel.", "haz."):
-        survival = law.survival(x)
-        return survival if prefix == "rel." else law.formula("exp(l - log(s))", l=law.log_density(x), s=survival)
+        survival = dist.survival(x)
+        return survival if prefix == "rel." else dist.formula("exp(l - log(s))", l=dist.log_density(x), s=survival)
     text = {"logdensity.": "l", "dev.": "-2 * l"}.get(prefix, "exp(l)")
-    return law.formula(text, l=law.log_density(x))
+    return dist.formula(text, l=dist.log_density(x))

@@ -17,7 +17,7 @@ class Names:
     """The loop indices, or a formula's parameters, that hide the model's variables."""
 
     values: Mapping[str, Value] = field(default_factory=dict)
-    use: Span | None = None  # inside a formula: the user's call, which takes the blame
+    use: Span | None = None  # inside a formula: the user's call, where errors are reported
     is_private: bool = False  # the tables' own functions can be called
     redraws: dict[Expr, Expr] | None = None  # stochastic nodes stand for fresh draws from their priors
     bound: Callable[[Variable], Value | None] | None = None  # inside an equation: its variables, and what they move

@@ -32,10 +32,10 @@ _FOLDS = {"sum": ("add", ZERO), "prod": ("mul", ONE), "largest": ("max", -INFINI
 
 
 def _outermost_picks(value: Expr) -> list[Expr]:
-    """Its random indices that no lane moves, but for those that serve only to compute another."""
+    """The random indices in value, leaving out those inside another index and those that vary along a reduction."""
 
     def is_pick(e: Expr) -> bool:
-        return is_dynamic(e) and not e.lanes
+        return is_dynamic(e) and not e.axes
 
     def below(e: Expr) -> tuple[Expr, ...]:
         if e.op == "read":
@@ -101,7 +101,7 @@ class Scope:
 
     @contextmanager
     def aside(self) -> Iterator[None]:
-        """Lower something only to look at it, outside all loops."""
+        """Lower an expression outside all loops, and discard its checks."""
         outer, self.frame = self.frame, Frame()
         yield
         self.frame = outer
@@ -169,13 +169,13 @@ class Scope:
             for k in range(int(count.tag)):
                 result = call(combine, result, rest(num(k + 1)))
             return result
-        lane, self._depth = self._depth, self._depth + 1
-        body = rest(moving(count, node("lane", tag=lane)))
-        self._depth = lane
-        return node(op, count, body, tag=lane)
+        axis, self._depth = self._depth, self._depth + 1
+        body = rest(moving(count, node("axis", tag=axis)))
+        self._depth = axis
+        return node(op, count, body, tag=axis)
 
-    def lanes(self, shape: tuple[Expr, ...]) -> tuple[Expr, ...]:
-        return tuple(moving(size, node("lane", tag=self._depth + d)) for d, size in enumerate(shape))
+    def axes(self, shape: tuple[Expr, ...]) -> tuple[Expr, ...]:
+        return tuple(moving(size, node("axis", tag=self._depth + d)) for d, size in enumerate(shape))
 
     def new_array(self, label: str, rank: int, is_random: bool) -> Array:
         array = Array(f"{label}#{len(self.variables)}.", is_random)
@@ -191,10 +191,10 @@ class Scope:
 
     def view(self, value: Value) -> Expr:
         """The value as cells that a routine can read, stored first if it is not a slice of one variable."""
-        lanes = self.lanes(value.shape)
-        if (read := value.at(*lanes)).op != "read":
-            read = self.store(value).at(*lanes)
-        return node("view", read, *value.shape, tag=tuple(window.args[2].tag for window in lanes))
+        axes = self.axes(value.shape)
+        if (read := value.at(*axes)).op != "read":
+            read = self.store(value).at(*axes)
+        return node("view", read, *value.shape, tag=tuple(window.args[2].tag for window in axes))
 
     def routine(self, routine: Routine, arguments: list[Value], span: Span) -> Value:
         for value, rank in zip(arguments, routine.ranks, strict=True):
@@ -218,7 +218,7 @@ class Scope:
         return Value(value.shape, lambda *where: node("read", *before, *where, *after, tag=read.tag))
 
     def stored_if_moving(self, value: Value) -> Value:
-        """For a value whose rule works only at positions that bind knows."""
+        """The value itself at positions that bind knows, and a stored copy under a reduction or a random index."""
         stored = cache(lambda: self.store(value))
         return Value(value.shape, lambda *where: (value if is_fixed(*where) else stored()).at(*where))
 
@@ -257,7 +257,7 @@ class Scope:
                 self.frame = Frame(loops + candidates, checks.sizes, checks.inlined)
                 value = self.settle(value, is_whole=True)
                 array = self._hidden[key] = Array(f"{label}#{len(self._hidden)}", value.is_random or is_noisy)
-                target = node("read", *row, *choices, *self.lanes(shape), tag=array)
+                target = node("read", *row, *choices, *self.axes(shape), tag=array)
                 self.variables[array.name] = Variable(array.name, len(target.args), array.is_random)
                 self.statements.append(Assignment(**self.common(target), value=value, **flags))
                 self.roles |= {array.name: flags["role"]} if flags.get("role") else {}
@@ -273,14 +273,14 @@ class Scope:
         stays: Callable[[Expr], bool] = lambda e: False,
         moves_data: bool = True,
     ) -> Expr:
-        """Move reductions out of root, so that its statement is one flat loop, and costly work on data alone.
+        """Hoist reductions, and costly work on data alone, into hidden nodes, leaving one flat loop.
 
         When root is a statement's whole value, a reduction that needs all of its loops stays where it is.
         """
         everywhere = {loop.name for loop in self._loops_of(root.indices)} >= {loop.name for loop in self.frame.loops}
 
         def moves_out(e: Expr) -> bool:
-            if e.lanes or (e is root and is_whole and everywhere):
+            if e.axes or (e is root and is_whole and everywhere):
                 return False
             if e.op in REDUCTIONS:
                 return not stays(e)

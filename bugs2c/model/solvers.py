@@ -8,7 +8,7 @@ from bugs2c.algebra.simplify import call, substitute
 from bugs2c.errors import Span, mistake
 from bugs2c.language.functions import SOLVERS
 from bugs2c.model.arrays import Slice
-from bugs2c.model.bound import UNBOUNDED, Binding
+from bugs2c.model.binding import UNBOUNDED, Binding
 from bugs2c.model.evaluator import Evaluator
 from bugs2c.model.names import Names
 from bugs2c.model.relations import Relation

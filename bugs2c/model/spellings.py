@@ -101,13 +101,13 @@ def _rewritten(call: Call, spellings: Sequence[Spelling]) -> tuple[Any, Expressi
 
 
 class _Rewriter:
-    def __init__(self, registry: Registry, follows_r: bool, laws: set[Span]) -> None:
-        self.registry, self.follows_r, self.laws = registry, follows_r, laws
+    def __init__(self, registry: Registry, follows_r: bool, after_tilde: set[Span]) -> None:
+        self.registry, self.follows_r, self.after_tilde = registry, follows_r, after_tilde
 
     def node(self, node: Any) -> Any:
         if isinstance(node, Stochastic):
             return self._stochastic(node)
-        if isinstance(node, Call) and node.span not in self.laws:
+        if isinstance(node, Call) and node.span not in self.after_tilde:
             return self._function(node)
         if not self.follows_r:
             return node
@@ -155,8 +155,8 @@ class _Rewriter:
 
 
 def _rewrite(nodes: Any, registry: Registry, follows_r: bool) -> Any:
-    laws = {node.distribution.span for node in walk(*nodes) if isinstance(node, Stochastic)}
-    return transformed(nodes, _Rewriter(registry, follows_r, laws).node)
+    after_tilde = {node.distribution.span for node in walk(*nodes) if isinstance(node, Stochastic)}
+    return transformed(nodes, _Rewriter(registry, follows_r, after_tilde).node)
 
 
 def in_core_language(program: Program, registry: Registry) -> tuple[Program, Registry]:

@@ -119,7 +119,7 @@ def _has_plain_subscripts(relation: Relation) -> bool:
 
 
 def _may_stand_in(symbol: Symbol, relation: Relation, size: int, calls: set[str]) -> bool:
-    """Of a definition with this many syntax nodes, which calls these functions."""
+    """Whether a definition may be inlined, given its count of syntax nodes and the functions that it calls."""
     subscripts = relation.target.subscripts
     if len(subscripts) != (symbol.rank or 0) or not all(map(_is_simple_position, subscripts)):
         return False
@@ -131,7 +131,7 @@ def _may_stand_in(symbol: Symbol, relation: Relation, size: int, calls: set[str]
         return False  # a system is solved once
     if relation.within:
         return symbol.is_random and size <= LARGEST_INLINED
-    return size <= LARGEST_INLINED_SCALAR and not calls & {"length", "dim"}  # that may be the size of its reader
+    return size <= LARGEST_INLINED_SCALAR and not calls & {"length", "dim"}  # its reader's size may be unknown
 
 
 def _is_simple_position(subscript: Expression | None) -> bool:

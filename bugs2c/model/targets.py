@@ -81,7 +81,7 @@ def left_side(scope: Scope, target: Variable, picks: list[Pick], array: Array, s
             else shifted(next(rest), pick.low - 1 if pick else ONE - 1)
             for pick in picks
         ]
-        if any(at.lanes and at.op != "window" for at in positions):
+        if any(at.axes and at.op != "window" for at in positions):
             cause = "the cells of one distribution must lie in a range, such as 1:K"
             raise mistake(cause, target.span, help="define a vector of its own, and copy from that with <-")
         return scope.read(array, tuple(positions), target.span)
@@ -106,7 +106,7 @@ def assign(
     left = left_side(scope, statement.target, picks, array, value.shape)
     is_slice = not any(isinstance(pick, Value) and pick.rank for pick in picks)
     if value.routine and is_slice and left.rank == value.rank and (value.shape or value.routine.tag.is_noisy):
-        target, result = left.at(*scope.lanes(left.shape)), value.routine
+        target, result = left.at(*scope.axes(left.shape)), value.routine
     else:
         where = [scope.open_loop("", ONE, size) for size in left.shape]
         cell = value.at(*where) if value.rank == len(where) else scope.one_number(value, statement.span)

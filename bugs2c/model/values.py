@@ -35,7 +35,7 @@ def moving(count: Expr, offset: Expr) -> Expr:
 
 def position(index: Expr, size: Expr) -> Expr:
     """The position that an index picks from a dimension of this size."""
-    return moving(size, index - 1) if index.is_random or index.lanes else index
+    return moving(size, index - 1) if index.is_random or index.axes else index
 
 
 def shifted(where: Expr, by: Expr) -> Expr:

@@ -119,8 +119,8 @@ class Library:
         return found
 
     def ranks(self) -> dict[str, int]:
-        """Those of the arrays that data may give, with which its model can be compiled again."""
-        return {each.name: each.rank for each in self.names() if each.rank and not each.is_logical}
+        """Those of the variables that data may give, with which its model can be compiled again."""
+        return {each.name: each.rank for each in self.names() if not each.is_logical}
 
     def stored_text(self) -> str:
         return "".join(map(self.text, takewhile(bool, map(self.functions.stored_line, count()))))

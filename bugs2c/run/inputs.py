@@ -8,7 +8,7 @@ from typing import Any
 from bugs2c.data import Gathered, Values, gather, gather_chains
 from bugs2c.errors import BugsError
 from bugs2c.native.handles import Variable
-from bugs2c.syntax.tree import Dialect, Program
+from bugs2c.syntax.tree import DialectName, Program
 
 
 def is_left_out(data: Any) -> bool:
@@ -25,7 +25,7 @@ class Inputs:
     missing: BugsError | None = None  # why the data that the model file names could not be read
     data: Values = field(default_factory=dict)  # given to `compile`
     file: str = ""  # the model or library that was read
-    dialect: Dialect | None = None  # that it was compiled under, if that is known
+    dialect: DialectName | None = None  # that it was compiled under, if that is known
 
     def given_data(self, data: Any) -> Gathered:
         if not is_left_out(data):

@@ -9,7 +9,7 @@ from bugs2c.draws.labels import AxisLabels
 from bugs2c.lazy import Lazy
 from bugs2c.native.handles import BoundModel
 from bugs2c.run.settings import Settings
-from bugs2c.syntax.tree import Dialect, Program
+from bugs2c.syntax.tree import DialectName, Program
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Job:
     settings: Settings  # with the monitors chosen
     notes: tuple[str, ...]
     labels: AxisLabels = field(default_factory=AxisLabels)
-    dialect: Dialect | None = None
+    dialect: DialectName | None = None
 
     @property
     def starts(self) -> dict[int, Values]:

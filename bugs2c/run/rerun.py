@@ -11,7 +11,7 @@ from bugs2c.run.execution import ExecutionOptions
 from bugs2c.run.job import Job
 from bugs2c.run.session import Session, Start
 from bugs2c.storage.memory import Progress
-from bugs2c.syntax.tree import Dialect, Program
+from bugs2c.syntax.tree import DialectName, Program
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Repeatable:
     iterations_before: int  # the burn-in as the fit's iterations count it
     threads: int
     progress: bool
-    dialect: Dialect | None
+    dialect: DialectName | None
 
     @classmethod
     def of(cls, job: Job, now: Progress, threads: int, progress: bool) -> "Repeatable":

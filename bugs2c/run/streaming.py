@@ -33,7 +33,7 @@ from bugs2c.storage import folder as folders
 from bugs2c.storage.destination import RUN_FOLDER, check_destination
 from bugs2c.storage.disk import DiskStore
 from bugs2c.storage.memory import Progress
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 
 class _Facts(NamedTuple):
@@ -92,7 +92,7 @@ def stream(
         return _StreamedSampling(job, selection, execution, facts.new_store(folder)).complete(when_started=begin)
 
 
-def resume(folder: Path, draws: int | None, execution: ExecutionOptions, dialect: Dialect | None = None) -> Outcome:
+def resume(folder: Path, draws: int | None, execution: ExecutionOptions, dialect: DialectName | None = None) -> Outcome:
     folders.read_manifest(folder)  # A mistyped name must not make a folder.
     with folders.locked(folder):
         manifest = folders.read_manifest(folder)
@@ -135,7 +135,7 @@ def _own_library(folder: Path, manifest: Mapping[str, Any]) -> Lazy[Library] | N
 
 
 def _rebuilt(
-    folder: Path, manifest: Mapping[str, Any], beginning: folders.Beginning, dialect: Dialect | None
+    folder: Path, manifest: Mapping[str, Any], beginning: folders.Beginning, dialect: DialectName | None
 ) -> tuple[Lazy[Library], folders.Beginning]:
     """A library compiled from the stored model, and the beginning with all the data that it needs."""
     # Format 1 left the data that a built library stores in that library. Such a model is named as in C, not as a file.

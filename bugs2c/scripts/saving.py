@@ -27,7 +27,7 @@ from bugs2c.storage import folder as folders
 from bugs2c.storage.destination import RUN_FOLDER
 from bugs2c.storage.disk import DiskStore
 from bugs2c.storage.memory import Progress
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 from bugs2c.system import sync
 from bugs2c.writing import staged
 
@@ -81,7 +81,7 @@ def restore_run(script: ScriptState, file: str, *, is_resuming: bool = False) ->
         if is_resuming:
             folders.check_unchanged(path, manifest)
         beginning, facts = folders.read_beginning(folder, manifest), manifest["script"]
-        dialect = {known: known for known in get_args(Dialect)}[facts["dialect"]]  # Any other is damage.
+        dialect = {known: known for known in get_args(DialectName)}[facts["dialect"]]  # Any other is damage.
         store = _store(folder, len(beginning.inits))
         states = store.load()
         arrays = folders.load_arrays(folder / RUN_FOLDER / _MONITORS)

@@ -15,7 +15,7 @@ from bugs2c.run.settings import MOST_CHAINS
 from bugs2c.scripts.reading import whole
 from bugs2c.scripts.run import Run
 from bugs2c.scripts.script_io import ScriptIO
-from bugs2c.syntax.tree import Dialect
+from bugs2c.syntax.tree import DialectName
 
 # A command takes the script's state, and then its own arguments and options as text.
 Action = Callable[..., None]
@@ -104,7 +104,7 @@ class ScriptState:
         self.io.note(*merged.notes, *(f"{file} replaces the data's {name}" for name in self.data if name not in kept))
         self.data = merged.values
 
-    def compile(self, dialect: Dialect, chains: str = "1", default_seed: int = BUGS_SEED) -> None:
+    def compile(self, dialect: DialectName, chains: str = "1", default_seed: int = BUGS_SEED) -> None:
         count, document = whole(chains, "the number of chains", 1, MOST_CHAINS), self.document
         if document is None:
             raise mistake("there is no model to compile", help="read a model first")

@@ -115,14 +115,14 @@ class Builder:
             self.logical(span, target, *rest), link=self._link(span, link, ("F", "D", "quantile")), time=time
         )
 
-    def stochastic(self, span: Span, target: tree.Variable, _: Token, law: _Bounded) -> tree.Stochastic:
-        return tree.Stochastic(target, *law, span=span)
+    def stochastic(self, span: Span, target: tree.Variable, _: Token, right: _Bounded) -> tree.Stochastic:
+        return tree.Stochastic(target, *right, span=span)
 
-    def linked_stochastic(self, span: Span, link: Token, target: tree.Variable, _: Token, law: _Bounded) -> _Body:
+    def linked_stochastic(self, span: Span, link: Token, target: tree.Variable, _: Token, right: _Bounded) -> _Body:
         """`logit(p) ~ ...` gives the distribution to a new node, logit_p."""
         self.marks.is_like_r = True
         node = replace(target, name=f"{link}_{target.name}")
-        return tree.Stochastic(node, *law, span=span), tree.Logical(target, self._link(span, link), node, span=span)
+        return tree.Stochastic(node, *right, span=span), tree.Logical(target, self._link(span, link), node, span=span)
 
     def bounded(self, _: Span, distribution: tree.Call, bounds: tree.Bounds | None) -> _Bounded:
         return distribution, bounds

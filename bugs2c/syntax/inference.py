@@ -40,9 +40,14 @@ class Marks:
 def _differs(program: Program, in_statements_too: bool) -> Span | None:
     """The first thing that NIMBLE and the other programs would both take, with different meanings."""
     nodes = list(walk(*program.data_block, *program.statements))
-    laws = {id(node.distribution) for node in nodes if isinstance(node, Stochastic)}
+    after_tilde = {id(node.distribution) for node in nodes if isinstance(node, Stochastic)}
     for node in nodes:
-        if isinstance(node, Call) and id(node) not in laws and _TWO_MEANINGS.fullmatch(node.name) and not node.keywords:
+        if (
+            isinstance(node, Call)
+            and id(node) not in after_tilde
+            and _TWO_MEANINGS.fullmatch(node.name)
+            and not node.keywords
+        ):
             return node.span
         is_censoring = isinstance(node, Bounds) and node.kind == "I"
         if in_statements_too and (is_censoring or (isinstance(node, Call) and node.name == "car.normal")):

@@ -6,7 +6,6 @@ from typing import Literal
 from bugs2c.errors import Source, Span
 
 DialectName = Literal["classic", "winbugs", "multibugs", "jags", "nimble"]
-Dialect = DialectName
 
 
 @dataclass(frozen=True)
@@ -121,5 +120,5 @@ class Program:
     data_files: tuple[NamedFile, ...] = ()
     inits_files: tuple[NamedFile, ...] = ()
     definitions: tuple[Definition, ...] = ()
-    dialect: Dialect | None = None  # None when the syntax alone leaves it open
+    dialect: DialectName | None = None  # None when the syntax alone leaves it open
     doubt: Span | None = None  # what would mean something else if the text is NIMBLE's, as it may be

@@ -71,7 +71,7 @@ static void add_node(b2c_blanket *blanket, int node, int column, int is_direct, 
         return;
     }
     blanket->common_flags &= flags;
-    blanket->any_flags |= flags | (role & B2C_IS_COMPUTED && statement->distribution ? B2C_ROUGH : 0);
+    blanket->any_flags |= flags | (role & B2C_IS_COMPUTED && statement->distribution ? B2C_NONDIFFERENTIABLE : 0);
     blanket->column[node] = is_direct && (is_new || blanket->column[node] == column) ? column : B2C_INDIRECT;
     if (is_new) B2C_PUSH(blanket->arena, *(role & B2C_IS_COMPUTED ? &blanket->stored : &blanket->factors)) = node;
 }

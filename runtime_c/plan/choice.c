@@ -58,7 +58,7 @@ static b2c_site_facts facts_of(const b2c_blanket *blanket, const b2c_site *site,
     b2c_site_facts facts = {.kind = &site->kind, .blanket = blanket, .node = b2c_prior_of(graph, cell)};
     facts.low = graph->low[cell], facts.high = graph->high[cell];
     facts.shape = site->kind.is_discrete ? B2C_OTHER : shape_of(blanket, site->kind.statement);
-    facts.is_differentiable = !site->kind.is_discrete && !(blanket->any_flags & (B2C_ROUGH | B2C_KINKED));
+    facts.is_differentiable = !site->kind.is_discrete && !(blanket->any_flags & (B2C_NONDIFFERENTIABLE | B2C_KINKED));
     return facts;
 }
 
@@ -78,7 +78,7 @@ static int class_of(const b2c_site_facts *facts) {
     const int has_coordinates = !facts->kind->is_discrete && facts->low < facts->high && constraint != B2C_TOTAL &&
                                 !(constraint == B2C_SIMPLEX && reads_a_zero(blanket->graph, facts->node)) &&
                                 !(blanket->graph->role[facts->node] & B2C_HAS_MOVING_BOUNDS);
-    if (!has_coordinates || blanket->is_cut || blanket->any_flags & B2C_ROUGH) return B2C_OTHER_SITE;
+    if (!has_coordinates || blanket->is_cut || blanket->any_flags & B2C_NONDIFFERENTIABLE) return B2C_OTHER_SITE;
     return facts->is_differentiable ? B2C_SMOOTH_SITE : B2C_KINKED_SITE;
 }
 

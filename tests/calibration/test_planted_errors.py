@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from bugs2c.model.laws import Law
+from bugs2c.model.bound_distribution import BoundDistribution
 
 
 class Plant(NamedTuple):
@@ -142,5 +142,5 @@ def test_an_error_in_the_runtime_is_caught(plant, cases, long_simulations, scrat
 
 def test_a_missing_normaliser_is_caught(cases, monkeypatch):
     case = cases["slice, with truncated observations"]
-    monkeypatch.setattr(Law, "log_probability", lambda law, low, high: law.formula("0"))
+    monkeypatch.setattr(BoundDistribution, "log_probability", lambda law, low, high: law.formula("0"))
     assert_caught(case, 100)

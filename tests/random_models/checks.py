@@ -181,7 +181,7 @@ def check_forward_draws(subject):
     chain.draw(subject.monitor, rows, 1)
     rng = np.random.default_rng(0)
     for statement, where, law, (low, high), x in subject.laws(rows):
-        if isinstance(law, reference.Law) and subject.barren[statement.name][where].all():
+        if isinstance(law, reference.BoundDistribution) and subject.barren[statement.name][where].all():
             atom = law.mass(x, x) if law.is_discrete else 0
             u = (law.mass(low, x) - rng.random(300) * atom) / law.mass(low, high)
             has_law = np.broadcast_to(law.mass(low, high) > 0, u.shape)  # random parents can leave bounds no mass

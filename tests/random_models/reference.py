@@ -30,7 +30,7 @@ class Statement:
         return self.right.partition("(")[0] if self.is_stochastic else ""
 
 
-class Law:
+class BoundDistribution:
     def __init__(self, family, *shapes):
         self.family, self.shapes = family, shapes
         self.is_discrete = hasattr(family, "logpmf")
@@ -50,7 +50,7 @@ class Law:
         return self.ppf(1 - self.mass(low, np.inf) + rng.random() * self.mass(low, high))
 
 
-class Beta(Law):
+class Beta(BoundDistribution):
     def log_density(self, x):
         """At shapes near 1e9 scipy's logpdf is off by 4e-6, against mpmath. Its pdf is not."""
         return np.where(self.pdf(x) > 1e-300, np.log(self.pdf(x)), self.logpdf(x))
@@ -122,34 +122,34 @@ def binned(t, c):
 
 
 def ordered(cdf):
-    return lambda mu, c: Law(Categories, np.diff(cdf(c - mu), axis=0, prepend=0, append=1))
+    return lambda mu, c: BoundDistribution(Categories, np.diff(cdf(c - mu), axis=0, prepend=0, append=1))
 
 
 LAWS = {
-    "dnorm": lambda m, t: Law(stats.norm, m, t**-0.5),
-    "dlnorm": lambda m, t: Law(stats.lognorm, t**-0.5, 0, np.exp(m)),
-    "dt": lambda m, t, k: Law(stats.t, k, m, t**-0.5),
-    "ddexp": lambda m, t: Law(stats.laplace, m, 1 / t),
-    "dlogis": lambda m, t: Law(stats.logistic, m, 1 / t),
-    "dunif": lambda a, b: Law(stats.uniform, a, b - a),
+    "dnorm": lambda m, t: BoundDistribution(stats.norm, m, t**-0.5),
+    "dlnorm": lambda m, t: BoundDistribution(stats.lognorm, t**-0.5, 0, np.exp(m)),
+    "dt": lambda m, t, k: BoundDistribution(stats.t, k, m, t**-0.5),
+    "ddexp": lambda m, t: BoundDistribution(stats.laplace, m, 1 / t),
+    "dlogis": lambda m, t: BoundDistribution(stats.logistic, m, 1 / t),
+    "dunif": lambda a, b: BoundDistribution(stats.uniform, a, b - a),
     "dbeta": lambda a, b: Beta(stats.beta, a, b),
-    "dgamma": lambda a, r: Law(stats.gamma, a, 0, 1 / r),
-    "dexp": lambda r: Law(stats.expon, 0, 1 / r),
-    "dchisqr": lambda k: Law(stats.chi2, k),
-    "dweib": lambda v, r: Law(stats.weibull_min, v, 0, r ** (-1 / v)),
-    "dggamma": lambda r, m, b: Law(stats.gengamma, r, b, 0, 1 / m),
-    "dpar": lambda a, c: Law(stats.pareto, a, 0, c),
-    "df": lambda n, m: Law(stats.f, n, m),
-    "dgev": lambda m, s, e: Law(stats.genextreme, -e, m, s),
-    "dgpar": lambda m, s, e: Law(stats.genpareto, e, m, s),
-    "dtriang": lambda a, b, c: Law(stats.triang, (b - a) / (c - a), a, c - a),
-    "dbern": lambda p: Law(stats.bernoulli, p),
-    "dbin": lambda p, n: Law(stats.binom, n, p),
-    "dpois": lambda m: Law(stats.poisson, m),
-    "dnegbin": lambda p, r: Law(stats.nbinom, r, p),
-    "dgeom0": lambda p: Law(stats.geom, p, -1),
-    "dbetabin": lambda a, b, n: Law(stats.betabinom, n, a, b),
-    "dcat": lambda p: Law(Categories, p),
+    "dgamma": lambda a, r: BoundDistribution(stats.gamma, a, 0, 1 / r),
+    "dexp": lambda r: BoundDistribution(stats.expon, 0, 1 / r),
+    "dchisqr": lambda k: BoundDistribution(stats.chi2, k),
+    "dweib": lambda v, r: BoundDistribution(stats.weibull_min, v, 0, r ** (-1 / v)),
+    "dggamma": lambda r, m, b: BoundDistribution(stats.gengamma, r, b, 0, 1 / m),
+    "dpar": lambda a, c: BoundDistribution(stats.pareto, a, 0, c),
+    "df": lambda n, m: BoundDistribution(stats.f, n, m),
+    "dgev": lambda m, s, e: BoundDistribution(stats.genextreme, -e, m, s),
+    "dgpar": lambda m, s, e: BoundDistribution(stats.genpareto, e, m, s),
+    "dtriang": lambda a, b, c: BoundDistribution(stats.triang, (b - a) / (c - a), a, c - a),
+    "dbern": lambda p: BoundDistribution(stats.bernoulli, p),
+    "dbin": lambda p, n: BoundDistribution(stats.binom, n, p),
+    "dpois": lambda m: BoundDistribution(stats.poisson, m),
+    "dnegbin": lambda p, r: BoundDistribution(stats.nbinom, r, p),
+    "dgeom0": lambda p: BoundDistribution(stats.geom, p, -1),
+    "dbetabin": lambda a, b, n: BoundDistribution(stats.betabinom, n, a, b),
+    "dcat": lambda p: BoundDistribution(Categories, p),
     "dordered.logit": ordered(special.expit),
     "dordered.probit": ordered(special.ndtr),
     "ddirch": lambda a: Several(stats.dirichlet, a),

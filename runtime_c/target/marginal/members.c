@@ -21,7 +21,8 @@ int b2c_marks_read(const b2c_compiler *compiler, int node, int column) {
     int marks = 0;
     if (!(cells.reference->flags & B2C_LIVE) || !b2c_is_random(compiler->graph, cells.reference)) return 0;
     for (int k = 0; k < cells.count; k++) marks |= compiler->marks[b2c_cell_at(&cells, k)];
-    return marks | (marks & B2C_VARIES && cells.reference->flags & (B2C_ROUGH | B2C_KINKED) ? B2C_JUMPS : 0);
+    return marks |
+           (marks & B2C_VARIES && cells.reference->flags & (B2C_NONDIFFERENTIABLE | B2C_KINKED) ? B2C_JUMPS : 0);
 }
 
 /* No row may belong to two closed forms, so the first to claim it has it. */

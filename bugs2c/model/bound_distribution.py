@@ -11,7 +11,7 @@ from bugs2c.model.values import Value
 
 
 @dataclass(frozen=True)
-class Law:
+class BoundDistribution:
     distribution: Distribution
     arguments: dict[str, Value]
     span: Span
@@ -113,9 +113,9 @@ class Law:
         if not self.distribution.is_discrete:
             # For a sliver of the distribution that share is rounding noise, which would trap a chain. The midpoint
             # rule is then exact, so it is used as far as it lies within that noise.
-            parts = {"share": share, "rough": self._by_midpoint(low, high, top)}
+            parts = {"share": share, "midpoint": self._by_midpoint(low, high, top)}
             parts["noise"] = self.formula("2.0E-14 * (1 - top)", top=top)
-            share = self.formula("min(max(rough, share - noise), share + noise)", **parts)
+            share = self.formula("min(max(midpoint, share - noise), share + noise)", **parts)
         return self.formula("ifelse(top > -inf, top + log(share), -inf)", top=top, share=share)
 
     def _by_midpoint(self, low: Value, high: Value, log_unit: Value) -> Value:
