@@ -1,5 +1,6 @@
 """`bugs2c script`, and the same under the calling conventions of OpenBUGS and JAGS."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,6 +26,7 @@ def script(path: Path | None, seed: int | None, allow_system: bool, resume: bool
     With no FILE, commands come from standard input or a prompt.
     """
     from bugs2c.data.files import read_source
+    from bugs2c.run.pace import SWITCH
     from bugs2c.scripts import jags, winbugs
     from bugs2c.scripts.interpreter import Interpreter
     from bugs2c.scripts.script_io import ScriptIO
@@ -34,7 +36,8 @@ def script(path: Path | None, seed: int | None, allow_system: bool, resume: bool
         click.echo(f"Welcome to JAGS {jags.VERSION} on bugs2c {__version__}")
     language = {"jags": jags.JAGS, "openbugs": winbugs.OPENBUGS, None: None}[stand_in]
     is_interactive = path is None and sys.stdin.isatty()
-    interpreter = Interpreter(ScriptState(ScriptIO(path), seed, allow_system), language, is_interactive=is_interactive)
+    state = ScriptState(ScriptIO(path), seed, allow_system, is_paced=bool(stand_in) and not os.environ.get(SWITCH))
+    interpreter = Interpreter(state, language, is_interactive=is_interactive)
     if path:
         interpreter.run(str(path), read_source(path).text.split("\n"), is_resuming=resume)
     else:

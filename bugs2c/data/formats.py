@@ -37,6 +37,8 @@ def read_any(item: object) -> Reading | list[Section]:
     """The values or, for a text that may hold both data and initial values, its sections."""
     if isinstance(item, str | os.PathLike):
         return _read_file(Path(item))
+    if isinstance(item, Reading):
+        return item
     if isinstance(item, Mapping):
         return read_mapping(item)
     if is_frame(item):

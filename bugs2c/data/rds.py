@@ -32,15 +32,15 @@ def read_rds(path: Path) -> list[Section]:
         elif value.members is None:
             parts.append(_reading([(name, value)]))
         elif chains and len(chains) == len(value.members) and label_role(name) != "data":
-            starts += [Section(_members(chain), named, "list", "inits") for chain in chains]
+            starts += [Section(read_members(chain), named, "list", "inits") for chain in chains]
         elif label_role(name) == "inits" and "data.frame" not in value.classes:
-            starts.append(Section(_members(value), named, "list", "inits"))
+            starts.append(Section(read_members(value), named, "list", "inits"))
         else:
-            parts.append(_members(value))
+            parts.append(read_members(value))
     return [Section(merge_workspace(parts), place, "dump", "data")] * bool(parts or not starts) + starts
 
 
-def _members(value: RValue) -> Reading:
+def read_members(value: RValue) -> Reading:
     return _reading([(name, member) for name, member in value.members or () if name], "data.frame" in value.classes)
 
 

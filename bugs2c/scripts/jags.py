@@ -1,6 +1,5 @@
 """The commands of JAGS. Its messages follow a prompt, as runjags expects of the phrases that it looks for."""
 
-import random
 import re
 import subprocess
 from collections.abc import Mapping
@@ -11,12 +10,12 @@ from bugs2c.data.files import read_bytes, read_source
 from bugs2c.data.formats import BINARY_READERS
 from bugs2c.data.values import Floats
 from bugs2c.errors import BugsError, mistake
+from bugs2c.scripts.generators import DEFAULT_GENERATOR, chain_state, fresh_seed, seed_from
+from bugs2c.scripts.jags_layout import made_by_data_block, samplers
 from bugs2c.scripts.jags_monitors import coda, monitor, monitor_clear, monitors_to
 from bugs2c.scripts.reading import whole
 from bugs2c.scripts.state import Language, ScriptState
 from bugs2c.syntax.text import without_comments
-from bugs2c.syntax.tree import Logical, Stochastic
-from bugs2c.syntax.walk import walk
 
 VERSION = "4.3.1"  # of JAGS, whose commands these are
 
@@ -58,10 +57,8 @@ def _is_blank(script: ScriptState, file: str) -> bool:
 def data_to(script: ScriptState, file: str) -> None:
     """After `compile`, with what the model's data block made."""
     values = {name: array.values for name, array in script.data.items()}
-    if run := script.compiled:
-        block = walk(*run.request.document.program.data_block)
-        made = [node.target.name for node in block if isinstance(node, Logical | Stochastic)]
-        values |= run.nodes(made).arrays(run.read(0, made))
+    if script.compiled:
+        values |= made_by_data_block(script.compiled)
     script.io.write(file, _dump(values))
 
 
@@ -76,7 +73,7 @@ def data_clear(script: ScriptState) -> None:
 
 def compile_model(script: ScriptState, *, nchains: str = "1") -> None:
     _say(script, "Compiling model graph")
-    script.compile("jags", nchains, default_seed=random.SystemRandom().getrandbits(31))
+    script.compile("jags", nchains, default_seed=fresh_seed())
 
 
 def parameters_in(script: ScriptState, file: str, *, chain: str = "") -> None:
@@ -97,15 +94,13 @@ def _seed_in(path: Path) -> int | None:
     generator = dict(_GENERATOR.findall(without_comments(read_source(path).text)))
     if not generator.keys() & {"seed", "state"}:
         return None
-    words = re.findall(r"[-\w]+", " ".join(text for _, text in sorted(generator.items())))
-    return random.Random(" ".join(words)).getrandbits(63)
+    return seed_from(re.findall(r"[-\w]+", " ".join(text for _, text in sorted(generator.items()))))
 
 
 def parameters_to(script: ScriptState, file: str, *, chain: str = "1") -> None:
-    """The generator's state is one that JAGS could use, and here seeds a run that starts from this file."""
     run, number = script.run, script.chain(chain)
-    state = random.Random(f"{run.starts[number].seed} {number} {run.iteration}").choices(range(1, 30_000), k=3)
-    generator = f'`.RNG.name` <- "base::Wichmann-Hill"\n`.RNG.state` <- \nc({", ".join(map(str, state))})\n'
+    state = ", ".join(map(str, chain_state(run, number)))
+    generator = f'`.RNG.name` <- "{DEFAULT_GENERATOR}"\n`.RNG.state` <- \nc({state})\n'
     script.io.write(file, generator + _dump(run.state(number)))
 
 
@@ -134,14 +129,8 @@ def update(script: ScriptState, iterations: str, *, by: str = "") -> None:
 
 
 def samplers_to(script: ScriptState, file: str) -> None:
-    methods: dict[str, list[str]] = {}
-    for entry in script.run.model.plan():
-        if entry.is_update:
-            methods.setdefault(entry.variable, []).append(entry.move.partition(",")[0].title().replace(" ", ""))
-    unknowns = script.run.unknowns()
-    used = [(methods.get(name), node) for (name, _), node in zip(unknowns.cells, unknowns.names, strict=True)]
-    rows = [f"bugs2c::{'+'.join(dict.fromkeys(kinds))}\t{node}" for kinds, node in used if kinds]
-    script.io.write(file, "".join(f"{number}\t{row}\n" for number, row in enumerate(rows, 1)))
+    rows = enumerate(samplers(script.run), 1)
+    script.io.write(file, "".join(f"{number}\t{sampler}\t{node}\n" for number, (sampler, node) in rows))
 
 
 def load(script: ScriptState, module: str) -> None:

@@ -1,4 +1,4 @@
-"""How JAGS names nodes in its files, and how it dumps monitors."""
+"""How JAGS names nodes and samplers, and how it dumps monitors."""
 
 from collections.abc import Mapping, Sequence
 from math import isnan, prod
@@ -46,6 +46,23 @@ def _sliced_axes(run: Run, name: str, rank: int) -> set[int]:
     found = relations(run.request.document.program.statements)
     targets = [each.statement.target.subscripts or (None,) * rank for each in found if each.name == name]
     return {axis for target in targets for axis, part in enumerate(target) if isinstance(part, Range | None)}
+
+
+def samplers(run: Run) -> list[tuple[str, str]]:
+    """The single-site updates of each unknown's variable, as one name, with that of the unknown."""
+    methods: dict[str, list[str]] = {}
+    for entry in run.model.plan():
+        if entry.is_update:
+            methods.setdefault(entry.variable, []).append(entry.move.partition(",")[0].title().replace(" ", ""))
+    unknowns = run.unknowns()
+    used = [(methods.get(name), node) for (name, _), node in zip(unknowns.cells, unknowns.names, strict=True)]
+    return [(f"bugs2c::{'+'.join(dict.fromkeys(kinds))}", node) for kinds, node in used if kinds]
+
+
+def made_by_data_block(run: Run) -> dict[str, Floats]:
+    """JAGS counts these among the data."""
+    made = [relation.name for relation in relations(run.request.document.program.data_block)]
+    return run.nodes(made).arrays(run.read(0, made)) if made else {}
 
 
 def r_array(values: Floats, last_axes: Sequence[str]) -> str:

@@ -43,14 +43,17 @@ def _node_kind(type: str) -> Kind:
 
 
 def monitor(script: ScriptState, node: str, *, thin: str = "1", type: str = "trace") -> None:
-    run, step = script.run, whole(thin, "the thinning", 1)
+    set_monitor(script.run, node, type, whole(thin, "the thinning", 1))
+
+
+def set_monitor(run: Run, node: str, type: str, thin: int) -> None:
     kind = _dic_kind(run, node, type)
     if kind == "deviance":
-        record_deviance(run, kind, step)
+        record_deviance(run, kind, thin)
     elif kind:
-        record_penalty(run, kind, step)
+        record_penalty(run, kind, thin)
     else:
-        run.record(_node_kind(type), [node], step, may_overlap=True)
+        run.record(_node_kind(type), [node], thin, may_overlap=True)
 
 
 def monitor_clear(script: ScriptState, node: str, *, type: str = "trace") -> None:
@@ -86,7 +89,7 @@ def _statistics(recorder: Recorder) -> Floats:
     return recorder.means if recorder.kind == "mean" else recorder.variances * count / max(1, count - 1)
 
 
-def _by_observation(recorder: Recorder) -> tuple[Nodes, Floats]:
+def by_observation(recorder: Recorder) -> tuple[Nodes, Floats]:
     if isinstance(recorder, Penalty):
         return recorder.divergences.observations, recorder.by_observation()
     return Nodes(recorder.cells, recorder.shapes).unwrapped(), recorder.means.mean(axis=0)
@@ -124,7 +127,7 @@ def _write_pooled(script: ScriptState, recorders: list[Recorder], stem: str) -> 
         if isinstance(recorder, Penalty) and recorder.kind == "pD trace":
             write_coda(script.io, [recorder.trace()], stem, _POOLED_CODA)
         else:
-            observations, values = _by_observation(recorder)
+            observations, values = by_observation(recorder)
             table += _lines(observation_names(script.run, observations), values)
     if table:
         script.io.write(f"{stem}table0.txt", table)
@@ -132,23 +135,35 @@ def _write_pooled(script: ScriptState, recorders: list[Recorder], stem: str) -> 
 
 def monitors_to(script: ScriptState, file: str, *, type: str = "trace") -> None:
     """One R list, named after the type, with an array for each monitor."""
-    run, kind = script.run, _node_kind(type)
-    arrays = {}
-    for recorder, columns in _found(run, [kind], EVERY):
+    run, arrays = script.run, {}
+    for recorder, _ in _found(run, [_node_kind(type)], EVERY):
         request = "".join(recorder.requests[0].split())
-        if kind == "trace":
-            values, axes = recorder.fit(columns)[request], ["iteration", "chain"]
-        else:
-            figures = Draws(_statistics(recorder)[:, None, columns], recorder.names(columns), shapes=recorder.shapes)
-            values, axes = figures[request][:, 0], ["chain"]
-        own, cells = values.shape[: len(axes)], values.shape[len(axes) :]
-        cells = tuple(size for size in cells if size > 1 or "[" not in request) or (1,)
-        first = range(len(axes))  # the chain and the iteration, which go last, in reverse
-        arrays[request] = r_array(np.moveaxis(values.reshape(own + cells), first, [-1 - axis for axis in first]), axes)
+        arrays[request] = r_array(*monitor_array(recorder, request))
     for (name, dic_type), dic_kind in _DIC_KINDS.items():
         for recorder in [each for each in run.of_kind(dic_kind) if each.count and dic_type == type]:
-            if isinstance(recorder, Penalty) and type == "trace":
-                arrays[name] = r_array(recorder.trace().draws[:, :, 0], ["iteration"])
-            else:
-                arrays[name] = r_array(_by_observation(recorder)[1], [])
+            arrays[name] = r_array(*monitor_array(recorder, name))
     script.io.write(file, r_list(type, arrays))
+
+
+def recorder_of(run: Run, node: str, type: str) -> Recorder:
+    """The one that `set_monitor` made, or found."""
+    kind = _dic_kind(run, node, type)
+    return (run.of_kind(kind) if kind else run.named(_node_kind(type), node))[0]
+
+
+def monitor_array(recorder: Recorder, request: str) -> tuple[Floats, list[str]]:
+    """What a monitor holds, in JAGS's shape, and the names of the axes that follow the node's own."""
+    if isinstance(recorder, Penalty) and recorder.kind == "pD trace":
+        return recorder.trace().draws[:, :, 0], ["iteration"]
+    if recorder.kind in _DIC_KINDS.values():
+        return by_observation(recorder)[1], []
+    columns = recorder.columns(None)
+    if recorder.kind == "trace":
+        values, axes = recorder.fit(columns)[request], ["iteration", "chain"]
+    else:
+        figures = Draws(_statistics(recorder)[:, None], recorder.names(columns), shapes=recorder.shapes)
+        values, axes = figures[request][:, 0], ["chain"]
+    own, cells = values.shape[: len(axes)], values.shape[len(axes) :]
+    cells = tuple(size for size in cells if size > 1 or "[" not in request) or (1,)
+    first = range(len(axes))  # the chain and the iteration, which go last, in reverse
+    return np.moveaxis(values.reshape(own + cells), first, [-1 - axis for axis in first]), axes

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bugs2c.analysis.moments import no_sums
 from bugs2c.api.compilation import compile_request
@@ -15,6 +17,8 @@ from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import mistake
 from bugs2c.native.handles import Chain, Monitor
 from bugs2c.run.execution import ExecutionOptions
+from bugs2c.run.monitors import default_monitor
+from bugs2c.run.pace import Pace
 from bugs2c.run.session import Session, Start
 from bugs2c.scripts.recorders import Cell, Kind, Recorder, due_iterations
 
@@ -22,10 +26,15 @@ EVERY = "*"
 
 
 class Run:
-    """Iterations are numbered as the script's own program would: the tuning before the first update is not counted."""
+    """Iterations are numbered as the script's own program would: the tuning before the first update is not counted.
 
-    def __init__(self, request: Request, chains: int, seed: int, note: Callable[..., None]) -> None:
-        self.request, self.seed, self._note = request, seed, note
+    One that `is_paced` takes burn-in and thinning as upper limits, and numbers the iterations as if it had made all.
+    """
+
+    def __init__(
+        self, request: Request, chains: int, seed: int, note: Callable[..., None], *, is_paced: bool = False
+    ) -> None:
+        self.request, self.seed, self._note, self._is_paced = request, seed, note, is_paced
         prepared = compile_request(request).prepare(None, None, seed)
         self.model, self.data = prepared.model, prepared.data
         starts = [Start(prepared.inits[chain % len(prepared.inits)], seed) for chain in range(chains)]
@@ -33,6 +42,7 @@ class Run:
         self.given_inits: set[int] = set()  # the chains that have had them from a command, not just the model's file
         self.recorders: list[Recorder] = []
         self.iteration = 0
+        self._pace: Pace | None = None
 
     @property
     def starts(self) -> list[Start]:
@@ -42,6 +52,7 @@ class Run:
         self.given_inits.add(chain)
         if self.session.is_tuned:
             self.session.chains[chain].set(values)
+            self.forget_pace()
         else:
             self.session.discard_chains()
             self.starts[chain] = replace(self.starts[chain], inits=self.starts[chain].inits | values)
@@ -52,6 +63,17 @@ class Run:
         else:
             self.session.discard_chains()
             self.starts[chain] = replace(self.starts[chain], seed=seed)
+
+    def forget_pace(self) -> None:
+        """What the chains have shown no longer holds once they are moved."""
+        self._pace = None
+
+    @property
+    def pace(self) -> Pace:
+        if self._pace is None:
+            watched = default_monitor(self.model.variables, self.data, len(self.starts), None).monitor
+            self._pace = Pace(self.session, self._monitor(watched))
+        return self._pace
 
     def update(self, iterations: int, stride: int = 1) -> None:
         """Run `iterations`, each of which is `stride` of the chains' own."""
@@ -69,14 +91,20 @@ class Run:
                 if recorder.due <= done[-1]:
                     rows = slice(done.index(recorder.due), None, recorder.thin // done.step)
                     recorder.add(block[:, rows].take(own, axis=2))
-        if self.iteration < end:
+        if self.iteration < end and self._is_paced:
+            self.pace.burn((end - self.iteration) * stride)
+            self.iteration = end
+        elif self.iteration < end:
             list(self._blocks(self._monitor([]), range(end, end + 1), stride))
         self._note(*session.notes())
 
     def _blocks(self, monitor: Monitor, wanted: range, stride: int) -> Iterator[tuple[range, Floats]]:
         """Go on to these of the script's iterations. Yields each stretch of them with the nodes there."""
-        first = self.session.iterations + (wanted.start - self.iteration) * stride
-        step = wanted.step * stride
+        gap, step = (wanted.start - self.iteration) * stride, wanted.step * stride
+        if self._is_paced and wanted:
+            step = self.pace.thin(monitor, len(wanted), step)
+            gap = min(gap, step)
+        first = self.session.iterations + gap
         for block in self.session.blocks(monitor, range(first, first + len(wanted) * step, step)):
             done, wanted = wanted[: block.shape[1]], wanted[block.shape[1] :]
             self.iteration = done[-1]
@@ -127,8 +155,11 @@ class Run:
 
     def read(self, chain: int, requests: Sequence[str]) -> Floats:
         """From a copy of the chain, since reading draws its predictions, and would change those that follow."""
+        return self._read(chain, self._monitor(requests))
+
+    def _read(self, chain: int, monitor: Monitor) -> Floats:
         self.session.start()
-        return Chain.restore(self.model, self.session.chains[chain].save()).read(self._monitor(requests))
+        return Chain.restore(self.model, self.session.chains[chain].save()).read(monitor)
 
     def unknowns(self) -> Nodes:
         """The cells that initial values can give."""
@@ -147,7 +178,15 @@ class Run:
 
     def state(self, chain: int) -> dict[str, Floats]:
         """One chain's unknowns as they stand, with NaN in the other cells."""
+        monitor, places = self._state_layout
+        row = np.append(self._read(chain, monitor), np.nan)
+        return {name: np.asarray(row[columns]) for name, columns in places.items()}
+
+    @cached_property
+    def _state_layout(self) -> tuple[Monitor, dict[str, NDArray[np.intp]]]:
+        """A monitor of the unknowns, and for each of their variables every cell's column in it, or else -1."""
         unknowns = self.unknowns()
-        requests = list(unknowns.shapes)
-        values = dict(zip(self.nodes(requests).cells, self.read(chain, requests).tolist(), strict=True))
-        return unknowns.arrays(np.array([values[cell] for cell in unknowns.cells]))
+        monitor = self._monitor(list(unknowns.shapes))
+        place = {cell: column for column, cell in enumerate(monitor.cells)}
+        columns = unknowns.arrays(np.array([place[cell] for cell in unknowns.cells]))
+        return monitor, {name: np.nan_to_num(own, nan=-1).astype(np.intp) for name, own in columns.items()}

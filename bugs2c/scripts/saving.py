@@ -91,7 +91,7 @@ def restore_run(script: ScriptState, file: str, *, is_resuming: bool = False) ->
     script.discard_model()
     script.document, script.data = Document(program_in(beginning.source), {}, [], []), beginning.data
     request = Request(c_name(Path(beginning.source.name).stem), script.document, script.data, dialect, ())
-    run = Run(request, len(states), seed, script.io.note)
+    run = Run(request, len(states), seed, script.io.note, is_paced=script.is_paced)
     run.session.starts, run.iteration = starts, store.progress.iterations
     with folders.reading(path):
         run.recorders = [_recorder(run, fields, arrays) for fields in json.loads(arrays["monitors"].item())]

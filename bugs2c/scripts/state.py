@@ -70,6 +70,7 @@ class ScriptState:
     io: ScriptIO
     forced_seed: int | None = None  # the caller's, which replaces the script's
     allows_system: bool = False
+    is_paced: bool = False  # Burn-in and thinning are upper limits.
     seed: int | None = None
     document: Document | None = None
     data: Values = field(default_factory=dict)
@@ -115,9 +116,8 @@ class ScriptState:
             dialect = document.dialect or dialect
         name = c_name(Path(document.program.source.name).stem)
         seed = next(seed for seed in (self.forced_seed, self.seed, default_seed) if seed is not None)
-        self.compiled = Run(
-            Request(name, document, self.data, dialect, tuple(document.notes)), count, seed, self.io.note
-        )
+        request = Request(name, document, self.data, dialect, tuple(document.notes))
+        self.compiled = Run(request, count, seed, self.io.note, is_paced=self.is_paced)
 
     def chain(self, number: str) -> int:
         return whole(number, "the chain", 1, len(self.run.starts)) - 1
