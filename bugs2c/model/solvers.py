@@ -17,7 +17,7 @@ from bugs2c.model.systems import called_back, parameterised, slot, unsupported
 from bugs2c.model.values import Value, as_array, is_fixed, scalar
 from bugs2c.syntax.tree import Call, Conditional, Expression, Logical, Loop, Range, Variable
 
-MOST_EQUATIONS = 500
+MOST_EQUATIONS = 100  # from one loop; the Jacobian is dense
 _FORMS = {
     "integral": "integral(F(x), a, b, tol)",
     "solution": "solution(F(x), a, b, tol)",

@@ -8,7 +8,7 @@ from bugs2c.syntax.tree import Bounds, Call, DialectName, Program, Stochastic
 from bugs2c.syntax.walk import walk
 
 # After an arrow, NIMBLE gives these R's parameters and JAGS gives them its own.
-_TWO_MEANINGS = re.compile(r"[dpq](norm|lnorm|logis|weibull|binom|nbinom|dexp)")
+_TWO_MEANINGS = re.compile(r"[dpq](norm|lnorm|logis|weibull|binom|nbinom|dexp|t|multi)")
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Marks:
         is_foreign = bool(program.data_block or program.declarations) or "classic" in self.dialects
         is_mixed = is_foreign or "winbugs" in self.dialects
         is_bare = self.heading is None and not re.search(r"function\s*\(\s*\)\s*\{", program.source.text)
-        if self.has_nimble_syntax or self.is_like_r:
+        if self.has_nimble_syntax or (self.is_like_r and not is_foreign):
             is_sure = self.has_nimble_syntax and not is_mixed
             doubt = None if is_sure else _differs(program, in_statements_too=True)
             return replace(program, dialect=None if doubt else "nimble", doubt=doubt)

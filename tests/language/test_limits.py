@@ -5,6 +5,8 @@ import pytest
 from scipy import integrate, special, stats
 
 import bugs2c
+from bugs2c.compiler import translate
+from bugs2c.data import document_from_text
 
 
 def evaluated(run, cases, data=None):
@@ -178,3 +180,34 @@ def test_sizes_up_to_their_limits_work_and_larger_ones_are_refused(run):
     assert "more than 12 loops" in refusal(loops(13))
     assert "more than 6 random indices" in refusal(picks(7), data)
     assert "a chain this long" in refusal(chain(24))
+
+
+def test_data_that_were_rounded_when_saved(run):
+    code = "a ~ dexp(1)  r ~ dround(t, 3)  third <- 1 / 3  s[1:2] ~ car.normal(c(2, 1), w[], c(1, 1), 1)"
+    near = {"t": 0.1234, "r": 0.123 + 1e-14, "third": 0.3333333, "w": [1, 1.00001]}
+    assert run(code, near, "a", draws=1)["a"].size
+    assert "allow r" in refusal(code, near | {"r": 0.123 + 1e-12})
+    assert "also computes it" in refusal(code, near | {"third": 0.33333})
+    assert "with one weight" in refusal(code, near | {"w": [1, 1.001]})
+
+
+def test_the_sizes_of_definitions_and_systems(tmp_path):
+    def translated(text):
+        return translate(document_from_text(text).program, None, {})
+
+    def system(size):
+        solve = f"y <- ode(a[], g[], D(C[1:{size}], t), 0, 1)"
+        return f"model {{ {solve}  for (k in 1:{size}) {{ D(C[k], t) <- 1 }} }}"
+
+    def own(count):
+        names = ", ".join(f"a{k}" for k in range(count))
+        return f"distribution y ~ dwide({names}) {{ logdensity <- -y * y }}\nmodel {{ y ~ dwide({names}) }}"
+
+    def included(size):
+        (path := tmp_path / f"{size}.bug").write_text("#" * size)
+        return f'include "{path}"\nmodel {{ a <- 1 }}'
+
+    for text, most, words in ((system, 100, "at most 100"), (own, 8, "at most 8"), (included, 2**20, "the limit")):
+        assert "b2c_program" in translated(text(most))
+        with pytest.raises(bugs2c.BugsError, match=words):
+            translated(text(most + 1))

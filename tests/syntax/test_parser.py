@@ -106,6 +106,8 @@ def test_jags_blocks_and_multibugs_conditional():
         ("model { a ~ dexp(b^2) C(1,) }", None),
         ("library(nimble)\ncode <- nimbleCode({ a <- b^2 })\nm <- nimbleModel(code)", "nimble"),
         ("model { a ~ dexp(scale = 1)  b <- pnorm(a, 0, 4) }", "nimble"),
+        ("model { a <- pt(1, 0, 4, 3) & 1 }", None),
+        ("data { n <- TRUE } model { a <- n }", "jags"),
         ("model { a ~ T(dexp(1), 1) }", "nimble"),
         ("model { for (i in 1:2) a[i] <- TRUE }", "nimble"),
         ("model { for (i in 1:2) a[i] <- pnorm(1, 0, 4) }", None),
