@@ -1,7 +1,7 @@
 """The speed gate: effective draws for each unit of counted work, against the figures in gate.json.
 
-Nothing is timed, so a busy machine gives the same answer. The work is the runtime's own count of additions, for the kept
-iterations; the effective size is that of the worst monitored node, in its bulk or either tail.
+Nothing is timed, so a busy machine gives the same answer. The work is the runtime's own count of additions, for the
+kept iterations; the effective size is that of the worst monitored node, in its bulk or either tail.
 """
 
 import json

@@ -55,8 +55,10 @@ typedef struct {
 typedef struct {
     double *value, *data; /* cells that can be random, and the shared ones that cannot */
     double *adjoint;
-    double *free, *free_adjoint, *pull, *anchor, *spread;             /* non-centred coordinates */
-    double *low, *high;                                               /* where each cell may lie */
+    double *standard, *standard_adjoint, *spread; /* of non-centred cells: a coordinate, and the sd that scales it */
+    double *pseudo_precision, *pseudo_shift;      /* their pseudo-likelihoods */
+    double **blocks;                              /* at the first cell of a non-centred vector: its matrices */
+    double *low, *high;                           /* where each cell may lie */
     double *inverse_square, *inverse, *linear, *square, *log, *log1m; /* coefficients of a conjugate form */
     double *term;                                                     /* a result for each row of a call */
     double *buffers, *work;
@@ -120,6 +122,7 @@ typedef struct {
 
 void b2c_add_multiples(b2c_state *state, int row_count, int length, const double *multiple, b2c_slices from,
                        b2c_slices to);
+static inline int b2c_block_size(int length) { return 2 * length * (length + 1); }
 
 /* A random index that is out of range reads a safe cell, and the result becomes NaN. */
 B2C_INLINE double b2c_if_within(double x, double offset, double count) {
@@ -144,6 +147,7 @@ b2c_routine b2c_sorted, b2c_sorted_adjoint, b2c_ordering, b2c_eigenvalues;
 b2c_routine b2c_interpolate, b2c_interpolate_adjoint, b2c_count_pieces, b2c_map_matrix, b2c_sample_log_density;
 b2c_routine b2c_draw_sample, b2c_draw_zipf, b2c_draw_normmix;
 b2c_routine b2c_draw_cat, b2c_draw_multi, b2c_draw_dirch, b2c_draw_mnorm, b2c_draw_mt, b2c_draw_wish;
+b2c_routine b2c_place_mnorm, b2c_place_mnorm_adjoint, b2c_standardise_mnorm;
 b2c_routine b2c_observed_mnorm, b2c_observed_mt;
 
 /* Functions that a routine calls back. `in` holds the variables, the time, and then the parameters, random ones first.
@@ -246,17 +250,18 @@ typedef struct {
 enum { B2C_DECLARATION, B2C_LOGICAL, B2C_STOCHASTIC };
 
 enum {
-    B2C_CYCLIC = 1,           /* its rows may depend on one another */
-    B2C_AT_BIND = 2,          /* it is in a data block */
-    B2C_CUT = 4,              /* no likelihood passes up through it */
-    B2C_FIELD = 8,            /* the user wrote ~, and it is built from other unknowns */
-    B2C_NOISY = 16,           /* it is logical, but it draws */
-    B2C_TRICK = 32,           /* it stands in for the statement before it, if that is the zeros or ones trick */
-    B2C_UNDRAWABLE = 64,      /* its draw kernel only reports its parameters */
-    B2C_DEFERS_DENSITY = 128, /* its gradient kernel leaves the density to its energy kernel */
-    B2C_FIELD_PRIOR = 256,    /* it is one of the terms that make up the prior of a spatial or temporal field */
-    B2C_UNNORMALISED = 512,   /* it is truncated, and there is no cdf to give its density the constant for that */
-    B2C_UNORDERED = 1024      /* its values are categories */
+    B2C_CYCLIC = 1,            /* its rows may depend on one another */
+    B2C_AT_BIND = 2,           /* it is in a data block */
+    B2C_CUT = 4,               /* no likelihood passes up through it */
+    B2C_FIELD = 8,             /* the user wrote ~, and it is built from other unknowns */
+    B2C_NOISY = 16,            /* it is logical, but it draws */
+    B2C_TRICK = 32,            /* it stands in for the statement before it, if that is the zeros or ones trick */
+    B2C_UNDRAWABLE = 64,       /* its draw kernel only reports its parameters */
+    B2C_DEFERS_DENSITY = 128,  /* its gradient kernel leaves the density to its log kernel */
+    B2C_FIELD_PRIOR = 256,     /* it is one of the terms that make up the prior of a spatial or temporal field */
+    B2C_UNNORMALISED = 512,    /* it is truncated, and there is no cdf to give its density the constant for that */
+    B2C_FOLLOWS_BOUNDS = 2048, /* its placement keeps it within bounds that move, and does no more */
+    B2C_UNORDERED = 1024       /* its values are categories */
 };
 
 typedef struct b2c_statement {
@@ -274,9 +279,11 @@ typedef struct b2c_statement {
     const b2c_distribution *distribution;
     const char *if_illegal; /* for a part that the user did not write: what the user's own distribution needs */
     double low, high;       /* the support, unless there is a kernel for it */
-    b2c_kernel compute, density, energy, gradient, draw, support, censor, censored, place_free, release, free_gradient,
-        jacobian;
-    b2c_kernel threshold, interval, observed_part; /* for the deviance: see monitor/likelihood.c */
+    b2c_kernel compute, density, log_kernel, gradient, draw, support, censor, censored;
+    b2c_kernel placement, standardise, placed_gradient, jacobian; /* if it can be non-centred */
+    b2c_kernel place_count, relaxed_gradient;                     /* for counts that are taken as continuous */
+    b2c_kernel tail, tail_gradient, tail_draw;                    /* if it can be integrated out by its cdf */
+    b2c_kernel threshold, interval, observed_part;                /* for the deviance: see monitor/likelihood.c */
     b2c_kernel fix; /* computes its value if zeros hide all its unknown parents, which are NaN; otherwise gives NaN */
     const struct b2c_statement *unrolled; /* the same sum or product as a recursion: see bind/unrolling.c */
     double empty_result;                  /* from which that recursion starts */

@@ -1,4 +1,4 @@
-"""Simulated data for near neighbours of the speed suite's models: each is one step from a case that the planner knows."""
+"""Simulated data for near neighbours of the speed suite: each is one step from a case that the planner knows."""
 
 from types import SimpleNamespace as Problem
 

@@ -198,6 +198,7 @@ class _Emitter:
             defers_density="gradient" in plan.kernels
             and factor
             and plan.kernels["gradient"].outputs[0].action != "total",
+            follows_bounds=plan.follows_bounds,
             unnormalised=factor and factor.is_unnormalised,
             undrawable=factor and factor.draw is None,
             unordered=factor and factor.distribution.is_unordered,

@@ -1,4 +1,4 @@
-"""Kernels for observations that are seen only in part. They serve the deviance, and never the sampler."""
+"""Kernels for observations that are seen only in part."""
 
 from dataclasses import replace
 

@@ -1,5 +1,6 @@
 """Reverse-mode gradients, with each statement's forward and backward passes in one loop."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from bugs2c.algebra.derivatives import adjoints, jumping_reads
@@ -39,6 +40,15 @@ def of_factor(factor: Factor, moves: Moves) -> Kernel | None:
     return Kernel("gradient", "its log density, less constants, and the gradient", outputs)
 
 
+def relaxed(statement: Assignment | Factor, moves: Moves, is_ordered: bool) -> Kernel | None:
+    """The gradient by counts too. It only steers, so a factor's needs no density."""
+    if isinstance(statement, Assignment):
+        kernel = of_assignment(statement, moves, is_ordered)
+        return kernel and replace(kernel, verb="relaxed", about="passes its adjoint to its parents, counts too")
+    outputs = adjoint_outputs(varying_density(statement, moves, moves), WEIGHT, moves)
+    return Kernel("relaxed", "the gradient of its log density, by counts too", outputs) if outputs else None
+
+
 def of_assignment(assignment: Assignment, moves: Moves, is_ordered: bool) -> Kernel | None:
     value, target = assignment.value, assignment.target
     outputs: tuple[Output, ...]
@@ -55,10 +65,12 @@ class Nonsmooth(NamedTuple):
     """The reads in which a statement is not differentiable."""
 
     jumps: set[Expr]  # a gradient cannot guide them: they are only tested, or they move the edge of the support
-    kinks: set[Expr]  # they are tested and also used, so the branches may well meet
+    kinks: set[
+        Expr
+    ]  # they are tested and also used, so the branches may well meet; or a cell follows the bound that they set
 
 
-def nonsmooth_reads(statement: Assignment | Factor, moves: Moves) -> Nonsmooth:
+def nonsmooth_reads(statement: Assignment | Factor, moves: Moves, follows_bounds: bool = False) -> Nonsmooth:
     root = statement.value if isinstance(statement, Assignment) else statement.density
     if root.op == "routine":
         return Nonsmooth(set() if root.tag.is_smooth else set(reads(root)), set())
@@ -67,4 +79,5 @@ def nonsmooth_reads(statement: Assignment | Factor, moves: Moves) -> Nonsmooth:
         edges = {read for read in reads(*statement.possible) if read is not statement.target}
     tested = jumping_reads(root)
     guided = {share.read for share in adjoints(root, ONE, moves)} if any(map(moves, tested)) else set()
-    return Nonsmooth(edges | (tested - guided), (tested & guided) - edges)
+    followed = set(reads(statement.low, statement.high)) if isinstance(statement, Factor) and follows_bounds else set()
+    return Nonsmooth((edges | (tested - guided)) - followed, ((tested & guided) - edges) | followed)

@@ -4,7 +4,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bugs2c.algebra.expr import INFINITY, Expr, reads
-from bugs2c.kernels import basic, centring, conditional, conjugate, deviance, gradient, marginal, sparsity
+from bugs2c.kernels import (
+    basic,
+    centring,
+    conditional,
+    conjugate,
+    counts,
+    deviance,
+    gradient,
+    marginal,
+    sparsity,
+    tails,
+)
 from bugs2c.kernels.basic import Kernel
 from bugs2c.kernels.conditional import Shape
 from bugs2c.kernels.conjugate import Statistics
@@ -29,6 +40,7 @@ class StatementPlan:
     statistics: dict[Expr, Statistics] = field(default_factory=dict)  # by read
     flagged: dict[str, set[Expr]] = field(default_factory=dict)  # reads, by the runtime's name for the fact
     panjer_order: int = 0
+    follows_bounds: bool = False
     terms: list[Term] = field(default_factory=list)  # of its own full conditional
 
     def offer(self, **jobs: Kernel | None) -> None:
@@ -46,6 +58,16 @@ class _Planner:
         self.has_statistics = 0
         self.unrolled_plans: list[StatementPlan] = []
         self.stored = {read.tag.name for statement in model.statements for read in reads(*live_parts(statement))}
+        relaxable = (k for k in members(graph.unknowns) if counts.can_relax(model.statements[k]))
+        self.counts = sum(1 << k for k in relaxable)
+        self.is_count = graph.mover(graph.moved_by(self.counts))
+
+    def is_relaxed(self, read: Expr) -> bool:
+        return self.is_continuous(read) or self.is_count(read)
+
+    def relax(self, plan: StatementPlan, statement: Assignment | Factor) -> None:
+        if any(self.is_count(read) for read in reads(*live_parts(statement)) if read is not statement.target):
+            plan.offer(relaxed_gradient=gradient.relaxed(statement, self.is_relaxed, plan.is_cyclic))
 
     def assignment(self, k: int, plan: StatementPlan, assignment: Assignment) -> None:
         is_sampled = bool(self.movable >> k & 1)
@@ -55,6 +77,7 @@ class _Planner:
             plan.flagged["nondifferentiable"], plan.flagged["kinked"] = gradient.nonsmooth_reads(
                 assignment, self.is_continuous
             )
+            self.relax(plan, assignment)
         if is_sampled and assignment.name in self.stored:
             plan.offer(fix=sparsity.fixed_value(assignment))
             if form := sparsity.unrolled(assignment):
@@ -76,18 +99,26 @@ class _Planner:
         plan.offer(draw=basic.draw(factor), support=basic.support(factor))
         plan.offer(censor=basic.censor(factor), censored=basic.censored_density(factor))
         plan.offer(**deviance.kernels(factor))
-        plan.flagged["nondifferentiable"], plan.flagged["kinked"] = gradient.nonsmooth_reads(factor, self.is_continuous)
+        plan.follows_bounds = is_unknown and centring.has_moving_bounds(factor, self.is_continuous)
+        plan.flagged["nondifferentiable"], plan.flagged["kinked"] = gradient.nonsmooth_reads(
+            factor, self.is_continuous, plan.follows_bounds
+        )
+        self.relax(plan, factor)
         plan.flagged["absorbing"] = marginal.absorbing_reads(factor, self.is_discrete)
         plan.flagged["trials"], plan.panjer_order = marginal.trials_reads(factor), marginal.panjer_order(factor)
-        plan.flagged["vanishing"] = {counts} if (counts := sparsity.counts_of(factor)) else set()
-        free = centring.non_centred(factor, self.is_continuous, plan.is_cyclic) if is_unknown else None
-        if free:
-            plan.offer(place_free=free.place, release=free.release, free_gradient=free.gradient, jacobian=free.jacobian)
-        # The energy is the density less what no unknown changes. Where it is seldom evaluated, the density will do.
+        plan.flagged["vanishing"] = {tallies} if (tallies := sparsity.counts_of(factor)) else set()
+        if self.counts >> k & 1:
+            plan.offer(**counts.non_centred(factor, self.is_relaxed, plan.is_cyclic))
+        elif is_unknown:
+            plan.offer(**centring.non_centred(factor, self.is_continuous, plan.is_cyclic))
+            plan.offer(**tails.kernels(factor, self.is_continuous))
+        # The log kernel is the density less what no unknown changes. Where it is seldom evaluated, the density will do.
         is_summed = any(map(self.is_discrete, reads(factor.density, *factor.guards)))
-        is_always_free = free and factor.low is -INFINITY
-        is_hot = factor.loops and (is_summed or ("gradient" in plan.kernels and not is_always_free))
-        plan.offer(energy=conditional.term(factor, self.can_move, self.can_move) if is_hot else plan.kernels["density"])
+        is_always_placed = "placement" in plan.kernels and factor.is_scalar and factor.low is -INFINITY
+        is_hot = factor.loops and (is_summed or ("gradient" in plan.kernels and not is_always_placed))
+        plan.offer(
+            log_kernel=conditional.term(factor, self.can_move, self.can_move) if is_hot else plan.kernels["density"]
+        )
         is_one_real = factor.is_scalar and not factor.distribution.is_discrete
         if is_unknown and is_one_real and (own := conjugate.statistics(factor, factor.target)):
             plan.statistics[factor.target] = own

@@ -1,22 +1,24 @@
 """Censoring that is written as an observed function of a latent value: dinterval, dround, or a step under dbern.
 
-The sampler needs only the function. The deviance needs the probability of the interval that the function allows, so the
-censoring statement gets that interval's ends, and the latent value's statement gets the probability between any two.
+The censoring statement gets the ends of the interval that the function allows, and the latent value's statement gets
+the probability between any two. The deviance needs those, and by them the sampler integrates the value out.
 """
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bugs2c.algebra.expr import INFINITY, ZERO, Expr, dependents, num, reads
-from bugs2c.algebra.simplify import call
+from bugs2c.algebra.expr import INFINITY, ZERO, Expr, dependents, node, num, reads
+from bugs2c.algebra.expr import walk as walk_expression
+from bugs2c.algebra.simplify import call, cost
 from bugs2c.model.bound_distribution import BoundDistribution
 from bugs2c.model.relations import Relation
 from bugs2c.model.statements import Threshold
-from bugs2c.model.values import Value
+from bugs2c.model.values import Value, scalar
 from bugs2c.syntax import walk
 from bugs2c.syntax.tree import Call, Expression, Logical, Stochastic, Variable
 
 _STEPS = ("step", "<", "<=", ">", ">=")
+_DEAR = 100  # additions: a cdf that is found by iteration costs more than to sample the value
 _SLIVER = num(1e-9)  # makes a strict comparison with 0 into one that includes its end
 
 
@@ -105,6 +107,21 @@ def _solved(bounded: _Bounded, read: Expr) -> _Bounded | None:
                 return None
         value = inner[0]
     return _Bounded(read, low, high)
+
+
+def tail_of(dist: BoundDistribution, target: Expr) -> tuple[Expr, Expr] | None:
+    """The log probability beyond whichever of the cell's `low` and `high` planes confines it, and a draw from there."""
+    entry, low, high = dist.distribution, node("plane", target, tag="low"), node("plane", target, tag="high")
+    if entry.is_discrete or entry.rank or not entry.cdf or not (drawn := dist.draw_between(scalar(low), scalar(high))):
+        return None
+    is_above = call("eq", high, dist.formula(entry.high).at())
+    end = scalar(call("select", is_above, low, high))
+    above, below = (
+        dist.formula(f"log({text})", x=end).at() for text in (entry.survival or f"1 - ({entry.cdf})", entry.cdf)
+    )
+    log_mass = call("select", is_above, above, below)
+    is_cheap = all(cost(e) < _DEAR for e in walk_expression([log_mass]))
+    return (log_mass, drawn.at()) if is_cheap else None
 
 
 def _candidates(value: Expr, target: Expr) -> Iterator[Expr]:

@@ -7,7 +7,7 @@ from bugs2c.algebra.simplify import call, clauses, substitute
 from bugs2c.errors import mistake
 from bugs2c.language.entries import Role
 from bugs2c.model.bound_distribution import BoundDistribution
-from bugs2c.model.censoring import threshold_of
+from bugs2c.model.censoring import tail_of, threshold_of
 from bugs2c.model.scope import Scope
 from bugs2c.model.statements import Factor
 from bugs2c.model.values import Value, scalar
@@ -48,6 +48,8 @@ def factor(
         raise mistake(f"{distribution.name} cannot be bounded", bounds.span)
     is_truncated = bool(bounds and bounds.kind == "T" and limits != (None, None))
     is_censored = not is_truncated and limits != (None, None)
+    if distribution.name == "dmnorm" and target.tag.name in scope.parents:  # It may be an effect, to be non-centred.
+        dist = replace(dist, arguments={name: scope.as_one_array(value) for name, value in dist.arguments.items()})
     drawn = bounded_draw(dist, limits if is_truncated else (None, None))
 
     seen: dict[Role, list[Expr]] = {"weights": [], "precision": []}
@@ -84,6 +86,7 @@ def factor(
         possible += [call("le", target, high)] * (high is not INFINITY)
     density = settled(density)
     keeps_scale = (low, high) == support if INFINITY in support else low.op == high.op == "num"
+    keeps_scale |= distribution.is_discrete and not is_truncated
     near_normal = distribution.location_precision if keeps_scale and not is_censored else None
     normalisers = {read: scope.roles[read.tag.name] for read in reads(density) if read.tag.name in scope.roles}
     roles = {e: role for role, cells in seen.items() if all(e.op == "read" for e in cells) for e in cells}
@@ -94,6 +97,8 @@ def factor(
     if target.tag.name in scope.censorable and distribution.cdf and not distribution.rank:
         ends = _narrowed(node("plane", target, tag="low"), node("plane", target, tag="high"), limits)
         interval_density = settled(dist.log_probability(scalar(ends[0]), scalar(ends[1])).at() - (normaliser or 0))
+    is_confined = (is_censored or target.tag.name in scope.censorable) and not is_truncated
+    tail = tail_of(dist, target) if is_confined and low.op == high.op == "num" else None
     return Factor(
         distribution=distribution,
         density=density,
@@ -110,6 +115,7 @@ def factor(
         is_unnormalised=is_truncated and normaliser is None,
         threshold=threshold,
         interval_density=interval_density,
+        tail=tail and (settled(tail[0]), settled(tail[1])),
         censoring=_narrowed(low, high, limits) if is_censored else None,
         **scope.common(target),
     )

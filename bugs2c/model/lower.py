@@ -16,7 +16,7 @@ from bugs2c.model.factors import Limits, as_trick, bounded_draw, factor
 from bugs2c.model.lookup import find_distribution
 from bugs2c.model.names import Names
 from bugs2c.model.ranks import infer_ranks
-from bugs2c.model.relations import Relation, relations
+from bugs2c.model.relations import Relation, parent_names, relations
 from bugs2c.model.scope import Scope
 from bugs2c.model.spellings import in_core_language
 from bugs2c.model.statements import Assignment, Factor, Model, Statement, all_parts
@@ -143,6 +143,7 @@ def lower(program: Program, registry: Registry, ranks: Mapping[str, int]) -> Mod
     mark_bound(flat, symbols)
     infer_ranks(flat, symbols, ranks, registry)
     scope = Scope(flat[0].statement.span)
+    scope.parents = parent_names(flat)
     scope.censorable = censorable_names(flat)
     lowering = Lowering(scope, symbols, registry)
     trick_parameters: dict[Statement, Expression] = {}

@@ -11,7 +11,7 @@ from bugs2c.language.registry import Registry
 from bugs2c.model.expansion import expand, has_expansion, meaning
 from bugs2c.syntax import relations as written
 from bugs2c.syntax import walk
-from bugs2c.syntax.tree import Call, Conditional, Program, Stochastic
+from bugs2c.syntax.tree import Call, Conditional, Program, Stochastic, Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,12 @@ class Relation(written.Relation):
     @property
     def is_expanded(self) -> bool:
         return self.part_of is not None
+
+
+def parent_names(flat: Iterable[Relation]) -> set[str]:
+    statements = (relation.statement for relation in flat)
+    right_sides = (each.distribution if isinstance(each, Stochastic) else each.value for each in statements)
+    return {part.name for part in walk(*right_sides) if isinstance(part, Variable)}
 
 
 def _refuse_foreign_if(statement: Conditional, dialect: Dialect) -> None:

@@ -60,6 +60,7 @@ class Scope:
         self.statements: list[Statement] = []
         self.roles: dict[str, Role] = {}  # of the hidden nodes that are normalisers
         self.declared: dict[tuple[str, int], Expr] = {}  # sizes that `var` gives as numbers
+        self.parents: set[str] = set()  # the variables that some statement reads
         self.censorable: set[str] = set()  # the variables that dinterval or its like may censor
         self.span = span
         self.part_of: Distribution | None = None
@@ -216,6 +217,11 @@ class Scope:
         start = len(read.args) - sum(map(is_dynamic, read.args)) - value.rank
         before, after = read.args[:start], read.args[start + value.rank :]
         return Value(value.shape, lambda *where: node("read", *before, *where, *after, tag=read.tag))
+
+    def as_one_array(self, value: Value) -> Value:
+        """The same value, with each cell read from where a routine would read it."""
+        whole, first = value.at(*self.lanes(value.shape)), value.at(*[ONE] * value.rank)
+        return value if whole.op == first.op == "read" and whole.tag == first.tag else self.store(value)
 
     def stored_if_moving(self, value: Value) -> Value:
         """The value itself at positions that bind knows, and a stored copy under a reduction or a random index."""

@@ -82,6 +82,7 @@ class Factor(Statement):
     censored_density: Expr = ZERO  # the log probability of the censoring interval
     threshold: Threshold | None = None
     interval_density: Expr | None = None  # the log probability between the target's `low` and `high` planes
+    tail: tuple[Expr, Expr] | None = None  # the same where only one of them confines it; and a draw from there
     is_unnormalised: bool = False
     is_trick: bool = False  # it stands in for the statement before it when that is the zeros or ones trick
 
@@ -134,5 +135,5 @@ def all_parts(statement: Statement) -> tuple[Expr, ...]:
         return live_parts(statement)
     rest: tuple[Expr, ...] = (statement.low, statement.high, statement.draw or ZERO, statement.censored_density)
     ends = statement.threshold and statement.threshold.ends
-    rest += (statement.interval_density or ZERO, *(ends or ()))
+    rest += (statement.interval_density or ZERO, *(ends or ()), *(statement.tail or ()))
     return (*live_parts(statement), *rest, *(statement.censoring or ()), *(e for _, e in statement.parameters))

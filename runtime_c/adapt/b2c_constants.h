@@ -20,6 +20,14 @@ enum {
 #define B2C_WIDEST_STEP 1e3  /* a repair's steps run from the reciprocal of this to it, since no scale is known */
 #define B2C_KEEP_GIVEN 100.0 /* the odds against changing a cell that the user gave */
 
+/* ---- A start that the data suggest (init/ascent.c) ---- */
+
+enum {
+    B2C_MOST_CLIMBING_STEPS = 60, /* enough for a regression whose covariates are far from 0 */
+    B2C_CLIMB_MEMORY = 10         /* steps from which the curvature is judged; more seldom helps */
+};
+#define B2C_FARTHEST_LOG 25.0 /* the likelihood alone can rise for ever, so a bounded cell's log or logit stops here */
+
 /* ---- The choice among starts (init/halving.c) ---- */
 
 enum {

@@ -173,6 +173,8 @@ static void tune(warm_up *w, b2c_arena *arena) {
         else if (w->trials[t].windows)
             snprintf(w->trials[t].scheduled->reason, sizeof w->trials->scheduled->reason,
                      "another move did far better");
+    for (int m = 0; m < w->schedule->count; m++) w->shares[m] = 1; /* those that declined get a second look */
+    if (w->window.stored) adapt_the_rest(w);
     stop_competing(w->schedule);
     b2c_mix_moves(w->schedule, w->trials, tried);
     b2c_set_auxiliary_frequencies(w->schedule, w->shares, w->schedule->work);

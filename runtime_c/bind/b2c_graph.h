@@ -74,8 +74,9 @@ typedef struct {
     b2c_table *table;      /* by statement */
     b2c_ints statement_of; /* by node, as are the next two */
     unsigned char *role;
-    int *rank;  /* its place in `order` */
-    int *order; /* nodes, parents first, with the rows of a statement together where they can be */
+    unsigned char *is_implied; /* an observation that the bounds of its parent already ensure; NULL if none is */
+    int *rank;                 /* its place in `order` */
+    int *order;                /* nodes, parents first, with the rows of a statement together where they can be */
     B2C_LIST(b2c_readers) readers;
     int *first_edge, *edges; /* edges first_edge[c] to first_edge[c + 1] name the readers of the random cell c */
     double *low, *high;

@@ -58,7 +58,7 @@ static void add_node(b2c_blanket *blanket, int node, int column, int is_direct, 
     const b2c_statement *statement = b2c_statement_of(blanket->graph, node);
     const int role = blanket->graph->role[node], flags = statement->references[column].flags;
     const int is_new = blanket->seen[node] != blanket->visit;
-    if (!(role & B2C_IS_NEEDED)) return;
+    if (!(role & B2C_IS_NEEDED) || (blanket->graph->is_implied && blanket->graph->is_implied[node])) return;
     if (column && flags & B2C_CENSORING && role & B2C_IS_UNKNOWN && !(flags & B2C_BOUNDING)) {
         blanket->is_cut = 1;
         B2C_PUSH(blanket->arena, blanket->silent) = node;

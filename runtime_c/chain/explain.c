@@ -22,7 +22,7 @@ b2c_target_shape b2c_shape_of_target(const b2c_model *model, const b2c_move *mov
     const b2c_target_plan *target = move->target;
     if (!target) return (b2c_target_shape){0};
     return (b2c_target_shape){target->size, target->non_centred.count,
-                              target->options & B2C_MARGINALISES ? model->marginal->cells.count : 0,
+                              target->options & B2C_MARGINALISES ? model->marginal->cell_count : 0,
                               (target->options & B2C_CROSSES_KINKS) != 0};
 }
 

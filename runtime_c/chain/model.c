@@ -32,7 +32,7 @@ static void plan_whole(b2c_planner *planner) {
     b2c_add_factors(builder, &model->density, &factors, B2C_KERNEL(density), 1);
     for (int k = 0; k < factors.count; k++)
         B2C_PUSH(builder->scratch, parts[model->marginal && model->marginal->is_taken[factors.at[k]]]) = factors.at[k];
-    for (int k = 0; k < 2; k++) b2c_add_factors(builder, &model->log_kernel[k], &parts[k], B2C_KERNEL(energy), 1);
+    for (int k = 0; k < 2; k++) b2c_add_factors(builder, &model->log_kernel[k], &parts[k], B2C_KERNEL(log_kernel), 1);
     for (const b2c_step *step = model->density.at; step != model->density.at + model->density.count; step++) {
         if (!(graph->table[step->statement].statement->flags & B2C_TRICK)) continue;
         B2C_PUSH(&model->arena, model->trick_checks) = *step;
@@ -100,6 +100,7 @@ static void bind(binding *work, b2c_model *model, const b2c_array *data, int cou
     planner->blanket = b2c_new_blanket(graph, &work->scratch);
     planner->move_words = list_move_words(&work->scratch);
     model->updates = b2c_updates;
+    b2c_apply_thresholds(planner);
     b2c_find_sites(planner, options);
     b2c_find_cut_depths(planner);
     b2c_find_pivots(planner);
@@ -108,6 +109,7 @@ static void bind(binding *work, b2c_model *model, const b2c_array *data, int cou
     b2c_plan_colours(planner);
     plan_whole(planner);
     b2c_plan_moves(planner);
+    b2c_plan_ascent(planner);
     b2c_choose_watched(planner);
     list_fragile_effects(planner);
     describe_variables(planner);

@@ -72,8 +72,16 @@ static inline const b2c_kernel *b2c_kernel_at(const b2c_statement *statement, si
 void b2c_put_in_order(const b2c_graph *graph, b2c_arena *arena, b2c_ints *nodes);
 
 /* Compute or draw these nodes, parents first. `backward`, if given, receives their adjoint passes, children first; a
- * stochastic node is then placed from its free coordinate, not drawn. Sorts the nodes. */
+ * stochastic node is then placed from its standardised coordinate, not drawn. Sorts the nodes. */
 void b2c_add_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_ints *nodes);
+
+/* The same where counts are relaxed, and `rounding` receives the forward steps that round them instead. */
+void b2c_add_relaxed_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_steps *rounding,
+                             b2c_ints *nodes);
+
+static inline const b2c_kernel *b2c_relaxed_gradient(const b2c_statement *statement) {
+    return statement->relaxed_gradient.run ? &statement->relaxed_gradient : &statement->gradient;
+}
 
 void b2c_append_steps(b2c_builder *builder, b2c_steps *steps, const b2c_steps *more);
 void b2c_reverse_steps(b2c_steps *steps);

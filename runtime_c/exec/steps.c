@@ -7,7 +7,8 @@ enum { CALL_WORK = 10, SMALL_GAP = 16 };
 void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batch, const b2c_kernel *kernel,
                    const int *owner_of) {
     const int power = builder->graph->table[batch->statement].statement->power;
-    const double row_work = power == 3 ? 60 + 2 * pow(batch->width, 1.5) : kernel->work_per_row + kernel->work_per_lane * batch->width;
+    const double row_work =
+        power == 3 ? 60 + 2 * pow(batch->width, 1.5) : kernel->work_per_row + kernel->work_per_lane * batch->width;
     for (int c = 0; kernel->run && c < batch->chunk_count; c++) {
         b2c_step step = {kernel->run, &batch->chunks[c], batch->statement, c * B2C_CHUNK, {0, NULL, NULL}};
         if (owner_of) {
@@ -55,18 +56,28 @@ void b2c_reverse_steps(b2c_steps *steps) {
     }
 }
 
-void b2c_add_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_ints *nodes) {
+void b2c_add_relaxed_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_steps *rounding,
+                             b2c_ints *nodes) {
     b2c_put_in_order(builder->graph, builder->scratch, nodes);
     for (int done = 0, length; done < nodes->count; done += length) {
         const b2c_statement *statement = b2c_statement_of(builder->graph, nodes->at[done]);
-        const int is_free = backward && builder->graph->role[nodes->at[done]] & B2C_IS_UNKNOWN;
+        const int is_placed = backward && builder->graph->role[nodes->at[done]] & B2C_IS_UNKNOWN;
+        const b2c_kernel *kernel = is_placed ? &statement->placement : b2c_forward_kernel(statement);
+        const b2c_kernel *adjoint = rounding ? b2c_relaxed_gradient(statement) : &statement->gradient;
         length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
         const b2c_batch *batch = b2c_batch_of(builder, nodes->at + done, length, 0);
-        b2c_add_steps(builder, forward, batch, is_free ? &statement->place_free : b2c_forward_kernel(statement), NULL);
-        if (backward && (is_free || statement->kind == B2C_LOGICAL))
-            b2c_add_steps(builder, backward, batch, is_free ? &statement->free_gradient : &statement->gradient, NULL);
+        b2c_add_steps(builder, forward, batch, kernel, NULL);
+        if (rounding)
+            b2c_add_steps(builder, rounding, batch,
+                          is_placed && statement->place_count.run ? &statement->place_count : kernel, NULL);
+        if (backward && (is_placed || statement->kind == B2C_LOGICAL))
+            b2c_add_steps(builder, backward, batch, is_placed ? &statement->placed_gradient : adjoint, NULL);
     }
     if (backward) b2c_reverse_steps(backward);
+}
+
+void b2c_add_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_ints *nodes) {
+    b2c_add_relaxed_forward(builder, forward, backward, NULL, nodes);
 }
 
 double b2c_sum_terms(const b2c_steps *steps, b2c_state *state) {

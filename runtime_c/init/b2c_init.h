@@ -23,6 +23,10 @@ int b2c_repair(b2c_starter *starter, int uses_given);
 void b2c_draw_initial(b2c_starter *starter, int node, double *spare); /* room for B2C_PRIOR_DRAWS of its cells */
 void b2c_update_bounds(b2c_context *context, int node);
 
+/* ascent.c: from the position, by sweeps and then by gradients. */
+void b2c_plan_ascent(b2c_planner *planner);
+void b2c_climb_likelihood(b2c_schedule *schedule);
+
 /* refusal.c */
 B2C_NORETURN void b2c_refuse_start(b2c_context *context, int node);
 

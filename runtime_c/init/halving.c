@@ -75,15 +75,22 @@ static void run(contest *c, candidate *own, int sweeps) {
     }
     b2c_save_unknowns(c->context, own->state);
     own->log_mass = mean;
+    int has_stuck = 0, is_extreme = 0; /* together, the sign of a variance that has fallen below rounding error */
     for (int k = 0; k < count; k++) {
         own->sd[k] = sqrt(own->sd[k]);
+        has_stuck |= c->has_width[k] && !(sqrt(c->jumps[k]) > 1e-14 * fabs(own->mean[k]));
+        is_extreme |= c->has_width[k] && fabs(own->mean[k]) > B2C_FARTHEST_LOG &&
+                      isfinite(c->context->model->graph.low[c->context->model->unknowns.column->cell[k]]);
         if (c->has_width[k] && c->jumps[k] > 0) own->log_mass += log(c->jumps[k] / (judged - 1)) / 2, widths++;
     }
     own->error = sqrt((2 * variance + widths) / judged);
-    if (!isfinite(own->log_mass + own->error)) own->log_mass = -INFINITY, own->error = own->rise = 0;
+    if (!isfinite(own->log_mass + own->error) || (has_stuck && is_extreme))
+        own->log_mass = -INFINITY, own->error = own->rise = 0;
 }
 
-static void enter(contest *c, int sweeps, int fits_data, int is_given) {
+typedef enum { AS_IT_IS, SWEPT_TO_DATA, CLIMBED_TO_DATA } approach;
+
+static void enter(contest *c, int sweeps, approach way, int is_given) {
     const int count = c->context->model->unknowns.count;
     candidate *own = &c->all[c->count++];
     *own = (candidate){B2C_NEW(c->arena, double, count),
@@ -94,7 +101,8 @@ static void enter(contest *c, int sweeps, int fits_data, int is_given) {
                        0,
                        is_given};
     c->context->phase = B2C_FITTING_DATA;
-    for (int k = 0; fits_data && k < B2C_FEWEST_SWEEPS / 2; k++) b2c_make_moves(c->schedule);
+    for (int k = 0; way != AS_IT_IS && k < B2C_FEWEST_SWEEPS / 2; k++) b2c_make_moves(c->schedule);
+    if (way == CLIMBED_TO_DATA) b2c_climb_likelihood(c->schedule);
     c->context->phase = B2C_SEARCHING;
     run(c, own, sweeps);
 }
@@ -195,9 +203,10 @@ void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *a
     c.last = B2C_NEW(arena, double, model->unknowns.count);
     c.jumps = B2C_NEW(arena, double, model->unknowns.count);
     list_widths(&c);
-    enter(&c, sweeps, 0, starter->given != NULL);
+    enter(&c, sweeps, AS_IT_IS, starter->given != NULL);
     for (int start = 1; start < starts; start++)
-        if (b2c_find_start(starter, 0, 1) < 0) enter(&c, sweeps, start % 2, 0);
+        if (b2c_find_start(starter, 0, 1) < 0)
+            enter(&c, sweeps, start % 2 ? (start % 3 == 1 ? CLIMBED_TO_DATA : SWEPT_TO_DATA) : AS_IT_IS, 0);
     halve(&c, starts / 2 + 1);
     for (double spent = 0; c.count > 1 && (sweeps *= 2) <= B2C_MOST_SWEEPS && spent < 2 * B2C_ROUND_WORK;) {
         for (candidate *each = c.all; each != c.all + c.count; each++) {

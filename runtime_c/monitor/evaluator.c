@@ -15,7 +15,7 @@ struct b2c_evaluator {
     b2c_recorder recorder;
     b2c_ints inputs;
     int width, gives_factors, has_run;
-    double *constants;            /* by factor: its density less its energy, found in the first row that is evaluated */
+    double *constants; /* by factor: its density less its log kernel, found in the first row that is evaluated */
     unsigned char *is_calibrated; /* by step: all its constants are known */
 };
 
@@ -123,22 +123,22 @@ int b2c_inputs(const b2c_evaluator *evaluator, const int **cells) {
     return evaluator->inputs.count;
 }
 
-/* The density kernel runs row by row. The energy kernel is a vector loop, and leaves out only terms of the data. */
+/* The density kernel runs row by row. The log kernel is a vector loop, and leaves out only terms of the data. */
 static void run_step(b2c_evaluator *evaluator, int number, double *row) {
     const b2c_term_step *step = &evaluator->monitor.shares.at[number];
     const b2c_statement *statement = b2c_statement_of(evaluator->recorder.graph, step->term.node);
     b2c_state *state = &evaluator->state;
     double *terms = row + step->place, *constants = evaluator->constants + step->place;
     if (evaluator->is_calibrated[number]) {
-        statement->energy.run(state, step->rows);
+        statement->log_kernel.run(state, step->rows);
 #pragma omp simd
         for (int k = 0; k < step->rows->count; k++) terms[k] = state->term[k] + constants[k];
         return;
     }
     const int count = b2c_run_term_step(step, &evaluator->recorder, state);
     memcpy(terms, state->term, (size_t)count * sizeof *terms);
-    if (evaluator->has_run || !step->rows || !statement->energy.run) return;
-    statement->energy.run(state, step->rows);
+    if (evaluator->has_run || !step->rows || !statement->log_kernel.run) return;
+    statement->log_kernel.run(state, step->rows);
     int known = 0;
     for (int k = 0; k < count; k++) {
         constants[k] = terms[k] - state->term[k];

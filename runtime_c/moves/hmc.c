@@ -3,21 +3,33 @@
  * It follows the velocity, not the momentum, so each step applies the covariance once and never its inverse. A step is
  * a leapfrog whose kick and drift differ in length, so that on the normal that the metric assumes it is an exact
  * rotation (compare Casas, Sanz-Serna and Shaw 2022, "Split Hamiltonian Monte Carlo revisited"). Only the departure
- * from that normal costs energy, which allows far longer steps where there are many coordinates. */
+ * from that normal costs energy, which allows far longer steps where there are many coordinates.
+ *
+ * No one step size suits a funnel. A trajectory whose energy goes astray is followed again with shorter steps, and that
+ * counts only if the way back would have been refined as far. This is delayed rejection (Modi, Barnett and Carpenter
+ * 2024), but with a fixed threshold for a retry, which keeps the cost linear in the number of stages. */
+#include <string.h>
+
 #include "moves/b2c_move.h"
 #include "moves/b2c_trajectory.h"
 #include "target/marginal/b2c_marginal.h"
 
 static const double TARGET_ACCEPTANCE = 0.86;
-static const double DIVERGENCE_PENALTY = 3;   /* a divergence shortens the step as much as this many rejections more */
-static const double LONGEST_STEP = 1.6;       /* about a quarter turn, which gives an independent draw from a normal */
-static const double SHORTEST_STEP = 2e-3;     /* below this the gradient is no guide */
-static const double SHORT_STEP_CHANCE = 0.03; /* of a quarter step, to get out of a stiff corner */
+static const double ASTRAY = 4;        /* an error in energy, either way, at which a trajectory is refined */
+static const double RETRY_PENALTY = 1; /* a retry shortens the step as much as this many rejections more */
+static const double LOWEST_CEILING = 0.05;
+static const double LONGEST_STEP = 1.6;   /* about a quarter turn, which gives an independent draw from a normal */
+static const double SHORTEST_STEP = 2e-3; /* below this the gradient is no guide */
 enum {
     DIVERGENT_ERROR = 1000,
+    REFINEMENT = 4, /* of the step, at each retry */
+    MOST_RETRIES = 2,
+    MOST_REFINED_STEPS = 1024,
     WINDOWS_OF_GRACE = 4,
     LEAST_GRADIENTS = 3, /* for an effective draw */
-    IN_RESERVE = 150     /* the same for a target that is seldom the better: it is tried only where others do badly */
+    WITH_COUNTS = 20,
+    CEILING_TRIALS = 24,
+    IN_RESERVE = 150 /* the same for a target that is seldom the better: it is tried only where others do badly */
 };
 
 typedef struct {
@@ -27,14 +39,15 @@ typedef struct {
 
 typedef struct {
     b2c_target *target;
-    point here, there;
-    double *velocity;
-    int64_t version; /* of the position that `here` is at */
+    point here, there, back;
+    double *velocity, *launch; /* the second is the velocity that a trajectory begins with */
+    int64_t version;           /* of the position that `here` is at */
     double step_size, duration;
 
     /* In warm-up. */
     b2c_trajectory_tuner *lengths;
     int windows, window_steps;
+    double ceiling; /* the acceptance that rounding would allow however short the steps were */
     double weighted_log_step, step_weight;
 } hmc;
 
@@ -55,6 +68,7 @@ static const char *propose(b2c_planner *planner) {
     propose_on(planner, usual | B2C_CROSSES_KINKS, LEAST_GRADIENTS);
     propose_on(planner, B2C_MARGINALISES, IN_RESERVE);
     if (planner->model->marginal) propose_on(planner, B2C_NON_CENTRES, IN_RESERVE);
+    propose_on(planner, B2C_NON_CENTRES | B2C_RELAXES_COUNTS, WITH_COUNTS);
     return planner->model->targets.count ? NULL : "no continuous unknown has fixed bounds and a gradient";
 }
 
@@ -62,11 +76,14 @@ static void *create(const b2c_move *move, b2c_context *context) {
     hmc *self = B2C_NEW(context->arena, hmc, 1);
     self->target = b2c_target_of(move, context);
     double **vectors[] = {&self->here.gradient,  &self->here.preconditioned,  &self->there.q,
-                          &self->there.gradient, &self->there.preconditioned, &self->velocity};
+                          &self->there.gradient, &self->there.preconditioned, &self->velocity,
+                          &self->back.q,         &self->back.gradient,        &self->back.preconditioned,
+                          &self->launch};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++) *vectors[k] = b2c_new_vector(self->target);
     self->here.q = self->target->q;
     self->step_size = 0.5 / pow(self->target->size, 0.25);
     self->duration = B2C_PI / 2;
+    self->ceiling = 1;
     self->lengths = b2c_new_trajectory_tuner(self->target);
     return self;
 }
@@ -92,21 +109,69 @@ static double kick_and_drift(const point *from, double *restrict velocity, doubl
 static void evaluate(b2c_target *target, point *at) {
     b2c_target_gradient(target, at->q, at->gradient);
     b2c_apply_covariance(&target->metric, at->gradient, at->preconditioned);
+    target->work += target->metric.work;
 }
 
 static double chance_of(double error) {
     return error <= 0 ? error > -INFINITY : error < DIVERGENT_ERROR ? b2c_exp(-error) : 0;
 }
 
-/* The error in energy, were the trajectory to end here with a last half kick. */
-static double error_if_ended(hmc *self, double kinetic, double half_kick) {
-    point *there = &self->there;
+/* The gain in energy, less the starting density, were the trajectory to end here with a last half kick. */
+static double energy_if_ended(hmc *self, point *at, double kinetic, double half_kick) {
     double gain = 0;
 #pragma omp simd reduction(+ : gain)
     for (int j = 0; j < self->target->size; j++)
-        gain += there->gradient[j] * (self->velocity[j] + 0.5 * half_kick * there->preconditioned[j]);
-    there->log_density = b2c_finish_density(self->target);
-    return self->here.log_density - there->log_density + kinetic + half_kick * gain;
+        gain += at->gradient[j] * (self->velocity[j] + 0.5 * half_kick * at->preconditioned[j]);
+    at->log_density = b2c_finish_density(self->target);
+    return kinetic + half_kick * gain - at->log_density;
+}
+
+typedef struct {
+    double size;
+    int steps, stage;
+} path;
+
+static path refined(path first, int stage) {
+    for (; first.stage < stage; first.stage++) first.size /= REFINEMENT, first.steps *= REFINEMENT;
+    return first;
+}
+
+/* From `launch`. Returns the error in energy: infinite if it ends outside the support, and NaN if a parameter became
+ * illegal. */
+static double follow(hmc *self, const point *from, point *to, path along, b2c_trajectory_tuner *watcher) {
+    b2c_target *target = self->target;
+    const int lanes = b2c_whole_lanes(target->size);
+    const double kick = 2 * tan(along.size / 2), drift = kick / (1 + kick * kick / 4); /* which is sin(size) */
+    double kinetic = 0, error = NAN;
+    memcpy(self->velocity, self->launch, (size_t)lanes * sizeof(double));
+    for (int taken = 0; taken < along.steps;) {
+        kinetic += kick_and_drift(taken ? to : from, self->velocity, to->q, taken ? kick : kick / 2, drift, lanes);
+        if (!(kinetic < DIVERGENT_ERROR * (1.0 + target->size))) return isnan(kinetic) ? NAN : DIVERGENT_ERROR;
+        evaluate(target, to);
+        if (++taken == along.steps || watcher) error = from->log_density + energy_if_ended(self, to, kinetic, kick / 2);
+        if (watcher) b2c_watch_trajectory(watcher, taken, to->q, chance_of(error));
+    }
+    return error;
+}
+
+/* To leave the support is an ordinary rejection. So is an illegal parameter, once shorter steps have met one too. */
+static int is_retried(double error, path along) {
+    return along.stage < MOST_RETRIES && along.steps * REFINEMENT <= MOST_REFINED_STEPS &&
+           (isnan(error) ? !along.stage : fabs(error) > ASTRAY && error < INFINITY);
+}
+
+/* Whether the way back from `there` would be retried at each earlier stage. It leaves the cells at `there` if so. */
+static int is_reversible(hmc *self, path first, int stage) {
+    const double half_kick = tan(refined(first, stage).size / 2);
+    for (int j = 0; j < self->target->size; j++)
+        self->launch[j] = -(self->velocity[j] + half_kick * self->there.preconditioned[j]);
+    for (int earlier = 0; earlier < stage; earlier++)
+        if (!is_retried(follow(self, &self->there, &self->back, refined(first, earlier), NULL),
+                        refined(first, earlier)))
+            return 0;
+    evaluate(self->target, &self->there);
+    b2c_finish_density(self->target);
+    return 1;
 }
 
 /* Robbins-Monro, with an average that favours the later steps. */
@@ -128,32 +193,27 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     self->version = context->position.version;
     if (!isfinite(here->log_density)) return;
 
-    const int is_tuning = context->phase == B2C_TUNING, lanes = b2c_whole_lanes(target->size);
-    const int is_short = !is_tuning && b2c_uniform(rng) < SHORT_STEP_CHANCE;
-    const double jitter = 0.85 + 0.3 * b2c_uniform(rng), size = self->step_size * jitter / (is_short ? 4 : 1);
-    const int steps = b2c_draw_steps(self->duration / (self->step_size * jitter), is_tuning, rng);
-    const double kick = 2 * tan(size / 2), drift = kick / (1 + kick * kick / 4); /* which is sin(size) */
-    double kinetic = 0, error = NAN;
-    int taken = 0, has_blown_up = 0;
-    b2c_draw_from_metric(&target->metric, rng, self->velocity);
+    const int is_tuning = context->phase == B2C_TUNING;
+    const double size = self->step_size * (0.85 + 0.3 * b2c_uniform(rng));
+    const path first = {size, b2c_draw_steps(self->duration / size, is_tuning, rng), 0};
+    path last = first;
+    b2c_draw_from_metric(&target->metric, rng, self->launch);
     if (is_tuning) b2c_begin_trajectory(self->lengths);
-    while (taken < steps) {
-        kinetic +=
-            kick_and_drift(taken ? there : here, self->velocity, there->q, taken ? kick : kick / 2, drift, lanes);
-        if (isnan(kinetic) || (has_blown_up = kinetic > DIVERGENT_ERROR * (1.0 + target->size))) break;
-        evaluate(target, there);
-        if (++taken == steps || is_tuning) error = error_if_ended(self, kinetic, kick / 2);
-        if (is_tuning) b2c_watch_trajectory(self->lengths, taken, there->q, chance_of(error));
+    double error = follow(self, here, there, first, is_tuning ? self->lengths : NULL);
+    if (is_tuning) {
+        b2c_end_trajectory(self->lengths, first.steps);
+        learn_step_size(self, chance_of(error) / self->ceiling - TARGET_ACCEPTANCE -
+                                  RETRY_PENALTY * (error > ASTRAY && error < INFINITY));
+        if (error < 0) error = 0; /* a chain that is still climbing must not be held back */
     }
-    if (is_tuning) b2c_end_trajectory(self->lengths, steps);
+    while ((!is_tuning || self->windows > WINDOWS_OF_GRACE / 2) && is_retried(error, last))
+        error = follow(self, here, there, last = refined(first, last.stage + 1), NULL);
 
-    /* To leave the support is an ordinary rejection, and not a divergence. */
-    const int is_divergent = has_blown_up || (error > DIVERGENT_ERROR && error < INFINITY);
-    const double chance = taken == steps ? chance_of(error) : 0;
-    info->attempts++, info->accepted += chance, info->divergences += is_divergent;
-    info->work += 120 + 6.0 * target->size + taken * target->metric.work;
-    if (is_tuning) learn_step_size(self, chance - TARGET_ACCEPTANCE - DIVERGENCE_PENALTY * is_divergent);
-    if (b2c_uniform(rng) >= chance) {
+    const double chance = fabs(error) <= ASTRAY ? chance_of(error) : 0;
+    const int is_accepted = b2c_uniform(rng) < chance && (!last.stage || is_reversible(self, first, last.stage));
+    info->attempts++, info->accepted += is_accepted, info->divergences += error >= DIVERGENT_ERROR && error < INFINITY;
+    info->work += 120 + 6.0 * target->size;
+    if (!is_accepted) {
         b2c_reject(target);
         return;
     }
@@ -162,6 +222,20 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     *here = *there, *there = old;
     there->q = here->q, here->q = old.q;
     self->version = context->position.version;
+}
+
+/* From short paths of very short steps. */
+static double find_ceiling(hmc *self, b2c_context *context, const b2c_window *window) {
+    const path fine = {self->step_size / REFINEMENT, 2 * REFINEMENT, 0};
+    double sum = 0;
+    for (int trial = 0; trial < CEILING_TRIALS; trial++) {
+        b2c_restore_unknowns(context, b2c_state_at(window, window->stored - 1 - trial % window->stored));
+        if (!b2c_find_coordinates(self->target)) continue;
+        evaluate(self->target, &self->here), self->here.log_density = b2c_finish_density(self->target);
+        b2c_draw_from_metric(&self->target->metric, &context->rng, self->launch);
+        sum += chance_of(follow(self, &self->here, &self->there, fine, NULL)) / CEILING_TRIALS;
+    }
+    return sum;
 }
 
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
@@ -173,6 +247,8 @@ static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *w
             if (!b2c_is_summed_over(context, B2C_SAFE_SHARE_OF_LIMIT))
                 return (b2c_adaptation){.reason = "a count comes too near to the end of the range that is summed"};
         }
+    if (target->plan->counts.count && (self->ceiling = 0.9 * find_ceiling(self, context, window)) < LOWEST_CEILING)
+        return (b2c_adaptation){.reason = "the counts are too small, or too many, to be taken as continuous"};
     if (!self->windows++) return (b2c_adaptation){1, 1, NULL};
     if (!self->window_steps)
         return (b2c_adaptation){self->windows <= WINDOWS_OF_GRACE, 1, "the chain stays on a boundary"};

@@ -7,9 +7,9 @@ static const char *scope_of(b2c_model *model, const b2c_target_plan *target) {
     b2c_text text = b2c_new_text(&model->arena, LONGEST_REMARK);
     b2c_say(&text, "on %d coordinate%s", target->size, target->size == 1 ? "" : "s");
     if (target->non_centred.count) b2c_say(&text, ", %d of them non-centred", target->non_centred.count);
-    if (target->options & B2C_CROSSES_KINKS) b2c_say(&text, ", across kinks");
-    if (target->options & B2C_MARGINALISES)
-        b2c_say(&text, ", with %d cells marginalised", model->marginal->cells.count);
+    if (target->counts.count) b2c_say(&text, ", %d of them counts", target->counts.count);
+    if (target->options & B2C_CROSSES_KINKS) b2c_say(&text, ", across kinks and moving bounds");
+    if (target->options & B2C_MARGINALISES) b2c_say(&text, ", with %d cells marginalised", model->marginal->cell_count);
     return text.at;
 }
 
@@ -27,7 +27,7 @@ void b2c_plan_conditional(b2c_planner *planner, const b2c_ints *cells, b2c_steps
     for (int k = 0; k < blanket->beyond_cut.count; k++)
         B2C_PUSH(blanket->arena, blanket->stored) = blanket->beyond_cut.at[k];
     b2c_add_forward(&planner->builder, forward, backward, &blanket->stored);
-    b2c_add_factors(&planner->builder, terms, &blanket->factors, B2C_KERNEL(energy), 1);
+    b2c_add_factors(&planner->builder, terms, &blanket->factors, B2C_KERNEL(log_kernel), 1);
 }
 
 b2c_text b2c_add_remark(b2c_findings *findings, b2c_remark_kind kind) {

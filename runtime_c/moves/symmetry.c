@@ -10,9 +10,11 @@ enum {
     MOST_MAPS = 32,
     MOST_LABELS = 16, /* or columns, each of which may flip alone */
     MOST_VARIABLES = 64,
-    JUDGED_STATES = 12,
+    JUDGED_STATES = 24,
+    MOST_SEARCHES = 2, /* once the chain has settled, and again once it is tuned */
     FEWEST_TRIALS = 30
 };
+static const char NONE_FOUND[] = "no mirror image with any mass was found";
 static const double SEARCH_WORK = 3e7;
 static const double CLEAR_GAIN = 3;   /* in log density: for a variable to join a flip, and for a valley */
 static const double NEGLIGIBLE = -15; /* the log ratio of an image that is not worth a visit */
@@ -36,7 +38,7 @@ typedef struct {
 typedef struct {
     const candidates *plan;
     map maps[MOST_MAPS];
-    int map_count, has_searched, trials_left;
+    int map_count, searches, trials_left;
     double share, *before, *sign;
     int *image; /* by cell, as is `sign` */
 } mirror;
@@ -230,11 +232,11 @@ static void judge(mirror *self, b2c_context *context, const b2c_window *window) 
 
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
     mirror *self = own;
-    if (self->has_searched++) return (b2c_adaptation){self->share, 0, NULL};
+    if (self->map_count || self->searches++ >= MOST_SEARCHES) return (b2c_adaptation){self->share, 0, NONE_FOUND};
     search(self, context);
     judge(self, context, window);
     if (self->map_count) context->modes.count = 0; /* these maps join them better */
-    return (b2c_adaptation){self->share, 0, "no mirror image with any mass was found"};
+    return (b2c_adaptation){self->share, 0, NONE_FOUND};
 }
 
 static void archive(void *own, b2c_archive *archive) {

@@ -11,6 +11,8 @@ typedef struct {
     int first_cell;   /* in the model's site_cells */
     int factor_count; /* in its full conditional */
     int obstacle;     /* the statement that rules out a conjugate draw, or -1 */
+    int is_smooth;    /* it could be a coordinate of a target, whatever the user chose */
+    int is_count;     /* it could be one too, if it is taken as continuous */
     int is_forced;    /* the user chose its update */
     int is_cut;       /* something depends on it without informing it, so no joint density serves */
     int is_pivot;     /* it is discrete, and other unknowns that depend mostly on it can hold it in place */
@@ -50,6 +52,7 @@ struct b2c_model {
     B2C_LIST(b2c_colour) colours;
     size_t sweep_room; /* in doubles */
     const struct b2c_marginal_plan *marginal;
+    const struct b2c_ascent_plan *ascent; /* for a start; NULL if there is no ridge to follow */
     B2C_LIST(const struct b2c_target_plan *) targets;
     B2C_LIST(struct b2c_move) moves;
     const char *insisted_move; /* the word for a move that the user asked for, or NULL */
@@ -103,6 +106,7 @@ static inline size_t b2c_spare_length(const b2c_colour *colour) {
 
 /* ---- The stages of planning, in order. Marginalisation comes between the last two ---- */
 
+void b2c_apply_thresholds(b2c_planner *planner);                /* thresholds.c */
 void b2c_find_sites(b2c_planner *planner, const char *options); /* sites.c */
 void b2c_find_cut_depths(b2c_planner *planner);                 /* cuts.c */
 void b2c_find_pivots(b2c_planner *planner);                     /* pivots.c */

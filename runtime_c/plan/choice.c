@@ -3,6 +3,8 @@
 
 #include "plan/b2c_sites.h"
 
+enum { FEW_VALUES = 16 }; /* of a count, which is then better enumerated than taken as continuous */
+
 const b2c_term *b2c_term_of(const b2c_graph *graph, int unknown_statement, int node) {
     const b2c_statement *unknown = &graph->program->statements[unknown_statement];
     const int wanted = graph->statement_of.at[node] + !!(b2c_statement_of(graph, node)->flags & B2C_TRICK);
@@ -75,11 +77,14 @@ static int reads_a_zero(const b2c_graph *graph, int node) {
 static int class_of(const b2c_site_facts *facts) {
     const b2c_blanket *blanket = facts->blanket;
     const int constraint = facts->kind->constraint;
+    const int role = blanket->graph->role[facts->node], has_moving_bounds = role & B2C_HAS_MOVING_BOUNDS;
+    const int follows_bounds =
+        b2c_statement_of(blanket->graph, facts->node)->flags & B2C_FOLLOWS_BOUNDS && !(role & B2C_IS_ON_CYCLE);
     const int has_coordinates = !facts->kind->is_discrete && facts->low < facts->high && constraint != B2C_TOTAL &&
                                 !(constraint == B2C_SIMPLEX && reads_a_zero(blanket->graph, facts->node)) &&
-                                !(blanket->graph->role[facts->node] & B2C_HAS_MOVING_BOUNDS);
+                                (!has_moving_bounds || follows_bounds);
     if (!has_coordinates || blanket->is_cut || blanket->any_flags & B2C_NONDIFFERENTIABLE) return B2C_OTHER_SITE;
-    return facts->is_differentiable ? B2C_SMOOTH_SITE : B2C_KINKED_SITE;
+    return facts->is_differentiable && !has_moving_bounds ? B2C_SMOOTH_SITE : B2C_KINKED_SITE;
 }
 
 /* The best update for such a site, or the best of those that the user's word names. Returns -1 if none applies. */
@@ -95,12 +100,18 @@ static int best_update(const b2c_model *model, const b2c_site_facts *facts, int 
 static void settle(b2c_planner *planner, b2c_site *site, const b2c_site_facts *facts, int update, b2c_override asked) {
     site->kind.update = update;
     site->is_forced = asked.update != NULL;
+    site->is_smooth = site->kind.site_class != B2C_OTHER_SITE;
     site->is_cut = planner->blanket.is_cut;
     if (asked.names_a_move && site->kind.site_class == B2C_OTHER_SITE)
         b2c_refuse_override(&planner->model->graph, facts->node,
                             site->kind.constraint ? "its cells are tied together"
                                                   : "it is not continuous, or not smooth");
-    if (site->is_forced || planner->model->is_gibbs_only) site->kind.site_class = B2C_OTHER_SITE;
+    if (site->is_forced || planner->model->is_gibbs_only)
+        site->kind.site_class = B2C_OTHER_SITE;
+    else
+        site->is_count = b2c_statement_of(&planner->model->graph, facts->node)->place_count.run && !site->is_cut &&
+                         !(planner->blanket.any_flags & B2C_INDEXING) && facts->high - facts->low > FEW_VALUES &&
+                         !(planner->model->graph.role[facts->node] & B2C_IS_ON_CYCLE);
 }
 
 void b2c_choose_for_cell(b2c_planner *planner, b2c_site *site, int cell, b2c_override asked, int has_many_peers) {

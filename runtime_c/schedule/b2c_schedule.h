@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     b2c_context *context;
     b2c_scheduled *moves; /* one for each of the model's */
-    int count, baseline;
+    int count, baseline, last_with_target;
     int64_t iterations;
     double work; /* of an iteration, as warm-up foresees it */
     int is_cancelled;

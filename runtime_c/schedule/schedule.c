@@ -36,6 +36,8 @@ void b2c_archive_schedule(b2c_schedule *schedule, b2c_archive *archive) {
     b2c_set_scope(archive, "schedule: ");
     B2C_ARCHIVE(archive, "iterations", schedule->iterations);
     B2C_ARCHIVE(archive, "work", schedule->work);
+    B2C_ARCHIVE_OPTIONAL(archive, "last with a target", schedule->last_with_target);
+    if (schedule->last_with_target >= schedule->count) schedule->last_with_target = 0;
     for (int t = 0; t < context->model->targets.count; t++) {
         b2c_set_scope(archive, "target %d: ", context->targets[t]->plan->options);
         b2c_archive_target(context->targets[t], archive);
@@ -75,7 +77,7 @@ static double step(b2c_context *context, b2c_scheduled *each) {
     b2c_target *target = move->target ? b2c_target_of(move, context) : NULL;
     const double before = each->info.work;
     const int marginalises =
-        move->role == B2C_PRIMARY && (move->covers & B2C_MARGINALISED_SITES) == B2C_MARGINALISED_SITES;
+        target ? target->marginal != NULL : move->role == B2C_PRIMARY && move->covers == B2C_MARGINALISED_SITES;
     if (context->position.is_incomplete && !marginalises) {
         b2c_complete(context);
         each->info.work += context->marginal->plan->draw_work;
@@ -87,14 +89,27 @@ static double step(b2c_context *context, b2c_scheduled *each) {
     return each->info.work - before;
 }
 
+/* While cells have rounded, only the target that holds their coordinates sees the position as it is. The other moves
+ * wait; or in warm-up, where they may be running alone, give way to it. */
+static b2c_scheduled *or_holder(const b2c_schedule *schedule, b2c_scheduled *each) {
+    b2c_scheduled *holder = &schedule->moves[schedule->last_with_target];
+    if (!holder->move->target || each->move->target == holder->move->target || each->move->role == B2C_ALWAYS ||
+        !b2c_target_of(holder->move, schedule->context)->is_rounded)
+        return each;
+    return schedule->context->phase == B2C_TUNING ? holder : holder->frequency ? NULL : each;
+}
+
 double b2c_make_moves(b2c_schedule *schedule) {
     double work = 0;
     check_cancelled(schedule);
     for (b2c_scheduled *each = schedule->moves; each != schedule->moves + schedule->count; each++) {
         if ((each->credit += each->frequency) < 1) continue;
         each->credit -= 1;
-        work += step(schedule->context, each);
-        if (each->move->companion) work += step(schedule->context, &schedule->moves[each->move->companion]);
+        b2c_scheduled *made = or_holder(schedule, each);
+        if (!made) continue;
+        work += step(schedule->context, made);
+        if (made->move->companion) work += step(schedule->context, &schedule->moves[made->move->companion]);
+        if (made->move->target) schedule->last_with_target = (int)(made - schedule->moves);
     }
     return work;
 }

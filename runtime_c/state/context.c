@@ -12,9 +12,9 @@ b2c_state b2c_new_workspace(const b2c_model *model, const b2c_position *position
     b2c_state state = {.rng = rng, .low = position->low, .high = position->high};
     b2c_init_state(&model->graph, arena, &state);
     state.value = position->value;
-    state.free = state.value + model->plane_size;
+    state.standard = state.value + model->plane_size;
     state.adjoint = B2C_NEW(arena, double, 2 * (size_t)model->plane_size);
-    state.free_adjoint = state.adjoint + model->plane_size;
+    state.standard_adjoint = state.adjoint + model->plane_size;
     double **planes[] = {&state.spread, &state.inverse_square, &state.inverse, &state.linear, &state.square,
                          &state.log,    &state.log1m};
     for (size_t k = 0; k < sizeof planes / sizeof *planes; k++) *planes[k] = B2C_NEW(arena, double, model->plane_size);

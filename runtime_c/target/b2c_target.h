@@ -7,7 +7,10 @@
 #include "target/b2c_metric.h"
 
 /* What a target may do, if the model gives it the chance. */
-enum { B2C_MARGINALISES = 1, B2C_NON_CENTRES = 2, B2C_CROSSES_KINKS = 4 };
+enum { B2C_MARGINALISES = 1, B2C_NON_CENTRES = 2, B2C_CROSSES_KINKS = 4, B2C_RELAXES_COUNTS = 8 };
+
+/* What a target does with a cell. Only those of the second role are given a pseudo-likelihood one by one. */
+enum { B2C_PLAIN_CELL = 1, B2C_NON_CENTRED_CELL, B2C_VECTOR_CELL, B2C_FOLLOWING_CELL };
 
 enum { B2C_FEW_COORDINATES = 30 }; /* so few that one normal distribution can match them all at once */
 
@@ -19,9 +22,12 @@ typedef struct b2c_target_plan {
     int slot_count;         /* the coordinates, then the cells that follow from them */
     int *cell;              /* by slot */
     b2c_rows slots;         /* where each is stored, counting the standardised plane on from the value plane */
-    unsigned char *role_of; /* by cell: 0 if it has no slot, 1 if it has, and 2 if it is non-centred */
+    unsigned char *role_of; /* by cell; 0 if it has no slot */
     const void **transforms;
-    b2c_ints non_centred; /* coordinates */
+    b2c_ints non_centred, counts; /* coordinates; the second are among the first */
+    b2c_ints vectors;             /* the nodes of those that are non-centred together */
+    int vector_cells, block_size;
+    b2c_steps rounding; /* the forward steps of the exact density, if counts are relaxed */
     b2c_steps forward, gradient, backward, log_kernel, standardise;
     b2c_steps deferred; /* the terms of the density that the gradient steps leave out */
     b2c_stretches adjoints;
@@ -38,14 +44,16 @@ typedef struct b2c_target {
     double *q; /* the position's coordinates, after b2c_find_coordinates */
     b2c_metric metric;
     int is_fitted;
-    double work; /* of all evaluations so far */
+    int is_rounded; /* at the point last accepted, the cells have lost some of their coordinates to rounding */
+    double work;    /* of all evaluations so far */
 
     /* The rest is the target's own. */
     int64_t version; /* of the position that `q` belongs to */
     b2c_state state; /* the chain's workspace, with this target's pseudo-likelihoods */
     struct b2c_marginal *marginal;
     void **transforms;
-    double *natural, *spare, *unused_gradient;
+    double *natural, *spare, *unused_gradient, *blocks;
+    double log_jacobian; /* of the transforms, at the point last placed */
     b2c_rows slots;
     int is_relabelled, *relabelled_slots;
     b2c_column relabelled_column;
@@ -86,6 +94,17 @@ void b2c_unconstrain(b2c_target *target, double *x, b2c_rng *rng); /* NULL centr
 /* ---- Shared within this folder ---- */
 
 void b2c_read_slots(const b2c_target *target, const double *plane, double *vector);
+int b2c_revisit(b2c_target *target, const double *state, double *gradient); /* returns whether it could be evaluated */
+int b2c_is_rounded(const b2c_target *target);
+void b2c_rerun_forward(b2c_target *target); /* from the cells' present coordinates */
+
+static inline int b2c_cell_in_slot(const b2c_target *target, int slot) {
+    return target->slots.column->cell[slot] % target->context->model->plane_size;
+}
+
+/* pseudo_likelihood.c. The copy is between a plane and a vector with an entry for each non-centred coordinate. */
+void b2c_fit_pseudo_likelihoods(b2c_target *target, const b2c_window *window);
+void b2c_copy_non_centred(const b2c_target *target, double *plane, double *entries, int is_inward);
 void b2c_archive_pseudo_likelihoods(b2c_target *target, b2c_archive *archive);
 
 /* After b2c_target_gradient: the adjoints of the cells under their likelihoods alone. */

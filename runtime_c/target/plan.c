@@ -5,9 +5,10 @@
 #include "target/transform/b2c_transform.h"
 
 enum {
-    ALWAYS_DENSE = 32, /* a target this small gets a dense metric throughout */
-    MOST_DENSE = 128,  /* beyond this, warm-up has too few draws to fit one */
-    WIDELY_SHARED = 3  /* times the factors of a typical coordinate */
+    ALWAYS_DENSE = 32,    /* a target this small gets a dense metric throughout */
+    MOST_DENSE = 128,     /* beyond this, warm-up has too few draws to fit one */
+    LONGEST_VECTOR = 256, /* that is non-centred: each step factorises a matrix of this order */
+    WIDELY_SHARED = 3     /* times the factors of a typical coordinate */
 };
 static const double DENSE_SHARE = 0.7; /* of a gradient's work, that applying the dense metric may take */
 
@@ -24,7 +25,7 @@ typedef struct {
     B2C_LIST(coordinate) coordinates;
     b2c_ints mirrored;                       /* the upper triangles of symmetric matrices */
     b2c_ints computed, factors, non_centred; /* nodes */
-    unsigned char *is_non_centred;           /* by node */
+    unsigned char *role_of;                  /* by node */
 } draft;
 
 static int by_cell(const void *first, const void *second) {
@@ -68,14 +69,16 @@ const b2c_ints *b2c_list_constrained(b2c_planner *planner, int constraint, const
 }
 
 /* Leaves the planner's blanket that of all the cells. */
-static void list_coordinates(draft *d, int classes) {
+static void list_coordinates(draft *d, int classes, int takes_counts) {
     const b2c_model *model = d->planner->model;
     b2c_arena *scratch = d->planner->builder.scratch;
     b2c_ints cells = {0};
+    int left_out = 0;
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
         const int order = site->kind.constraint == B2C_SYMMETRIC ? (int)(sqrt(site->kind.size) + 0.5) : 1;
-        d->plan.covers |= site->kind.site_class & classes;
-        for (int k = 0; site->kind.site_class & classes && k < site->kind.size; k++) {
+        const int is_taken = site->kind.site_class & classes || (takes_counts && site->is_count);
+        *(is_taken ? &d->plan.covers : &left_out) |= site->kind.site_class;
+        for (int k = 0; is_taken && k < site->kind.size; k++) {
             const int cell = B2C_PUSH(scratch, cells) = b2c_cells_of_site(model, site)[k];
             if (k % order > k / order)
                 B2C_PUSH(scratch, d->mirrored) = cell;
@@ -84,35 +87,84 @@ static void list_coordinates(draft *d, int classes) {
                     (coordinate){cell, site->factor_count, model->graph.table[site->kind.statement].row_count};
         }
     }
+    d->plan.covers &= ~left_out;
     if (cells.count) b2c_find_blanket(&d->planner->blanket, cells.at, cells.count);
     b2c_release(scratch, cells.at);
 }
 
+static int is_whole_vector(const draft *d, int node, int coordinates) {
+    const int length = b2c_cells_of(&d->planner->model->graph, node, 0).count;
+    return coordinates == length && length <= LONGEST_VECTOR;
+}
+
 /* A cell is non-centred if one of its parents is in the target too. A few bounded ones gain less from that than from
- * having their skew taken out. */
+ * having their skew taken out. Counts, and cells whose bounds move, have no other coordinates. */
+static int role_of_node(const draft *d, int node, int coordinates, int options) {
+    const b2c_graph *graph = &d->planner->model->graph;
+    const b2c_statement *statement = b2c_statement_of(graph, node);
+    const int cell = b2c_cells_of(graph, node, 0).start;
+    if (statement->distribution->is_discrete) return B2C_NON_CENTRED_CELL;
+    if (statement->flags & B2C_FOLLOWS_BOUNDS)
+        return graph->role[node] & B2C_HAS_MOVING_BOUNDS ? B2C_FOLLOWING_CELL : B2C_PLAIN_CELL;
+    if (!(options & B2C_NON_CENTRES) || !statement->placement.run || d->planner->blanket.column[node] != B2C_INDIRECT ||
+        graph->low[cell] != statement->low || graph->high[cell] != statement->high)
+        return B2C_PLAIN_CELL;
+    if (statement->references->moving) return is_whole_vector(d, node, coordinates) ? B2C_VECTOR_CELL : B2C_PLAIN_CELL;
+    return graph->low[cell] == -INFINITY || d->coordinates.count > B2C_FEW_COORDINATES ? B2C_NON_CENTRED_CELL
+                                                                                       : B2C_PLAIN_CELL;
+}
+
 static void sort_nodes(draft *d, int options) {
     const b2c_model *model = d->planner->model;
     const b2c_graph *graph = &model->graph;
     const b2c_blanket *blanket = &d->planner->blanket;
     b2c_arena *scratch = d->planner->builder.scratch;
     const unsigned char *is_taken = options & B2C_MARGINALISES ? model->marginal->is_taken : NULL;
-    d->is_non_centred = B2C_NEW(scratch, unsigned char, graph->statement_of.count);
-    for (int j = 0; options & B2C_NON_CENTRES && j < d->coordinates.count; j++) {
-        const int cell = d->coordinates.at[j].cell, own = b2c_prior_of(graph, cell);
-        d->is_non_centred[own] = blanket->column[own] == B2C_INDIRECT && b2c_statement_of(graph, own)->place_free.run &&
-                                 (graph->low[cell] == -INFINITY || d->coordinates.count > B2C_FEW_COORDINATES) &&
-                                 !(is_taken && is_taken[own]);
+    d->role_of = B2C_NEW(scratch, unsigned char, graph->statement_of.count);
+    int *coordinates = B2C_NEW(scratch, int, graph->statement_of.count);
+    for (int j = 0; j < d->coordinates.count; j++) {
+        const int own = b2c_prior_of(graph, d->coordinates.at[j].cell);
+        d->role_of[own] =
+            (unsigned char)(is_taken && is_taken[own] ? B2C_PLAIN_CELL
+                                                      : role_of_node(d, own, ++coordinates[own], options));
+        if (b2c_is_discrete(graph, d->coordinates.at[j].cell)) d->plan.options |= B2C_RELAXES_COUNTS;
     }
+    b2c_release(scratch, coordinates);
     const b2c_ints *lists[] = {&blanket->stored, &blanket->factors};
     for (int list = 0; list < 2; list++)
         for (const int *node = lists[list]->at; node != lists[list]->at + lists[list]->count; node++) {
+            const int role = d->role_of[*node];
             if (is_taken && is_taken[*node])
                 d->plan.options |= B2C_MARGINALISES, d->plan.covers |= B2C_MARGINALISED_SITES;
             else
-                B2C_PUSH(scratch, *(!list || d->is_non_centred[*node] ? &d->computed : &d->factors)) = *node;
-            if (d->is_non_centred[*node]) B2C_PUSH(scratch, d->non_centred) = *node, d->plan.options |= B2C_NON_CENTRES;
+                B2C_PUSH(scratch, *(!list || role > B2C_PLAIN_CELL ? &d->computed : &d->factors)) = *node;
+            if (role > B2C_PLAIN_CELL) B2C_PUSH(scratch, d->non_centred) = *node;
+            if (role == B2C_NON_CENTRED_CELL || role == B2C_VECTOR_CELL) d->plan.options |= B2C_NON_CENTRES;
         }
     if (d->plan.covers & B2C_KINKED_SITE) d->plan.options |= B2C_CROSSES_KINKS;
+}
+
+/* The gradient steps only steer, so the whole density is deferred. */
+static void lay_out_relaxed(draft *d) {
+    b2c_builder *builder = &d->planner->builder;
+    b2c_ints by_counts = {0}, others = {0};
+    b2c_add_relaxed_forward(builder, &d->plan.forward, &d->plan.backward, &d->plan.rounding, &d->computed);
+    for (const int *node = d->factors.at; node != d->factors.at + d->factors.count; node++)
+        B2C_PUSH(builder->scratch,
+                 *(b2c_statement_of(builder->graph, *node)->relaxed_gradient.run ? &by_counts : &others)) = *node;
+    b2c_add_factors(builder, &d->plan.gradient, &by_counts, B2C_KERNEL(relaxed_gradient), 1);
+    b2c_add_factors(builder, &d->plan.gradient, &others, B2C_KERNEL(gradient), 1);
+}
+
+/* The routines' work is not in their kernels' counts. */
+static void list_vectors(draft *d) {
+    b2c_model *model = d->planner->model;
+    for (const int *node = d->non_centred.at; node != d->non_centred.at + d->non_centred.count; node++) {
+        if (d->role_of[*node] != B2C_VECTOR_CELL) continue;
+        const int n = b2c_cells_of(&model->graph, B2C_PUSH(&model->arena, d->plan.vectors) = *node, 0).count;
+        d->plan.vector_cells += n, d->plan.block_size += b2c_block_size(n);
+        d->plan.gradient_work += 100 + n * n * (20 + 0.5 * n);
+    }
 }
 
 static void lay_out_steps(draft *d) {
@@ -120,19 +172,25 @@ static void lay_out_steps(draft *d) {
     b2c_target_plan *plan = &d->plan;
     const b2c_marginal_plan *marginal = plan->options & B2C_MARGINALISES ? d->planner->model->marginal : NULL;
     b2c_ints deferring = {0}, adjoints = {0};
-    b2c_add_forward(builder, &plan->forward, &plan->backward, &d->computed);
-    b2c_add_factors(builder, &plan->gradient, &d->factors, B2C_KERNEL(gradient), 1);
-    b2c_add_factors(builder, &plan->log_kernel, &d->factors, B2C_KERNEL(energy), 1);
+    const int is_relaxed = plan->options & B2C_RELAXES_COUNTS;
+    if (is_relaxed) {
+        lay_out_relaxed(d);
+    } else {
+        b2c_add_forward(builder, &plan->forward, &plan->backward, &d->computed);
+        b2c_add_factors(builder, &plan->gradient, &d->factors, B2C_KERNEL(gradient), 1);
+    }
+    b2c_add_factors(builder, &plan->log_kernel, &d->factors, B2C_KERNEL(log_kernel), 1);
     for (int k = 0; k < d->factors.count; k++)
-        if (b2c_statement_of(builder->graph, d->factors.at[k])->flags & B2C_DEFERS_DENSITY)
+        if (is_relaxed || b2c_statement_of(builder->graph, d->factors.at[k])->flags & B2C_DEFERS_DENSITY)
             B2C_PUSH(builder->scratch, deferring) = d->factors.at[k];
-    b2c_add_factors(builder, &plan->deferred, &deferring, B2C_KERNEL(energy), 1);
+    b2c_add_factors(builder, &plan->deferred, &deferring, B2C_KERNEL(log_kernel), 1);
     b2c_add_factors(builder, &plan->deferred, &d->non_centred, B2C_KERNEL(jacobian), 0);
-    b2c_add_factors(builder, &plan->standardise, &d->non_centred, B2C_KERNEL(release), 0);
+    b2c_add_factors(builder, &plan->standardise, &d->non_centred, B2C_KERNEL(standardise), 0);
     b2c_push_targets(builder->graph, builder->scratch, &d->computed, &adjoints);
     for (int j = 0; j < plan->size; j++) B2C_PUSH(builder->scratch, adjoints) = d->coordinates.at[j].cell;
     for (int k = 0; k < d->mirrored.count; k++) B2C_PUSH(builder->scratch, adjoints) = d->mirrored.at[k];
     plan->gradient_work = plan->gradient.work + plan->backward.work;
+    list_vectors(d);
     if (marginal) {
         b2c_append_steps(builder, &plan->log_kernel, &marginal->pinned);
         b2c_append_steps(builder, &plan->deferred, &marginal->pinned_deferred);
@@ -155,11 +213,12 @@ static void number_slots(draft *d) {
     for (int j = 0; j < plan->slot_count; j++) {
         const int cell = slots[j] = plan->cell[j] =
             j < plan->size ? d->coordinates.at[j].cell : d->mirrored.at[j - plan->size];
-        if (d->is_non_centred[b2c_prior_of(&model->graph, cell)])
+        plan->role_of[cell] = d->role_of[b2c_prior_of(&model->graph, cell)];
+        if (b2c_is_discrete(&model->graph, cell)) B2C_PUSH(&model->arena, plan->counts) = j;
+        if (plan->role_of[cell] > B2C_PLAIN_CELL)
             slots[B2C_PUSH(&model->arena, plan->non_centred) = j] += model->plane_size;
         else
             slot_of[cell] = j;
-        plan->role_of[cell] = slot_of[cell] < 0 ? 2 : 1;
     }
     plan->slots = b2c_rows_of_cells(&model->arena, slots, plan->slot_count);
     plan->transforms = B2C_NEW(&model->arena, const void *, B2C_TRANSFORM_COUNT);
@@ -180,10 +239,13 @@ const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
     b2c_target_plan *plan = &d.plan;
     if (!model->marginal) options &= ~B2C_MARGINALISES;
     if (existing(model, options)) return existing(model, options);
-    list_coordinates(&d, B2C_SMOOTH_SITE | (options & B2C_CROSSES_KINKS ? B2C_KINKED_SITE : 0) |
-                             (options & B2C_MARGINALISES ? 0 : B2C_COLLAPSED_SITE));
+    list_coordinates(&d,
+                     B2C_SMOOTH_SITE | (options & B2C_CROSSES_KINKS ? B2C_KINKED_SITE : 0) |
+                         (options & B2C_MARGINALISES ? 0 : B2C_COLLAPSED_SITE),
+                     options & B2C_RELAXES_COUNTS);
     if (!(plan->size = d.coordinates.count)) return NULL;
     sort_nodes(&d, options);
+    if (options & ~plan->options & B2C_RELAXES_COUNTS) return NULL;
     if (existing(model, plan->options)) return existing(model, plan->options);
     lay_out_steps(&d);
     const double marginal_work = plan->options & B2C_MARGINALISES ? model->marginal->work : 0;

@@ -3,8 +3,21 @@
 #include "target/marginal/b2c_marginal.h"
 #include "target/transform/b2c_transform.h"
 
+static const double ROUNDING = 1e-12; /* of a spread to a value, at which four digits of the coordinate are left */
+
 double *b2c_new_vector(const b2c_target *target) {
     return B2C_NEW(target->context->arena, double, target->plan->slot_count + 2 * B2C_LANES);
+}
+
+static void lay_out_blocks(b2c_target *target) {
+    const b2c_model *model = target->context->model;
+    double *next = target->blocks = B2C_NEW(target->context->arena, double, target->plan->block_size);
+    target->state.blocks = B2C_NEW(target->context->arena, double *, model->plane_size);
+    for (int k = 0; k < target->plan->vectors.count; k++) {
+        const b2c_cells cells = b2c_cells_of(&model->graph, target->plan->vectors.at[k], 0);
+        target->state.blocks[cells.start] = next;
+        next += b2c_block_size(cells.count);
+    }
 }
 
 b2c_target *b2c_new_target(const b2c_target_plan *plan, b2c_context *context) {
@@ -16,11 +29,12 @@ b2c_target *b2c_new_target(const b2c_target_plan *plan, b2c_context *context) {
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++) *vectors[k] = b2c_new_vector(target);
     target->metric = b2c_new_metric(arena, plan->size, plan->shared_count,
                                     plan->gradient_work + (target->marginal ? target->marginal->plan->work : 0));
-    target->state.pull = B2C_NEW(arena, double, context->model->plane_size);
-    target->state.anchor = B2C_NEW(arena, double, context->model->plane_size);
+    target->state.pseudo_precision = B2C_NEW(arena, double, context->model->plane_size);
+    target->state.pseudo_shift = B2C_NEW(arena, double, context->model->plane_size);
     target->transforms = B2C_NEW(arena, void *, B2C_TRANSFORM_COUNT);
     for (int t = 0; t < B2C_TRANSFORM_COUNT; t++)
         if (plan->transforms[t]) target->transforms[t] = b2c_transforms[t]->create(plan->transforms[t], arena);
+    if (plan->vectors.count) lay_out_blocks(target);
     target->slots = plan->slots;
     target->relabelled_slots = B2C_NEW(arena, int, plan->slot_count);
     target->relabelled_column.cell = target->relabelled_slots;
@@ -58,17 +72,22 @@ void b2c_read_slots(const b2c_target *target, const double *plane, double *vecto
     for (int j = 0; target->is_relabelled && j < target->plan->slot_count; j++) vector[j] *= target->sign[j];
 }
 
-static void place(b2c_target *target, const double *q) {
+static void place(b2c_target *target, const double *q, const b2c_steps *forward) {
     const double *x = target->natural;
-    target->state.log_density = b2c_constrain(target, q);
+    target->state.log_density = target->log_jacobian = b2c_constrain(target, q);
     for (int j = 0; target->is_relabelled && j < target->plan->slot_count; j++)
         target->spare[j] = x[j] * target->sign[j];
     b2c_scatter(target->state.value, &target->slots, 0, target->is_relabelled ? target->spare : x);
+    b2c_run_steps(forward, &target->state);
+}
+
+void b2c_rerun_forward(b2c_target *target) {
     b2c_run_steps(&target->plan->forward, &target->state);
+    if (target->marginal) b2c_marginalise(target->marginal, &target->state, 1);
 }
 
 static void begin_density(b2c_target *target, const double *q, int wants_gradient) {
-    place(target, q);
+    place(target, q, &target->plan->forward);
     if (!target->marginal) return;
     target->state.log_density += b2c_marginalise(target->marginal, &target->state, wants_gradient);
     target->work += target->marginal->work;
@@ -84,7 +103,7 @@ void b2c_target_gradient(b2c_target *target, const double *q, double *gradient) 
     b2c_run_steps(&plan->backward, state);
     b2c_read_slots(target, state->adjoint, gradient);
     b2c_pull_back(target, q, gradient);
-    if (isnan(state->log_density)) *gradient = NAN;
+    if (isnan(state->log_density) && !plan->counts.count) *gradient = NAN;
     target->work += plan->gradient_work;
 }
 
@@ -98,7 +117,15 @@ void b2c_find_likelihood_gradient(b2c_target *target) {
     b2c_run_steps(&plan->backward, &target->state);
 }
 
+/* Where counts were relaxed, it rounds them and starts again. The backward steps total the non-centred cells' terms. */
 double b2c_finish_density(b2c_target *target) {
+    if (target->plan->counts.count) {
+        target->state.log_density = target->log_jacobian;
+        b2c_run_steps(&target->plan->rounding, &target->state);
+        if (target->plan->non_centred.count > target->plan->counts.count)
+            b2c_run_steps(&target->plan->backward, &target->state);
+        target->work += target->plan->rounding.work;
+    }
     target->work += target->plan->deferred.work;
     return target->state.log_density + b2c_sum_terms(&target->plan->deferred, &target->state);
 }
@@ -113,13 +140,37 @@ double b2c_target_density(b2c_target *target, const double *q, double *gradient)
     return target->state.log_density + b2c_sum_terms(&target->plan->log_kernel, &target->state);
 }
 
+/* Whether a non-centred cell's spread is so small that the cell no longer shows its coordinate. */
+static inline int has_rounded(const b2c_target *target, int k) {
+    const int cell = target->slots.column->cell[target->plan->non_centred.at[k]] - target->context->model->plane_size;
+    return target->state.spread[cell] <
+           ROUNDING * (target->context->model->graph.low[cell] > -INFINITY ? 1 : fabs(target->state.value[cell]));
+}
+
+int b2c_is_rounded(const b2c_target *target) {
+    int is_rounded = 0;
+    for (int k = 0; k < target->plan->non_centred.count; k++) is_rounded |= has_rounded(target, k);
+    return is_rounded;
+}
+
+/* A count's coordinate is drawn within the range that rounds to it. So is one that rounding has lost, from its prior. */
+static void standardise(b2c_target *target) {
+    const b2c_target_plan *plan = target->plan;
+    b2c_rng *rng = &target->context->rng;
+    for (int k = 0; k < plan->counts.count; k++)
+        target->state.standard[b2c_cell_in_slot(target, plan->counts.at[k])] = b2c_uniform(rng);
+    b2c_run_steps(&plan->standardise, &target->state);
+    b2c_read_slots(target, target->state.value, target->q);
+    for (int k = 0; k < plan->non_centred.count; k++)
+        if (has_rounded(target, k)) target->q[plan->non_centred.at[k]] = b2c_normal(rng);
+}
+
 int b2c_find_coordinates(b2c_target *target) {
     b2c_context *context = target->context;
     double sum = 0;
     if (target->version == context->position.version) return 1;
     if (target->marginal && !context->position.is_incomplete && !b2c_is_summed_over(context, 1)) return 0;
-    b2c_run_steps(&target->plan->standardise, &target->state);
-    b2c_read_slots(target, target->state.value, target->q);
+    standardise(target);
     b2c_unconstrain(target, target->q, &context->rng);
     for (int j = 0; j < target->size; j++) sum += target->q[j];
     target->work += target->plan->standardise.work + 10.0 * target->size;
@@ -131,11 +182,12 @@ void b2c_accept(b2c_target *target, const double *q) {
     b2c_position *position = &target->context->position;
     memcpy(target->q, q, (size_t)target->size * sizeof *q);
     target->version = ++position->version;
+    target->is_rounded = b2c_is_rounded(target);
     if (target->marginal) position->is_incomplete = 1, target->marginal->version = position->version;
 }
 
 void b2c_reject(b2c_target *target) {
-    place(target, target->q);
+    place(target, target->q, target->plan->counts.count ? &target->plan->rounding : &target->plan->forward);
     target->work += target->plan->density_work - target->plan->log_kernel.work;
 }
 
@@ -144,6 +196,7 @@ void b2c_archive_target(b2c_target *target, b2c_archive *archive) {
     B2C_ARCHIVE_OPTIONAL(archive, "is fitted", target->is_fitted);
     B2C_ARCHIVE_OPTIONAL(archive, "version", target->version);
     B2C_ARCHIVE_OPTIONAL(archive, "is relabelled", target->is_relabelled);
+    B2C_ARCHIVE_OPTIONAL(archive, "is rounded", target->is_rounded);
     if (target->is_relabelled) {
         target->slots.column = &target->relabelled_column;
         B2C_ARCHIVE_ARRAY(archive, "slots", target->relabelled_slots, plan->slot_count);

@@ -16,8 +16,8 @@ def test_random_models(model):
     check(model, uses_jags=False)
 
 
-# One of each family, and one whose prior makes a false mode.
-@pytest.mark.parametrize("number", [0, 1, 2, 3, 4, 26, 6, 35])
+# One of each family, three whose priors make false modes, and one whose spread is nearly nil.
+@pytest.mark.parametrize("number", [0, 1, 2, 3, 4, 26, 6, 35, 92, 105, 161])
 def test_models_at_extreme_scales(number):
     assert check_extreme(extreme_model(number))
 

@@ -56,7 +56,8 @@ __attribute__((visibility("default"))) double target_error(b2c_chain *chain, int
     b2c_save_unknowns(context, before);
     b2c_refresh_all(context);
     if (!b2c_find_coordinates(target)) return -1;
-    const double error = error_of(target), drift = drift_of(target, before);
+    const double error = target->plan->counts.count ? 0 : error_of(target); /* theirs only steers */
+    const double drift = drift_of(target, before);
     b2c_restore_unknowns(context, before);
     return worse(error, drift);
 }

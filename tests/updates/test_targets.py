@@ -27,6 +27,46 @@ class Case(NamedTuple):
 
 
 CASES = {
+    "large counts, one after another": Case(
+        """n[1] ~ dpois(200)  for (t in 2:4) { n[t] ~ dbin(phi, n[t - 1])  m[t] ~ dnegbin(0.2, n[t] / 4) }
+           for (t in 2:4) { y[t] ~ dbin(p, n[t])  w[t] ~ dnorm(m[t] + n[t], 0.002) }
+           phi ~ dbeta(8, 2)  p ~ dbeta(5, 15)""",
+        {"y": [0, 41, 30, 27], "w": [0, 330, 240, 210]},
+        ["phi", "p", "n[1]", "n[4]", "m[3]"],
+        "hmc 7 non-centred",
+    ),
+    "vector effects under a Wishart": Case(
+        """for (j in 1:8) { b[j, 1:2] ~ dmnorm(m[], P[,])
+             for (t in 1:5) { y[j, t] ~ dnorm(b[j, 1] + b[j, 2] * t / 3, 1) } }
+           for (k in 1:2) { m[k] ~ dnorm(0, 1) }  P[1:2, 1:2] ~ dwish(R[,], 5)""",
+        {"y": X.reshape(8, 5) + np.arange(8)[:, None] / 3, "R": [[2, 0.5], [0.5, 1]]},
+        ["m[2]", "P[1,2]", "P[2,2]", "b[3,2]"],
+        "hmc 16 non-centred",
+    ),
+    "longer vectors, with computed means and a Wishart covariance": Case(
+        """for (j in 1:4) { b[j, 1:3] ~ dmnorm(mu[j, ], inverse(S))
+             for (k in 1:3) { mu[j, k] <- m * k + x[j]  y[j, k] ~ dpois(exp(b[j, k])) } }
+           m ~ dnorm(0, 4)  S[1:3, 1:3] ~ dwish(R[,], 6)""",
+        {"y": np.arange(12).reshape(4, 3) % 5, "x": X[:4], "R": 6 * np.eye(3) + 1},
+        ["m", "S[1,3]", "S[2,2]", "b[3,2]"],
+        "hmc 12 non-centred",
+    ),
+    "latent values beyond thresholds": Case(
+        """for (i in 1:20) { z[i] ~ dnorm(a + b * x[i], 1)  y[i] ~ dinterval(z[i], 0.2)
+                             w[i] ~ dlogis(a, tau)  v[i] ~ dbern(step(x[i] - 2 * w[i])) }
+           a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  tau ~ dgamma(4, 4)""",
+        {"x": X[:20], "y": X[:20] + X[20:] > 0, "v": X[20:] > 0.3},
+        ["a", "b", "tau", "z[2]", "w[3]"],
+        "hmc 40 marginalised",
+    ),
+    "bounds that move": Case(
+        """a ~ dnorm(0, 1)  b ~ dnorm(0, 1) T(a, )  c ~ dnorm(0, 1) T(, b)  d ~ dunif(c, b + 1)
+           for (i in 1:4) { y[i] ~ dnorm(a + b * x[i] + c * d, 1) }""",
+        {"x": X[:4], "y": X[4:8]},
+        ["a", "b", "c", "d"],
+        "hmc kinks",
+        insists=False,
+    ),
     "correlated coefficients": Case(
         "for (i in 1:40) { y[i] ~ dbern(p[i])  probit(p[i]) <- a + b * x[i] }  a ~ dnorm(0, 0.1)  b ~ dnorm(0, 0.1)",
         {"x": X + 1.5, "y": X + rng.normal(size=40) > 0},

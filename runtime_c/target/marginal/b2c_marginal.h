@@ -56,7 +56,8 @@ typedef struct b2c_marginal_plan {
     b2c_steps terms, term_gradients;                     /* a step's first_row is its place among the values */
     b2c_steps pinned, pinned_gradients, pinned_deferred; /* rows whose cells can have only one value */
     b2c_steps refresh;                                   /* the logical nodes themselves, after a draw */
-    int has_limits;
+    b2c_steps tail_draws; /* of cells that are integrated out by their cdfs, whose terms are among the pinned */
+    int cell_count, has_limits;
     double work, gradient_work, draw_work;
 } b2c_marginal_plan;
 

@@ -130,6 +130,9 @@ void b2c_draw_marginalised(b2c_context *context, b2c_rng *rng) {
         const b2c_gates gates = gates_of(marginal, layer);
         context->position.value[at->cell] = layer->type->draw(&gates, fork->lane, rng);
     }
+    b2c_state tails = context->workspace;
+    tails.rng = rng;
+    b2c_run_steps(&plan->tail_draws, &tails);
     b2c_run_steps(&plan->refresh, &context->workspace);
 }
 

@@ -117,13 +117,13 @@ static void lay_out_terms(layout *l, entries *terms, int are_pinned) {
         const b2c_batch *batch = batch_of(l, terms->at + first, count = run_of(terms, first, 2, terms->count), row_of);
         const b2c_statement *statement = l->compiler->graph->table[batch->statement].statement;
         if (are_pinned) {
-            b2c_add_steps(l->builder, &plan->pinned, batch, &statement->energy, NULL);
+            b2c_add_steps(l->builder, &plan->pinned, batch, &statement->log_kernel, NULL);
             b2c_add_steps(l->builder, &plan->pinned_gradients, batch, &statement->gradient, NULL);
             if (statement->flags & B2C_DEFERS_DENSITY)
-                b2c_add_steps(l->builder, &plan->pinned_deferred, batch, &statement->energy, NULL);
+                b2c_add_steps(l->builder, &plan->pinned_deferred, batch, &statement->log_kernel, NULL);
             continue;
         }
-        add_term_steps(l, &plan->terms, batch, &statement->energy);
+        add_term_steps(l, &plan->terms, batch, &statement->log_kernel);
         add_term_steps(l, &plan->term_gradients, batch, &statement->gradient);
         for (int k = 0; k < count; k++)
             l->value_of[terms->at[first + k].key[SORT_KEYS - 1]] = plan->value_count + row_of[k];

@@ -134,6 +134,36 @@ static void compile_sets(b2c_compiler *compiler) {
     }
 }
 
+/* Whether a site is a leaf that is confined on just one side. */
+static int is_in_a_tail(const b2c_graph *graph, const b2c_site *site, int cell) {
+    const b2c_statement *statement = b2c_statement_of(graph, b2c_prior_of(graph, cell));
+    return statement->tail.run && site->kind.site_class == B2C_SMOOTH_SITE && site->factor_count == 1 &&
+           (graph->low[cell] > statement->low) != (graph->high[cell] < statement->high);
+}
+
+/* Those whose rows the circuit does not read. */
+static void add_tails(b2c_planner *planner, b2c_marginal_plan *plan) {
+    const b2c_model *model = planner->model;
+    b2c_ints nodes = {0};
+    for (b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
+        const int cell = *b2c_cells_of_site(model, site), node = b2c_prior_of(&model->graph, cell);
+        if (plan->is_taken[node] || !is_in_a_tail(&model->graph, site, cell)) continue;
+        b2c_find_blanket(&planner->blanket, &cell, 1);
+        if (planner->blanket.stored.count) continue;
+        site->kind.site_class = B2C_COLLAPSED_SITE;
+        site->marginalised_as = "integrated out, by its cdf";
+        plan->is_taken[node] = plan->is_drawn[node] = 1;
+        B2C_PUSH(planner->builder.scratch, nodes) = node;
+    }
+    const double earlier = plan->pinned_gradients.work;
+    b2c_add_factors(&planner->builder, &plan->pinned, &nodes, B2C_KERNEL(tail), 0);
+    b2c_add_factors(&planner->builder, &plan->pinned_gradients, &nodes, B2C_KERNEL(tail_gradient), 0);
+    b2c_add_factors(&planner->builder, &plan->tail_draws, &nodes, B2C_KERNEL(tail_draw), 0);
+    plan->gradient_work += plan->pinned_gradients.work - earlier;
+    plan->draw_work += plan->tail_draws.work;
+    plan->cell_count = plan->cells.count + nodes.count;
+}
+
 void b2c_plan_marginal(b2c_planner *planner) {
     b2c_model *model = planner->model;
     b2c_arena *scratch = planner->builder.scratch;
@@ -141,7 +171,10 @@ void b2c_plan_marginal(b2c_planner *planner) {
     compiler.constant_keys.table.arena = compiler.variant_keys.table.arena = compiler.gates.table.arena = scratch;
     b2c_choose_members(&compiler);
     compile_sets(&compiler);
-    if (!compiler.cells.count) return;
+    int has_tails = 0;
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
+        has_tails |= is_in_a_tail(&model->graph, site, *b2c_cells_of_site(model, site));
+    if (!compiler.cells.count && !has_tails) return;
     b2c_marginal_plan *plan = b2c_lay_out_circuit(&compiler);
     b2c_ints logical = {0};
     plan->is_taken = B2C_NEW(&model->arena, unsigned char, model->graph.statement_of.count);
@@ -162,5 +195,6 @@ void b2c_plan_marginal(b2c_planner *planner) {
     for (int k = 0; k < logical.count; k++) plan->is_drawn[logical.at[k]] = 1;
     b2c_add_forward(&planner->builder, &plan->refresh, NULL, &logical);
     plan->draw_work += plan->refresh.work;
-    model->marginal = plan;
+    add_tails(planner, plan);
+    if (plan->cell_count) model->marginal = plan;
 }

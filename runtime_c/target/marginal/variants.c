@@ -123,7 +123,7 @@ static int is_constant(const b2c_compiler *compiler, int node, int *marks) {
 
 /* To rule a state out wrongly would only leave it to other moves: b2c_is_summed_over keeps the sampler exact. */
 int b2c_variant_of(b2c_compiler *compiler, int node) {
-    const b2c_kernel *kernel = &b2c_statement_of(compiler->graph, node)->energy;
+    const b2c_kernel *kernel = &b2c_statement_of(compiler->graph, node)->log_kernel;
     int is_new, marks = 0, zeros = 0, point = 0;
     const int variant = find_variant(compiler, node, 0, &is_new);
     double *constant = &compiler->variants.at[variant].constant;

@@ -1,7 +1,8 @@
 /* A positive definite matrix is L L', for a lower triangular L (Pinheiro and Bates 1996, the log-Cholesky form).
  *
- * The coordinates are the logs of L's diagonal and, departing from that paper, the other entries of each column over
- * its diagonal one. For a precision matrix those are regression slopes, which do not change with the scale. */
+ * The coordinates are the logs of L's diagonal and, departing from that paper, the inverse sinh of each other entry over
+ * its row's diagonal one, which no variable's scale changes. The variables are taken last first. For a precision matrix
+ * the coordinates then give the first one's own variance, whatever the data say of the rest. */
 #include "numerics/b2c_linalg.h"
 #include "target/transform/b2c_transform.h"
 
@@ -26,45 +27,53 @@ static void *create(const void *planned, b2c_arena *arena) {
     return self;
 }
 
-/* Column j's diagonal entry enters the Jacobian to this power: n - j from L L', and as much again from the map to L. */
-static double power_of(int j, int n) { return 2.0 * (n - j); }
+/* Entry i, j in that order. One below the diagonal has a coordinate, and its mirror image follows it. */
+static int slot_at(const int *slots, int n, int i, int j) { return slots[(n - 1 - j) * n + (n - 1 - i)]; }
 
+/* Each diagonal entry enters the Jacobian to the power n + 1. */
 static double constrain(void *own, const double *q, double *x) {
     const transform *self = own;
     double log_jacobian = 0;
     for (int first = 1; first < self->matrices->count; first += 1 + self->matrices->at[first - 1]) {
-        const int *slot = self->matrices->at + first, n = order_of(slot - 1);
+        const int *slots = self->matrices->at + first, n = order_of(slots - 1);
         double *l = self->factors + first;
-        for (int j = 0; j < n; j++) {
-            l[j * n + j] = exp(q[slot[j * n + j]]);
-            log_jacobian += power_of(j, n) * q[slot[j * n + j]];
-            for (int i = j + 1; i < n; i++) l[i * n + j] = q[slot[i * n + j]] * l[j * n + j];
-        }
-        for (int i = 0; i < n; i++)
+        for (int i = 0; i < n; i++) {
+            l[i * n + i] = exp(q[slot_at(slots, n, i, i)]);
+            log_jacobian += (n + 1) * q[slot_at(slots, n, i, i)];
+            for (int j = 0; j < i; j++) {
+                const double rise = exp(q[slot_at(slots, n, i, j)]), cosh = l[j * n + i] = (rise + 1 / rise) / 2;
+                l[i * n + j] = (rise - cosh) * l[i * n + i];
+                log_jacobian += log(cosh);
+            }
             for (int j = 0; j <= i; j++)
-                x[slot[i * n + j]] = x[slot[j * n + i]] = b2c_inner(l + i * n, l + j * n, j + 1);
+                x[slot_at(slots, n, i, j)] = x[slot_at(slots, n, j, i)] = b2c_inner(l + i * n, l + j * n, j + 1);
+        }
     }
     return log_jacobian;
 }
 
-/* The gradient by L is (G + G') L. Column j of it needs only the rows and columns of G from j on. */
+/* The gradient by L is (G + G') L. Each cosh was kept above L's diagonal. */
 static void pull_back(void *own, const double *q, const double *x, double *gradient) {
     const transform *self = own;
     (void)q, (void)x;
     for (int first = 1; first < self->matrices->count; first += 1 + self->matrices->at[first - 1]) {
-        const int *slot = self->matrices->at + first, n = order_of(slot - 1);
+        const int *slots = self->matrices->at + first, n = order_of(slots - 1);
         const double *l = self->factors + first;
         for (int i = 0; i < n; i++)
-            for (int j = 0; j <= i; j++) gradient[slot[j * n + i]] += gradient[slot[i * n + j]];
-        for (int j = 0; j < n; j++) {
-            double by_log_diagonal = power_of(j, n);
-            for (int i = j; i < n; i++) {
+            for (int j = 0; j <= i; j++) gradient[slot_at(slots, n, j, i)] += gradient[slot_at(slots, n, i, j)];
+        for (int i = 0; i < n; i++) {
+            double by_log_diagonal = n + 1;
+            for (int j = 0; j <= i; j++) {
                 double by_entry = 0;
-                for (int k = j; k < n; k++) by_entry += gradient[slot[i < k ? i * n + k : k * n + i]] * l[k * n + j];
+                for (int k = j; k < n; k++)
+                    by_entry += gradient[slot_at(slots, n, i < k ? i : k, i < k ? k : i)] * l[k * n + j];
                 by_log_diagonal += by_entry * l[i * n + j];
-                if (i > j) gradient[slot[i * n + j]] = by_entry * l[j * n + j];
+                if (j == i) continue;
+                const double cosh = l[j * n + i];
+                gradient[slot_at(slots, n, i, j)] =
+                    by_entry * l[i * n + i] * cosh + l[i * n + j] / (l[i * n + i] * cosh);
             }
-            gradient[slot[j * n + j]] = by_log_diagonal;
+            gradient[slot_at(slots, n, i, i)] = by_log_diagonal;
         }
     }
 }
@@ -73,13 +82,15 @@ static void unconstrain(void *own, double *x, b2c_rng *rng) {
     const transform *self = own;
     (void)rng;
     for (int first = 1; first < self->matrices->count; first += 1 + self->matrices->at[first - 1]) {
-        const int *slot = self->matrices->at + first, n = order_of(slot - 1);
+        const int *slots = self->matrices->at + first, n = order_of(slots - 1);
         double *l = self->factors + first;
-        for (int k = 0; k < n * n; k++) l[k] = x[slot[k]];
+        for (int k = 0; k < n * n; k++) l[k] = x[slot_at(slots, n, k / n, k % n)];
         const int is_definite = b2c_cholesky(l, n);
         for (int i = 0; i < n; i++)
             for (int j = 0; j <= i; j++)
-                x[slot[i * n + j]] = !is_definite ? NAN : i == j ? log(l[j * n + j]) : l[i * n + j] / l[j * n + j];
+                x[slot_at(slots, n, i, j)] = !is_definite ? NAN
+                                             : i == j     ? log(l[i * n + i])
+                                                          : asinh(l[i * n + j] / l[i * n + i]);
     }
 }
 
