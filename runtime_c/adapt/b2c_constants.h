@@ -53,8 +53,9 @@ enum {
     B2C_MOST_WATCHED = 48,     /* cells by which mixing is judged: the worst of more would be mostly noise */
     B2C_WATCHED_PEERS = 8      /* of many cells that have equally many factors */
 };
-#define B2C_WINDOW_WORK (300 * B2C_MILLISECOND) /* a window this dear is the last, however poorly it mixed */
-#define B2C_CLEAR_CORRELATION 0.15              /* beyond noise: a smaller one at a long lag would overstate the time */
+#define B2C_WINDOW_WORK (300 * B2C_MILLISECOND)  /* a window this dear is the last, however poorly it mixed */
+#define B2C_TUNING_WORK (1000 * B2C_MILLISECOND) /* after so much in all, a move that mixes is good enough */
+#define B2C_CLEAR_CORRELATION 0.15 /* beyond noise: a smaller one at a long lag would overstate the time */
 #define B2C_CLEAR_GAIN 1.5 /* by which a mixture must beat its best part: two estimates of a time can differ so much */
 #define B2C_GAIN_OF_A_FIT 4.0 /* the most that more windows are likely to gain, once one is long enough to judge */
 #define B2C_FLOOR 0.04        /* of the work, for each move that is tuned: it covers corners that no window met */

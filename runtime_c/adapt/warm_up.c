@@ -6,7 +6,9 @@
 typedef struct {
     b2c_schedule *schedule;
     b2c_context *context;
-    int64_t left; /* iterations */
+    int64_t left;  /* iterations */
+    double spent;  /* work */
+    int has_mixed; /* whether some move has mixed well enough to be judged */
     b2c_arena *window_arena;
     b2c_window window;
     b2c_trial *trials;
@@ -20,6 +22,7 @@ static void run_window(warm_up *w, int length) {
     length = (int)fmin(length, (double)w->left);
     w->left -= length;
     w->window = b2c_run_window(w->schedule, length, w->window_arena);
+    w->spent += length * w->window.work;
 }
 
 static int64_t leave_position(warm_up *w) {
@@ -93,8 +96,8 @@ static int is_long_enough(const warm_up *w, const b2c_trial *trial, double time)
            (!target || trial->length >= 2 * target->shared_count);
 }
 
-static int is_at_limit(const b2c_trial *trial) {
-    return trial->length >= B2C_LONGEST_WINDOW ||
+static int is_at_limit(const warm_up *w, const b2c_trial *trial) {
+    return trial->length >= B2C_LONGEST_WINDOW || (w->spent > B2C_TUNING_WORK && trial->length >= B2C_SHORTEST_TRIAL) ||
            (trial->length * trial->work > B2C_WINDOW_WORK && trial->length > 2 * B2C_FIRST_WINDOW);
 }
 
@@ -104,7 +107,7 @@ static int advance(warm_up *w, b2c_trial *trial) {
     if (!trial->windows) {
         trial->fits_target = each->move->target && !b2c_target_of(each->move, w->context)->is_fitted;
         trial->length = trial->fits_target ? B2C_FIRST_WINDOW : B2C_SHORTEST_TRIAL;
-    } else if (!is_at_limit(trial)) {
+    } else if (!is_at_limit(w, trial)) {
         trial->length *= 2;
     }
     if (trial->fits_target) fit_target(w, trial);
@@ -113,8 +116,9 @@ static int advance(warm_up *w, b2c_trial *trial) {
     const b2c_adaptation result = adapt(w, each);
     const double time = b2c_measure_mixing(trial, &w->window, w->context->model->watched.count);
     const int is_known = !result.is_unsettled && !w->window.is_climbing && is_long_enough(w, trial, time);
+    w->has_mixed |= B2C_TRIAL_TIMES * time < 3 * trial->length;
     adapt_the_rest(w);
-    trial->is_finished = is_known || (is_at_limit(trial) && !w->window.is_climbing) ||
+    trial->is_finished = is_known || (is_at_limit(w, trial) && !w->window.is_climbing) ||
                          trial->windows >= B2C_MOST_WINDOWS || w->left < trial->length;
     if (trial->is_finished || !trial->fits_target)
         trial->cost = trial->work * b2c_cautious_time(time, trial->length);
@@ -137,6 +141,8 @@ static b2c_trial *most_promising(const warm_up *w) {
     for (b2c_trial *trial = w->trials; trial != w->trials + w->trial_count; trial++) {
         const b2c_move *move = trial->scheduled->move;
         if (move->needs_fitted_target && !is_fitted(w, move->target)) continue;
+        const int is_luxury = !trial->windows && !move->needs_fitted_target && !b2c_is_insisted_on(model, trial);
+        if (is_luxury && w->has_mixed && w->spent > B2C_TUNING_WORK) continue;
         const int preference = best ? b2c_is_insisted_on(model, trial) - b2c_is_insisted_on(model, best) : 1;
         if (preference > 0 || (!preference && trial->cost < best->cost)) best = trial;
     }
@@ -154,8 +160,15 @@ static void list_trials(warm_up *w, b2c_arena *arena) {
         b2c_trial *trial = &w->trials[w->trial_count++];
         *trial = (b2c_trial){.scheduled = each, .work = least, .cost = least};
         trial->features = B2C_NEW(arena, b2c_variogram, 2 * w->context->model->watched.count);
-        snprintf(each->reason, sizeof each->reason, "at best it would cost more than another move does");
+        snprintf(each->reason, sizeof each->reason, "it was not worth a trial beside another move");
     }
+}
+
+/* A target that is fitted poorly adds little but divergences. The first stays, since other moves lean on its fit. */
+static int is_worth_mixing(const warm_up *w, const b2c_trial *trial, double least_cost) {
+    if (!trial->fits_target) return trial->windows;
+    const int is_exempt = !trial->scheduled->move->target->number || b2c_is_insisted_on(w->context->model, trial);
+    return trial->is_finished && (is_exempt || trial->cost < B2C_GAIN_OF_A_FIT * least_cost);
 }
 
 static void tune(warm_up *w, b2c_arena *arena) {
@@ -167,12 +180,14 @@ static void tune(warm_up *w, b2c_arena *arena) {
         if (trial->fits_target) b2c_target_of(trial->scheduled->move, w->context)->is_fitted = 0;
         for (w->trial_count--; trial != w->trials + w->trial_count; trial++) *trial = trial[1];
     }
+    double least = INFINITY;
     for (int t = 0; t < w->trial_count; t++)
-        if (w->trials[t].is_finished || (w->trials[t].windows && !w->trials[t].fits_target))
-            w->trials[tried++] = w->trials[t];
-        else if (w->trials[t].windows)
-            snprintf(w->trials[t].scheduled->reason, sizeof w->trials->scheduled->reason,
-                     "another move did far better");
+        least = fmin(least, w->trials[t].is_finished ? w->trials[t].cost : INFINITY);
+    for (const b2c_trial *trial = w->trials; trial != w->trials + w->trial_count; trial++)
+        if (is_worth_mixing(w, trial, least))
+            w->trials[tried++] = *trial;
+        else if (trial->windows)
+            snprintf(trial->scheduled->reason, sizeof trial->scheduled->reason, "another move did far better");
     for (int m = 0; m < w->schedule->count; m++) w->shares[m] = 1; /* those that declined get a second look */
     if (w->window.stored) adapt_the_rest(w);
     stop_competing(w->schedule);

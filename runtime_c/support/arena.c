@@ -58,9 +58,11 @@ void b2c_release(b2c_arena *arena, void *memory) {
     free(block->start);
 }
 
-void b2c_empty(b2c_arena *arena) {
-    while (arena->blocks) b2c_release(arena, arena->blocks + 1);
+void b2c_release_since(b2c_arena *arena, const b2c_block *mark) {
+    while (arena->blocks != mark) b2c_release(arena, arena->blocks + 1);
 }
+
+void b2c_empty(b2c_arena *arena) { b2c_release_since(arena, NULL); }
 
 void *b2c_resize(b2c_arena *arena, void *old, size_t old_count, size_t count, size_t size) {
     void *memory = b2c_allocate(arena, count, size);

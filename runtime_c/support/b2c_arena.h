@@ -39,6 +39,7 @@ b2c_status b2c_out_of_memory(b2c_error *error); /* for when there is no error co
 void *b2c_allocate(b2c_arena *arena, size_t count, size_t size);
 void *b2c_resize(b2c_arena *arena, void *old, size_t old_count, size_t count, size_t size);
 void b2c_release(b2c_arena *arena, void *memory);
+void b2c_release_since(b2c_arena *arena, const struct b2c_block *mark); /* an earlier value of `blocks` */
 void b2c_empty(b2c_arena *arena);
 
 #define B2C_NEW(arena, type, count) ((type *)b2c_allocate(arena, (size_t)(count), sizeof(type)))

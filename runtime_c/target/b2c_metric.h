@@ -1,22 +1,39 @@
 /* The normal distribution that proposals assume; for HMC, its covariance is the inverse of the mass matrix. The shared
- * coordinates come first, and have a dense covariance. Each of the others is a linear function of those, plus noise. */
+ * coordinates come first, and have a dense covariance. Each of the others is a linear function of those, plus noise,
+ * which has a dense covariance within each small group. */
 #ifndef B2C_METRIC_H
 #define B2C_METRIC_H
 
 #include "support/b2c_archive.h"
 
+enum { B2C_LARGEST_GROUP = 24 };
+
+/* After the shared coordinates come the first of each group, largest groups first; then the second of each; and so on.
+ * So a loop over the groups is a vector loop. */
+typedef struct {
+    int axes;                         /* the size of the largest; 0 if all stand alone */
+    int start[B2C_LARGEST_GROUP + 1]; /* of each axis, among the coordinates */
+} b2c_groups;
+
+static inline int b2c_groups_with(const b2c_groups *groups, int axis) {
+    return groups->start[axis + 1] - groups->start[axis];
+}
+
 typedef struct {
     int size, shared;
-    int stride;                  /* of the dense matrices, whose rows are padded to whole vectors */
+    b2c_groups groups;
+    double *below
+        [B2C_LARGEST_GROUP]; /* row i of each group's Cholesky factor, left of its diagonal: by column, then group */
+    int stride;              /* of the dense matrices, whose rows are padded to whole vectors */
     double *covariance, *factor; /* row k of factor is column k of the Cholesky factor */
     double *coupling;            /* a row for each shared coordinate; NULL if that would cost too much */
-    double *spread;              /* by coordinate: the sd of that noise */
+    double *spread;              /* by coordinate: the sd of that noise, given the earlier axes of its group */
     double *mean, *variance;     /* by coordinate, as warm-up saw them */
     double *slowest;             /* weights that give the first principal component, with variance 1 */
     double *spare, work;
 } b2c_metric;
 
-b2c_metric b2c_new_metric(b2c_arena *arena, int size, int shared, double gradient_work);
+b2c_metric b2c_new_metric(b2c_arena *arena, int size, int shared, const b2c_groups *groups, double gradient_work);
 void b2c_archive_metric(b2c_metric *metric, b2c_archive *archive);
 
 /* Takes `count` rows of coordinates and of gradients, and destroys them. */

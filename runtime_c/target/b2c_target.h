@@ -19,6 +19,7 @@ typedef struct b2c_target_plan {
     int options; /* those that made a difference */
     int covers;  /* the classes of site that it moves or marginalises */
     int size, shared_count;
+    b2c_groups groups;
     int slot_count;         /* the coordinates, then the cells that follow from them */
     int *cell;              /* by slot */
     b2c_rows slots;         /* where each is stored, counting the standardised plane on from the value plane */
@@ -101,6 +102,12 @@ void b2c_rerun_forward(b2c_target *target); /* from the cells' present coordinat
 static inline int b2c_cell_in_slot(const b2c_target *target, int slot) {
     return target->slots.column->cell[slot] % target->context->model->plane_size;
 }
+
+/* groups.c. A cell of a group that would be too large stands alone. Sites of these classes join groups without counting. */
+typedef struct {
+    int group, size, axis, members_seen; /* a group's number is its first cell's place in the list */
+} b2c_membership;
+void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found);
 
 /* pseudo_likelihood.c. The copy is between a plane and a vector with an entry for each non-centred coordinate. */
 void b2c_fit_pseudo_likelihoods(b2c_target *target, const b2c_window *window);

@@ -18,10 +18,10 @@ static void combine_rows(const double *rows, int count, int stride, const double
     }
 }
 
-b2c_metric b2c_new_metric(b2c_arena *arena, int size, int shared, double gradient_work) {
+b2c_metric b2c_new_metric(b2c_arena *arena, int size, int shared, const b2c_groups *groups, double gradient_work) {
     const int stride = b2c_whole_lanes(shared);
     const double coupling_work = 0.5 * shared * (size - shared);
-    b2c_metric metric = {.size = size, .shared = shared, .stride = stride};
+    b2c_metric metric = {.size = size, .shared = shared, .groups = *groups, .stride = stride};
     metric.covariance = B2C_NEW(arena, double, (shared + 1) * stride);
     metric.factor = B2C_NEW(arena, double, (shared + 1) * stride);
     metric.spare = B2C_NEW(arena, double, stride + B2C_LANES);
@@ -30,6 +30,10 @@ b2c_metric b2c_new_metric(b2c_arena *arena, int size, int shared, double gradien
     if (coupling_work > 0 && coupling_work < 0.25 * gradient_work)
         metric.coupling = B2C_NEW(arena, double, (size_t)shared *(size_t)(size - shared));
     metric.work = 30 + 0.2 * shared * stride + 1.5 * size + (metric.coupling ? coupling_work : 0);
+    for (int i = 1; i < groups->axes; i++) {
+        metric.below[i] = B2C_NEW(arena, double, i *b2c_groups_with(groups, i));
+        metric.work += i * (20 + 0.5 * b2c_groups_with(groups, i));
+    }
     for (int j = 0; j < size; j++) metric.spread[j] = metric.variance[j] = 1;
     for (int j = 0; j < shared; j++) metric.covariance[j * stride + j] = metric.factor[j * stride + j] = 1;
     return metric;
@@ -41,6 +45,11 @@ void b2c_archive_metric(b2c_metric *metric, b2c_archive *archive) {
     B2C_ARCHIVE_ARRAY(archive, "covariance factor", metric->factor, metric->shared * metric->stride);
     B2C_ARCHIVE_ARRAY(archive, "coupling", metric->coupling, metric->coupling ? shared * others : 0);
     B2C_ARCHIVE_ARRAY(archive, "residual sd", metric->spread, metric->size);
+    for (int i = 1; i < metric->groups.axes; i++) {
+        char name[] = "group factor a";
+        name[sizeof name - 2] = (char)('a' + i);
+        B2C_ARCHIVE_ARRAY(archive, name, metric->below[i], i * b2c_groups_with(&metric->groups, i));
+    }
     B2C_ARCHIVE_ARRAY(archive, "mean", metric->mean, metric->size);
     B2C_ARCHIVE_ARRAY(archive, "variance", metric->variance, metric->size);
 }
@@ -48,6 +57,27 @@ void b2c_archive_metric(b2c_metric *metric, b2c_archive *archive) {
 static void add_coupled(const b2c_metric *metric, int shared, int others, double *x) {
     for (int k = 0; metric->coupling && k < shared; k++)
         b2c_add_multiple(x + shared, x[k], metric->coupling + (size_t)k * (size_t)others, others);
+}
+
+static void add_products(double *restrict y, const double *a, const double *x, int count) {
+#pragma omp simd
+    for (int k = 0; k < count; k++) y[k] += a[k] * x[k];
+}
+
+/* Multiply the coordinates that are not shared by the Cholesky factor of their noise. Later axes go first, since they
+ * read the earlier. */
+static void colour_noise(const b2c_metric *metric, double *x) {
+    const int *start = metric->groups.start;
+    const double *spread = metric->spread;
+    for (int i = metric->groups.axes - 1; i > 0; i--) {
+        const int count = b2c_groups_with(&metric->groups, i);
+#pragma omp simd
+        for (int j = start[i]; j < start[i + 1]; j++) x[j] *= spread[j];
+        for (int k = 0; k < i; k++) add_products(x + start[i], metric->below[i] + k * count, x + start[k], count);
+    }
+    const int end = metric->groups.axes ? start[1] : metric->size;
+#pragma omp simd
+    for (int j = metric->shared; j < end; j++) x[j] *= spread[j];
 }
 
 void b2c_apply_covariance(b2c_metric *metric, const double *gradient, double *result) {
@@ -58,7 +88,12 @@ void b2c_apply_covariance(b2c_metric *metric, const double *gradient, double *re
     combine_rows(metric->covariance, shared, metric->stride, metric->coupling ? metric->spare : gradient, result);
     const double *spread = metric->spread;
 #pragma omp simd
-    for (int j = shared; j < size; j++) result[j] = spread[j] * spread[j] * gradient[j];
+    for (int j = shared; j < size; j++) result[j] = spread[j] * gradient[j];
+    for (int i = 1; i < metric->groups.axes; i++)
+        for (int k = 0, count = b2c_groups_with(&metric->groups, i); k < i; k++)
+            add_products(result + metric->groups.start[k], metric->below[i] + k * count,
+                         gradient + metric->groups.start[i], count);
+    colour_noise(metric, result);
     add_coupled(metric, shared, others, result);
 }
 
@@ -70,9 +105,7 @@ double b2c_draw_from_metric(b2c_metric *metric, b2c_rng *rng, double *result) {
     if (size == shared) return squared_length;
     b2c_normals(rng, result + shared, size - shared);
     squared_length += b2c_inner(result + shared, result + shared, size - shared);
-    const double *spread = metric->spread;
-#pragma omp simd
-    for (int j = shared; j < size; j++) result[j] *= spread[j];
+    colour_noise(metric, result);
     add_coupled(metric, shared, size - shared, result);
     return squared_length;
 }

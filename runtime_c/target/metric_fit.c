@@ -115,30 +115,54 @@ static double *product(b2c_arena *scratch, const double *a, int is_transposed, c
 }
 
 /* With the draws' covariance L L' and the gradients' F, the geometric mean is L (L' F L)^(-1/2) L'. It narrows a
- * direction that the other coordinates hold tightly, to keep the step long. But when those are very many they shorten
- * the step anyway, so such a direction is left nearer to its full width, which a shorter path then crosses. */
-static void fit_dense(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int n) {
-    const double ridge = q.count > 2 * n + 5 ? 1e-9 : 0.05;
-    double *l = covariance_of(scratch, q, n, metric->spread, -1, ridge),
-           *f = covariance_of(scratch, g, n, metric->spread, 1, ridge);
+ * direction that the other coordinates hold tightly, to keep the step long; but by no more than the slack allows. This
+ * returns the Cholesky factor of that for the first n columns, or NULL. */
+static const double *fit_factor(b2c_arena *scratch, sample q, sample g, int n, const double *unit, double ridge,
+                                double slack) {
+    double *l = covariance_of(scratch, q, n, unit, -1, ridge), *f = covariance_of(scratch, g, n, unit, 1, ridge);
     double *values = B2C_NEW(scratch, double, 2 * n), *vectors = B2C_NEW(scratch, double, n *n),
            *root = B2C_NEW(scratch, double, n *n);
-    if (!b2c_cholesky(l, n)) return;
+    if (!b2c_cholesky(l, n)) return NULL;
     b2c_symmetric_eigen(product(scratch, l, 1, product(scratch, f, 0, l, n), n), n, values, vectors, values + n);
-    const double slack = fmax(1, pow((q.size - n) / 20.0, 0.25));
     for (int k = 0; k < n; k++) {
         const double tightness = sqrt(sqrt(values[k])), narrowing = fmax(fmin(tightness, 1), tightness / slack);
-        for (int j = 0; j < n; j++)
-            root[k * n + j] = b2c_inner(l + j * n, vectors + k * n, n) * metric->spread[j] / narrowing;
+        for (int j = 0; j < n; j++) root[k * n + j] = b2c_inner(l + j * n, vectors + k * n, n) * unit[j] / narrowing;
     }
     double *covariance = product(scratch, root, 1, root, n);
-    memcpy(l, covariance, (size_t)(n * n) * sizeof *l);
-    if (!b2c_cholesky(l, n)) return;
-    for (int i = 0; i < n; i++)
+    return b2c_cholesky(covariance, n) ? covariance : NULL;
+}
+
+/* When the other coordinates are very many they shorten the step anyway, so a direction that they hold is left nearer to
+ * its full width, which a shorter path then crosses. */
+static void fit_shared(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int n) {
+    const double ridge = q.count > 2 * n + 5 ? 1e-9 : 0.05, slack = fmax(1, pow((q.size - n) / 20.0, 0.25));
+    const double *l = fit_factor(scratch, q, g, n, metric->spread, ridge, slack);
+    for (int i = 0; l && i < n; i++)
         for (int j = 0; j < n; j++) {
-            metric->covariance[i * metric->stride + j] = covariance[i * n + j];
+            metric->covariance[i * metric->stride + j] = b2c_inner(l + i * n, l + j * n, n);
             metric->factor[i * metric->stride + j] = l[j * n + i];
         }
+}
+
+/* Groups are many and each has few draws, so the ridge keeps the luckiest of their correlations from setting the step. */
+static void fit_group(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int group) {
+    const b2c_groups *groups = &metric->groups;
+    double unit[B2C_LARGEST_GROUP];
+    int n = 0;
+    for (; n < groups->axes && group < b2c_groups_with(groups, n); n++)
+        unit[n] = metric->spread[groups->start[n] + group];
+    const sample own_q = {B2C_NEW(scratch, double, q.count *n), q.count, n},
+                 own_g = {B2C_NEW(scratch, double, q.count *n), q.count, n};
+    for (int row = 0; row < q.count; row++)
+        for (int i = 0; i < n; i++) {
+            row_of(own_q, row)[i] = row_of(q, row)[groups->start[i] + group];
+            row_of(own_g, row)[i] = row_of(g, row)[groups->start[i] + group];
+        }
+    const double *l = fit_factor(scratch, own_q, own_g, n, unit, 0.5 * n / q.count, 1);
+    for (int i = 0; i < n; i++) {
+        for (int k = 0; k < i; k++) metric->below[i][k * b2c_groups_with(groups, i) + group] = l ? l[i * n + k] : 0;
+        if (l) metric->spread[groups->start[i] + group] = l[i * n + i];
+    }
 }
 
 /* By power iteration, in units of each coordinate's spread, from the window's overall drift. */
@@ -169,7 +193,12 @@ void b2c_fit_metric(b2c_metric *metric, b2c_arena *scratch, double *draws, doubl
     fit_spreads(scratch, q, g, metric->spread);
     find_slowest(scratch, metric, q);
     if (metric->coupling) fit_coupling(scratch, metric, q, g, shared);
-    if (shared) fit_dense(scratch, metric, q, g, shared);
+    if (shared) fit_shared(scratch, metric, q, g, shared);
+    for (int group = 0; metric->groups.axes && group < b2c_groups_with(&metric->groups, 1); group++) {
+        const struct b2c_block *mark = scratch->blocks;
+        fit_group(scratch, metric, q, g, group);
+        b2c_release_since(scratch, mark);
+    }
     b2c_apply_covariance(metric, mean_gradient, correction); /* the true mean gradient is 0 */
     b2c_add_multiple(metric->mean, 1, correction, size);
 }

@@ -8,7 +8,10 @@ enum {
     ALWAYS_DENSE = 32,    /* a target this small gets a dense metric throughout */
     MOST_DENSE = 128,     /* beyond this, warm-up has too few draws to fit one */
     LONGEST_VECTOR = 256, /* that is non-centred: each step factorises a matrix of this order */
-    WIDELY_SHARED = 3     /* times the factors of a typical coordinate */
+    FEW_PEERS =
+        6, /* a cell with no more, and with more factors, is shared even if the effects below it have more still */
+    HYPERPARAMETER_BONUS = 1 << 28,
+    WIDELY_SHARED = 3 /* times the factors of a typical coordinate */
 };
 static const double DENSE_SHARE = 0.7; /* of a gradient's work, that applying the dense metric may take */
 
@@ -17,6 +20,7 @@ const b2c_transform *const b2c_transforms[B2C_TRANSFORM_COUNT] = {&b2c_interval_
 
 typedef struct {
     int cell, factor_count, peers; /* peers: how many rows its statement has */
+    b2c_membership in;
 } coordinate;
 
 typedef struct {
@@ -43,17 +47,45 @@ static int by_factor_count(const void *first, const void *second) {
 static int put_shared_first(coordinate *coordinates, int size, double gradient_work) {
     const double affordable = fmin(MOST_DENSE, fmax(ALWAYS_DENSE, sqrt(DENSE_SHARE * gradient_work)));
     int shared = size;
-    for (int j = 0; j < size; j++) /* a long vector is not shared, even if through its mean it enters every row */
-        if (coordinates[j].peers > affordable) coordinates[j].factor_count = 1;
+    for (coordinate *each = coordinates; each != coordinates + size; each++) {
+        if (each->peers > affordable) each->factor_count = 1; /* even if through its mean it enters every row */
+        if (each->peers <= FEW_PEERS && each->factor_count > FEW_PEERS) each->factor_count += HYPERPARAMETER_BONUS;
+    }
     qsort(coordinates, (size_t)size, sizeof *coordinates, by_factor_count);
     if (size > affordable) {
         const int typical = coordinates[(size + (int)affordable) / 2].factor_count;
-        for (shared = 0; shared < (int)affordable && coordinates[shared].factor_count > WIDELY_SHARED * typical;)
+        for (shared = 0; shared < (int)affordable && coordinates[shared].factor_count >
+                                                         fmin(WIDELY_SHARED * (double)typical, HYPERPARAMETER_BONUS);)
             shared++;
     }
     qsort(coordinates, (size_t)shared, sizeof *coordinates, by_cell);
     qsort(coordinates + shared, (size_t)(size - shared), sizeof *coordinates, by_cell);
     return shared;
+}
+
+static int by_axis(const void *first, const void *second) {
+    const b2c_membership *a = &((const coordinate *)first)->in, *b = &((const coordinate *)second)->in;
+    return a->axis != b->axis ? a->axis - b->axis : a->size != b->size ? b->size - a->size : a->group - b->group;
+}
+
+/* Unless their matrices would cost too much beside the gradient. */
+static void put_in_groups(draft *d, double gradient_work) {
+    b2c_arena *scratch = d->planner->builder.scratch;
+    b2c_groups *groups = &d->plan.groups;
+    coordinate *others = d->coordinates.at + d->plan.shared_count;
+    const int count = d->plan.size - d->plan.shared_count;
+    int *cells = B2C_NEW(scratch, int, count);
+    b2c_membership *found = B2C_NEW(scratch, b2c_membership, count);
+    double work = 0;
+    for (int j = 0; j < count; j++) cells[j] = others[j].cell;
+    if (count)
+        b2c_find_groups(d->planner, cells, count, d->plan.options & B2C_MARGINALISES ? B2C_MARGINALISED_SITES : 0,
+                        found);
+    for (int j = 0; j < count; j++) work += 0.5 * (others[j].in = found[j]).axis;
+    if (!work || work > DENSE_SHARE * gradient_work) return;
+    qsort(others, (size_t)count, sizeof *others, by_axis);
+    groups->start[0] = d->plan.shared_count;
+    for (int j = 0; j < count; j++) groups->start[groups->axes = others[j].in.axis + 1] = d->plan.shared_count + j + 1;
 }
 
 const b2c_ints *b2c_list_constrained(b2c_planner *planner, int constraint, const int *slot_of) {
@@ -84,7 +116,7 @@ static void list_coordinates(draft *d, int classes, int takes_counts) {
                 B2C_PUSH(scratch, d->mirrored) = cell;
             else
                 B2C_PUSH(scratch, d->coordinates) =
-                    (coordinate){cell, site->factor_count, model->graph.table[site->kind.statement].row_count};
+                    (coordinate){cell, site->factor_count, model->graph.table[site->kind.statement].row_count, {0}};
         }
     }
     d->plan.covers &= ~left_out;
@@ -251,6 +283,7 @@ const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
     const double marginal_work = plan->options & B2C_MARGINALISES ? model->marginal->work : 0;
     plan->shared_count =
         put_shared_first(d.coordinates.at, plan->size, plan->density_work + plan->gradient_work + marginal_work);
+    put_in_groups(&d, plan->density_work + plan->gradient_work + marginal_work);
     number_slots(&d);
     plan->gradient_work += plan->density_work;
     plan->density_work += plan->log_kernel.work;

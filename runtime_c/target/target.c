@@ -27,7 +27,7 @@ b2c_target *b2c_new_target(const b2c_target_plan *plan, b2c_context *context) {
     target->marginal = plan->options & B2C_MARGINALISES ? context->marginal : NULL;
     double **vectors[] = {&target->q, &target->natural, &target->spare, &target->unused_gradient, &target->sign};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++) *vectors[k] = b2c_new_vector(target);
-    target->metric = b2c_new_metric(arena, plan->size, plan->shared_count,
+    target->metric = b2c_new_metric(arena, plan->size, plan->shared_count, &plan->groups,
                                     plan->gradient_work + (target->marginal ? target->marginal->plan->work : 0));
     target->state.pseudo_precision = B2C_NEW(arena, double, context->model->plane_size);
     target->state.pseudo_shift = B2C_NEW(arena, double, context->model->plane_size);

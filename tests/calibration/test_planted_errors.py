@@ -79,13 +79,16 @@ PLANTS = {
         "rng, law.first - 1, law",
     ),
     "half a Jacobian for Cholesky coordinates": Plant(
-        "Cholesky coordinates, with no conjugate draw", "target/transform/cholesky.c", "2.0 * (n - j)", "1.0 + (n - j)"
+        "Cholesky coordinates, with no conjugate draw",
+        "target/transform/cholesky.c",
+        "log_jacobian += (n + 1) * q",
+        "log_jacobian += (n - 1) * q",
     ),
     "HMC that trusts its gradient across a step": Plant(
         "HMC across kinks and steps",
         "moves/hmc.c",
-        "if (b2c_uniform(rng) >= chance) {",
-        "if (b2c_uniform(rng) >= (error < 4 && taken == steps ? 1 : chance)) {",
+        "fabs(error) <= ASTRAY ? chance_of(error) : 0",
+        "fabs(error) <= ASTRAY",
     ),
     "sign flips taken as exact": Plant(
         "sign flips of a factor, with unequal mass",

@@ -1,0 +1,55 @@
+/* Groups of cells that are independent of one another given the rest, such as the parameters of each subject. */
+#include "target/b2c_target.h"
+
+typedef struct {
+    int *parent; /* by cell; -1 for one that depends on no member */
+    int *size;   /* by root: the listed cells in its set */
+} disjoint_sets;
+
+static int root_of(const disjoint_sets *sets, int cell) {
+    while (sets->parent[cell] != cell) cell = sets->parent[cell] = sets->parent[sets->parent[cell]];
+    return cell;
+}
+
+/* Join all the members that a row reads or defines. */
+static void join_row(const disjoint_sets *sets, const b2c_graph *graph, int node) {
+    for (int column = 0, root = -1; column < b2c_statement_of(graph, node)->column_count; column++) {
+        const b2c_cells cells = b2c_cells_of(graph, node, column);
+        if (!b2c_is_random(graph, cells.reference) || (column && !(cells.reference->flags & B2C_LIVE))) continue;
+        for (int k = 0; k < cells.count; k++) {
+            if (sets->parent[b2c_cell_at(&cells, k)] < 0) continue;
+            const int other = root_of(sets, b2c_cell_at(&cells, k));
+            if (root < 0) root = other;
+            if (other != root) sets->parent[other] = root, sets->size[root] += sets->size[other];
+            if (k > B2C_LARGEST_GROUP && sets->size[root] > B2C_LARGEST_GROUP && b2c_repeats(graph, node, column))
+                break;
+        }
+    }
+}
+
+void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found) {
+    const b2c_model *model = planner->model;
+    const b2c_graph *graph = &model->graph;
+    b2c_arena *scratch = planner->builder.scratch;
+    const b2c_blanket *blanket = &planner->blanket;
+    const size_t size = (size_t)graph->space[B2C_RANDOM].size;
+    const disjoint_sets sets = {b2c_filled(scratch, size, -1), B2C_NEW(scratch, int, size)};
+    b2c_ints members = {0};
+    for (int k = 0; k < count; k++) sets.size[B2C_PUSH(scratch, members) = cells[k]] = 1;
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
+        if (site->kind.site_class & through_classes) B2C_PUSH(scratch, members) = *b2c_cells_of_site(model, site);
+    b2c_find_blanket(&planner->blanket, members.at, members.count);
+    b2c_push_targets(graph, scratch, &blanket->stored, &members);
+    for (int k = 0; k < members.count; k++) sets.parent[members.at[k]] = members.at[k];
+    for (int k = 0; k < blanket->stored.count; k++) join_row(&sets, graph, blanket->stored.at[k]);
+    for (int k = 0; k < blanket->factors.count; k++) join_row(&sets, graph, blanket->factors.at[k]);
+
+    int *first = b2c_filled(scratch, size, -1);
+    for (int k = 0; k < count; k++) {
+        const int root = root_of(&sets, cells[k]), is_alone = sets.size[root] > B2C_LARGEST_GROUP;
+        if (is_alone || first[root] < 0) found[first[root] = k].members_seen = 0;
+        found[k].group = first[root], found[k].size = is_alone ? 1 : sets.size[root];
+        found[k].axis = found[first[root]].members_seen++;
+    }
+    b2c_release(scratch, first), b2c_release(scratch, sets.parent), b2c_release(scratch, sets.size);
+}
