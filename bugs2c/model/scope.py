@@ -220,7 +220,7 @@ class Scope:
 
     def as_one_array(self, value: Value) -> Value:
         """The same value, with each cell read from where a routine would read it."""
-        whole, first = value.at(*self.lanes(value.shape)), value.at(*[ONE] * value.rank)
+        whole, first = value.at(*self.axes(value.shape)), value.at(*[ONE] * value.rank)
         return value if whole.op == first.op == "read" and whole.tag == first.tag else self.store(value)
 
     def stored_if_moving(self, value: Value) -> Value:

@@ -3,6 +3,7 @@
  * A draw from a vague prior is absurd as a start, so a modest value takes its place if the prior finds that plausible.
  * Every third start keeps the median of its draws instead, in case the model's own units are far from 1. */
 #include "init/b2c_init.h"
+#include "target/marginal/b2c_marginal.h"
 
 void b2c_update_bounds(b2c_context *context, int node) {
     const b2c_graph *graph = &context->model->graph;
@@ -114,6 +115,21 @@ static void take_given(const b2c_starter *starter, int node) {
     for (int k = 0; is_simplex && k < cells.count; k++) value[b2c_cell_at(&cells, k)] /= sum;
 }
 
+static int is_legal(b2c_context *context) {
+    return isfinite(b2c_sum_terms(&context->model->density, &context->workspace));
+}
+
+/* Drawn given all the data, marginalised cells cannot make an impossible history, which is hard to mend cell by cell. */
+static void redraw_marginalised(b2c_context *context, const double *given /* to be kept, or NULL */) {
+    const b2c_marginal_plan *plan = context->marginal->plan;
+    for (int k = 0; given && k < plan->cells.count; k++)
+        if (!isnan(given[plan->cells.at[k].cell])) return;
+    if (!isfinite(b2c_marginalise(context->marginal, &context->workspace, 0))) return;
+    context->marginal->version = ++context->position.version;
+    context->position.is_incomplete = 1;
+    b2c_complete(context);
+}
+
 int b2c_find_start(b2c_starter *starter, int uses_given, int attempts) {
     b2c_context *context = starter->context;
     const b2c_model *model = context->model;
@@ -133,8 +149,10 @@ int b2c_find_start(b2c_starter *starter, int uses_given, int attempts) {
             if (role & B2C_IS_UNKNOWN && uses_given) take_given(starter, *node);
         }
         if (graph->has_cycle) b2c_refresh_all(context);
-        const int is_legal = !graph->has_moving_bounds && isfinite(b2c_sum_terms(&model->density, &context->workspace));
-        failure = is_legal ? -1 : b2c_repair(starter, uses_given);
+        int is_found = is_legal(context);
+        if (context->marginal && !is_found)
+            redraw_marginalised(context, uses_given ? starter->given : NULL), is_found = is_legal(context);
+        failure = is_found && !graph->has_moving_bounds ? -1 : b2c_repair(starter, uses_given);
         b2c_empty(context->scratch);
     }
     context->position.is_incomplete = 0;
