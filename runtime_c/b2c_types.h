@@ -101,7 +101,8 @@ typedef struct {
     int flags, first_cell, cell_count, first_child, child_count;
 } b2c_factor;
 
-/* A bound model's factors, parents first. A cell that can be random has an address, from 0. */
+/* A bound model's factors, parents first. A cell that can be random has an address, from 0. A variable that the
+ * compiler made has a '#' in its name. */
 typedef struct {
     int count, variable_count, address_count;
     const b2c_factor *factors;

@@ -23,6 +23,12 @@ typedef struct {
  * variable are observed, and otherwise under the first node that censors it. */
 b2c_likelihood_term *b2c_find_observations(const b2c_graph *graph, b2c_arena *arena);
 
+/* A Wishart's cycle is only through its own determinant, and does not count. */
+static inline int b2c_is_on_true_cycle(const b2c_graph *graph, int node) {
+    return graph->role[node] & B2C_IS_ON_CYCLE &&
+           b2c_statement_of(graph, node)->distribution->constraint != B2C_SYMMETRIC;
+}
+
 /* Whether a node reads, through a reference with one of these flags, a cell that can change. */
 int b2c_has_unknown_parent(const b2c_graph *graph, int node, int flags);
 

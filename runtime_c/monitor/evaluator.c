@@ -68,7 +68,7 @@ static void plan_prediction(b2c_evaluator *evaluator, b2c_forward_planner *plann
     b2c_plan_monitor(&evaluator->monitor, planner, asked->names, asked->name_count);
     for (int k = 0; k < planner->nodes.count; k++) {
         const int node = planner->nodes.at[k];
-        if (b2c_statement_of(graph, node)->flags & B2C_UNDRAWABLE || graph->role[node] & B2C_IS_ON_CYCLE)
+        if (b2c_statement_of(graph, node)->flags & B2C_UNDRAWABLE || b2c_is_on_true_cycle(graph, node))
             refuse_to_draw(evaluator, graph, node);
     }
     evaluator->width = evaluator->monitor.nodes.count;

@@ -1,8 +1,11 @@
 /* A bound model as a factor graph, for analyses of its draws. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "monitor/b2c_factors.h"
 #include "plan/b2c_model.h"
+
+enum { ROOM_FOR_NUMBER = 16 };
 
 typedef struct {
     b2c_factor_graph *result;
@@ -45,7 +48,7 @@ static int add_factor(lister *list, int node, b2c_likelihood_term term, int flag
         flags |= B2C_FACTOR_UNNORMALISED;
     if (b2c_has_unknown_parent(graph, term.node, B2C_BOUNDING)) flags |= B2C_FACTOR_MOVING_SUPPORT;
     if (flags & (B2C_FACTOR_UNKNOWN | B2C_FACTOR_BARREN) && is_top_level(graph, node)) flags |= B2C_FACTOR_TOP_LEVEL;
-    if (graph->role[term.node] & B2C_IS_ON_CYCLE) flags |= B2C_FACTOR_CUT | B2C_FACTOR_SHARED;
+    if (b2c_is_on_true_cycle(graph, term.node)) flags |= B2C_FACTOR_CUT | B2C_FACTOR_SHARED;
     B2C_PUSH(&list->result->arena, list->factors) = (b2c_factor){.variable = cells.reference->variable,
                                                                  .cell = cells.start,
                                                                  .flags = flags,
@@ -129,6 +132,17 @@ static int find_children(lister *list, int factor, int most, b2c_ints *pending) 
     return 0;
 }
 
+/* The compiler's own variables may share a name with one another, or with the user's. */
+static const char *distinct_name(b2c_factor_graph *result, int variable) {
+    const b2c_symbol *symbols = result->graph->program->symbols;
+    if (!b2c_is_hidden(result->graph, variable)) return symbols[variable].name;
+    int earlier = 0;
+    for (int v = 0; v < variable; v++) earlier += !strcmp(symbols[v].name, symbols[variable].name);
+    b2c_text text = b2c_new_text(&result->arena, strlen(symbols[variable].name) + ROOM_FOR_NUMBER);
+    b2c_say(&text, "%s#%d", symbols[variable].name, earlier);
+    return text.at;
+}
+
 static void describe_cells(b2c_factor_graph *result) {
     const b2c_graph *graph = result->graph;
     const b2c_space *space = &graph->space[B2C_RANDOM];
@@ -137,7 +151,7 @@ static void describe_cells(b2c_factor_graph *result) {
     for (int v = 0; v < graph->program->symbol_count; v++) {
         const b2c_symbol *symbol = &graph->program->symbols[v];
         const int start = symbol->is_random && graph->storage[v].is_placed ? graph->storage[v].start : -1;
-        variables[v] = (b2c_node){symbol->name, symbol->rank, graph->storage[v].shape, start};
+        variables[v] = (b2c_node){distinct_name(result, v), symbol->rank, graph->storage[v].shape, start};
     }
     for (int cell = 0; cell < space->size; cell++) value[cell] = space->known[cell] ? space->value[cell] : NAN;
     b2c_factors *listed = &result->listed;

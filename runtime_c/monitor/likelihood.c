@@ -27,16 +27,23 @@ static int has_known_cell(const b2c_graph *graph, int node) {
     return 0;
 }
 
-int b2c_has_unknown_parent(const b2c_graph *graph, int node, int flags) {
+static int reads_unknown_besides(const b2c_graph *graph, int node, int flags, int own) {
     for (int column = 1; column < b2c_statement_of(graph, node)->column_count; column++) {
         const b2c_cells cells = b2c_cells_of(graph, node, column);
         const int counts = cells.reference->flags & flags && b2c_is_random(graph, cells.reference);
         for (int k = 0; counts && k < cells.count; k++) {
             const int parent = b2c_producer(graph, b2c_cell_at(&cells, k));
-            if (parent >= 0 && parent != node) return 1;
+            if (parent < 0 || parent == own) continue;
+            const int may_be_determinant =
+                node == own && graph->role[own] & B2C_IS_ON_CYCLE && graph->role[parent] & B2C_IS_COMPUTED;
+            if (!may_be_determinant || reads_unknown_besides(graph, parent, B2C_LIVE, own)) return 1;
         }
     }
     return 0;
+}
+
+int b2c_has_unknown_parent(const b2c_graph *graph, int node, int flags) {
+    return reads_unknown_besides(graph, node, flags, node);
 }
 
 static b2c_term_kind observed_kind(const b2c_graph *graph, int node) {

@@ -156,3 +156,15 @@ def test_arviz_has_the_log_density_and_the_prior(fit):
     np.testing.assert_allclose(data.sample_stats["lp"], exact + stats.binom.logpmf(190, 400, p))
     assert stats.kstest(data.prior["p"].values.ravel(), "beta", (2, 2)).pvalue > 1e-4
     assert stats.kstest(data.prior_predictive["y"].values[:, :, 0].ravel(), "norm", (0, 2**0.5)).pvalue > 1e-4
+
+
+def test_a_wishart_too_large_to_be_written_out():
+    code = "model { P[1:K, 1:K] ~ dwish(I[,], 6); for (i in 1:4) { x[i, 1:K] ~ dmnorm(zero[], P[,]) } }"
+    x = np.random.default_rng(1).normal(0, 0.6, (4, 5))
+    fit = bugs2c.compile(code=code).sample({"x": x, "I": np.eye(5), "zero": np.zeros(5)}, draws=2000, seed=1)
+    determinant = np.linalg.det(np.eye(5) + x.T @ x)
+    assert_exact(
+        fit, special.multigammaln(5, 5) - special.multigammaln(3, 5) - 5 * np.log(np.pi**2 * determinant), 0.05
+    )
+    assert fit.sensitivity().by_prior["P[1,1]"]["P"] > 0.05
+    assert fit.predict({}, "P", fresh="P")["P[1,1]"].mean() == pytest.approx(6, abs=0.2)

@@ -123,3 +123,17 @@ def test_a_new_effect_lies_within_its_bounds():
     code = "model { s ~ dunif(1, 2); for (j in 1:J) { b[j] ~ dnorm(0, s) I(0, ); y[j] ~ dpois(b[j]) } }"
     fit = bugs2c.compile(code=code).sample({"y": [1, 0]}, draws=500, seed=1)
     assert stats.kstest((fit.predict({"J": 3}, "b")["b[3]"] * fit["s"] ** 0.5).ravel(), "halfnorm").pvalue > 1e-4
+
+
+def test_a_total_of_the_outcome_and_unknowns_that_the_compiler_made():
+    code = """model {
+        p[1:3] ~ ddirch(c(1, 1, 1)); rate ~ dgamma(5, 1); P[1:3, 1:3] ~ dscaled.wishart(c(1, 1, 1), 4)
+        for (i in 1:2) { n[i] <- sum(y[i, ]); y[i, 1:3] ~ dmulti(p[], n[i]); x[i, 1:3] ~ dmnorm(p[], P[,]) }
+    }"""
+    y = np.array([[1, 2, 3], [10, 0, 0]])
+    fit = bugs2c.compile(code=code).sample({"y": y, "x": [[0, 1, 2], [1, 0, 1]]}, draws=1000, seed=1)
+    new = fit.predict({}, ["y", "P", "rate"])
+    assert (new["y"].sum(axis=3) == [6, 10]).all()
+    assert new["y[2,1]"].mean() == pytest.approx(10 * fit["p[1]"].mean(), abs=0.12)
+    np.testing.assert_array_equal(new["P"], fit["P"])
+    np.testing.assert_array_equal(new["rate"], fit["rate"])

@@ -207,3 +207,34 @@ def test_smoothing_is_that_of_arviz():
     theirs, their_k = array_stats.psislw(-log_weights, axis=1)
     np.testing.assert_allclose(pareto_k, their_k, atol=0.02)
     np.testing.assert_allclose(weights, np.exp(theirs), rtol=0.05)
+
+
+def test_an_effect_above_a_count_above_an_observation():
+    code = """model {
+        a ~ dunif(1, 6)
+        for (i in 1:5) { rate[i] ~ dgamma(a, 0.5); n[i] ~ dpois(rate[i]); y[i] ~ dbin(0.9, n[i]) }
+    }"""
+    y = np.array([2, 9, 5, 14, 3])
+    criteria = bugs2c.compile(code=code).sample({"y": y}, ess=1000, seed=1).criteria(refit=False)
+    terms = stats.nbinom.pmf(y[:, None], 1 + 5 * UNIT, 0.5 / 1.4)
+    assert_exact(criteria, left_out(lambda kept: terms[kept].prod(axis=0), singles(y.shape)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "effects", "is_integrated"), [(1, 16, True), (1, 17, False), (256, 1, True), (257, 1, False)]
+)
+def test_past_the_limits_of_integration_loo_is_conditional_and_still_right(rows, effects, is_integrated):
+    code = """model {
+        for (k in 1:K) { b[k] ~ dnorm(0, 20 * K) }
+        z ~ dbern(0.5)
+        for (i in 1:N) { y[i] ~ dnorm(w[1] * sum(b[]) + w[2] * z, 1) }
+    }"""
+    y, w = np.linspace(-1, 1.1, rows), [rows == 1, 0.1 * (rows > 1)]
+    fit = bugs2c.compile(code=code).sample({"y": y, "w": w, "N": rows, "K": effects}, draws=500, seed=1)
+    criteria = fit.criteria(refit=False)
+    assert (
+        any(("b" if rows == 1 else "z") in note.partition("integrate out")[2] for note in criteria.notes)
+        == is_integrated
+    )
+    terms = stats.norm.pdf(y[:, None], [0, w[1]], np.sqrt(1 + w[0] / 20))
+    assert_exact(criteria, left_out(lambda kept: terms[kept].prod(axis=0), singles(y.shape)))

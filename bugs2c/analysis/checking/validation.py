@@ -22,12 +22,13 @@ from bugs2c.native.evaluator import Flag, Ints
 
 FEWEST_DRAWS, MOST_DRAWS = 100, 8000
 WORK = 5e7  # terms: with more to evaluate than this, the draws are thinned, though not below the next
-AMPLE_DRAWS = 500
+AMPLE_DRAWS = 400
 HELD_VALUES = 2e7  # With more terms than this in all, only units whose weights are uneven have them smoothed.
 _EVEN_WEIGHT = 3  # times the mean weight
 _ROWS_AT_ONCE = 256
 _WAIC_LIMIT = 0.4
 _DOUBTFUL_K = 0.5  # The estimate of k is rough, so a second try begins well below its limit.
+_WIDENED_COST = 10  # Its weights are nearly even, so it needs fewer draws.
 _LARGEST_REFIT_ERROR = 0.5
 
 
@@ -109,8 +110,8 @@ def _streamed(pointwise: Pointwise, states: States) -> Floats:
 def _widen(result: Validation, graph: FactorGraph, units: Units, wanted: Ints, states: States) -> None:
     widened = Widened(graph, units.of_factor, wanted, states)
     if len(widened.units):
-        states = affordable_states(states, widened.work)
-        logs = states.gather(lambda block: widened(block, block_rng(block)), widened.work)
+        states = affordable_states(states, _WIDENED_COST * widened.work)
+        logs = states.gather(lambda block: widened(block, block_rng(block)), widened.largest_work)
         _, _, elpd, pareto_k, error = _from_terms(logs, states.shape)
         is_better = np.isfinite(elpd) & ~(pareto_k > np.fmax(result.pareto_k[widened.units], _DOUBTFUL_K))
         for old, new in ((result.elpd, elpd), (result.pareto_k, pareto_k), (result.mc_error, error)):

@@ -20,7 +20,10 @@ _DRAWS_FOR_WINDOWS = 100  # of the discrete cells, whose range tells over which 
 def require_normalised(graph: FactorGraph, lacks: str) -> None:
     """`lacks` says what the model has not, if its joint density has no known constants."""
     if len(improper := np.flatnonzero(graph.has(Flag.UNNORMALISED) & graph.has(Flag.JOINT))):
-        names = first_few(graph.names_of(graph.variable[improper]))
+        own = [
+            name for number in np.unique(graph.variable[improper]) if "#" not in (name := graph.variable_names[number])
+        ]
+        names = first_few(own) or "a spatial field"
         cause = f"the model {lacks}, since the prior of {names} is improper or has no known constant"
         raise mistake(cause, help="give every unknown a proper prior that you believe")
     if len(cut := np.flatnonzero(graph.has(Flag.CUT))):

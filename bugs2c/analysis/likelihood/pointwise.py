@@ -31,6 +31,12 @@ def own_unknowns(graph: FactorGraph, unit: Ints) -> Ints:
     return np.sort(candidates[np.array(owner)[candidates] != NO_UNIT])
 
 
+def _above_one_state(graph: FactorGraph) -> Ints:
+    """The continuous unknowns whose only child is one discrete cell. Their integral is that cell's prior."""
+    single = graph.unknowns[(~graph.has(NOT_INTEGRABLE) & (graph.child_count == 1))[graph.unknowns]]
+    return single[np.isin(graph.children[graph.first_child[single]], summable(graph))]
+
+
 def affordable(graph: FactorGraph, clusters: Clusters) -> Clusters:
     """Those that are small, and that leave their discrete parents in pairs at most, so that they can be summed."""
     cluster_of = np.full(len(graph.flags), -1)
@@ -44,7 +50,7 @@ def affordable(graph: FactorGraph, clusters: Clusters) -> Clusters:
 def _owned_trees(forest: Forest, unit_of_term: Ints) -> Mask:
     """By site, for roots: whether the tree's terms are its sites' priors and one unit's observations, and no more."""
     tree, units = forest.root[forest.site_of_term], unit_of_term[forest.terms]
-    others = ~np.isin(forest.terms, forest.unknowns)
+    others = ~np.isin(forest.terms, forest.priors)
     least, most = np.full(len(forest.root), np.iinfo(np.intp).max), np.full(len(forest.root), NO_UNIT)
     np.minimum.at(least, tree[others], units[others])
     np.maximum.at(most, tree[others], units[others])
@@ -95,7 +101,8 @@ class Pointwise:
         self, graph: FactorGraph, unit: Ints, states: States, *, integrate: bool = True, is_held_out: bool = False
     ) -> None:
         nothing = np.empty(0, np.intp)
-        clusters = affordable(graph, Clusters.connected(graph, own_unknowns(graph, unit) if integrate else nothing))
+        continuous = np.union1d(own_unknowns(graph, unit), _above_one_state(graph)) if integrate else nothing
+        clusters = affordable(graph, Clusters.connected(graph, continuous))
         terms = Terms(graph, clusters, states)
         unit_of_term, observations = np.full(terms.count, NO_UNIT), np.flatnonzero(unit != NO_UNIT)
         unit_of_term[terms.of_factor[observations]] = unit[observations]
@@ -110,7 +117,8 @@ class Pointwise:
         self.count = int(unit.max()) + 1
         self._by_unit = summer(np.concatenate([unit_of_term[plain], *(each.units for each in shares)]), self.count)
         self.work = values.work + sum(each.work for each in shares)
-        self.integrated = np.concatenate([clusters.unknowns, forest.unknowns])
+        is_used = np.isin(terms.of_factor[clusters.unknowns], np.concatenate([plain, forest.terms]))
+        self.integrated = np.concatenate([clusters.unknowns[is_used], forest.unknowns])
         self.reads_sums = np.isin(np.arange(self.count), unit_of_term[forest.terms])  # by unit
         self._graph, self._unit, self._states = graph, unit, states
 

@@ -34,6 +34,7 @@ class Forest:
     """Each array is by site, but for the last two. Parents come before children, and siblings are together."""
 
     unknowns: Ints
+    priors: Ints  # their terms
     lowest: Floats
     sizes: Ints
     parent: Ints  # or -1
@@ -56,13 +57,15 @@ class Forest:
         deepest = np.full(terms.count, -1)
         np.maximum.at(deepest, read, site[places])
         used = np.flatnonzero(deepest >= 0)
-        return cls(unknowns[order], lowest[order], sizes[order], parents, depths, roots, used, deepest[used])
+        by_site = unknowns[order], terms.of_factor[unknowns[order]], lowest[order], sizes[order]
+        return cls(*by_site, parents, depths, roots, used, deepest[used])
 
     def trees(self, roots: Ints) -> "Forest":
         kept = np.isin(self.root, roots)
         site, has_term = np.append(np.cumsum(kept) - 1, -1), kept[self.site_of_term]
-        by_site = self.unknowns[kept], self.lowest[kept], self.sizes[kept], site[self.parent[kept]], self.depth[kept]
-        return Forest(*by_site, site[self.root[kept]], self.terms[has_term], site[self.site_of_term[has_term]])
+        by_site = self.unknowns[kept], self.priors[kept], self.lowest[kept], self.sizes[kept]
+        links = site[self.parent[kept]], self.depth[kept], site[self.root[kept]]
+        return Forest(*by_site, *links, self.terms[has_term], site[self.site_of_term[has_term]])
 
     def batches(self) -> list[Ints]:
         """The roots of trees that have tables of much the same size."""

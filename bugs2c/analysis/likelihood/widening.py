@@ -17,8 +17,9 @@ from bugs2c.analysis.likelihood.states import States
 from bugs2c.data.values import Floats
 from bugs2c.native.evaluator import Flag, Ints
 
-MOST_WORK = 2e5  # terms, for each state
+MOST_WORK = 5e4  # terms, for each state
 _MOST_TRIED = 1000
+_MOST_CHILDREN = 32  # A parent with more rests little on any one of them.
 _MOST_DIMENSIONS = 6  # With more, the second integral, which no posterior draw anchors, could be too rough.
 
 
@@ -42,6 +43,7 @@ class Widened:
 
     def __init__(self, graph: FactorGraph, unit: Ints, wanted: Ints, states: States) -> None:
         candidates, own = graph.unknowns[~graph.has(NOT_INTEGRABLE)[graph.unknowns]], set(own_unknowns(graph, unit))
+        candidates = candidates[(graph.child_count[candidates] <= _MOST_CHILDREN) | np.isin(candidates, [*own])]
         places, readers = graph.edges(candidates)
         parents, blanket = defaultdict[int, set[int]](set), defaultdict[int, set[int]](set)
         for unknown, reader in zip(candidates[places].tolist(), readers.tolist(), strict=True):
@@ -75,6 +77,7 @@ class Widened:
             for _, tasks in rounds
         ]
         self.work = sum(whole.work + without.work for whole, without in self._ratios)
+        self.largest_work = max((whole.work for whole, _ in self._ratios), default=0) // 8  # held at once, roughly
 
     def __call__(self, states: Floats, rng: np.random.Generator) -> Floats:
         return np.hstack([whole(states) - without(states, rng) for whole, without in self._ratios])

@@ -25,6 +25,7 @@ from bugs2c.errors import BugsError, mistake
 from bugs2c.native.evaluator import Evaluator, Flag, Ints
 from bugs2c.native.handles import BoundModel, Monitor
 from bugs2c.notes import Notes
+from bugs2c.syntax.tree import Stochastic
 
 
 def _shapes(model: BoundModel) -> dict[str, tuple[int, ...]]:
@@ -74,6 +75,19 @@ def _estimated_top_level(fitted: FactorGraph) -> set[str]:
     return set(fitted.names_of(fitted.variable[fitted.has(Flag.TOP_LEVEL) & fitted.has(Flag.UNKNOWN)]))
 
 
+def _last_outcomes(scenario: Scenario, outcomes: Sequence[str]) -> list[str]:
+    """Those that no other reads, but to censor them."""
+    censors = {
+        relation.name
+        for relation in scenario.axes.relations
+        if isinstance(relation.statement, Stochastic)
+        and relation.statement.distribution.name in ("dinterval", "dround")
+    }
+    others = set(outcomes) - censors
+    last = [name for name in outcomes if name in others and closure([name], scenario.children) & others == {name}]
+    return last or list(outcomes)
+
+
 def _notes(scenario: Scenario, fitted: FactorGraph, wanted: Collection[str], fresh: Collection[str]) -> list[str]:
     estimated, above = set(fitted.names_of(fitted.variable[fitted.unknowns])), closure(wanted, scenario.parents)
     top_level = _estimated_top_level(fitted).difference(fresh)
@@ -106,7 +120,7 @@ def predict(
     if odd := [name for name in fresh if name not in scenario.stochastic]:
         raise mistake(f"{odd[0]} cannot be drawn afresh, since it has no distribution")
     outcomes = [v.name for v in run.model.variables if v.observed and v.name in scenario.stochastic]
-    monitor = monitor or [name for name in outcomes if not scenario.children[name] - {name}]
+    monitor = monitor or _last_outcomes(scenario, outcomes)
     wanted = {request.partition("[")[0] for request in monitor}
     summaries = Summaries(scenario, [name for name in outcomes if name in old])
     summaries.detach()

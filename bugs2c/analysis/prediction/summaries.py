@@ -64,10 +64,21 @@ class Summaries:
             by_row = {scenario.axes.kind(axis) for index in indices for axis in indexed_by(index, read)}
             is_summary = not is_along_rows or part.name in ("mean", "sd", "var", "sum", "min", "max")
             is_of_data = all(each.name in self._data for each in read) and self._kinds.isdisjoint(by_row)
-            if is_summary and is_of_data and not self._kinds.isdisjoint(self._sliced(read)):
+            is_gathered = not self._kinds.isdisjoint(self._sliced(read)) or any(
+                self._is_total(each, relation) for each in read
+            )
+            if is_summary and is_of_data and is_gathered:
                 yield part
             else:
                 pending += part.arguments
+
+    def _is_total(self, read: Variable, reader: Relation) -> bool:
+        """As `sum(y[i, ])` is in `y[i, 1:K] ~ dmulti(p[], sum(y[i, ]))`. It must outlast the outcome it reads."""
+        scenario = self._scenario
+        arithmetic = [each for each in read.subscripts if isinstance(each, Call | Range)]
+        is_lagged = any(each.name in reader.indices for each in _variables(*arithmetic))
+        is_above = read.name in scenario.stochastic and reader.name in closure([read.name], scenario.parents)
+        return is_above and not is_lagged and bool(self._sliced([read]))
 
     def _sliced(self, variables: list[Variable]) -> set[tuple[str, int]]:
         axes, shapes = self._scenario.axes, self._scenario.shapes

@@ -14,6 +14,7 @@ from bugs2c.analysis.report.choosing import Choice
 from bugs2c.analysis.report.pictures import Image, image
 from bugs2c.analysis.table import Table
 from bugs2c.draws.draws import Draws
+from bugs2c.errors import BugsError
 from bugs2c.native.evaluator import Flag, Ints
 
 # Within these limits the checks are included unasked. The first holds only if the run must be repeated.
@@ -61,12 +62,21 @@ def make_checks(fit: Draws, choice: Choice, wanted: bool | None, criteria: Calla
     if not wanted and (is_slow or len(graph.observations) > QUICK_OBSERVATIONS):
         how = "Ask for them with --criteria, or with criteria=True in Python."
         return Checks(why_none=f"The model checks, DIC, WAIC and LOO were left out, since this run was large. {how}")
-    whole, table = _with_unknowns(fit, graph), None
+    try:
+        return _checks(_with_unknowns(fit, graph), graph, choice, criteria)
+    except BugsError as error:  # Checks that nobody asked for must not cost the report.
+        if wanted:
+            raise
+        return Checks(why_none=f"The model checks could not be made: {error.cause}.")
+
+
+def _checks(fit: Draws, graph: FactorGraph, choice: Choice, criteria: Callable[[Draws], Criteria]) -> Checks:
+    table = None
     if nodes := [fit.names[node] for node in choice.in_order() if choice.varies[node]][:SENSITIVE_NODES]:
-        table = sensitivity(whole, nodes)
+        table = sensitivity(fit, nodes)
     given = fit.rerun.model.library.stored_data() | fit.rerun.given  # A trick's zeros are no data to check.
     drawable = graph.has(Flag.OBSERVATION) & ~graph.has(Flag.FUNCTION) & ~np.isnan(graph.value[graph.address])
     names = [name for name in graph.names_of(graph.variable[drawable]) if name in given]
     names = [name for name in names if np.nanstd(graph.data(name)) > 0][:CHECKED_VARIABLES]
     caption = "The observations, and replicates drawn from the fitted model"
-    return Checks(criteria(whole), table, [image(whole, caption, "predictive", *names)] if names else [])
+    return Checks(criteria(fit), table, [image(fit, caption, "predictive", *names)] if names else [])
