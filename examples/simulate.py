@@ -1,4 +1,4 @@
-"""Write the data of the five simulated examples. The true values are the arguments' defaults."""
+"""Write the data of the simulated examples. The true values are the arguments' defaults."""
 
 from pathlib import Path
 
@@ -46,11 +46,46 @@ def commuters(rng, n=200, a=(0, -1.5, -3), b=(0, 0.6, 0.9)):
     return csv({"distance": distance, "way": way})
 
 
+def visits(rng, n=160, per_decade=4, per_year=-2, sd_clinic=6, sd_patient=11):
+    names = np.array(
+        ["Abbey Road", "Harbour", "Hilltop", "Market Square", "Mill Lane", "North", "Riverside", "St Anne's"]
+    )
+    clinic, age, day = rng.integers(len(names), size=n), rng.integers(30, 85, n), np.sort(rng.integers(0, 730, n))
+    means = rng.normal(132, sd_clinic, len(names))[clinic] + per_decade * (age - 57) / 10 + per_year * day / 365
+    lines = ["clinic;seen;age;pressure;remark"]
+    for name, years, date, pressure in zip(
+        names[clinic], age, np.datetime64("2022-06-01") + day, rng.normal(means, sd_patient), strict=True
+    ):
+        reading, remark = ("", "cuff failed") if rng.random() < 0.04 else (f"{pressure:.1f}".replace(".", ","), "")
+        lines.append(f"{name};{date.item():%d.%m.%Y};{years};{reading};{remark}")
+    return "\n".join([*lines, ""])
+
+
+def arms(rng, d=(0, 0.6, 1, 0.4), heterogeneity=0.25):
+    names = ["Control", "Drug A", "Drug B", "Exercise"]
+    designs = (
+        [(0, 1)] * 5
+        + [(0, 2)] * 3
+        + [(0, 3)] * 3
+        + [(1, 2), (1, 3), (0, 1, 2), (0, 1, 3)]
+        + [(1, 2), (2, 3), (0, 2, 3)]
+    )
+    lines = ["trial,treatment,responders,patients"]
+    for number, design in enumerate(designs, 1):
+        baseline, n = rng.normal(-1.4, 0.4), rng.integers(40, 250)
+        for k in design:
+            responders = rng.binomial(n, expit(baseline + rng.normal(d[k], heterogeneity / np.sqrt(2))))
+            lines.append(f"T{number:02},{names[k]},{responders},{n}")
+    return "\n".join([*lines, ""])
+
+
 for file, simulate in {
     "crossover/data.txt": crossover,
     "variance-components/data.R": assay,
     "meta-analysis/trials.csv": trials,
     "survival/patients.csv": patients,
     "choices/commuters.csv": commuters,
+    "clinics/visits.csv": visits,
+    "network/arms.csv": arms,
 }.items():
     (Path(__file__).parent / file).write_text(simulate(np.random.default_rng(2)))

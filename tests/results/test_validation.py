@@ -14,6 +14,11 @@ UNIT = (np.arange(150) + 0.5) / 150
 PSI, P = (grid.ravel() for grid in np.meshgrid(UNIT, UNIT))
 
 
+@pytest.fixture(autouse=True)
+def less_work(monkeypatch):
+    monkeypatch.setattr(validation, "WORK", 5e6)
+
+
 def assert_exact(criteria, exact):
     found = criteria.pointwise.columns
     assert not (found["pareto_k"] > 0.7).any()

@@ -34,7 +34,7 @@ def own_unknowns(graph: FactorGraph, unit: Ints) -> Ints:
 def _above_one_state(graph: FactorGraph) -> Ints:
     """The continuous unknowns whose only child is one discrete cell. Their integral is that cell's prior."""
     single = graph.unknowns[(~graph.has(NOT_INTEGRABLE) & (graph.child_count == 1))[graph.unknowns]]
-    return single[np.isin(graph.children[graph.first_child[single]], summable(graph))]
+    return np.compress(np.isin(graph.children[graph.first_child[single]], summable(graph)), single)
 
 
 def affordable(graph: FactorGraph, clusters: Clusters) -> Clusters:
