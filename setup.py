@@ -1,4 +1,4 @@
-"""Finds the packages, which pyproject.toml cannot: two folders beside bugs2c/ are installed inside it."""
+"""Finds the packages, which pyproject.toml cannot: some folders beside bugs2c/ are installed inside it."""
 
 from setuptools import find_namespace_packages, setup
 
@@ -8,4 +8,4 @@ packages = list(FOLDERS)
 for package, folder in FOLDERS.items():
     packages += [f"{package}.{name}" for name in find_namespace_packages(folder, exclude=["*__pycache__"])]
 
-setup(packages=packages, package_dir=FOLDERS)
+setup(packages=[*packages, "bugs2c.r"], package_dir=FOLDERS | {"bugs2c.r": "r"})

@@ -1,4 +1,4 @@
-"""The version, and where the templates and the C runtime are: in the installed package, or beside it in a checkout."""
+"""The version, and where the templates, C runtime and R packages are: in the package, or beside it in a checkout."""
 
 from pathlib import Path
 
@@ -7,3 +7,4 @@ PACKAGE = Path(__file__).resolve().parent
 _ROOT = PACKAGE if (PACKAGE / "runtime_c").is_dir() else PACKAGE.parent
 RUNTIME = _ROOT / "runtime_c"
 TEMPLATES = _ROOT / "templates"
+R_PACKAGES = _ROOT / "r"

@@ -13,7 +13,7 @@ from bugs2c.cli.inspection import check, dump, explain, graph
 from bugs2c.cli.launch import launch
 from bugs2c.cli.running import build, resume, run
 from bugs2c.cli.scripting import script
-from bugs2c.cli.shipping import cache, export
+from bugs2c.cli.shipping import cache, export, install_r
 
 
 @click.group(
@@ -38,6 +38,7 @@ from bugs2c.cli.shipping import cache, export
         predict,
         report,
         export,
+        install_r,
         cache,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -1,4 +1,4 @@
-"""`bugs2c export` and `bugs2c cache`."""
+"""`bugs2c export`, `bugs2c install-r` and `bugs2c cache`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +23,19 @@ def export(path: Path, data: Sequence[Path], dialect: DialectName | None, output
     from bugs2c.export.project import export
 
     click.echo(export(path, list(data), dialect, output=output, portable=portable))
+
+
+@click.command("install-r")
+@click.argument("library", type=options.FOLDER)
+def install_r(library: Path) -> None:
+    """Install the R package bugs2c, and a stand-in for rjags, in a folder.
+
+    With R_LIBS set to that folder, R's analyses run on bugs2c in place of JAGS.
+    """
+    from bugs2c.r_engine.install import install
+
+    install(library)
+    click.echo(f"installed bugs2c and the stand-in for rjags; to use them, set R_LIBS={library.absolute()}")
 
 
 @click.command()

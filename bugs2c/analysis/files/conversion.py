@@ -64,12 +64,16 @@ def _variables(fit: Draws) -> dict[str, _Labelled]:
     return {name: _Labelled(name, fit[name], len(fit.index.shapes[name]), fit.labels) for name in fit}
 
 
-def _log_likelihood(fit: Draws) -> dict[str, _Labelled]:
+def pointwise_log_likelihood(fit: Draws) -> Draws:
     graph = FactorGraph(fit.rerun.model)
     states = states_of(fit, graph)
     pointwise = Pointwise(graph, Units.singly(graph).of_factor, states)
     nodes = graph.nodes_at(graph.address[graph.observations])
-    terms = fit.derive(states.gather(pointwise, pointwise.work).reshape(*states.shape, -1), nodes.names, nodes.shapes)
+    return fit.derive(states.gather(pointwise, pointwise.work).reshape(*states.shape, -1), nodes.names, nodes.shapes)
+
+
+def _log_likelihood(fit: Draws) -> dict[str, _Labelled]:
+    terms = pointwise_log_likelihood(fit)
     return {name: array.only(terms.index.columns(name) >= 0) for name, array in _variables(terms).items()}
 
 
