@@ -88,6 +88,16 @@ PUBLIC = (
     function("max.bound(C[], adj[], num[], M[])", "the greatest gamma of car.proper", f"1 / max({_MAP_ROOTS})"),
 )
 
+# Equations cannot call a routine, so there a table is a sum of ramps.
+IN_EQUATIONS = {
+    "interp.lin": function(
+        "interp.lin(e, x[], y[])",
+        "as outside them",
+        "y[1] + sum((y[2:n] - y[1:(n - 1)]) * min(max((e - x[1:(n - 1)]) / (x[2:n] - x[1:(n - 1)]), 0), 1))",
+        steps="n <- same_size(length(x), length(y))",
+    )
+}
+
 # For the tables' formulas alone.
 PRIVATE = (
     function("xlogy(x, y)", "x log(y), and 0 at x = 0", "mul0(x, log(y))"),

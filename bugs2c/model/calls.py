@@ -10,7 +10,7 @@ from bugs2c.algebra.simplify import call
 from bugs2c.errors import Span, mistake
 from bugs2c.language.dialects import DIALECTS
 from bugs2c.language.entries import Distribution, Function, Param
-from bugs2c.language.functions import OF_ONE_NUMBER, OPERATORS, PRIVATE_FUNCTIONS, ROUTINES
+from bugs2c.language.functions import IN_EQUATIONS, OF_ONE_NUMBER, OPERATORS, PRIVATE_FUNCTIONS, ROUTINES
 from bugs2c.model.arrays import ARRAY_FUNCTIONS, subscript
 from bugs2c.model.bodies import function_value
 from bugs2c.model.colons import EITHER, KINDS
@@ -126,6 +126,7 @@ def _from_table(site: _Site) -> Value | None:
     if not (entries := entries or lowering.registry.functions.get(site.name, ())):
         return None
     function = by_arity(site.call, entries)[0]
+    function = IN_EQUATIONS.get(site.name, function) if site.names.bound else function
     spans = [site.names.use or argument.span for argument in site.call.arguments]
     given = zip(site.arguments() if function.params else [], function.params, spans, strict=True)
     values = [fitted(lowering, value, param, function, span) for value, param, span in given]

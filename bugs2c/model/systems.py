@@ -50,7 +50,7 @@ def unsupported(span: Span) -> Exception:
     return mistake(
         "the variable of an equation or an integrand can only be used in formulas of single numbers",
         span,
-        note="it cannot pick a cell, nor go into interp.lin, a function of a matrix, or a sum that the data size",
+        note="it cannot pick a cell, nor go into a function of a matrix, or a sum or table that the data size",
         help="write such a length as a number; for an input that changes in steps, use ode.block with piecewise",
     )
 

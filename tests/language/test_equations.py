@@ -108,6 +108,12 @@ def test_integrals_roots_and_matrices(assert_gradient):
     assert_gradient(model, values)
 
 
+def test_a_table_as_an_input(run):
+    code = "y[1:2, 1:1] <- ode(0, c(2, 7), D(C, t), 0, 1.0E-9)  D(C, t) <- interp.lin(t, day[1:6], rain[1:6])"
+    fit = run(code, {"day": np.arange(1, 7), "rain": [2, 4, 0, 0, 0, 6]}, "y", draws=1)
+    np.testing.assert_allclose(fit["y"].ravel(), [5, 16], rtol=1e-6)
+
+
 def test_a_markov_process(run, assert_mean):
     code = "r ~ dexp(1)  Q[1, 1:2] <- c(-r, r)  Q[2, 1:2] <- c(0, 0)"
     code += "  s ~ dmstate(1, 2, Q[, ])  next ~ dmstate(s, 1, Q[, ])"
