@@ -12,12 +12,12 @@ def mean_and_error(draws):
     return means.mean(), means.std(ddof=1) / np.sqrt(len(means))
 
 
-def assert_moments(draws, mean, variance):
-    """The draws have these, within Monte Carlo error, and that error is small enough to matter."""
+def assert_moments(draws, mean, variance, most_error=0.03):
+    """The draws have these, within Monte Carlo error, and that error is at most this many sds."""
     for values, right in ((draws, mean), ((draws - mean) ** 2, variance)):
         found, error = mean_and_error(values)
         assert abs(found - right) < 4.5 * error + 1e-9
-    assert mean_and_error(draws)[1] < 0.03 * np.sqrt(variance)
+    assert mean_and_error(draws)[1] < most_error * np.sqrt(variance)
 
 
 def assert_same_posterior(first, second, nodes):

@@ -28,10 +28,20 @@ static void step(void *self, b2c_context *context, b2c_move_info *info) {
     position->is_incomplete = 1;
 }
 
+static b2c_adaptation adapt(void *self, b2c_context *context, const b2c_window *window) {
+    for (int n = window->stored / 2; ((const b2c_marginal *)self)->plan->has_limits && n < window->stored; n++) {
+        b2c_restore_unknowns(context, b2c_state_at(window, n));
+        if (!b2c_is_summed_over(context, B2C_SAFE_SHARE_OF_LIMIT))
+            return (b2c_adaptation){.reason = "a count comes too near to the end of the range that is summed"};
+    }
+    return (b2c_adaptation){1, 0, NULL};
+}
+
 const b2c_move_type b2c_joint_draw_move = {
     .name = "joint draw of the marginalised cells",
     .key = "joint_draw",
     .propose = propose,
     .create = create,
     .step = step,
+    .adapt = adapt,
 };

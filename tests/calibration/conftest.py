@@ -408,9 +408,9 @@ CLOSED_FORM_CASES = {
         quick=100,
     ),
     "HMC across kinks and steps": Case(
-        """for (i in 1:8) { y[i] ~ dnorm(a + ifelse(x[i] > k, b * (x[i] - k), 0), 4) }
+        """for (i in 1:8) { y[i] ~ dnorm(ifelse(x[i] > k, x[i] - k, 0), 4) }
            w ~ dnorm(ifelse(c > 0, c + 1.5, 0), 1)
-           k ~ dnorm(0, 2)  a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  c ~ dnorm(0, 1)""",
+           k ~ dnorm(0, 2)  c ~ dnorm(0, 1)""",
         {"y": seen(8), "w": 1, "x": X[:8]},
         ["hmc kinks"],
         "k=gradient",

@@ -58,7 +58,7 @@ PLANTS = {
         "branch->value;\n        next = plan->branches.at[fork->first_branch].next;",
     ),
     "a series cut short": Plant(
-        "large counts as a series", "target/marginal/series.c", "NEGLIGIBLE = 1e-14", "NEGLIGIBLE = 0.3"
+        "large counts as a series", "target/marginal/series.c", "if (k >= MOST_TERMS ||", "if (k >= 64) break;\nif (k >= MOST_TERMS ||"
     ),
     "a negative binomial series taken for a Poisson one": Plant(
         "negative binomial counts as a series",
@@ -66,11 +66,11 @@ PLANTS = {
         "next * growth : 0) - a : 0",
         "a : a) - a : 0",
     ),
-    "a beta function of the wrong power": Plant(
+    "a beta function probed at the wrong value": Plant(
         "beta and gamma effects integrated out",
         "target/marginal/conjugate.c",
-        "const double a = power.first + 1,",
-        "const double a = power.first + 2,",
+        "inputs, 0.25, 0.5",
+        "inputs, 0.3, 0.5",
     ),
     "a gamma effect redrawn with the wrong shape": Plant(
         "gamma precisions integrated out",

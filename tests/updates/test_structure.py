@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import bugs2c
-from tests.facts import planned
+from tests.facts import planned, ran_in
 from tests.monte_carlo import assert_moments
 
 
@@ -46,6 +46,14 @@ def test_a_dense_group_under_a_random_index():
     fit = bugs2c.compile(code=code).sample(data, monitor=["e"], draws=1000, seed=1, updates="gibbs")
     for k in (0, 199):
         assert_moments(fit["e"][..., k], y[2 * k : 2 * k + 2].sum() / 3, 1 / 3)
+
+
+def test_jumps_between_modes_keep_a_probability_vector_whole():
+    code = """model { y ~ dnorm(pow(log(a) + b, 2), 25)  z ~ dnorm(log(a) - b, 25)  a ~ dgamma(1.5, 0.5)
+                      b ~ dnorm(0.3, 0.5)  w[1:3] ~ ddirch(c(2, 2, 2))  u ~ dnorm(3 * w[1] + b, 4) }"""
+    fit = bugs2c.compile(code=code).sample({"y": 2, "z": 0, "u": 1.3}, monitor="w", draws=2000, seed=1)
+    assert "mode_jump" in ran_in(fit)
+    np.testing.assert_allclose(fit["w"].sum(axis=-1), 1, atol=1e-12)
 
 
 def test_labels_under_a_constraint_on_their_total():

@@ -45,6 +45,7 @@ static int has_few_values(const b2c_blanket *blanket, b2c_member *member) {
     const b2c_graph *graph = blanket->graph;
     if (!member->site->kind.is_discrete || !isfinite(member->low)) return 0;
     if (member->high - member->low < B2C_BRANCHES_PER_CELL) return 1;
+    if (b2c_statement_of(graph, b2c_prior_of(graph, member->cell))->flags & B2C_UNORDERED) return 0;
     member->limit = member->high = member->low + SUMMED_RANGE - 1;
     for (int k = 0; k < blanket->factors.count; k++)
         if (graph->space[B2C_RANDOM].value[b2c_cells_of(graph, blanket->factors.at[k], 0).start] > member->high / 2)

@@ -176,4 +176,5 @@ static double draw(const b2c_gates *gates, int lane, b2c_rng *rng) {
     return of.parameter[n] + k;
 }
 
-const b2c_gate_type b2c_series_gate = {"summed as a series", evaluate, applies, prepare, draw, MOST_TERMS / 2, PRIOR_0};
+/* Its reach must cover all that `draw` can give, or moves could go where they may not start from. */
+const b2c_gate_type b2c_series_gate = {"summed as a series", evaluate, applies, prepare, draw, MOST_TERMS, PRIOR_0};
