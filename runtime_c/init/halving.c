@@ -214,7 +214,7 @@ void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *a
             run(&c, each, sweeps);
         }
         spent += c.count * sweeps * work;
-        halve(&c, (int)fmax(c.count / 2 + 1, B2C_MOST_MODES - 1));
+        halve(&c, (int)fmax(c.count / 2 + 1, B2C_MOST_MODES));
     }
     b2c_restore_unknowns(c.context, choose(&c, starter)->state);
     keep_modes(&c);

@@ -58,7 +58,10 @@ PLANTS = {
         "branch->value;\n        next = plan->branches.at[fork->first_branch].next;",
     ),
     "a series cut short": Plant(
-        "large counts as a series", "target/marginal/series.c", "if (k >= MOST_TERMS ||", "if (k >= 64) break;\nif (k >= MOST_TERMS ||"
+        "large counts as a series",
+        "target/marginal/series.c",
+        "if (k >= MOST_TERMS ||",
+        "if (k >= 64) break;\nif (k >= MOST_TERMS ||",
     ),
     "a negative binomial series taken for a Poisson one": Plant(
         "negative binomial counts as a series",
