@@ -87,6 +87,10 @@ void b2c_add_move(b2c_planner *planner, b2c_move move);
 void b2c_plan_conditional(b2c_planner *planner, const b2c_ints *cells, b2c_steps *forward, b2c_steps *backward,
                           b2c_steps *terms);
 
+/* For a move that sets cells directly: the density does not show the bounds of I() and C(). The logical nodes must be up
+ * to date. */
+int b2c_is_within_bounds(b2c_context *context);
+
 static inline b2c_target *b2c_target_of(const b2c_move *move, b2c_context *context) {
     return context->targets[move->target->number];
 }

@@ -72,7 +72,8 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
                          b2c_unconstrained_slope(graph, cells[k], self->before[k]));
     }
     b2c_refresh_all(context);
-    log_ratio += nearest_mode(modes, u, count) == to ? b2c_log_marginal(context) : -INFINITY;
+    log_ratio +=
+        nearest_mode(modes, u, count) == to && b2c_is_within_bounds(context) ? b2c_log_marginal(context) : -INFINITY;
     info->work += 2 * (model->log_kernel[0].work + model->log_kernel[1].work + model->refresh.work) + 100.0 * count;
     if (b2c_metropolis_test(context, info, log_ratio)) {
         context->position.is_incomplete = is_marginalised;

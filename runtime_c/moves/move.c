@@ -30,6 +30,17 @@ void b2c_plan_conditional(b2c_planner *planner, const b2c_ints *cells, b2c_steps
     b2c_add_factors(&planner->builder, terms, &blanket->factors, B2C_KERNEL(log_kernel), 1);
 }
 
+int b2c_is_within_bounds(b2c_context *context) {
+    const b2c_model *model = context->model;
+    const b2c_position *position = &context->position;
+    int is_outside = 0;
+    for (int c = 0; model->graph.has_moving_bounds && c < model->colours.count; c++)
+        b2c_run_steps(&model->colours.at[c].bounds, &context->workspace);
+    for (const int *cell = model->unknowns.column->cell, *end = cell + model->unknowns.count; cell != end; cell++)
+        is_outside |= position->value[*cell] < position->low[*cell] || position->value[*cell] > position->high[*cell];
+    return !is_outside;
+}
+
 b2c_text b2c_add_remark(b2c_findings *findings, b2c_remark_kind kind) {
     const b2c_text text = b2c_new_text(findings->arena, LONGEST_REMARK);
     B2C_PUSH(findings->arena, findings->remarks) = (b2c_remark){kind, text.at};

@@ -137,7 +137,7 @@ static double apply(const mirror *self, b2c_context *context, const map *by, dou
     }
     b2c_refresh_all(context);
     const double log_density = b2c_log_joint(context);
-    return log_density < INFINITY ? log_density : -INFINITY;
+    return log_density < INFINITY && b2c_is_within_bounds(context) ? log_density : -INFINITY;
 }
 
 static void jump(const mirror *self, b2c_context *context, const map *by, b2c_move_info *info) {

@@ -105,6 +105,9 @@ PLANTS = {
         "info, apply(self, context, by, 1) - here)",
         "info, 0 * apply(self, context, by, 1))",
     ),
+    "label swaps across bounds": Plant(
+        "label swaps between unequal bounds", "moves/symmetry.c", " && b2c_is_within_bounds(context)", "", 1000
+    ),
     "jumps between modes without their Jacobian": Plant(
         "jumps between modes of unequal width",
         "moves/mode_jump.c",

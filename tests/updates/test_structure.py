@@ -56,6 +56,15 @@ def test_jumps_between_modes_keep_a_probability_vector_whole():
     np.testing.assert_allclose(fit["w"].sum(axis=-1), 1, atol=1e-12)
 
 
+@pytest.mark.parametrize(("first", "second"), [("I(, mu[2])", "I(mu[1], )"), ("I(, 0)", "I(0, )")])
+def test_labels_are_not_swapped_across_bounds(first, second):
+    code = f"""model {{ for (i in 1:8) {{ z[i] ~ dcat(c(1, 1))  y[i] ~ dnorm(mu[z[i]], 4) }}
+                        mu[1] ~ dnorm(0, 1) {first}  mu[2] ~ dnorm(0, 1) {second} }}"""
+    fit = bugs2c.compile(code=code).sample({"y": [-3] * 4 + [3] * 4}, monitor="mu", draws=2000, seed=1)
+    assert_moments(fit["mu"][..., 0], -48 / 17, 1 / 17)
+    assert_moments(fit["mu"][..., 1], 48 / 17, 1 / 17)
+
+
 def test_labels_under_a_constraint_on_their_total():
     code = "model { for (i in 1:4) { z[i] ~ dcat(p[])  y[i] ~ dnorm(z[i], 1) }  high ~ dinterval(sum(z[]), 7.5) }"
     p, y = np.array([0.5, 0.3, 0.2]), np.array([0.5, 1, 2, 3])
