@@ -9,7 +9,7 @@ cd "$scratch"
 mkdir library
 export R_LIBS="$scratch/library" R_USER_DATA_DIR="$scratch/user data" LANG=C.UTF-8
 
-Rscript - "$root" <<'R'
+Rscript - "file://$root" <<'R'
 remotes::install_git(commandArgs(TRUE)[1], subdir = "r/bugs2c", upgrade = "never", quiet = TRUE)
 bugs2c::install()
 bugs2c::use_for_rjags()

@@ -5,6 +5,7 @@
 #   Rscript check_rjags_clients.R compare real.rds ours.rds
 #
 # An example is PACKAGE::TOPIC, the path of an .Rd file, or a script. Every mcmc.list that it leaves behind is compared.
+# A statement that fails is reported and passed over, since some fail over JAGS too.
 
 chains_in <- function(x, name, depth = 0) {
   if (inherits(x, "rjags")) x <- coda::as.mcmc(x)
@@ -33,8 +34,10 @@ script_of <- function(example) {
 run <- function(example) {
   rm(list = ls(globalenv()), envir = globalenv())
   set.seed(1)
-  seconds <- system.time(failure <- tryCatch({source(script_of(example)); NULL}, error = conditionMessage))[[3]]
-  message("== ", example, ": ", if (is.null(failure)) "ran" else failure, " (", round(seconds), " s)")
+  attempt <- function(call) tryCatch({capture.output(source(exprs = call, print.eval = TRUE)); NULL}, error = conditionMessage)
+  calls <- parse(script_of(example))
+  seconds <- system.time(failures <- unlist(lapply(seq_along(calls), function(k) attempt(calls[k]))))[["elapsed"]]
+  message("== ", example, " (", round(seconds), " s): ", if (length(failures)) toString(failures) else "ran")
   lapply(chains_in(as.list(globalenv(), sorted = TRUE), example), describe)
 }
 
@@ -56,7 +59,7 @@ compare <- function(real, ours) {
 }
 
 # The examples work in the global environment, so these functions move out of it.
-tool <- list2env(as.list(globalenv()), parent = globalenv())
+tool <- list2env(as.list(globalenv()), parent = parent.env(globalenv()))
 for (name in ls(tool)) environment(tool[[name]]) <- tool
 with(tool, {
   arguments <- commandArgs(TRUE)

@@ -28,7 +28,6 @@ own_source <- function() {
   url <- about$RemoteUrl
   if (identical(about$RemoteType, "github")) url <- paste0("https://github.com/", about$RemoteUsername, "/", about$RemoteRepo)
   if (is.null(url)) stop("this package was not installed from git: give the repository's folder as `source`", call. = FALSE)
-  if (dir.exists(url)) url <- paste0("file://", normalizePath(url, winslash = "/"))
   url <- sub("^([^/:]+@[^/:]+):", "ssh://\\1/", url)
   paste0("git+", url, if (!is.null(about$RemoteSha)) paste0("@", about$RemoteSha))
 }
