@@ -20,6 +20,22 @@ find_python <- function() {
   python
 }
 
+# R puts the system's folders first on LD_LIBRARY_PATH, which would give any other Python the system's libpython.
+without_r_libraries <- function(code) {
+  path <- Sys.getenv("LD_LIBRARY_PATH")
+  script <- file.path(paste0(R.home("etc"), Sys.getenv("R_ARCH")), "ldpaths")
+  if (nzchar(path) && file.exists(script)) {
+    added <- system(paste("unset LD_LIBRARY_PATH; .", shQuote(script), '; echo "$LD_LIBRARY_PATH"'), intern = TRUE)
+    on.exit(Sys.setenv(LD_LIBRARY_PATH = path))
+    Sys.setenv(LD_LIBRARY_PATH = path_list(setdiff(split_paths(path), split_paths(added))))
+  }
+  code
+}
+
+path_list <- function(...) paste(Filter(nzchar, c(...)), collapse = .Platform$path.sep)
+
+split_paths <- function(text) unlist(strsplit(text, .Platform$path.sep, fixed = TRUE))
+
 start_engine <- function() {
   folder <- tempfile("bugs2c-")
   dir.create(folder, mode = "0700")
@@ -29,8 +45,8 @@ start_engine <- function() {
   mark <- paste("echo >", shQuote(file.path(folder, "ended")))
   # In the background, so that closing the pipe never waits for cluster workers that have inherited it.
   layout <- if (.Platform$OS.type == "windows") '"%s & %s"' else "exec 3<&0; trap '' INT; (%s; %s) <&3 >/dev/null 2>&1 &"
-  engine <- list(folder = folder, pid = Sys.getpid(), requests = 0L, pipe = pipe(sprintf(layout, run, mark), "w"))
-  list2env(engine, parent = emptyenv())
+  pipe <- without_r_libraries(pipe(sprintf(layout, run, mark), "w"))
+  list2env(list(folder = folder, pid = Sys.getpid(), requests = 0L, pipe = pipe), parent = emptyenv())
 }
 
 has_ended <- function(engine) file.exists(file.path(engine$folder, "ended"))

@@ -20,8 +20,6 @@ install <- function(source = NULL) {
   invisible(home_folder())
 }
 
-path_list <- function(...) paste(Filter(nzchar, c(...)), collapse = .Platform$path.sep)
-
 # The commit that remotes or pak took this package from, as pip names it.
 own_source <- function() {
   about <- utils::packageDescription("bugs2c")
@@ -33,13 +31,14 @@ own_source <- function() {
 }
 
 succeeds <- function(program, ...) {
-  nzchar(Sys.which(program)) && system2(program, shQuote(c(...)), stdout = FALSE, stderr = FALSE) == 0
+  nzchar(Sys.which(program)) && without_r_libraries(system2(program, shQuote(c(...)), FALSE, FALSE)) == 0
 }
 
 run_or_stop <- function(program, ...) {
-  output <- suppressWarnings(system2(program, shQuote(c(...)), stdout = TRUE, stderr = TRUE))
+  output <- suppressWarnings(without_r_libraries(system2(program, shQuote(c(...)), stdout = TRUE, stderr = TRUE)))
   if (!is.null(attr(output, "status"))) {
-    stop(paste(c(paste(basename(program), "failed:"), utils::tail(output, 20)), collapse = "\n"), call. = FALSE)
+    message(paste(utils::tail(output, 20), collapse = "\n")) # R would cut so long an error short.
+    stop(basename(program), " failed, as shown above", call. = FALSE)
   }
 }
 
@@ -88,7 +87,7 @@ use_for_rjags <- function() {
   library <- Find(function(place) is_stand_in(file.path(place, "rjags")), places)
   if (is.null(library)) stop("the stand-in for rjags is not installed: run bugs2c::install()")
   .libPaths(c(library, .libPaths()))
-  Sys.setenv(R_LIBS = path_list(unique(c(library, strsplit(Sys.getenv("R_LIBS"), .Platform$path.sep)[[1]])))) # for workers
+  Sys.setenv(R_LIBS = path_list(unique(c(library, split_paths(Sys.getenv("R_LIBS")))))) # for workers
   loadNamespace("rjags")
   invisible(library)
 }
