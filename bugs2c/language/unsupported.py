@@ -3,6 +3,7 @@
 GROUPS = {
     "a reversible jump over covariates or knots": (
         *("co.selection", "co.selection.model", "co.selection.pred", "jump.lin.pred", "jump.model.id"),
+        *("spline.pred.c", "spline.pred.d"),
         *(f"{degree}.spline.{end}" for degree in ("linear", "quadratic", "cubic", "general") for end in "cd"),
     ),
     "for pedigrees": tuple(

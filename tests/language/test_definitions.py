@@ -139,3 +139,12 @@ def test_mistakes(before, use, words):
     with pytest.raises(bugs2c.BugsError) as error:
         bugs2c.compile(code=f"{before}\nmodel {{ {use} }}")
     assert words in str(error.value)
+
+
+def test_censoring_of_a_distribution_without_a_quantile_function(assert_mean):
+    code = "model { for (i in 1:3) { t[i] ~ dinv.gauss(mu, 3) C(end[i], ) }  mu ~ dunif(1, 4) }"
+    model = bugs2c.compile(code=code, data={"t": [1.2, np.nan, np.nan], "end": [0, 2, 3]})
+    grid = np.linspace(1, 4, 3001)
+    lifetime = stats.invgauss(grid / 3, scale=3)
+    weights = lifetime.pdf(1.2) * lifetime.sf(2) * lifetime.sf(3)
+    assert_mean(model.sample(monitor="mu", chains=1, draws=4000, seed=1)["mu"], np.average(grid, weights=weights))
