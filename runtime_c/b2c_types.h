@@ -116,6 +116,8 @@ typedef struct b2c_evaluator b2c_evaluator; /* it belongs to one thread at a tim
 /* The density that a move such as HMC sees. All are 0 for a move that works on the cells themselves. */
 typedef struct {
     int coordinates, non_centred, marginalised, crosses_kinks;
+    int counts;        /* among the non-centred coordinates */
+    int largest_group; /* of those that have a small dense metric; 0 if there are none */
 } b2c_target_shape;
 
 /* One fact of how a bound model is sampled. Its `key`, unlike its other words, is for programs and never changes. */

@@ -1,10 +1,10 @@
 """The keys of a plan, and of the moves that a chain kept, as a set of phrases that a test can ask for.
 
 For a variable there are "b slice", "3 b slice" and "b slice log"; for a move, "hmc", "hmc non-centred",
-"hmc 6 non-centred", and the same with coordinates, marginalised and kinks.
+"hmc 6 non-centred", and the same with the other words below.
 """
 
-TARGET_WORDS = ("coordinates", "non-centred", "marginalised", "kinks")
+TARGET_WORDS = ("coordinates", "non-centred", "marginalised", "kinks", "counts", "grouped")
 
 
 def _of_moves(moves):

@@ -19,6 +19,8 @@ class TargetShape(NamedTuple):
     non_centred: int = 0
     marginalised: int = 0
     crosses_kinks: bool = False
+    counts: int = 0
+    largest_group: int = 0
 
 
 class PlanEntry(NamedTuple):
@@ -71,7 +73,8 @@ def _texts(library: Library, *pointers: Any) -> list[str]:
 
 
 def _shape(target: Any) -> TargetShape:
-    return TargetShape(target.coordinates, target.non_centred, target.marginalised, bool(target.crosses_kinks))
+    sizes = target.coordinates, target.non_centred, target.marginalised
+    return TargetShape(*sizes, bool(target.crosses_kinks), target.counts, target.largest_group)
 
 
 def _plan_entry(library: Library, entry: Any) -> PlanEntry:

@@ -21,9 +21,12 @@ static const char *form_of(const b2c_colour *colour) {
 b2c_target_shape b2c_shape_of_target(const b2c_model *model, const b2c_move *move) {
     const b2c_target_plan *target = move->target;
     if (!target) return (b2c_target_shape){0};
-    return (b2c_target_shape){target->size, target->non_centred.count,
+    return (b2c_target_shape){target->size,
+                              target->non_centred.count,
                               target->options & B2C_MARGINALISES ? model->marginal->cell_count : 0,
-                              (target->options & B2C_CROSSES_KINKS) != 0};
+                              (target->options & B2C_CROSSES_KINKS) != 0,
+                              target->counts.count,
+                              target->groups.axes};
 }
 
 static const char *reason_for(b2c_model *model, const b2c_colour *colour) {

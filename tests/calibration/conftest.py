@@ -435,10 +435,9 @@ CROSSING_CASES = {
         "mu=gradient",
     ),
     "label swaps between unequal bounds": Case(
-        """for (i in 1:8) { z[i] ~ dcat(c(1, 1))  y[i] ~ dnorm(mu[z[i]] + e[z[i]], pow(s[z[i]], -2)) }
-           for (k in 1:2) { mu[k] ~ dnorm(0, 0.2) T(k - 3, )  s[k] ~ dunif(0.1, 0.4 * k)
-                            e[k] ~ dnorm(0, 9) I(, k / 5) }""",
-        {"y": seen(8)},
+        """for (i in 1:6) { z[i] ~ dcat(c(1, 1))  y[i] ~ dnorm(mu[z[i]] + e[z[i]], 4) }
+           for (k in 1:2) { mu[k] ~ dnorm(0, 0.2)  e[k] ~ dnorm(0, 9) I(, 0.6 * k - 0.6) }""",
+        {"y": seen(6)},
         ["symmetry"],
         "mu=gradient",
     ),
@@ -477,7 +476,95 @@ CROSSING_CASES = {
     ),
 }
 
-CASES = SWEEP_CASES | TARGET_CASES | COMPOSED_CASES | CLOSED_FORM_CASES | CROSSING_CASES
+HERD = """n[1] ~ dpois(m)  for (t in 2:3) { n[t] ~ dbin(0.8, n[t - 1]) }  young ~ dnegbin(0.5, n[3] / 2 + 1)
+          for (t in 1:3) { y[t] ~ dnorm(n[t] + young, w) }  lost <- n[1] - n[2]"""
+TAILS = "for (i in 1:6) { t[i] ~ %s  k[i] ~ %s }  a ~ dnorm(0, 2)  r ~ dgamma(8, 8)"
+
+# To name an observed variable insists on HMC where no unknown is continuous.
+COORDINATE_CASES = {
+    "HMC with retries, in a funnel": Case(
+        """for (j in 1:3) { u[j] ~ dnorm(0, exp(-v)) T(-1.0E6, 1.0E6)  y[j] ~ dnorm(u[j], 0.01) }
+           v ~ dnorm(0, 1 / 4)""",
+        {"y": seen(3)},
+        ["hmc"],
+        "v=gradient",
+    ),
+    "non-centred counts, far from 0": Case(
+        HERD, {"y": seen(3), "m": 300, "w": 0.01}, ["hmc 4 counts"], "y=gradient", quick=100
+    ),
+    "non-centred counts, near 0": Case(HERD, {"y": seen(3), "m": 4, "w": 0.3}, ["hmc 4 counts"], "y=gradient"),
+    "non-centred counts and their parameters": Case(
+        """n[1] ~ dpois(rate)  for (t in 2:4) { n[t] ~ dbin(phi, n[t - 1])  y[t] ~ dbin(p, n[t]) }
+           rate ~ dgamma(16, 0.01)  phi ~ dbeta(16, 4)  p ~ dbeta(5, 15)""",
+        {"y": seen(4, missing=[0])},
+        ["hmc 4 counts"],
+        "p=gradient",
+    ),
+    "normal tails, by dinterval": Case(
+        TAILS % ("dnorm(a * x[i], r)", "dinterval(t[i], 0.3)"),
+        {"k": seen(6), "x": X[:6]},
+        ["hmc 6 marginalised"],
+        "a=gradient",
+        quick=100,
+    ),
+    "logistic tails, by a step": Case(
+        TAILS % ("dlogis(a, 2 * r)", "dbern(step(x[i] - 2 * t[i]))"),
+        {"k": seen(6), "x": X[:6]},
+        ["hmc 6 marginalised"],
+        "a=gradient",
+    ),
+    "Weibull tails, and intervals between them": Case(
+        TAILS % ("dweib(r, exp(a))", "dinterval(t[i], c(0.5, 1))"), {"k": seen(6)}, ["hmc marginalised"], "a=gradient"
+    ),
+    "tails on both sides, by I() and C()": Case(
+        """for (i in 1:3) { t[i] ~ dexp(r) C(low[i], )  s[i] ~ dweib(2 * r, exp(a)) I(, high[i])
+                            u[i] ~ dnorm(a, r) I(, high[i] - 1)  y[i] ~ dnorm(a, r) }
+           a ~ dnorm(0, 2)  r ~ dgamma(8, 8)""",
+        {"y": seen(3), "low": [0.5, 1, 2], "high": [0.4, 1, 1.5]},
+        ["hmc 9 marginalised"],
+        "a=gradient",
+    ),
+    "non-centred vectors of three": Case(
+        """for (j in 1:3) { b[j, 1:3] ~ dmnorm(mu[j, ], P[,])
+             for (k in 1:3) { mu[j, k] <- m * k + x[j]  y[j, k] ~ dnorm(b[j, k] + b[j, 1], j) } }
+           m ~ dnorm(0, 4)  P[1:3, 1:3] ~ dwish(R[,], 6)""",
+        {"y": seen(3, 3, missing=[4]), "x": X[:3], "R": 3 * np.eye(3) + 1},
+        ["hmc 9 non-centred"],
+        "m=gradient",
+    ),
+    "cells that follow their bounds": Case(
+        """a ~ dnorm(0, 1)  b ~ dnorm(0, 1) T(a, )  c ~ dnorm(0, 1) T(, b)  d ~ dunif(c, b + 1)
+           for (i in 1:3) { y[i] ~ dnorm(a + b * x[i] + c * d, 1) }  share <- (d - c) / (b + 1 - c)""",
+        {"y": seen(3), "x": X[:3]},
+        ["hmc kinks"],
+        "y=gradient",
+        quick=100,
+    ),
+    "cells that bound one another": Case(
+        """for (i in 1:3) { y[i] ~ dnorm(b[i] + m, 1) }  m ~ dnorm(0, 1)
+           b[1] ~ dnorm(0, 1) I(, b[2])  b[2] ~ dnorm(0, 1) I(b[1], b[3])  b[3] ~ dnorm(0, 1) I(b[2], )""",
+        {"y": seen(3)},
+        ["hmc"],
+        "m=gradient",
+    ),
+    "a metric in small groups": Case(
+        """for (j in 1:14) { for (k in 1:3) { b[j, k] ~ dnorm(0, 1) }
+             y[j] ~ dnorm(m + b[j, 1] + b[j, 2] - b[j, 3], 9)  v[j] ~ dpois(exp(b[j, 1] + b[j, 2])) }
+           m ~ dnorm(0, 1)""",
+        {"y": seen(14), "v": seen(14)},
+        ["hmc 3 grouped"],
+        "m=gradient",
+    ),
+    "a spread that falls below rounding error": Case(
+        """for (j in 1:4) { u[j] ~ dnorm(m, 1 / (s * s))  y[j] ~ dnorm(u[j], 4) }
+           m ~ dnorm(1, 1)  s ~ dgamma(0.04, 0.5)""",
+        {"y": seen(4)},
+        ["hmc 4 non-centred"],
+        "m=gradient",
+    ),
+}
+
+CASES = SWEEP_CASES | TARGET_CASES | COMPOSED_CASES | CLOSED_FORM_CASES | CROSSING_CASES | COORDINATE_CASES
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,12 @@
 """Calibration can fail: an error goes into a scratch copy of the runtime or of a model's C, and must be caught."""
 
+import inspect
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
 
+from bugs2c.kernels import centring, counts, tails
 from bugs2c.model.bound_distribution import BoundDistribution
 
 
@@ -106,7 +109,7 @@ PLANTS = {
         "info, 0 * apply(self, context, by, 1))",
     ),
     "label swaps across bounds": Plant(
-        "label swaps between unequal bounds", "moves/symmetry.c", " && b2c_is_within_bounds(context)", "", 1000
+        "label swaps between unequal bounds", "moves/symmetry.c", " && b2c_is_within_bounds(context)", ""
     ),
     "jumps between modes without their Jacobian": Plant(
         "jumps between modes of unequal width",
@@ -123,6 +126,33 @@ PLANTS = {
         "moves/lattice.c",
         "down = x - graph->low[cell]",
         "down = fmax(0, x - graph->low[cell] - 1)",
+    ),
+    "retries with no look at the way back": Plant(
+        "HMC with retries, in a funnel", "moves/hmc.c", "(!last.stage || is_reversible(", "(1 || is_reversible(", 1000
+    ),
+    "a count's coordinate taken at one end of its range": Plant(
+        "non-centred counts, near 0", "target/target.c", "at[k])] = b2c_uniform(rng);", "at[k])] = 0.001;"
+    ),
+    "tails that are not drawn again": Plant(
+        "normal tails, by dinterval", "target/marginal/circuit.c", "b2c_run_steps(&plan->tail_draws, &tails);", ""
+    ),
+    "a non-centred vector without its Jacobian": Plant(
+        "non-centred vectors of three",
+        "routines/non_centring.c",
+        "log_density += log(volume),",
+        "log_density += 0.5 * log(volume),",
+    ),
+    "velocities that ignore the groups": Plant(
+        "a metric in small groups",
+        "target/metric.c",
+        "    colour_noise(metric, result);\n    add_coupled(metric, shared, size - shared, result);",
+        "for (int j = shared; j < size; j++) result[j] *= metric->spread[j];\nadd_coupled(metric, shared, size - shared, result);",
+    ),
+    "sweeps where effects have rounded": Plant(
+        "a spread that falls below rounding error",
+        "target/target.c",
+        "is_rounded |= has_rounded(target, k);",
+        "is_rounded = 0;",
     ),
     "two dependent cells in one colour": Plant(
         "a chain in two colours", "plan/sites.c", "taken |= held->colours;", "taken = 0;"
@@ -153,3 +183,22 @@ def test_a_missing_normaliser_is_caught(cases, monkeypatch):
     case = cases["slice, with truncated observations"]
     monkeypatch.setattr(BoundDistribution, "log_probability", lambda law, low, high: law.formula("0"))
     assert_caught(case, 100)
+
+
+@pytest.mark.parametrize(
+    ("case", "module", "right", "wrong"),
+    [
+        ("non-centred counts, near 0", counts, " - size / 2 + ", " + "),
+        ("logistic tails, by a step", tails, "guarded(log_mass,", "guarded(1.5 * log_mass,"),
+        ("cells that follow their bounds", centring, 'call("log", self.high - self.low) - ', "-"),
+    ],
+    ids=["a tilt that is not normalised", "a tail to the wrong power", "moving bounds without their Jacobian"],
+)
+def test_an_error_in_a_kernel_is_caught(case, module, right, wrong, cases, long_simulations):
+    text = inspect.getsource(module)
+    assert text.count(right) == 1, "the kernel has changed, so plant this error anew"
+    if not long_simulations:
+        pytest.skip("set BUGS2C_SIMULATIONS=1000")
+    with patch.dict(vars(module)):
+        exec(text.replace(right, wrong), vars(module))
+        assert_caught(cases[case], 200)

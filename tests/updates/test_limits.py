@@ -95,6 +95,34 @@ def coordinates(count):
     return Problem(code, {"K": count, "x": design, "y": NOISE[-280:-140]}, exact, {"updates": "b=gradient"})
 
 
+def cells_of_a_group(count):
+    """There are eight groups, each with its own regression."""
+    design, y = NOISE[: 30 * count].reshape(30, count) / 3 + NOISE[-30:, None] / 2, NOISE[-60:-30]
+    mean, covariance = linear(design, y)
+    code = """for (j in 1:8) { for (i in 1:30) { y[j, i] ~ dnorm(inprod(x[i, ], b[j, ]), 1) }
+                               for (k in 1:K) { b[j, k] ~ dnorm(0, 1) } }  total <- sum(b[8, ])"""
+    exact = {"b[1,1]": (mean[0], covariance[0, 0]), "total": (mean.sum(), covariance.sum())}
+    return Problem(code, {"K": count, "x": design, "y": np.tile(y, (8, 1))}, exact, {"updates": "b=gradient"})
+
+
+def values_of_a_count(count):
+    n = np.arange(count)
+    exact = moments(n, stats.binom.logpmf(n, count - 1, 0.9) + stats.norm.logpdf(20, n, 3))
+    code = "n ~ dbin(0.9, trials)  y ~ dnorm(n, 1 / 9)"
+    return Problem(code, {"trials": count - 1, "y": 20}, {"n": exact}, {"updates": "y=gradient"})
+
+
+def shape_of_a_spread(shape):
+    """At 0.02, over half of the posterior has a spread too small for the effects to show."""
+    y, t = 1 + NOISE[:6], np.linspace(-1500, 4, 150_001)
+    variance = np.exp(2 * t) + 1
+    log_mass = shape * t - np.exp(t) - 2.5 * np.log(variance) - ((y - y.mean()) ** 2).sum() / (2 * variance)
+    log_mass += stats.norm.logpdf(y.mean(), 1, np.sqrt(1 + variance / 6))
+    code = """for (j in 1:6) { u[j] ~ dnorm(m, 1 / (s * s))  y[j] ~ dnorm(u[j], 1) }
+              m ~ dnorm(1, 1)  s ~ dgamma(shape, 1)  level <- pow(s, shape)"""
+    return Problem(code, {"shape": shape, "y": y}, {"level": moments(np.exp(shape * t), log_mass)})
+
+
 def burn_in(iterations):
     return coordinates(3)._replace(options={"burnin": iterations})
 
@@ -320,6 +348,11 @@ SIDES = [
     Side(coordinates, 30, "independence"),
     Side(coordinates, 31, lacks="independence"),
     *(Side(coordinates, count, f"hmc {count} coordinates") for count in (32, 33, 128, 129)),
+    Side(cells_of_a_group, 24, "hmc 24 grouped"),
+    Side(cells_of_a_group, 25, lacks="hmc grouped"),
+    Side(values_of_a_count, 17, lacks="hmc counts"),
+    Side(values_of_a_count, 18, "hmc counts"),
+    *(Side(shape_of_a_spread, shape) for shape in (1, 0.02)),
     Side(burn_in, 399),
     Side(burn_in, 400),
     Side(states_of_a_chain, 32, "z marginalised"),
