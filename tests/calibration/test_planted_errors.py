@@ -186,7 +186,7 @@ def test_a_missing_normaliser_is_caught(cases, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("case", "module", "right", "wrong"),
+    ("name", "module", "right", "wrong"),
     [
         ("non-centred counts, near 0", counts, " - size / 2 + ", " + "),
         ("logistic tails, by a step", tails, "guarded(log_mass,", "guarded(1.5 * log_mass,"),
@@ -194,11 +194,11 @@ def test_a_missing_normaliser_is_caught(cases, monkeypatch):
     ],
     ids=["a tilt that is not normalised", "a tail to the wrong power", "moving bounds without their Jacobian"],
 )
-def test_an_error_in_a_kernel_is_caught(case, module, right, wrong, cases, long_simulations):
+def test_an_error_in_a_kernel_is_caught(name, module, right, wrong, cases, long_simulations):
     text = inspect.getsource(module)
     assert text.count(right) == 1, "the kernel has changed, so plant this error anew"
     if not long_simulations:
         pytest.skip("set BUGS2C_SIMULATIONS=1000")
     with patch.dict(vars(module)):
         exec(text.replace(right, wrong), vars(module))
-        assert_caught(cases[case], 200)
+        assert_caught(cases[name], 200)
