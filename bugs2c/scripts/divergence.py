@@ -5,21 +5,28 @@ do, but is noisy. Summed over both directions, the divergence is the integral of
 L tanh(L / 2), averaged over both chains' replicates, has the same mean, and is never negative.
 """
 
+from collections.abc import Sequence
+from math import prod
+
 import numpy as np
 from numpy.typing import NDArray
 
-from bugs2c.data import Array, Values
+from bugs2c.analysis.likelihood.graph import FactorGraph
 from bugs2c.data.values import Floats
 from bugs2c.draws.nodes import Nodes
 from bugs2c.errors import mistake
-from bugs2c.native.handles import Chain, Monitor
+from bugs2c.native.evaluator import Evaluator
+from bugs2c.native.handles import Monitor
+from bugs2c.run.session import derived_seed
 from bugs2c.scripts.dic import observed_and_parents
+from bugs2c.scripts.recorders import Cell
 from bugs2c.scripts.run import Run
 from bugs2c.scripts.trials import RATIO, TRIAL, model_with_trials
 from bugs2c.syntax.relations import relations
 from bugs2c.syntax.tree import Stochastic
 
 _REPLICATES = 4  # for each draw of each chain; with fewer, they would be the main source of popt's noise
+_VALUES_AT_ONCE = 1 << 20
 
 
 class Divergences:
@@ -38,10 +45,14 @@ class Divergences:
         replicates = run.nodes(requests).unwrapped()
         _check_drawable(self.observations, replicates)
         model = model_with_trials(run, replicates.shapes, self._chains * _REPLICATES)
-        self._chain = Chain(model, {name: Array(values) for name, values in run.state(0).items()}, run.seed, 0)
-        self._replicates = Monitor(model, requests)
-        self._ratios = Monitor(model, [RATIO + name for name in replicates.shapes])
-        self._as_unknowns, self._as_trials = _Arrays(unknowns), _Arrays(replicates, TRIAL)
+        graph, self._key = FactorGraph(model), derived_seed(run.seed, run.iteration)
+        trials = [
+            (TRIAL + name, trial * prod(replicates.shapes[name]) + offset)
+            for trial in range(self._chains * _REPLICATES)
+            for name, offset in replicates.cells
+        ]
+        self._replicates = _Function(graph, unknowns.cells, requests)
+        self._ratios = _Function(graph, [*unknowns.cells, *trials], [RATIO + name for name in replicates.shapes])
         self._columns = self._ratio_columns()
         self._last: tuple[Floats, Floats] = np.empty(0), np.empty(0)
 
@@ -53,26 +64,25 @@ class Divergences:
         """By the chain that draws, the other chain, draw and observation. Use a pair in both orders."""
         if not np.array_equal(block, self._last[0]):  # runjags sets two monitors that need the same figures.
             likelihoods, unknowns = self.log_likelihoods(block), block[:, :, len(self.observations.cells) :]
-            figures = [self._at(unknowns[:, draw], likelihoods[:, draw]) for draw in range(block.shape[1])]
-            self._last = block, np.stack(figures, axis=2)
+            step = _VALUES_AT_ONCE // (self._chains * (unknowns.shape[2] + len(self._ratios.cells))) + 1
+            parts = [slice(first, first + step) for first in range(0, block.shape[1], step)]
+            figures = [self._at(unknowns[:, part], likelihoods[:, part]) for part in parts]
+            self._last = block, np.concatenate(figures, axis=2)
         return self._last[1]
 
     def _at(self, unknowns: Floats, log_likelihoods: Floats) -> Floats:
-        """The same for one draw of each chain."""
-        chain, states = self._chain, [self._as_unknowns(row) for row in unknowns]
-        replicates = []
-        for state in states:
-            chain.set(state)
-            replicates += [chain.read(self._replicates) for _ in range(_REPLICATES)]
-        trials = self._as_trials(np.array(replicates))
-        log_densities = np.empty((self._chains, *self._columns.shape))
-        for number, state in enumerate(states):
-            chain.set(state | trials)
-            # The likelihood brings in the normalising constant of a truncated distribution.
-            log_densities[number] = chain.read(self._ratios)[self._columns] + log_likelihoods[number]
-        own = np.einsum("cc...->c...", log_densities)  # each chain's density of its own replicates
-        log_ratios = own[:, None] - log_densities.swapaxes(0, 1)
-        return np.asarray((log_ratios * np.tanh(log_ratios / 2)).mean(axis=2))
+        """The same for a few draws."""
+        chains, draws, _ = unknowns.shape
+        states = np.repeat(unknowns.swapaxes(0, 1).reshape(draws * chains, -1), _REPLICATES, axis=0)
+        trials = self._replicates(states, self._key).reshape(draws, -1)
+        self._key += len(states)
+        ratios = np.array([self._ratios(np.hstack([own, trials]))[:, self._columns] for own in unknowns])
+        # By the chain that judges, draw, the chain that draws, replicate and observation.
+        # The likelihood brings in the normalising constant of a truncated distribution.
+        log_densities = ratios + log_likelihoods[:, :, None, None]
+        own = np.einsum("cdc...->dc...", log_densities)  # each chain's density of its own replicates
+        log_ratios = own - log_densities
+        return np.asarray((log_ratios * np.tanh(log_ratios / 2)).mean(axis=3).transpose(2, 0, 1, 3))
 
     def _ratio_columns(self) -> NDArray[np.intp]:
         """Where the ratios are in their monitor: by the chain that draws, replicate and observation."""
@@ -84,17 +94,20 @@ class Divergences:
         return np.array(columns, np.intp).reshape(self._chains, _REPLICATES, len(wanted))
 
 
-class _Arrays:
-    """Turns values of some nodes, along the last axis, into their variables, with NaN in the other cells."""
+class _Function:
+    """Gives a row of the requested nodes for each row of values of the given cells."""
 
-    def __init__(self, nodes: Nodes, prefix: str = "") -> None:
-        columns = nodes.arrays(np.arange(len(nodes.cells), dtype=float))
-        self._columns = {prefix + name: np.nan_to_num(array, nan=-1).astype(int) for name, array in columns.items()}
+    def __init__(self, graph: FactorGraph, given: Sequence[Cell], requests: Sequence[str]) -> None:
+        monitor, place = Monitor(graph.model, requests), {cell: column for column, cell in enumerate(given)}
+        self.cells, self.shapes = monitor.cells, monitor.shapes
+        names = {name for name, _ in given}
+        held = graph.cells[[name in names for name, _ in graph.nodes_at(graph.cells).cells]]
+        self._evaluator = Evaluator.of_nodes(graph, held, requests, len(self.cells))
+        # A cell that is not given is a trial of no observation, whose ratio nobody reads.
+        self._inputs = [place.get(cell, 0) for cell in graph.nodes_at(self._evaluator.inputs).cells]
 
-    def __call__(self, values: Floats) -> Values:
-        padded = np.full((*values.shape[:-1], values.shape[-1] + 1), np.nan)  # so that column -1 is NaN
-        padded[..., :-1] = values
-        return {name: Array(np.asarray(padded[..., columns])) for name, columns in self._columns.items()}
+    def __call__(self, rows: Floats, key: int = 0) -> Floats:
+        return self._evaluator(rows[:, self._inputs], key)
 
 
 def _check_drawable(observations: Nodes, replicates: Nodes) -> None:
