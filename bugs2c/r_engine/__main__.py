@@ -111,8 +111,8 @@ class Engine:
 
     def _perform(self, fields: dict[str, RValue]) -> dict[str, object]:
         """A parameter that is annotated as an RValue gets R's value whole, and any other its plain equivalent."""
-        for _, key in fields["released"].members or ():
-            self._objects.pop(wire.plain(key), None)
+        for _, released in fields["released"].members or ():
+            self._objects.pop(wire.plain(released), None)
         os.chdir(wire.plain(fields["folder"]))
         name, key = wire.plain(fields["name"]), wire.plain(fields["key"])
         function = getattr(self._objects[key], name) if key else _FUNCTIONS[name]

@@ -92,5 +92,5 @@ def _with_dimnames(
 
 def summary(draws: RValue) -> dict[str, Floats]:
     """Of an (iteration, node, chain) array."""
-    values = np.moveaxis(np.reshape(draws.numbers, draws.shape or (), order="F"), 2, 0)
+    values = np.moveaxis(np.asarray(draws.numbers).reshape(draws.shape or (), order="F"), 2, 0)
     return summarise(values, [""] * values.shape[2]).columns

@@ -42,17 +42,20 @@ class JagsModel:
         whole("n.chains", len(chains), 1, MOST_CHAINS)
         self._generators, seeds = zip(*map(_generator, chains), strict=True)
         program = read_request(file, None, "jags", code).document.program
-        self._names, self._unused, logger = ModelNames(program), list[str](), Notes()
+        self._names, self._unused, self._logger = ModelNames(program), list[str](), Notes()
         request = read_request(file, self._used(data, 'Unused variable "{}" in data'), "jags", code)
         seed = seeds[0] % 2**31 if seed is None else seed
-        self._run = run = Run(request, len(chains), seed, lambda *notes: logger.say(notes), is_paced=is_paced)
+        self._run = run = Run(request, len(chains), seed, self._note, is_paced=is_paced)
         for number, chain in enumerate(chains):
             given = gather(self._used(chain, f'Unused initial value for "{{}}" in chain {number + 1}'), program)
-            logger.say(given.notes)
+            self._note(*given.notes)
             run.set_inits(number, given.values)
             run.set_seed(number, seeds[number])
         run.session.start()
         run.iteration = iteration
+
+    def _note(self, *notes: str) -> None:
+        self._logger.say(notes)
 
     def _used(self, values: RValue, complaint: str) -> Reading:
         members = [(name, value) for name, value in values.members or () if name not in _GENERATOR_FIELDS]
