@@ -41,7 +41,10 @@ double b2c_measure_mixing(b2c_trial *trial, const b2c_window *window, int watche
 double b2c_autocorrelation_time(const b2c_variogram *feature, double variance, int length);
 
 /* A window that is short for its autocorrelation time understates that. */
-static inline double b2c_cautious_time(double time, int length) { return time * (1 + B2C_TRIAL_TIMES * time / length); }
+static inline double b2c_cautious_cost(const b2c_trial *trial, double time) {
+    const double hidden = trial->scheduled->move->target ? 1 : B2C_HIDDEN_TAILS;
+    return trial->work * (1 + hidden * (time - 1)) * (1 + B2C_TRIAL_TIMES * time / trial->length);
+}
 
 /* frequencies.c: of the competing moves, from their trials; and of the auxiliary ones, from their shares. */
 void b2c_mix_moves(b2c_schedule *schedule, b2c_trial *trials, int count);

@@ -36,7 +36,7 @@ enum {
     B2C_MOST_SWEEPS = 200, /* in one round, by which a mode's mean and spread are known well enough to jump to it */
     B2C_FAR_APART = 6      /* standard deviations between two starts that are in different modes */
 };
-#define B2C_ROUND_WORK (15 * B2C_MILLISECOND) /* for the first round; the later ones have twice this between them */
+#define B2C_ROUND_WORK (6 * B2C_MILLISECOND) /* for the first round; the later ones have twice this between them */
 #define B2C_NEGLIGIBLE_MASS 7.0 /* in log mass: a thousandth, which an effective size of 400 could not show */
 #define B2C_NOISE_MARGIN 3.0    /* standard errors by which a difference in log mass must be clear */
 
@@ -53,8 +53,10 @@ enum {
     B2C_MOST_WATCHED = 48,     /* cells by which mixing is judged: the worst of more would be mostly noise */
     B2C_WATCHED_PEERS = 8      /* of many cells that have equally many factors */
 };
-#define B2C_WINDOW_WORK (300 * B2C_MILLISECOND)  /* a window this dear is the last, however poorly it mixed */
-#define B2C_TUNING_WORK (1000 * B2C_MILLISECOND) /* after so much in all, a move that mixes is good enough */
+#define B2C_WINDOW_WORK (150 * B2C_MILLISECOND) /* a window this dear is the last, however poorly it mixed */
+#define B2C_TUNING_WORK (500 * B2C_MILLISECOND) /* after so much in all, a move that mixes is good enough */
+#define B2C_HIDDEN_TAILS                                                                                               \
+    2.0 /* by which a window understates the time of a move with no fit, whose rare excursions are long */
 #define B2C_CLEAR_CORRELATION 0.15 /* beyond noise: a smaller one at a long lag would overstate the time */
 #define B2C_CLEAR_GAIN 1.5 /* by which a mixture must beat its best part: two estimates of a time can differ so much */
 #define B2C_GAIN_OF_A_FIT 4.0 /* the most that more windows are likely to gain, once one is long enough to judge */

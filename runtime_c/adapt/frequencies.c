@@ -24,7 +24,7 @@ static double *find_rates(const b2c_context *context, const b2c_trial *trials, i
             const b2c_variogram *feature = &trials[t].features[f];
             const double time = b2c_autocorrelation_time(feature, fmax(feature->variance, largest), trials[t].length);
             if (!has_insisted || b2c_is_insisted_on(context->model, &trials[t]))
-                rates[t * features + f] = 1 / (trials[t].work * b2c_cautious_time(time, trials[t].length));
+                rates[t * features + f] = 1 / b2c_cautious_cost(&trials[t], time);
         }
     }
     return rates;

@@ -121,7 +121,7 @@ static int advance(warm_up *w, b2c_trial *trial) {
     trial->is_finished = is_known || (is_at_limit(w, trial) && !w->window.is_climbing) ||
                          trial->windows >= B2C_MOST_WINDOWS || w->left < trial->length;
     if (trial->is_finished || !trial->fits_target)
-        trial->cost = trial->work * b2c_cautious_time(time, trial->length);
+        trial->cost = b2c_cautious_cost(trial, time);
     else if (trial->length >= B2C_SHORTEST_TRIAL)
         trial->cost = trial->work * time / B2C_GAIN_OF_A_FIT;
     if (is_known && trial->fits_target && !each->move->target->non_centred.count) fit_target(w, trial);

@@ -3,14 +3,15 @@
 #include "moves/b2c_move.h"
 #include "target/marginal/b2c_marginal.h"
 
-enum { TRIALS = 60 };
-static const double SHARE = 0.5;
+enum { TRIALS = 60, FREE_PASSAGES = 5 };
+static const double MOST_SHARE = 0.5, FULL_ACCEPTANCE = 0.2;
 
 typedef struct {
     b2c_context *context;
     const unsigned char *is_tied; /* by cell: it stays, since a map of each cell alone would break its constraint */
     double *before, *u;
-    int is_tried, has_jumped;
+    double share; /* once it has been tried */
+    int tries, is_needless;
 } darter;
 
 static const char *propose(b2c_planner *planner) {
@@ -50,8 +51,7 @@ static int nearest_mode(const b2c_modes *modes, const double *u, int count) {
     return nearest;
 }
 
-static void step(void *own, b2c_context *context, b2c_move_info *info) {
-    const darter *self = own;
+static void jump(const darter *self, b2c_context *context, b2c_move_info *info) {
     const b2c_model *model = context->model;
     const b2c_graph *graph = &model->graph;
     const b2c_modes *modes = &context->modes;
@@ -83,16 +83,40 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     context->position.version = version;
 }
 
+/* It rests while the other moves are tuned, so that they are fitted to one mode, and judged by what they do themselves. */
+static void step(void *self, b2c_context *context, b2c_move_info *info) {
+    if (context->phase != B2C_TUNING) jump(self, context, info);
+}
+
+/* As they do where the starts had only stopped at different places on one ridge. */
+static int passes_freely(const darter *self, const b2c_window *window) {
+    const b2c_model *model = self->context->model;
+    int arrivals[B2C_MOST_MODES] = {0}, fewest = window->stored;
+    for (int n = 0, last = -1; n < window->stored; n++) {
+        for (int k = 0; k < window->width; k++)
+            self->u[k] =
+                b2c_to_unconstrained(&model->graph, model->unknowns.column->cell[k], b2c_state_at(window, n)[k]);
+        const int mode = nearest_mode(&self->context->modes, self->u, window->width);
+        arrivals[mode] += mode != last, last = mode;
+    }
+    for (int m = 0; m < self->context->modes.count; m++) fewest = arrivals[m] < fewest ? arrivals[m] : fewest;
+    return fewest >= FREE_PASSAGES;
+}
+
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
     darter *self = own;
     b2c_move_info info = {0};
     if (context->modes.count < 2) return (b2c_adaptation){.reason = "the starts found only one mode that has mass"};
-    for (int trial = 0; !self->is_tried && trial < TRIALS && !info.accepted; trial++) {
-        b2c_restore_unknowns(context, b2c_state_at(window, trial % window->stored));
-        step(self, context, &info);
+    if ((self->is_needless |= context->phase == B2C_TUNING && passes_freely(self, window)))
+        return (b2c_adaptation){.reason = "the other moves pass between the starts freely"};
+    if (!self->share && self->tries++ < 2) {
+        for (int trial = 0; trial < TRIALS; trial++) {
+            b2c_restore_unknowns(context, b2c_state_at(window, trial % window->stored));
+            jump(self, context, &info);
+        }
+        self->share = MOST_SHARE * fmin(1, info.accepted / TRIALS / FULL_ACCEPTANCE);
     }
-    self->is_tried = 1, self->has_jumped |= info.accepted > 0;
-    return (b2c_adaptation){SHARE * self->has_jumped, 0, "no jump between the modes was accepted"};
+    return (b2c_adaptation){self->share, 0, "no jump between the modes was accepted"};
 }
 
 static void archive(void *own, b2c_archive *archive) {
