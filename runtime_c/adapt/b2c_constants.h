@@ -8,8 +8,8 @@
 /* ---- A legal state (init/prior.c, init/repair.c) ---- */
 
 enum {
-    B2C_START_ATTEMPTS = 6,    /* before a model is refused; each style of start gets two turns */
-    B2C_START_STYLES = 3,      /* two from modest values, and one from the medians of the priors */
+    B2C_START_ATTEMPTS = 8,    /* before a model is refused; the likelier styles of start get two turns */
+    B2C_START_STYLES = 5,      /* two from modest values, one from the priors' medians, and two from their draws */
     B2C_PRIOR_DRAWS = 7,       /* to judge how vague a prior is; odd, so that they have a median */
     B2C_REPAIR_PROPOSALS = 12, /* for one cell of a failing row: each kind of proposal twice */
     B2C_REPAIR_EFFORT = 60,    /* rows evaluated for each node, with no progress, before a repair gives up */
@@ -31,7 +31,7 @@ enum {
 /* ---- The choice among starts (init/halving.c) ---- */
 
 enum {
-    B2C_MOST_STARTS = 16,  /* a basin that draws a fifth of all starts is then missed by 1 chain in 35 */
+    B2C_MOST_STARTS = 32,  /* a basin that draws a tenth of all starts is then missed by 1 chain in 30 */
     B2C_FEWEST_SWEEPS = 6, /* of each start: the later half are judged, and a spread needs three */
     B2C_MOST_SWEEPS = 200, /* in one round, by which a mode's mean and spread are known well enough to jump to it */
     B2C_FAR_APART = 6      /* standard deviations between two starts that are in different modes */

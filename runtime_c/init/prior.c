@@ -1,7 +1,8 @@
 /* A first state: the user's values where given, and elsewhere draws from the priors, parents first.
  *
  * A draw from a vague prior is absurd as a start, so a modest value takes its place if the prior finds that plausible.
- * Every third start keeps the median of its draws instead, in case the model's own units are far from 1. */
+ * Other starts keep the median of their draws, in case the model's own units are far from 1; or a draw itself, in case
+ * the prior has modes of its own. */
 #include "init/b2c_init.h"
 #include "target/marginal/b2c_marginal.h"
 
@@ -60,7 +61,8 @@ static double initial_value(b2c_starter *starter, int node, int cell, double *dr
     const double least = draws[0], median = draws[B2C_PRIOR_DRAWS / 2], most = draws[B2C_PRIOR_DRAWS - 1];
     const int spans_magnitudes = least >= low && most - low > b2c_square(B2C_WIDEST_STEP) * (least - low);
     if (!spans_magnitudes && !(most - least > B2C_MODEST_RANGE)) return first;
-    if (!spans_magnitudes && starter->attempts % B2C_START_STYLES == B2C_START_STYLES - 1) return median;
+    const int style = starter->attempts % B2C_START_STYLES;
+    if (!spans_magnitudes && style >= 2) return style == 2 ? median : first;
     const int is_near = is_alone ? is_plausible(context, node, cell, modest, median, low)
                                  : modest > 2 * least - most && modest < 2 * most - least;
     return is_near || spans_magnitudes ? modest : first;

@@ -2,7 +2,11 @@
  * Krone 2007, small-world proposals). Warm-up uses them to look for a second mode, and keeps them if it finds one. */
 #include "moves/gibbs/b2c_sweeper.h"
 
-enum { MOST_SITES = 8 /* in a colour: more are effects, and not parameters */, ROUNDS = 16, MOST_SEARCH_ROUNDS = 6000 };
+enum {
+    MOST_SITES = 64 /* in a colour: more are effects, and not parameters */,
+    ROUNDS = 16,
+    MOST_SEARCH_ROUNDS = 6000
+};
 static const double LOG_LONGEST = 7;               /* times a site's standard deviation */
 static const double WORTH_A_VISIT = 5, VALLEY = 2; /* in log density: below where the cell is, and below both ends */
 static const double SEARCH_WORK = 3e6;
@@ -27,9 +31,9 @@ static const char *propose(b2c_planner *planner) {
     b2c_model *model = planner->model;
     b2c_ints *colours = B2C_NEW(&model->arena, b2c_ints, 1);
     for (const b2c_colour *colour = model->colours.at; colour != model->colours.at + model->colours.count; colour++)
-        if (colour->update == &b2c_slice_update && !colour->kind.is_discrete && !colour->kind.is_dense &&
-            !colour->kind.cut_depth && !colour->bounds.count && colour->count <= MOST_SITES &&
-            !colour->sites->is_forced)
+        if ((colour->update == &b2c_slice_update || colour->update == &b2c_metropolis_update) &&
+            !colour->kind.is_discrete && !colour->kind.is_dense && !colour->kind.cut_depth && !colour->bounds.count &&
+            colour->count <= MOST_SITES && !colour->sites->is_forced)
             B2C_PUSH(&model->arena, *colours) = colour->number;
     if (!colours->count) return "no parameter has a full conditional that could have two modes";
     b2c_add_move(planner,

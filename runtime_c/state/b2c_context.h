@@ -19,7 +19,7 @@ typedef enum {
     B2C_SAMPLING      /* nothing adapts */
 } b2c_phase;
 
-enum { B2C_MOST_MODES = 4 };
+enum { B2C_MOST_MODES = 8 };
 
 /* Separate regions of the posterior that the search for a start found, summed up for each of the model's unknowns. */
 typedef struct {

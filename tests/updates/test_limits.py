@@ -370,10 +370,10 @@ SIDES = [
     *(Side(effects, -8, draws=1000) for effects in (gamma_effects_with_no_closed_form, dirichlet_effects)),
     Side(modes, 2),
     Side(modes, 4, draws=1000),
-    Side(modes, 5, draws=1000),
+    *(Side(modes, count, draws=1000) for count in (8, 9)),
     Side(spread_of_five_modes, 3, draws=1000),
-    Side(cells_with_two_modes, 8, "long_step"),
-    Side(cells_with_two_modes, 9, lacks="long_step", draws=1000),
+    Side(cells_with_two_modes, 64, "long_step"),
+    Side(cells_with_two_modes, 65, lacks="long_step", draws=1000),
     Side(labels, 16),
     Side(labels, 17, draws=1000),
     Side(factors_of_an_indicator, 10, "laplace"),
@@ -390,9 +390,7 @@ SIDES = [
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("side", SIDES, ids=lambda side: f"{side.problem.__name__}-{side.value:g}")
-def test_the_answer_is_right(side, seed, request):
-    if side.problem is spread_of_five_modes:
-        request.applymarker(pytest.mark.xfail(reason="a mode that no start reaches is missed by every chain"))
+def test_the_answer_is_right(side, seed):
     code, data, exact, options = side.problem(side.value)
     model = bugs2c.compile(code=f"model {{ {code} }}")
     facts = planned(model.prepare(data, [], updates=options.get("updates")).model.plan())
