@@ -113,6 +113,16 @@ B2C_INLINE double b2c_sum(int count, const double *x, int step) {
     return b2c_dot(count, x, step, &(const double){1}, 0);
 }
 
+B2C_INLINE void b2c_add_scaled(double *restrict to, int to_step, const double *restrict from, int from_step,
+                               double multiple, int length) {
+    int k = 0;
+    for (; to_step == 1 && from_step == 1 && k + B2C_LANES <= length; k += B2C_LANES) {
+#pragma omp simd
+        for (int j = 0; j < B2C_LANES; j++) to[k + j] += multiple * from[k + j];
+    }
+    for (; k < length; k++) to[k * to_step] += multiple * from[k * from_step];
+}
+
 /* A slice for each row, or one that all rows share. */
 typedef struct {
     double *plane;
@@ -166,6 +176,10 @@ enum { B2C_MOST_SENSITIVITIES = 16 }; /* in one solution; more take several */
 typedef void b2c_solver(b2c_state *state, const b2c_view *views, const b2c_system *system);
 b2c_solver b2c_ode, b2c_ode_adjoint, b2c_integral, b2c_integral_adjoint, b2c_root, b2c_root_adjoint;
 b2c_solver b2c_quantile_by_cdf, b2c_draw_by_cdf;
+
+/* These have no view for a result. */
+double b2c_quadratic_form(b2c_state *state, const b2c_view *views);
+void b2c_quadratic_form_adjoint(b2c_state *state, const b2c_view *views, double owed);
 
 /* ---- Filling a table at bind. These do not return if the model or the data are at fault ---- */
 

@@ -97,7 +97,10 @@ class Cells:
             wish = self.label(read) + ("" if plane in ("value", "data") else f"_{plane}")
             declaration = f"const double *{{name}} = {source}, rows, {{column}}, b2c_buffer(state, {{buffer}}));"
             return self.declare(plane, read, wish, declaration) + "[row]"
-        text = f"state->{plane}[{self.address(read, blocks)}]"
+        return self.if_within(f"state->{plane}[{self.address(read, blocks)}]", read, blocks)
+
+    def if_within(self, text: str, read: Expr, blocks: Blocks) -> str:
+        """NaN where one of the read's random indices is out of range."""
         for at in filter(is_dynamic, read.args):
             text = f"b2c_if_within({text}, {self.number(at.args[2], blocks)}, {self.number(at.args[1], blocks)})"
         return text

@@ -16,6 +16,7 @@ from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.printer import UNARY, Code, spell
 from bugs2c.codegen.tables import Table
 from bugs2c.kernels.basic import Kernel, Output
+from bugs2c.kernels.quadratic import QuadraticForm, quadratic_forms
 from bugs2c.kernels.sparsity import counts_of, vanishes_with
 
 _STEPS = {
@@ -62,10 +63,12 @@ class Writer:
         self.kernel, self.table, self.has_rows = kernel, table, bool(table.statement.loops)
         values = [output.value for output in kernel.outputs]
         self.is_vector = self.has_rows and kernel.is_hot and not kernel.is_ordered
+        values += [form for output in kernel.outputs if output.action == "quadratic" for form in output.within]
         self.is_vector &= can_vectorise(values + [output.target for output in kernel.outputs if output.target])
         self._expanded: dict[Expr, Expr] = {}
         self.outputs = [output._replace(value=self._prepared(output.value)) for output in kernel.outputs]
         self.hints = {self._expanded[e]: name for e, name in hints.items() if e in self._expanded}
+        self.forms = {self._prepared(e): form for e, form in quadratic_forms(table.statement).items()}
         roots = [output.value for output in self.outputs]
         roots += [part for output in self.outputs if output.target for part in operands(output.target)]
         self.nodes = list(walk(roots))
@@ -78,6 +81,7 @@ class Writer:
         self.sums: dict[str, str] = {}
         self.after: list[str] = []
         self.in_library: set[Expr] = set()  # terms of sums, and multiples of slices, that the runtime's loops compute
+        self.in_forms: set[Expr] = set()
         self.temporaries = self.parameters = 0
 
     def _prepared(self, e: Expr) -> Expr:
@@ -101,7 +105,23 @@ class Writer:
     def _close(header: str, inner: Block, blocks: Blocks) -> None:
         blocks[-1].lines += [header, *(f"    {line}" for line in inner.lines), "}"]
 
+    def _views_of(self, form: QuadraticForm, blocks: Blocks) -> list[str]:
+        views = [self.cells.view(read, [form.size], [form.axes[0]], blocks) for read in (form.x, form.mean)]
+        views.append(self.cells.view(form.matrix, [form.size] * 2, list(form.axes), blocks))
+        return [f"    {view}," for view in views]
+
+    def _quadratic_form(self, e: Expr, blocks: Blocks) -> str:
+        form, name = self.forms[e], self.names.fresh("quadratic")
+        views = self._views_of(form, blocks)
+        blocks[-1].lines += [f"const double {name} = b2c_quadratic_form(state, (const b2c_view[]){{", *views, "});"]
+        self.in_forms |= {part for part in walk([e]) if part.axes}
+        for read in (form.x, form.mean, form.matrix):
+            name = self.cells.if_within(name, read, blocks)
+        return name
+
     def _reduce(self, e: Expr, blocks: Blocks) -> str:
+        if e in self.forms:
+            return self._quadratic_form(e, blocks)
         start, step = _STEPS[e.op]
         name = self.names.fresh(self.hints.get(e, e.op))
         factors = e.args[1].args if e.args[1].op == "mul" else e.args[1:]
@@ -259,10 +279,15 @@ class Writer:
         for output in outputs:
             if output.action == "routine":
                 self._routine(output)
+            elif output.action == "quadratic":
+                views = self._views_of(self.forms[self._prepared(output.within[0])], blocks)
+                owed = self._number(output.value, blocks)
+                stores += ["b2c_quadratic_form_adjoint(state, (const b2c_view[]){", *views, f"}}, {owed});"]
             elif len(output.within) == depth:
                 value = self._number(output.value, blocks)
                 stores.append("{} {} {value};".format(*self._destination(output, blocks), value=value))
         blocks[-1].lines += stores
+        outputs = [output for output in outputs if output.action != "quadratic"]
         for reduction in dict.fromkeys(output.within[depth] for output in outputs if len(output.within) > depth):
             header, inner = self._open(self._prepared(reduction), blocks)
             self._emit(
@@ -275,5 +300,11 @@ class Writer:
         order = "backward" if self.kernel.is_backward and self.kernel.is_ordered else "forward"
         loop = "vector" if self.is_vector else order if self.has_rows else ""
         before, each_row = (tuple(block.lines) for block in self.blocks)
-        effort = estimate(self.nodes, self.outputs, self.cells.buffers, self.is_vector, self.in_library)
+        effort = estimate(
+            [e for e in self.nodes if e not in self.in_forms],
+            self.outputs,
+            self.cells.buffers,
+            self.is_vector,
+            self.in_library,
+        )
         return Body(before, loop, tuple(self.sums.values()), each_row, tuple(self.after)), effort

@@ -16,9 +16,10 @@ class Output(NamedTuple):
     set, add   stored in, or added to, `plane` at the cell `target`
     parameter  kept for a message
     routine    `value` fills the cells `target`; in the adjoint plane, it passes their adjoints back
+    quadratic  `value` is owed to the quadratic form that it is `within`, and is passed back to that form's cells
     """
 
-    action: Literal["term", "total", "set", "add", "parameter", "routine"]
+    action: Literal["term", "total", "set", "add", "parameter", "routine", "quadratic"]
     value: Expr
     target: Expr | None = None
     plane: str = "value"

@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bugs2c.algebra.derivatives import adjoints, jumping_reads
-from bugs2c.algebra.expr import ONE, WEIGHT, Expr, node, reads, walk
-from bugs2c.algebra.simplify import call, cost, expand
+from bugs2c.algebra.expr import ONE, WEIGHT, Array, Expr, node, reads, walk
+from bugs2c.algebra.simplify import call, cost, expand, substitute
 from bugs2c.kernels.basic import Kernel, Output
 from bugs2c.kernels.conditional import Moves, varying_density, with_guards
+from bugs2c.kernels.quadratic import quadratic_forms
 from bugs2c.model.statements import Assignment, Factor
 
 WORTH_DEFERRING = 20  # additions for each row
@@ -25,14 +26,28 @@ def total(log_density: Expr) -> Output:
     return Output("total", call("mul0", WEIGHT, log_density))
 
 
+def _adjoints_of_density(factor: Factor, density: Expr, moves: Moves) -> tuple[Output, ...]:
+    """A quadratic form is differentiated as if it were one cell, and the runtime does the rest."""
+    forms = [form for form in quadratic_forms(factor) if any(map(moves, reads(form)))]
+    form_of = {node("read", tag=Array(f"#form{k}", True)): form for k, form in enumerate(forms)}
+    density = substitute(density, {form: cell for cell, form in form_of.items()})
+    outputs = []
+    for output in adjoint_outputs(density, WEIGHT, lambda read: read in form_of or moves(read)):
+        value = substitute(output.value, form_of)
+        form = output.target and form_of.get(output.target)
+        outputs.append(Output("quadratic", value, within=(form,)) if form else output._replace(value=value))
+    return tuple(outputs)
+
+
 def of_factor(factor: Factor, moves: Moves) -> Kernel | None:
     """It also totals the density, unless that costs more than the gradient needs: a path wants it only at its end."""
     if not any(map(moves, reads(factor.density, *factor.guards))):
         return None
     density = varying_density(factor, moves, moves)
-    outputs = adjoint_outputs(density, WEIGHT, moves)
+    outputs = _adjoints_of_density(factor, density, moves)
     expanded: dict[Expr, Expr] = {}
-    needed = set(walk(expand(output.value, expanded, for_vector=True) for output in outputs))
+    parts = [output.value for output in outputs] + list(quadratic_forms(factor))
+    needed = set(walk(expand(part, expanded, for_vector=True) for part in parts))
     extra = sum(cost(e) for e in walk([expand(density, expanded, for_vector=True)]) if e.indices and e not in needed)
     if outputs and extra >= WORTH_DEFERRING:
         return Kernel("gradient", "the gradient of its log density", outputs)

@@ -109,13 +109,14 @@ typedef struct {
     const b2c_space *space;
     const int *counts, *stride;
     int start, count, moving_count;
+    int step; /* between cells, if one dimension moves */
 } b2c_cells;
 
 static inline b2c_cells b2c_cells_of(const b2c_graph *graph, int node, int column) {
     const b2c_table *table = &graph->table[graph->statement_of.at[node]];
     const b2c_entries *entries = &table->column[column];
     const size_t row = b2c_entry_of(entries, node - table->first_node);
-    b2c_cells cells = {&table->statement->references[column], NULL, NULL, NULL, 0, 0, entries->moving_count};
+    b2c_cells cells = {&table->statement->references[column], NULL, NULL, NULL, 0, 0, entries->moving_count, 0};
     if (cells.reference->variable == B2C_NUMBER) return cells;
     cells.space = &graph->space[b2c_is_random(graph, cells.reference)];
     cells.start = entries->cell[row];
@@ -124,11 +125,14 @@ static inline b2c_cells b2c_cells_of(const b2c_graph *graph, int node, int colum
     cells.counts = entries->counts + row * (size_t)entries->moving_count;
     cells.stride = graph->layout[cells.reference->variable].stride;
     for (int k = 0; k < entries->moving_count; k++) cells.count *= cells.counts[k];
+    for (int d = 0; entries->moving_count == 1 && cells.reference->moving >> d; d++) cells.step = cells.stride[d];
     return cells;
 }
 
 int b2c_sliced_cell(const b2c_cells *cells, int k);
-static inline int b2c_cell_at(const b2c_cells *cells, int k) { return k ? b2c_sliced_cell(cells, k) : cells->start; }
+static inline int b2c_cell_at(const b2c_cells *cells, int k) {
+    return cells->moving_count > 1 ? b2c_sliced_cell(cells, k) : cells->start + k * cells->step;
+}
 
 /* An address as bits that no number has, for comparing what rows read. */
 static inline uint64_t b2c_address_bits(int cell) { return 0xFFF4000000000000u | (uint64_t)cell; }
@@ -162,6 +166,9 @@ void b2c_note_unread_rows(b2c_graph *graph);                                    
 int b2c_order_nodes(b2c_graph *graph); /* order.c */
 int b2c_merge_common_subexpressions(
     b2c_graph *graph); /* subexpressions.c; returns whether any row now reads other cells */
+
+/* Also for b2c_assign_roles, before it: links to every term of sums over long, growing ranges would be too many. */
+int b2c_unroll_long_ranges(b2c_graph *graph); /* unrolling.c */
 
 /* Also for b2c_assign_roles, once the nodes have an order. Each returns whether the roles must be found again. */
 int b2c_propagate_zeros(b2c_graph *graph, b2c_state *state); /* constants.c */

@@ -27,6 +27,16 @@ static B2C_NORETURN void refuse_gap(const b2c_graph *graph, int node, const b2c_
     raise_at_bind(&message);
 }
 
+/* How many of a slice's first cells the row before read too, as under a growing or shrinking range. */
+static int cells_read_before(const b2c_graph *graph, int node, int column, const b2c_cells *cells) {
+    if (cells->moving_count != 1 || node == graph->table[graph->statement_of.at[node]].first_node) return 0;
+    const b2c_cells before = b2c_cells_of(graph, node - 1, column);
+    const int gap = cells->start - before.start;
+    return gap >= 0 && cells->step && gap % cells->step == 0 && gap / cells->step < before.count
+               ? before.count - gap / cells->step
+               : 0;
+}
+
 /* A part that the compiler split off may lie where nothing reads it, so its gap is a mistake only once it is read. */
 static int has_gap(const b2c_graph *graph, int node, const unsigned char *is_broken, int must_refuse) {
     const b2c_statement *statement = b2c_statement_of(graph, node);
@@ -37,7 +47,8 @@ static int has_gap(const b2c_graph *graph, int node, const unsigned char *is_bro
         if (!(reference->flags & counts) || reference->picked || graph->storage[reference->variable].unlisted) continue;
         if (reference->flags & B2C_LIVE && b2c_repeats(graph, node, column) && !is_broken[node - 1]) continue;
         const b2c_cells cells = b2c_cells_of(graph, node, column);
-        for (int k = 0; k < cells.count; k++) {
+        const int checked = cells_read_before(graph, node, column, &cells);
+        for (int k = checked && !is_broken[node - 1] ? checked : 0; k < cells.count; k++) {
             const int cell = b2c_cell_at(&cells, k), definer = cells.space->logical[cell];
             if (definer >= 0 && is_broken[definer]) return must_refuse ? has_gap(graph, definer, is_broken, 1) : 1;
             const int exists = cells.space->known[cell] || cells.space->stochastic[cell] >= 0;

@@ -8,7 +8,9 @@ typedef struct {
 } visit;
 
 int b2c_sliced_cell(const b2c_cells *cells, int k) {
-    int cell = cells->start, d = B2C_MAX_RANK;
+    int cell = cells->start, d = 0;
+    while (cells->reference->moving >> d) d++;
+    if (!k) return cell;
     for (int moved = cells->moving_count - 1; moved >= 0; moved--) {
         do d--;
         while (!(cells->reference->moving >> d & 1));

@@ -115,6 +115,9 @@ static void find_roles(b2c_graph *graph, const b2c_array *data, int array_count)
     }
     use_tricks(graph);
     hold_out(graph, data, array_count);
+}
+
+static void order_needed_nodes(b2c_graph *graph) {
     const int on_cycle = b2c_order_nodes(graph);
     if (on_cycle >= 0) refuse_node(graph, on_cycle, "is defined in terms of itself", SELF_REFERENCE);
     spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING);
@@ -122,18 +125,23 @@ static void find_roles(b2c_graph *graph, const b2c_array *data, int array_count)
 
 void b2c_assign_roles(b2c_graph *graph, b2c_state *state, const b2c_array *data, int array_count) {
     find_roles(graph, data, array_count);
+    if (b2c_unroll_long_ranges(graph)) {
+        b2c_compute_constants(graph, state);
+        find_roles(graph, data, array_count);
+    }
+    order_needed_nodes(graph);
     /* On a cycle, which nodes are each other's parents is part of the model's meaning, so no link may be dropped. */
     const int has_zeros = !graph->has_cycle && b2c_propagate_zeros(graph, state);
     if ((!graph->has_cycle && b2c_unroll_reductions(graph)) || has_zeros) {
         b2c_compute_constants(graph, state);
         find_roles(graph, data, array_count);
+        order_needed_nodes(graph);
     }
     const int count = graph->statement_of.count;
     if (b2c_merge_common_subexpressions(graph)) {
         for (int node = 0; node < count; node++)
             if (graph->role[node] & B2C_IS_COMPUTED) graph->role[node] = B2C_IS_COMPUTED;
-        b2c_order_nodes(graph);
-        spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING);
+        order_needed_nodes(graph);
     }
     for (int node = 0; node < count; node++) {
         if (!(graph->role[node] & B2C_IS_NEEDED)) continue;

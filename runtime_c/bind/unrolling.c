@@ -10,6 +10,7 @@ enum {
     ROW_WORK = 5,              /* of one new row, in terms of a dense sum */
     SUM_WORK = 2,              /* of beginning a dense sum, likewise */
     MOST_ADDED_ROWS = 1 << 22, /* beyond two for each sum, since each has a cell in every chain */
+    LONG_RANGE = 200,          /* terms on average, from which a sum is unrolled before its links are listed */
     STARTS = 16                /* cells that hold the empty result; with one, each addition to its adjoint would wait */
 };
 
@@ -24,6 +25,7 @@ typedef struct {
     b2c_graph *graph;
     const b2c_table *table;
     const b2c_statement *form;
+    int drops_terms;
     int is_reversed;         /* the terms are taken from the last to the first */
     b2c_cells *cells;        /* of the present sum, by column of the form */
     int length;              /* its number of terms */
@@ -54,7 +56,7 @@ static double number_of(const unroller *u, int row, int column) {
 }
 
 static int is_idle(const unroller *u, int term) {
-    for (int column = 1; column < u->form->column_count; column++) {
+    for (int column = 1; u->drops_terms && column < u->form->column_count; column++) {
         if (!(u->form->references[column].flags & B2C_VANISHING)) continue;
         const b2c_cells *cells = &u->cells[column];
         const int cell = cell_of(cells, lane_of(u, term));
@@ -140,9 +142,10 @@ static int pays(unroller *u) {
         is_needed |= u->graph->role[u->table->first_node + row] & B2C_IS_NEEDED;
         lengths_vary |= length >= 0 && u->length != length;
         terms += length = u->length, sums++;
-        for (int term = 0; term < length && !has_idle_term; term++) has_idle_term = is_idle(u, term);
+        for (int term = 0; u->drops_terms && term < length && !has_idle_term; term++) has_idle_term = is_idle(u, term);
     }
-    if (!is_needed || !(lengths_vary || has_idle_term)) return 0;
+    if (u->drops_terms ? !is_needed || !(lengths_vary || has_idle_term) : !lengths_vary || terms < LONG_RANGE * sums)
+        return 0;
     if (link_sums(u, lengths_vary, sums, terms)) return 1;
     u->is_reversed = 1;
     return lengths_vary && link_sums(u, 1, sums, terms);
@@ -204,9 +207,10 @@ static void fix_empty_sums(const unroller *u) {
     }
 }
 
-static int unroll(b2c_graph *graph, b2c_table *table) {
+static int unroll(b2c_graph *graph, b2c_table *table, int drops_terms) {
     const b2c_statement *form = table->statement->unrolled;
     unroller u = {.graph = graph, .table = table, .form = form, .families = {.table = {.arena = graph->arena}}};
+    u.drops_terms = drops_terms;
     u.cells = B2C_NEW(graph->arena, b2c_cells, form->column_count);
     const int is_unrolled = pays(&u);
     if (is_unrolled) {
@@ -220,10 +224,13 @@ static int unroll(b2c_graph *graph, b2c_table *table) {
     return is_unrolled;
 }
 
-int b2c_unroll_reductions(b2c_graph *graph) {
+static int unroll_all(b2c_graph *graph, int drops_terms) {
     int has_changed = 0;
     for (b2c_table *table = graph->table; table != graph->table + graph->program->statement_count; table++)
-        if (table->statement->unrolled) has_changed |= unroll(graph, table);
+        if (table->statement->unrolled) has_changed |= unroll(graph, table, drops_terms);
     if (has_changed) b2c_renumber_nodes(graph);
     return has_changed;
 }
+
+int b2c_unroll_long_ranges(b2c_graph *graph) { return unroll_all(graph, 0); }
+int b2c_unroll_reductions(b2c_graph *graph) { return unroll_all(graph, 1); }

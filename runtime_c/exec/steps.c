@@ -7,8 +7,8 @@ enum { CALL_WORK = 10, SMALL_GAP = 16 };
 void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batch, const b2c_kernel *kernel,
                    const int *owner_of) {
     const int power = builder->graph->table[batch->statement].statement->power;
-    const double row_work =
-        power == 3 ? 60 + 2 * pow(batch->width, 1.5) : kernel->work_per_row + kernel->work_per_lane * batch->width;
+    const double row_work = power == 3 ? 150 + 10 * batch->width + pow(batch->width, 1.5) / 4
+                                       : kernel->work_per_row + kernel->work_per_lane * batch->width;
     for (int c = 0; kernel->run && c < batch->chunk_count; c++) {
         b2c_step step = {kernel->run, &batch->chunks[c], batch->statement, c * B2C_CHUNK, {0, NULL, NULL}};
         if (owner_of) {

@@ -7,16 +7,6 @@ enum { GROUP = 4, SHORT = 4 }; /* the rows, or the cells of a slice, that are su
 
 static inline int first_cell(const b2c_slices *slices, int row) { return slices->cell[slices->is_shared ? 0 : row]; }
 
-static inline void add_row(double *restrict to, int to_step, const double *restrict from, int from_step,
-                           double multiple, int length) {
-    int k = 0;
-    for (; to_step == 1 && from_step == 1 && k + B2C_LANES <= length; k += B2C_LANES) {
-#pragma omp simd
-        for (int j = 0; j < B2C_LANES; j++) to[k + j] += multiple * from[k + j];
-    }
-    for (; k < length; k++) to[k * to_step] += multiple * from[k * from_step];
-}
-
 /* With a step of 1 it works in whole vectors, so it reads and writes up to one past the end. */
 static inline void add_group(double *restrict sum, const b2c_slices *from, int row, const double *multiple,
                              int length) {
@@ -62,9 +52,9 @@ void b2c_add_multiples(b2c_state *state, int row_count, int length, const double
         if (end - row >= 4 * GROUP) {
             memset(state->work, 0, (size_t)b2c_whole_lanes(length) * sizeof(double));
             for (; row + GROUP <= end; row += GROUP) add_group(state->work, &from, row, multiple, length);
-            add_row(target, to.step, state->work, 1, 1, length);
+            b2c_add_scaled(target, to.step, state->work, 1, 1, length);
         }
         for (; row < end; row++)
-            add_row(target, to.step, from.plane + first_cell(&from, row), from.step, multiple[row], length);
+            b2c_add_scaled(target, to.step, from.plane + first_cell(&from, row), from.step, multiple[row], length);
     }
 }

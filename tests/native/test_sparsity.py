@@ -37,8 +37,8 @@ def check_density(density, exact):
     """Returns a point, after comparing the density and its gradient there and elsewhere."""
     points = RANDOM.normal(0.3, 0.5, size=(3, len(density.names)))
     assert np.ptp([density(point) - exact(density.natural(point)) for point in points]) < 1e-8
-    steps = 1e-6 * np.eye(points.shape[1])
-    slopes = [(density(points[0] + step) - density(points[0] - step)) / 2e-6 for step in steps]
+    steps = 1e-4 * np.eye(points.shape[1])
+    slopes = [(density(points[0] + step) - density(points[0] - step)) / 2e-4 for step in steps]
     np.testing.assert_allclose(density.with_gradient(points[0])[1], slopes, rtol=1e-5, atol=1e-5)
     return points[0]
 
@@ -114,7 +114,7 @@ def running_data(length):
     return {"T": length, "x": np.arange(length, 0, -1) % 3, "y": RANDOM.normal(size=length)}
 
 
-@pytest.mark.parametrize("length", [1, 3, 8, 9, 40])
+@pytest.mark.parametrize("length", [1, 3, 8, 9, 40, 398, 402])
 def test_sums_and_products_over_a_growing_range(running, length):
     data = running_data(length)
 
@@ -163,3 +163,15 @@ def test_zeros_do_not_break_a_cycle():
     code = "model { for (i in 1:2) { x[i] ~ dnorm(m[i], 1);  m[i] <- w[i] * x[3 - i] } }"
     fit = bugs2c.compile(code=code).sample({"w": [0, 0.5]}, monitor="x", chains=1, draws=4000, seed=1, progress=False)
     assert fit["x"][0].std(axis=0) == pytest.approx([1, np.sqrt(1.25)], rel=0.08)
+
+
+def test_a_very_long_growing_range_binds(running):
+    """Links to each term of each sum would pass the limit of 2^31."""
+    density = running.log_density(running_data(70_000))
+    assert np.isfinite(density(np.full(70_000, 0.5)))
+
+
+def test_a_gap_at_the_end_of_a_growing_range_is_still_refused():
+    code = "model { for (t in 1:5) { y[t] ~ dnorm(b * sum(x[1:t]), 1) }  b ~ dnorm(0, 1) }"
+    with pytest.raises(bugs2c.BugsError, match=r"x\[5\] is NA"):
+        bugs2c.compile(code=code).log_density({"x": [1, 2, 3, 4, np.nan], "y": np.ones(5)})
