@@ -78,10 +78,11 @@ class _Planner:
                 assignment, self.is_continuous
             )
             self.relax(plan, assignment)
-        if is_sampled and assignment.name in self.stored:
-            plan.offer(fix=sparsity.fixed_value(assignment))
-            if form := sparsity.unrolled(assignment):
-                self.unrolled_plans.append(self.unrolled(form, plan))
+        is_stored = is_sampled and assignment.name in self.stored
+        plan.offer(fix=sparsity.fixed_value(assignment) if is_stored else None)
+        form = sparsity.unrolled(assignment)
+        if form and (is_stored or form.has_moving_range):
+            self.unrolled_plans.append(self.unrolled(form, plan))
 
     def unrolled(self, form: sparsity.Unrolled, whole: StatementPlan) -> StatementPlan:
         def is_continuous(read: Expr) -> bool:
@@ -89,7 +90,8 @@ class _Planner:
 
         plan = StatementPlan(form, whole.stage, is_cyclic=True, flagged={"vanishing": form.vanishing})
         plan.offer(compute=basic.compute(form, is_hot=True, is_ordered=True))
-        plan.offer(gradient=gradient.of_assignment(form, is_continuous, is_ordered=True))
+        if "gradient" in whole.kernels:
+            plan.offer(gradient=gradient.of_assignment(form, is_continuous, is_ordered=True))
         plan.flagged["nondifferentiable"], plan.flagged["kinked"] = gradient.nonsmooth_reads(form, is_continuous)
         return plan
 

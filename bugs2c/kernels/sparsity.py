@@ -67,6 +67,10 @@ class Unrolled(Assignment):
     def empty_result(self) -> float:
         return float(self.whole.value.op == "prod")
 
+    @property
+    def has_moving_range(self) -> bool:
+        return bool(self.whole.value.args[0].indices)
+
 
 def _cell_of_term(read: Expr) -> Expr:
     return node("read", *(node("add", at.args[0], _TERM) if at.axes else at for at in read.args), tag=read.tag)
@@ -74,7 +78,7 @@ def _cell_of_term(read: Expr) -> Expr:
 
 def unrolled(whole: Assignment) -> Unrolled | None:
     op = whole.value.op
-    if op not in ("sum", "prod") or whole.is_noisy or whole.is_cut:
+    if op not in ("sum", "prod") or not whole.target.is_random or whole.is_noisy or whole.is_cut:
         return None
     term = whole.value.args[1]
     for read in reads(term):
