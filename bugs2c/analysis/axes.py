@@ -12,17 +12,31 @@ from bugs2c.draws.nodes import Shape
 from bugs2c.errors import mistake
 from bugs2c.syntax import walk
 from bugs2c.syntax.relations import Relation, relations
-from bugs2c.syntax.tree import Call, Logical, Loop, Number, Program, Range, Variable
+from bugs2c.syntax.tree import Call, Expression, Logical, Loop, Number, Program, Range, Variable
 
 Axis = tuple[str, int]  # a variable and one of its dimensions
 CODES = -1  # in place of a dimension: the values of an array that serves as an index, as g does in a[g[i]]
 
+_SUMMARIES = ("mean", "sd", "var", "sum", "prod", "min", "max", "length")
 _CELL_BY_CELL = {"+", "-", "*", "/", "^", "neg", "abs", "equals", "exp", "ilogit", "log", "logit", "phi", "pow", "rank"}
 _CELL_BY_CELL |= {"sqrt", "step", "ifelse", "<", "<=", ">", ">=", "==", "!="}
 
 
 def _variables(relation: Relation) -> list[Variable]:
     return [node for node in walk(relation.statement) if isinstance(node, Variable)]
+
+
+def outside_summaries(root: Expression) -> list[Variable | Call]:
+    """Its variables and calls, but for those in a call that sums an array up as one number."""
+    found: list[Variable | Call] = []
+    pending = [root]
+    while pending:
+        if isinstance(part := pending.pop(), Variable):
+            found.append(part)
+        elif isinstance(part, Call) and not (part.name in _SUMMARIES and len(part.arguments) == 1):
+            found.append(part)
+            pending += part.arguments
+    return found
 
 
 def indexed_by(index: str, variables: Iterable[Variable]) -> Iterator[Axis]:
@@ -43,6 +57,7 @@ class Axes:
 
     def __init__(self, program: Program, ranks: Mapping[str, int]) -> None:
         self.relations = list(relations(program.data_block + program.statements))
+        self._ranks = ranks
         self._leader: dict[Axis, Axis] = {}
         self._limits: dict[str, set[Axis]] = defaultdict(set)  # the axes that each name is the last index of
         self._offset_limits: set[str] = set()
@@ -57,7 +72,7 @@ class Axes:
                         self._join([(variable.name, dimension), (subscript.name, CODES)])
                     elif isinstance(subscript, Range) and (limit := _limit_of(subscript)):
                         self._limits[limit].add((variable.name, dimension))
-            self._join_slices(relation, variables, ranks)
+            self._join_slices(relation)
 
     def join_by_length(self) -> None:
         """Also take as alike those that must be equally long, though they may run over different things."""
@@ -69,8 +84,18 @@ class Axes:
                     by_loop[id(loop)] += [
                         axis for each in last.arguments if isinstance(each, Variable) for axis in open_axes(each, 1)
                     ]
+            for product in walk(relation.statement):
+                if isinstance(product, Call) and product.name in ("inprod", "%*%"):
+                    left, right = (self._slice_of(each) for each in (product.arguments[0], product.arguments[-1]))
+                    self._join(left[-1:] + right[:1])
+                    self._join(left[:-1] and left[:1] + self._slice_of(relation.target)[:1])
         for axes in [*by_loop.values(), *map(list, self.limits().values())]:
             self._join(axes)
+
+    def _slice_of(self, part: Expression) -> list[Axis]:
+        if isinstance(part, Variable) and _is_from_first(part):
+            return open_axes(part, self._ranks.get(part.name, 1))
+        return []
 
     def _note_limit(self, loop: Loop, axes: list[Axis], variables: list[Variable]) -> None:
         if isinstance(loop.over, Range) and (limit := _limit_of(loop.over)):
@@ -79,15 +104,17 @@ class Axes:
             if any(isinstance(part, Variable) and part.name == loop.index for part in walk(*sums)):
                 self._offset_limits.add(limit)  # With y[t + 1], the limit is not the length of y.
 
-    def _join_slices(self, relation: Relation, variables: list[Variable], ranks: Mapping[str, int]) -> None:
+    def _join_slices(self, relation: Relation) -> None:
         statement = relation.statement
         if not isinstance(statement, Logical):
             return
-        if all(each.name in _CELL_BY_CELL for each in walk(statement.value) if isinstance(each, Call)):
+        parts = outside_summaries(statement.value)
+        if all(each.name in _CELL_BY_CELL for each in parts if isinstance(each, Call)):
+            variables = [statement.target, *(each for each in parts if isinstance(each, Variable))]
             slices = [
                 axes
                 for each in variables
-                if _is_from_first(each) and (axes := open_axes(each, ranks.get(each.name, 0)))
+                if _is_from_first(each) and (axes := open_axes(each, self._ranks.get(each.name, 0)))
             ]
             if len({len(axes) for axes in slices}) == 1:
                 for alike in zip(*slices, strict=True):
@@ -142,7 +169,8 @@ def _is_from_first(variable: Variable) -> bool:
 
 def missing_limits(program: Program, data: Values) -> tuple[Values, list[str]]:
     """Values for the limits that nothing gives and that can only be one length or one number of levels, with notes."""
-    axes = Axes(program, {})
+    axes = Axes(program, {name: array.values.ndim for name, array in data.items()})
+    axes.join_by_length()
     taken = {name.lower() for name in data if not data[name].values.ndim}  # `n` for `N` is a slip, and no omission.
     defined = {relation.name for relation in axes.relations} | {each.target.name for each in program.constants}
     indices = {loop.index for relation in axes.relations for loop in relation.loops}

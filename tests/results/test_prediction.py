@@ -137,3 +137,23 @@ def test_a_total_of_the_outcome_and_unknowns_that_the_compiler_made():
     assert new["y[2,1]"].mean() == pytest.approx(10 * fit["p[1]"].mean(), abs=0.12)
     np.testing.assert_array_equal(new["P"], fit["P"])
     np.testing.assert_array_equal(new["rate"], fit["rate"])
+
+
+def test_a_design_matrix_must_keep_its_columns():
+    code = "model { for (i in 1:N) { y[i] ~ dnorm(inprod(X[i, ], b[]), 1e6) }; for (k in 1:P) { b[k] ~ dnorm(0, 1) } }"
+    fit = bugs2c.compile(code=code).sample({"X": np.tri(4, 3), "y": [1, 3, 6, 6]}, draws=200, seed=1)
+    assert fit.predict({"X": [0, 1, 1]})["y[1]"].mean() == pytest.approx(5, abs=0.01)
+    for data, words in (({"X": np.eye(2)}, "size of b"), ({"X": 1}, "0 dimensions"), ({"x": 1}, "none of the new")):
+        with pytest.raises(BugsError, match=words):
+            fit.predict(data)
+
+
+def test_whole_arrays_are_standardised_as_the_fits_were():
+    code = """model {
+        z <- (x - mean(x)) / sd(x); mu <- X %*% b; b[1] ~ dnorm(0, 1); b[2] ~ dnorm(0, 1); slope ~ dnorm(0, 1)
+        for (i in 1:length(y)) { expected[i] <- mu[i] + slope * z[i]; y[i] ~ dnorm(expected[i], 1) }
+    }"""
+    data = {"x": [0, 2, 4], "X": np.tri(3, 2), "y": [1, 3, 6]}
+    fit = bugs2c.compile(code=code, data=data).sample(draws=200, seed=1)
+    new = fit.predict({"x": [10, 12], "X": np.eye(2)}, "expected")["expected"]
+    np.testing.assert_allclose(new, fit["b"] + fit["slope"][..., None] * [4, 5])

@@ -1,6 +1,6 @@
 """The model bound to new data, with the fit's draws put in the unknowns that are still the same."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,11 +15,12 @@ from bugs2c.analysis.prediction.summaries import SUFFIX, Summaries
 from bugs2c.analysis.structure import closure
 from bugs2c.compilation.blueprint import Blueprint
 from bugs2c.data import Values, gather
+from bugs2c.data.values import Floats
 from bugs2c.draws.blocks import release
 from bugs2c.draws.draws import Draws
 from bugs2c.draws.labels import AxisLabels
 from bugs2c.draws.memory import allocate_draws
-from bugs2c.draws.nodes import Nodes, first_few
+from bugs2c.draws.nodes import Nodes, Shape, first_few
 from bugs2c.draws.record import RunRecord
 from bugs2c.errors import BugsError, mistake
 from bugs2c.native.evaluator import Evaluator, Flag, Ints
@@ -28,7 +29,7 @@ from bugs2c.notes import Notes
 from bugs2c.syntax.tree import Stochastic
 
 
-def _shapes(model: BoundModel) -> dict[str, tuple[int, ...]]:
+def _shapes(model: BoundModel) -> dict[str, Shape]:
     return {variable.name: variable.shape for variable in model.variables}
 
 
@@ -105,32 +106,70 @@ def _notes(scenario: Scenario, fitted: FactorGraph, wanted: Collection[str], fre
     return notes
 
 
+def _with_ranks(given: Values, shapes: Mapping[str, Shape]) -> Values:
+    """The arrays that the model uses. One value, or one row, may lack its first dimension."""
+    found = {}
+    for name in filter(shapes.__contains__, given):
+        values, rank = given[name].values, len(shapes[name])
+        values = values.squeeze() if values.ndim > rank else values
+        if values.ndim not in (rank, rank - 1):
+            raise mistake(f"{name} has {values.ndim} dimensions in the new data, and {rank} in the model")
+        found[name] = replace(given[name], values=values if values.ndim == rank else values[None])
+    if given and not found:
+        raise mistake(f"the model uses none of the new data: {first_few(list(given))}")
+    return found
+
+
+def _scenario(fit: Draws, given: Values) -> Scenario:
+    run, shapes = fit.rerun, _shapes(fit.rerun.model)
+    old = {name: array for name, array in (run.model.library.stored_data() | run.given).items() if name in shapes}
+    axes = Axes(run.program, {name: len(shape) for name, shape in shapes.items()})
+    new = recoded(_with_ranks(given, shapes), old, axes, shapes, fit.labels)
+    axes.join_by_length()
+    return Scenario(axes, shapes, old, new)
+
+
+def _check_fresh(scenario: Scenario, top_level: set[str], wanted: Collection[str], fresh: Sequence[str]) -> None:
+    if odd := [name for name in fresh if name not in scenario.stochastic]:
+        raise mistake(f"{odd[0]} cannot be drawn afresh, since it has no distribution")
+    read = closure(wanted, scenario.parents).difference(fresh, scenario.new)
+    rows = {kind for name in scenario.stochastic & scenario.old.keys() for kind in scenario.kinds(name)}
+    if lost := sorted(
+        name for name in top_level & read if (scenario.replaced - rows).intersection(scenario.kinds(name))
+    ):
+        cause = f"the new data change the size of {lost[0]}, so the fit says nothing of it"
+        raise mistake(cause, help=f"check their shapes; or name {lost[0]} in fresh, to draw it from its prior")
+
+
+def _evaluated(evaluator: Evaluator, inputs: Floats, seed: int) -> Floats:
+    chains, length, width = inputs.shape
+    draws, step = allocate_draws(chains, length, evaluator.width), max(1, BLOCK_WORK // (width + evaluator.width))
+    for chain, key in enumerate(np.random.SeedSequence(seed).generate_state(chains, np.uint64).tolist()):
+        for first in range(0, length, step):
+            draws[chain, first : first + step] = evaluator(inputs[chain, first : first + step], key + first)
+            release(inputs)
+    return draws
+
+
 def predict(
     fit: AnyDraws, data: Any, monitor: Sequence[str], fresh: Sequence[str], seed: int, logger: Notes
 ) -> AnyDraws:
     run, fitted = fit.rerun, FactorGraph(fit.rerun.model, 0)
-    shapes, old = _shapes(run.model), run.model.library.stored_data() | run.given
-    axes = Axes(run.program, {name: len(shape) for name, shape in shapes.items()})
     given = gather(data, run.program).values
-    unused = [name for name in given if name not in shapes]
-    old = {name: array for name, array in old.items() if name in shapes}
-    new = recoded({name: array for name, array in given.items() if name in shapes}, old, axes, shapes, fit.labels)
-    axes.join_by_length()
-    scenario = Scenario(axes, shapes, old, new)
-    if odd := [name for name in fresh if name not in scenario.stochastic]:
-        raise mistake(f"{odd[0]} cannot be drawn afresh, since it has no distribution")
-    outcomes = [v.name for v in run.model.variables if v.observed and v.name in scenario.stochastic]
+    scenario, top_level = _scenario(fit, given), _estimated_top_level(fitted)
+    outcomes = [each.name for each in run.model.variables if each.observed and each.name in scenario.stochastic]
     monitor = monitor or _last_outcomes(scenario, outcomes)
-    wanted = {request.partition("[")[0] for request in monitor}
-    summaries = Summaries(scenario, [name for name in outcomes if name in old])
+    wanted = {request.partition("[")[0].strip() for request in monitor}
+    summaries = Summaries(scenario, [name for name in outcomes if name in scenario.old])
     summaries.detach()
+    _check_fresh(scenario, top_level, wanted, fresh)
 
-    top_level = _estimated_top_level(fitted)
-    disturbed = scenario.disturbed(top_level, fresh) | wanted.intersection(outcomes)
-    new_data = scenario.data(wanted, scenario.disturbed(top_level, fresh))
+    disturbed = scenario.disturbed(top_level, fresh)
+    new_data = scenario.data(wanted, disturbed)
+    disturbed |= wanted.intersection(outcomes)
     parameters = set(fitted.names_of(fitted.variable[fitted.unknowns])).difference(outcomes)
     drawn = [name for name in parameters if name in disturbed or scenario.resized.keys() & scenario.kinds(name)]
-    model = _bound(fit, summaries, drawn, old, new_data)
+    model = _bound(fit, summaries, drawn, scenario.old, new_data)
     labels = find_labels(run.program, _shapes(model), new_data, {}, _lasting_labels(fit.labels, scenario))
     requests = [labels.indexed(request) for request in monitor]
     nodes, graph = Nodes.of(Monitor(model, requests)), FactorGraph(model, 0)
@@ -139,13 +178,8 @@ def predict(
     counterparts = _counterparts(graph, fitted, disturbed)
     evaluator = Evaluator.of_nodes(graph, _carried_cells(graph, counterparts), requests, len(nodes.cells))
 
-    inputs = cells_of(fit, fitted, counterparts[evaluator.inputs])
-    draws = allocate_draws(len(inputs), len(fit.iterations), len(nodes.cells))
-    step, keys = max(1, BLOCK_WORK // (1 + inputs.shape[2] + draws.shape[2])), np.random.SeedSequence(seed)
-    for chain, key in enumerate(keys.generate_state(len(inputs), np.uint64).tolist()):
-        for first in range(0, len(fit.iterations), step):
-            draws[chain, first : first + step] = evaluator(inputs[chain, first : first + step], key + first)
-            release(inputs)
+    draws = _evaluated(evaluator, cells_of(fit, fitted, counterparts[evaluator.inputs]), seed)
+    unused = [name for name in given if name not in scenario.shapes]
     notes = [f"the model does not use these new data: {first_few(unused)}"] if unused else []
     result = fit.derive(draws, nodes.names, nodes.shapes)
     result.record = RunRecord(fit.seed, tuple(logger.say(notes + _notes(scenario, fitted, wanted, disturbed))))

@@ -7,7 +7,7 @@ each array that they read, under another name, which holds the fit's data.
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from bugs2c.analysis.axes import indexed_by, open_axes
+from bugs2c.analysis.axes import indexed_by, open_axes, outside_summaries
 from bugs2c.analysis.prediction.scenario import Scenario
 from bugs2c.analysis.structure import closure
 from bugs2c.errors import Source
@@ -56,13 +56,13 @@ class Summaries:
         scenario, statement = self._scenario, relation.statement
         indices = {loop.index for loop in relation.loops}
         pending = [statement.value] if isinstance(statement, Logical) else list(statement.distribution.arguments)
-        is_along_rows = not self._kinds.isdisjoint(self._sliced([statement.target]))
         while pending:
             if not isinstance(part := pending.pop(), Call) or part.name in _SIZES:
                 continue
             read = [each for each in _variables(part) if each.name not in indices]
             by_row = {scenario.axes.kind(axis) for index in indices for axis in indexed_by(index, read)}
-            is_summary = not is_along_rows or part.name in ("mean", "sd", "var", "sum", "min", "max")
+            loose = [each for each in outside_summaries(part) if isinstance(each, Variable)]
+            is_summary = part.name in ("inprod", "ranked") or self._kinds.isdisjoint(self._sliced(loose))
             is_of_data = all(each.name in self._data for each in read) and self._kinds.isdisjoint(by_row)
             is_gathered = not self._kinds.isdisjoint(self._sliced(read)) or any(
                 self._is_total(each, relation) for each in read
