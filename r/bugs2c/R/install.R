@@ -88,6 +88,5 @@ use_for_rjags <- function() {
   if (is.null(library)) stop("the stand-in for rjags is not installed: run bugs2c::install()")
   .libPaths(c(library, .libPaths()))
   Sys.setenv(R_LIBS = path_list(unique(c(library, split_paths(Sys.getenv("R_LIBS")))))) # for workers
-  loadNamespace("rjags")
   invisible(library)
 }
