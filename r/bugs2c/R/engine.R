@@ -77,7 +77,7 @@ portable <- function(x) {
     return(structure(list(), other = paste("an object of class", class(x)[1])))
   }
   kept <- attributes(x)[intersect(c("dim", "dimnames", "names", "levels", "class"), names(attributes(x)))]
-  x <- if (is.list(x)) lapply(unclass(x), portable) else if (is.character(x)) enc2utf8(x) else x
+  x <- if (is.list(x)) lapply(unclass(x), portable) else if (is.character(x) && !all(validUTF8(x))) enc2utf8(x) else x
   attributes(x) <- lapply(kept, portable)
   x
 }
