@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import bugs2c
+from tests.calibration.isolation import distance_from_the_sweep
 from tests.facts import ran
 from tests.scratch import scratch_library
 
@@ -36,6 +37,9 @@ class Case(NamedTuple):
 
     def scratch_build(self):
         return bugs2c.load(scratch_library(f"model {{ {self.code} }}"))
+
+    def distance_of_hmc(self, model=None, draws=40_000):
+        return distance_from_the_sweep(model or bugs2c.compile(code=f"model {{ {self.code} }}"), self, draws)
 
     def calibrate(self, simulations, model=None):
         model = model or bugs2c.compile(code=f"model {{ {self.code} }}")
@@ -478,7 +482,7 @@ CROSSING_CASES = {
 
 HERD = """n[1] ~ dpois(m)  for (t in 2:3) { n[t] ~ dbin(0.8, n[t - 1]) }  young ~ dnegbin(0.5, n[3] / 2 + 1)
           for (t in 1:3) { y[t] ~ dnorm(n[t] + young, w) }  lost <- n[1] - n[2]"""
-TAILS = "for (i in 1:6) { t[i] ~ %s  k[i] ~ %s }  a ~ dnorm(0, 2)  r ~ dgamma(8, 8)"
+TAILS = "for (i in 1:6) { t[i] ~ %s  k[i] ~ %s }  a ~ dnorm(0, 2)  r ~ dgamma(8, 8)  product <- a * t[1]"
 
 # To name an observed variable insists on HMC where no unknown is continuous.
 COORDINATE_CASES = {
@@ -566,6 +570,13 @@ COORDINATE_CASES = {
 
 CASES = SWEEP_CASES | TARGET_CASES | COMPOSED_CASES | CLOSED_FORM_CASES | CROSSING_CASES | COORDINATE_CASES
 
+# The sweep mixes too slowly in these to judge HMC by, or HMC alone is not meant to reach all of the posterior.
+NO_JUDGE = {
+    "non-centred counts and their parameters",
+    "a spread that falls below rounding error",
+    "counts that straddle the summed range",
+}
+
 
 @pytest.fixture(scope="session")
 def cases():
@@ -582,3 +593,11 @@ def pytest_generate_tests(metafunc):
     if "case" in metafunc.fixturenames:
         chosen = {name: case for name, case in CASES.items() if case.quick or LONG_SIMULATIONS}
         metafunc.parametrize("case", chosen.values(), ids=chosen)
+    if "hmc_case" in metafunc.fixturenames:
+        newer = CLOSED_FORM_CASES | COORDINATE_CASES
+        chosen = {
+            name: case
+            for name, case in (CASES if LONG_SIMULATIONS else newer).items()
+            if case.updates and "gradient" in case.updates and case.shows[0].startswith("hmc") and name not in NO_JUDGE
+        }
+        metafunc.parametrize("hmc_case", chosen.values(), ids=chosen)

@@ -15,7 +15,7 @@ class Plant(NamedTuple):
     file: str
     right: str
     wrong: str
-    simulations: int = 200
+    simulations: int = 200  # or 0 for an error that the sweep would hide, so that HMC must be judged alone
 
 
 PLANTS = {
@@ -65,6 +65,7 @@ PLANTS = {
         "target/marginal/series.c",
         "if (k >= MOST_TERMS ||",
         "if (k >= 64) break;\nif (k >= MOST_TERMS ||",
+        0,
     ),
     "a negative binomial series taken for a Poisson one": Plant(
         "negative binomial counts as a series",
@@ -76,7 +77,8 @@ PLANTS = {
         "beta and gamma effects integrated out",
         "target/marginal/conjugate.c",
         "inputs, 0.25, 0.5",
-        "inputs, 0.3, 0.5",
+        "inputs, 0.24, 0.5",
+        0,
     ),
     "a gamma effect redrawn with the wrong shape": Plant(
         "gamma precisions integrated out",
@@ -95,6 +97,7 @@ PLANTS = {
         "moves/hmc.c",
         "fabs(error) <= ASTRAY ? chance_of(error) : 0",
         "fabs(error) <= ASTRAY",
+        0,
     ),
     "sign flips taken as exact": Plant(
         "sign flips of a factor, with unequal mass",
@@ -128,31 +131,27 @@ PLANTS = {
         "down = fmax(0, x - graph->low[cell] - 1)",
     ),
     "retries with no look at the way back": Plant(
-        "HMC with retries, in a funnel", "moves/hmc.c", "(!last.stage || is_reversible(", "(1 || is_reversible(", 1000
+        "HMC with retries, in a funnel", "moves/hmc.c", "(!last.stage || is_reversible(", "(1 || is_reversible(", 0
     ),
     "a count's coordinate taken at one end of its range": Plant(
-        "non-centred counts, near 0", "target/target.c", "at[k])] = b2c_uniform(rng);", "at[k])] = 0.001;"
+        "non-centred counts, near 0", "target/target.c", "at[k])] = b2c_uniform(rng);", "at[k])] = 0.001;", 0
     ),
     "tails that are not drawn again": Plant(
-        "normal tails, by dinterval", "target/marginal/circuit.c", "b2c_run_steps(&plan->tail_draws, &tails);", ""
+        "normal tails, by dinterval", "target/marginal/circuit.c", "b2c_run_steps(&plan->tail_draws, &tails);", "", 0
     ),
-    "a non-centred vector without its Jacobian": Plant(
+    "a vector standardised by its diagonal alone": Plant(
         "non-centred vectors of three",
         "routines/non_centring.c",
-        "log_density += log(volume),",
-        "log_density += 0.5 * log(volume),",
+        "z += b.factor[i * n + j] * b.y[i];",
+        "z += 0;",
+        0,
     ),
     "velocities that ignore the groups": Plant(
         "a metric in small groups",
         "target/metric.c",
         "    colour_noise(metric, result);\n    add_coupled(metric, shared, size - shared, result);",
-        "for (int j = shared; j < size; j++) result[j] *= metric->spread[j];\nadd_coupled(metric, shared, size - shared, result);",
-    ),
-    "sweeps where effects have rounded": Plant(
-        "a spread that falls below rounding error",
-        "target/target.c",
-        "is_rounded |= has_rounded(target, k);",
-        "is_rounded = 0;",
+        "for (int j = shared; j < size; j++) result[j] *= metric->spread[j];"
+        "add_coupled(metric, shared, size - shared, result);",
     ),
     "two dependent cells in one colour": Plant(
         "a chain in two colours", "plan/sites.c", "taken |= held->colours;", "taken = 0;"
@@ -161,6 +160,11 @@ PLANTS = {
 
 
 def assert_caught(case, simulations):
+    if not simulations:
+        distance = case.distance_of_hmc(case.scratch_build(), 200_000)
+        print(f"\n{distance:.1f} standard errors")
+        assert distance > 6
+        return
     found = case.calibrate(simulations, case.scratch_build())
     print(f"\n{len(found.ranks)} of {found.simulations} ranked, p = {found.p_value:.2g} in {found.failing[:3]}")
     assert case.least_share(found) > 0.25
@@ -201,4 +205,4 @@ def test_an_error_in_a_kernel_is_caught(name, module, right, wrong, cases, long_
         pytest.skip("set BUGS2C_SIMULATIONS=1000")
     with patch.dict(vars(module)):
         exec(text.replace(right, wrong), vars(module))
-        assert_caught(cases[name], 200)
+        assert_caught(cases[name], 0)

@@ -12,3 +12,9 @@ def test_the_update_runs_and_is_calibrated(case, long_simulations):
     assert share > 0.25, ran(found.reports[0].moves, found.reports[0].plan)
     assert len(found.ranks) > 0.98 * found.simulations
     assert found.p_value > FALSE_ALARMS, found
+
+
+def test_hmc_alone_agrees_with_the_sweep(hmc_case):
+    distance = hmc_case.distance_of_hmc()
+    print(f"\n{distance:.1f} standard errors")
+    assert distance < 5.5

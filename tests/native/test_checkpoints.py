@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import struct
 import sys
 
 import numpy as np
@@ -14,32 +13,12 @@ import bugs2c
 from bugs2c.native.handles import Chain
 from tests.facts import ran
 from tests.monte_carlo import assert_same_posterior
+from tests.native.checkpoints.fields import rewritten
 from tests.native.checkpoints.specimens import FOLDER, MODEL, SPECIMENS, bound, draws, state_of
-
-HEADER, FIELD = struct.Struct("<16sQQQ"), struct.Struct("<QQ")
 
 
 def saved(name):
     return (FOLDER / f"{name}.chain").read_bytes()
-
-
-def checksum(body):
-    words, total = np.frombuffer(body + bytes(-len(body) % 8), "<u8").tolist(), 0
-    for word in [*words, len(body)]:
-        total = (total ^ word) * 0x9E3779B97F4A7C15 % 2**64
-        total ^= total >> 29
-    return total
-
-
-def rewritten(chain, change):
-    """With its fields, as a dictionary of bytes, put through a function."""
-    (label, fingerprint, *_), at, fields = HEADER.unpack_from(chain), HEADER.size, {}
-    while at < len(chain):
-        length, size = FIELD.unpack_from(chain, at)
-        at += FIELD.size + length + size
-        fields[chain[at - size - length : at - size]] = chain[at - size : at]
-    body = b"".join(FIELD.pack(len(name), len(value)) + name + value for name, value in change(fields).items())
-    return HEADER.pack(label, fingerprint, HEADER.size + len(body), checksum(body)) + body
 
 
 def without(prefix):
