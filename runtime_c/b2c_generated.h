@@ -275,7 +275,8 @@ enum {
     B2C_FIELD_PRIOR = 256,     /* it is one of the terms that make up the prior of a spatial or temporal field */
     B2C_UNNORMALISED = 512,    /* it is truncated, and there is no cdf to give its density the constant for that */
     B2C_FOLLOWS_BOUNDS = 2048, /* its placement keeps it within bounds that move, and does no more */
-    B2C_UNORDERED = 1024       /* its values are categories */
+    B2C_UNORDERED = 1024,      /* its values are categories */
+    B2C_INNER_PRODUCT = 2048   /* its whole value is that of two slices */
 };
 
 typedef struct b2c_statement {

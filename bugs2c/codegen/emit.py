@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bugs2c.algebra.expr import Expr, is_dynamic, label_of, reads, walk
 from bugs2c.codegen.formulas import full_conditional
-from bugs2c.codegen.functions import Body, Writer
+from bugs2c.codegen.functions import Body, Writer, is_inner_product
 from bugs2c.codegen.names import Identifiers
 from bugs2c.codegen.rendering import c_double, c_string, render
 from bugs2c.codegen.systems import Callback, callbacks
@@ -189,6 +189,7 @@ class _Emitter:
         routine = assignment.value.tag if assignment and assignment.value.op == "routine" else None
         flags = _flags(
             "B2C",
+            inner_product=assignment and is_inner_product(assignment.value),
             cyclic=plan.is_cyclic,
             at_bind=assignment and assignment.is_data,
             cut=assignment and assignment.is_cut,

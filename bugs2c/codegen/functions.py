@@ -48,6 +48,10 @@ def _is_slice_along(e: Expr, axis: int) -> bool:
     return len(offsets) == 1 and offsets[0].op == "axis" and offsets[0].tag == axis
 
 
+def is_inner_product(e: Expr) -> bool:
+    return e.op == "sum" and e.args[1].op == "mul" and all(_is_slice_along(x, e.tag) for x in e.args[1].args)
+
+
 def can_vectorise(roots: list[Expr]) -> bool:
     for e in walk(roots):
         primitive = PRIMITIVES.get(e.op)

@@ -17,8 +17,9 @@ uint64_t b2c_column_identity(const b2c_graph *graph, int node, int column, int c
 typedef struct b2c_batch {
     int statement, count, chunk_count;
     b2c_rows *chunks;
-    int *node;    /* that each row stands for; identical rows are merged, with a weight */
-    double width; /* the typical length of a row's longest slice */
+    b2c_rows *designs; /* NULL, or the same chunks as design.c reads them, with a count of 0 where it cannot */
+    int *node;         /* that each row stands for; identical rows are merged, with a weight */
+    double width;      /* the typical length of a row's longest slice */
     struct b2c_batch *next;
     uint64_t key;
     int listed_count, *listed, is_merged;
@@ -50,6 +51,10 @@ const b2c_batch *b2c_batch_of(b2c_builder *builder, const int *nodes, int count,
 
 /* They are merged if `row_of` is given, which receives the row that stands for each. */
 const b2c_batch *b2c_batch_of_variants(b2c_builder *builder, const b2c_variant *variants, int count, int *row_of);
+
+/* design.c: quicker forms of a batch of inner products, and of their kernels, or NULL if this one has none. */
+void b2c_copy_designs(b2c_builder *builder, b2c_batch *batch);
+const b2c_kernel *b2c_design_kernel(const b2c_statement *statement, const b2c_kernel *kernel);
 
 /* One column of these addresses, as rows of any number. */
 b2c_rows b2c_rows_of_cells(b2c_arena *arena, const int *cells, int count);

@@ -297,6 +297,7 @@ const b2c_batch *b2c_batch_of(b2c_builder *builder, const int *nodes, int count,
         if (batch->key == key && batch->listed_count == count && !memcmp(batch->listed, nodes, bytes))
             if (batch->is_merged == merges) return batch;
     b2c_batch *batch = make_batch(builder, (selection){builder->graph, NULL, nodes, NULL}, count, merges, NULL);
+    b2c_copy_designs(builder, batch);
     batch->key = key;
     batch->is_merged = merges;
     batch->listed_count = count;

@@ -4,20 +4,28 @@
 
 enum { CALL_WORK = 10, SMALL_GAP = 16 };
 
-void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batch, const b2c_kernel *kernel,
+static double row_work(const b2c_statement *statement, const b2c_kernel *kernel, double width) {
+    return statement->power == 3 ? 150 + 10 * width + pow(width, 1.5) / 4
+                                 : kernel->work_per_row + kernel->work_per_lane * width;
+}
+
+void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batch, const b2c_kernel *general,
                    const int *owner_of) {
-    const int power = builder->graph->table[batch->statement].statement->power;
-    const double row_work = power == 3 ? 150 + 10 * batch->width + pow(batch->width, 1.5) / 4
-                                       : kernel->work_per_row + kernel->work_per_lane * batch->width;
-    for (int c = 0; kernel->run && c < batch->chunk_count; c++) {
-        b2c_step step = {kernel->run, &batch->chunks[c], batch->statement, c * B2C_CHUNK, {0, NULL, NULL}};
+    const b2c_statement *statement = builder->graph->table[batch->statement].statement;
+    const b2c_kernel *on_design = batch->designs ? b2c_design_kernel(statement, general) : NULL;
+    for (int c = 0; general->run && c < batch->chunk_count; c++) {
+        const int has_design = on_design && batch->designs[c].count;
+        const b2c_kernel *kernel = has_design ? on_design : general;
+        const b2c_rows *rows = has_design ? &batch->designs[c] : &batch->chunks[c];
+        b2c_step step = {kernel->run, rows, batch->statement, c * B2C_CHUNK, {0, NULL, NULL}};
         if (owner_of) {
             int owners[B2C_CHUNK];
             for (int row = 0; row < step.rows->count; row++) owners[row] = owner_of[batch->node[step.first_row + row]];
             step.owners = b2c_rows_of_cells(builder->arena, owners, step.rows->count);
         }
         B2C_PUSH(builder->arena, *steps) = step;
-        steps->work += CALL_WORK + kernel->work + (row_work + (owner_of != NULL)) * step.rows->count;
+        steps->work += CALL_WORK + kernel->work +
+                       (row_work(statement, kernel, batch->width) + (owner_of != NULL)) * step.rows->count;
     }
 }
 

@@ -1,5 +1,7 @@
 /* Between cells, which lie anywhere, and the contiguous numbers of a vector loop.
  * Every array here can be read, and every buffer written, for one vector past its end. */
+#include <stdlib.h>
+
 #include "b2c_generated.h"
 
 static inline void copy_vector(double *restrict to, const double *restrict from) {
@@ -92,8 +94,32 @@ void b2c_add(double *plane, const b2c_rows *rows, int k, const double *numbers) 
     }
 }
 
+enum { FEW_CELLS = 16 };
+
+/* Many rows for few cells, as under a mixture's labels, would each wait for the last; a pass for each cell is quicker. */
+static int add_to_few(double *plane, int count, const int *cells, const double *numbers) {
+    const int whole = count & -(2 * B2C_LANES);
+    int low = *cells, high = low;
+    if (abs(cells[count / 2] - low) >= FEW_CELLS) return 0;
+#pragma omp simd reduction(min : low) reduction(max : high)
+    for (int k = 0; k < count; k++) low = cells[k] < low ? cells[k] : low, high = cells[k] > high ? cells[k] : high;
+    if (high - low >= FEW_CELLS) return 0;
+    for (int cell = low; cell <= high; cell++) {
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (int row = 0; row < whole; row++) {
+            const double number = numbers[row];
+            sum += cells[row] == cell ? number : 0;
+        }
+        plane[cell] += sum;
+    }
+    for (int row = whole; row < count; row++) plane[cells[row]] += numbers[row];
+    return 1;
+}
+
 void b2c_add_picked(double *plane, const b2c_rows *rows, const int *cells, const double *numbers) {
     const int count = rows->count;
+    if (count >= 4 * FEW_CELLS && add_to_few(plane, count, cells, numbers)) return;
 #pragma GCC unroll 4
     for (int row = 0; row < count; row++) plane[cells[row]] += numbers[row];
 }

@@ -1,4 +1,4 @@
-"""The gradient of inner products, which the runtime sums by several routes, against the exact one."""
+"""The gradients of inner products and of picked cells, which the runtime sums by several routes."""
 
 import numpy as np
 import pytest
@@ -29,7 +29,7 @@ def test_the_gradient_is_exact_for_any_length_and_run_of_rows(model, length):
     X, Z, y = RANDOM.normal(size=(len(first), length)), RANDOM.normal(size=(length, len(first))), np.sin(first)
     data = {"P": length, "G": 5, "N": len(y), "X": X, "Z": Z, "y": y, "first": first + 1, "second": second + 1}
     density = model.log_density(data)
-    point = RANDOM.normal(size=len(density.names))
+    point = RANDOM.normal(size=len(density.names)) * (RANDOM.random(len(density.names)) < 0.7)
     b, u, v = map(density.natural(point).get, "buv")
     residual = y - X @ b - np.sum(u[first] * (Z + v[:, second]).T, axis=1)
     to_u, to_v = -u, -v.T
@@ -38,3 +38,15 @@ def test_the_gradient_is_exact_for_any_length_and_run_of_rows(model, length):
     found = density.natural(density.with_gradient(point)[1])
     for name, exact in {"b": X.T @ residual - b, "u": to_u, "v": to_v.T}.items():
         np.testing.assert_allclose(found[name], exact, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize(("cells", "rows"), [(16, 63), (16, 64), (16, 103), (17, 103)])
+def test_the_gradient_is_exact_however_many_rows_pick_a_cell(cells, rows):
+    code = """model {
+        for (k in 1:K) { m[k] ~ dnorm(0, 1) }
+        for (i in 1:N) { z[i] ~ dcat(p[]);  y[i] ~ dnorm(m[z[i]], 1) }
+    }"""
+    z, y, m = RANDOM.permutation(np.arange(rows) % cells), RANDOM.normal(size=rows), RANDOM.normal(size=cells)
+    density = bugs2c.compile(code=code).log_density({"K": cells, "N": rows, "p": np.ones(cells), "z": z + 1, "y": y})
+    found = density.natural(density.with_gradient(density.point({"m": m}))[1])["m"]
+    np.testing.assert_allclose(found, np.bincount(z, y - m[z]) - m, atol=1e-12)
