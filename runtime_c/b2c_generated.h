@@ -274,9 +274,10 @@ enum {
     B2C_DEFERS_DENSITY = 128,  /* its gradient kernel leaves the density to its log kernel */
     B2C_FIELD_PRIOR = 256,     /* it is one of the terms that make up the prior of a spatial or temporal field */
     B2C_UNNORMALISED = 512,    /* it is truncated, and there is no cdf to give its density the constant for that */
-    B2C_FOLLOWS_BOUNDS = 2048, /* its placement keeps it within bounds that move, and does no more */
     B2C_UNORDERED = 1024,      /* its values are categories */
-    B2C_INNER_PRODUCT = 2048   /* its whole value is that of two slices */
+    B2C_FOLLOWS_BOUNDS = 2048, /* its placement keeps it within bounds that move, and does no more */
+    B2C_INNER_PRODUCT = 4096,  /* its whole value is that of two slices */
+    B2C_FIELD_CELL = 8192      /* it is a cell of a field, and its density lacks the terms between neighbours */
 };
 
 typedef struct b2c_statement {

@@ -49,6 +49,7 @@ int b2c_has_unknown_parent(const b2c_graph *graph, int node, int flags) {
 static b2c_term_kind observed_kind(const b2c_graph *graph, int node) {
     const b2c_statement *statement = b2c_statement_of(graph, node);
     if (b2c_is_hidden(graph, statement->references->variable)) return B2C_NO_TERM;
+    if (statement->flags & B2C_FIELD_CELL) return B2C_UNAVAILABLE_TERM;
     /* A dinterval of a value that was seen only repeats it. */
     return statement->distribution->is_function && !b2c_has_unknown_parent(graph, node, B2C_LIVE) ? B2C_NO_TERM
                                                                                                   : B2C_DENSITY_TERM;

@@ -38,7 +38,7 @@ static int has_quantity(selector *select, const b2c_space *space, int cell, quan
     if (what == UNOBSERVED_VALUE && (known == B2C_GIVEN || (known && node >= 0))) return 0;
     if (what == VALUE || what == UNOBSERVED_VALUE) return known || space->logical[cell] >= 0 || node >= 0;
     if (node < 0) return 0;
-    if (what == REPLICATE) return !(b2c_statement_of(select->graph, node)->flags & B2C_UNDRAWABLE);
+    if (what == REPLICATE) return !(b2c_statement_of(select->graph, node)->flags & (B2C_UNDRAWABLE | B2C_FIELD_CELL));
     return observations(select)[node].kind && b2c_cells_of(select->graph, node, 0).start == cell;
 }
 

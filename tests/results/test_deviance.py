@@ -159,3 +159,20 @@ def test_a_component_whose_sd_falls_below_rounding_error_has_a_sane_deviance(upd
     )
     assert fit["deviance"].min() < 0  # The component has collapsed on the outlier.
     assert fit["deviance"].max() < 500
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_observed_field_has_no_deviance_rather_than_one_without_its_neighbours(tmp_path):
+    code = """model {
+        x[1:3] ~ dcar_proper(mu[], C[], adj[], num[], M[], tau, 0.5)
+        tau ~ dgamma(2, 1); y ~ dnorm(0, tau)
+    }"""
+    data = {"x": [1, 2, 0], "mu": [0] * 3, "C": [1, 0.5, 0.5, 1], "adj": [2, 1, 3, 2], "num": [1, 2, 1], "y": 1}
+    fit = bugs2c.compile(code=code).sample(data | {"M": [1, 0.5, 1]}, monitor=["tau", "deviance"], draws=200, seed=1)
+    criteria = fit.criteria()
+    assert np.isnan([fit["deviance"].mean(), criteria.dic["x"]["Dbar"], criteria.predictive["LOO"]["estimate"]]).all()
+    assert criteria.dic["y"]["Dbar"] == pytest.approx(-2 * stats.norm.logpdf(1, 0, fit["tau"] ** -0.5).mean())
+    assert "spatial field" in str(criteria)
+    assert list(fit.replicate().keys()) == ["y"]
+    fit.report(tmp_path / "report.html")
+    assert "spatial field" in (tmp_path / "report.html").read_text()

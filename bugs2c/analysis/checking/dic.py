@@ -61,7 +61,7 @@ def dic_at_means(graph: FactorGraph, dbar: Floats, mean_state: Floats, pv: Float
     for name, own in zip(names, np.split(np.arange(len(dbar)), starts[1:]), strict=True):
         densities = Densities(graph, graph.observations[own], mean_state)
         if np.isnan(dbar[own]).any():
-            notes.append(f"the deviance of {name} is undefined: the probability of its bounds has no formula")
+            notes.append(f"the deviance of {name} is undefined: it is a spatial field, or has bounds with no formula")
         elif len(read := np.intersect1d(densities.columns, discrete)):
             parents = first_few(graph.names_of(graph.variable_at(graph.state_cells[read])))
             notes.append(_undefined(name, f"it depends on the discrete {parents}, whose mean is no possible value"))

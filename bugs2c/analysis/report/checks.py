@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bugs2c.analysis.checking.criteria import Criteria
-from bugs2c.analysis.checking.replicates import replay
+from bugs2c.analysis.checking.replicates import observed_values, replay
 from bugs2c.analysis.checking.sensitivity import sensitivity
 from bugs2c.analysis.likelihood.graph import FactorGraph
 from bugs2c.analysis.likelihood.states import MEMORY_BYTES, holds_cells
@@ -77,6 +77,7 @@ def _checks(fit: Draws, graph: FactorGraph, choice: Choice, criteria: Callable[[
     given = fit.rerun.model.library.stored_data() | fit.rerun.given  # A trick's zeros are no data to check.
     drawable = graph.has(Flag.OBSERVATION) & ~graph.has(Flag.FUNCTION) & ~np.isnan(graph.value[graph.address])
     names = [name for name in graph.names_of(graph.variable[drawable]) if name in given]
-    names = [name for name in names if np.nanstd(graph.data(name)) > 0][:CHECKED_VARIABLES]
+    replicated = observed_values(fit.rerun.model, names) if names else {}
+    names = [name for name, values in replicated.items() if np.nanstd(values) > 0][:CHECKED_VARIABLES]
     caption = "The observations, and replicates drawn from the fitted model"
     return Checks(criteria(fit), table, [image(fit, caption, "predictive", *names)] if names else [])
