@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="problems to run (default: all)")
     parser.add_argument("--suite", type=Path, default=RACE, help="folder with problems.py and models/")
     parser.add_argument("--seed", type=int, default=1, help="of the simulated data")
-    parser.add_argument("--share", type=float, default=1, help="run JAGS for this share, and scale its figures up")
+    parser.add_argument("--share", type=float, default=1, help="run JAGS for this share and scale up, set-up too")
     args = parser.parse_args()
     problems, ratios = runpy.run_path(str(args.suite / "problems.py"))["PROBLEMS"], []
     with tempfile.TemporaryDirectory() as folder:
