@@ -17,6 +17,11 @@ model <- rjags::jags.model(textConnection("model { m ~ dnorm(5, 1) }"))
 stopifnot(abs(mean(rjags::jags.samples(model, "m", 4000)$m) - 5) < 0.1)
 R
 
+# An empty repository, since R CMD check would otherwise ask CRAN for its index.
+mkdir -p src/contrib && touch src/contrib/PACKAGES
+echo "options(repos = c(CRAN = 'file://$scratch'))" >profile
+export R_PROFILE_USER="$scratch/profile"
+
 for package in bugs2c rjags; do
     R CMD build "$root/r/$package" >/dev/null
     R CMD check --no-manual "$package"_*.tar.gz
