@@ -24,6 +24,7 @@ enum {
 
 enum {
     B2C_MOST_CLIMBING_STEPS = 60, /* enough for a regression whose covariates are far from 0 */
+    B2C_LINE_RATIO = 4,           /* between the steps that a line search tries */
     B2C_CLIMB_MEMORY = 10         /* steps from which the curvature is judged; more seldom helps */
 };
 #define B2C_FARTHEST_LOG 25.0 /* the likelihood alone can rise for ever, so a bounded cell's log or logit stops here */
@@ -50,6 +51,7 @@ enum {
     B2C_LONGEST_WINDOW = 3200, /* beyond which the fit no longer improves, since a window keeps 800 states */
     B2C_MOST_WINDOWS = 14,     /* of one move, should the log density never stop rising */
     B2C_TRIAL_TIMES = 30,      /* autocorrelation times in a window, for one to be known to about a third */
+    B2C_MIXED_TIMES = 10,      /* and for the window to count as having mixed at all */
     B2C_MOST_WATCHED = 48,     /* cells by which mixing is judged: the worst of more would be mostly noise */
     B2C_WATCHED_PEERS = 8      /* of many cells that have equally many factors */
 };

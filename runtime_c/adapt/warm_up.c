@@ -116,7 +116,7 @@ static int advance(warm_up *w, b2c_trial *trial) {
     const b2c_adaptation result = adapt(w, each);
     const double time = b2c_measure_mixing(trial, &w->window, w->context->model->watched.count);
     const int is_known = !result.is_unsettled && !w->window.is_climbing && is_long_enough(w, trial, time);
-    w->has_mixed |= B2C_TRIAL_TIMES * time < 3 * trial->length;
+    w->has_mixed |= B2C_MIXED_TIMES * time < trial->length;
     adapt_the_rest(w);
     trial->is_finished = is_known || (is_at_limit(w, trial) && !w->window.is_climbing) ||
                          trial->windows >= B2C_MOST_WINDOWS || w->left < trial->length;

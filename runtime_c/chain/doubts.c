@@ -167,7 +167,9 @@ void b2c_find_doubts(b2c_chain *chain, b2c_findings *findings) {
     for (const b2c_scheduled *each = chain->schedule.moves; each != chain->schedule.moves + chain->schedule.count;
          each++) {
         divergences += (double)each->info.divergences;
-        if (each->move->role == B2C_PRIMARY && each->move->covers & B2C_SUMMED_SITE) marginalising += each->frequency;
+        const int sums = !each->move->target || each->move->target->options & B2C_MARGINALISES;
+        if (sums && each->move->role == B2C_PRIMARY && each->move->covers & B2C_SUMMED_SITE)
+            marginalising += each->frequency;
     }
     if (divergences > MANY_DIVERGENT * (double)(chain->schedule.iterations - chain->burn_in) + FIRST_STRIDE) {
         b2c_text text = b2c_add_remark(findings, B2C_DIVERGENT);

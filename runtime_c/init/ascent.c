@@ -97,10 +97,11 @@ static double height_along(const climb *c, const double *direction, double lengt
 static double search_line(const climb *c, const double *direction, double height) {
     const double slope = b2c_inner(c->gradient, direction, c->size);
     double length = 1, best = height_along(c, direction, length);
-    while (!(best > height) && (length /= 4) * B2C_WIDEST_STEP * B2C_WIDEST_STEP > 1)
+    while (!(best > height) && (length /= B2C_LINE_RATIO) * B2C_WIDEST_STEP * B2C_WIDEST_STEP > 1)
         best = height_along(c, direction, length);
-    if (!(best - height > 0.75 * length * slope)) return best;
-    for (double next; (next = height_along(c, direction, 4 * length)) > best; length *= 4) best = next;
+    if (!(best - height > (1 - 1.0 / B2C_LINE_RATIO) * length * slope)) return best;
+    for (double next; (next = height_along(c, direction, B2C_LINE_RATIO * length)) > best; length *= B2C_LINE_RATIO)
+        best = next;
     return height_along(c, direction, length);
 }
 

@@ -139,11 +139,11 @@ PLANTS = {
     "tails that are not drawn again": Plant(
         "normal tails, by dinterval", "target/marginal/circuit.c", "b2c_run_steps(&plan->tail_draws, &tails);", "", 0
     ),
-    "a vector standardised by its diagonal alone": Plant(
+    "a vector that is standardised wrongly": Plant(
         "non-centred vectors of three",
         "routines/non_centring.c",
-        "z += b.factor[i * n + j] * b.y[i];",
-        "z += 0;",
+        "double z = b.y[j] /",
+        "double z = 0.8 * b.y[j] /",
         0,
     ),
     "velocities that ignore the groups": Plant(
