@@ -139,11 +139,11 @@ PLANTS = {
     "tails that are not drawn again": Plant(
         "normal tails, by dinterval", "target/marginal/circuit.c", "b2c_run_steps(&plan->tail_draws, &tails);", "", 0
     ),
-    "a vector that is standardised wrongly": Plant(
+    "a non-centred vector with part of its Jacobian": Plant(
         "non-centred vectors of three",
         "routines/non_centring.c",
-        "double z = b.y[j] /",
-        "double z = 0.8 * b.y[j] /",
+        "log_density += log(volume),",
+        "log_density += 0.9 * log(volume),",
         0,
     ),
     "velocities that ignore the groups": Plant(
