@@ -19,20 +19,20 @@ enum { START = -1 }; /* in place of a cell with a partial result */
 /* One row of the recursion. A partial result that no variable holds is numbered down from START. */
 typedef struct {
     int origin, lane, so_far, target;
-} link;
+} b2c_link;
 
 typedef struct {
     b2c_graph *graph;
     const b2c_table *table;
     const b2c_statement *form;
-    int drops_terms;
+    int drops_terms;         /* those with a factor of 0 */
     int is_reversed;         /* the terms are taken from the last to the first */
     b2c_cells *cells;        /* of the present sum, by column of the form */
     int length;              /* its number of terms */
     b2c_key_table families;  /* sums with the same first terms */
     B2C_LIST(b2c_ints) kept; /* by family: where the result of its first 1, 2, ... terms is */
     b2c_words key;
-    B2C_LIST(link) links;
+    B2C_LIST(b2c_link) links;
     int added;     /* cells */
     double saving; /* the dense sums' work, less that of the links so far */
 } unroller;
@@ -91,12 +91,12 @@ static void link_sum(unroller *u, int row, int shares) {
     for (int term = results->count; term < last; term++) {
         int result = latest(results, term);
         if (!is_idle(u, term)) {
-            B2C_PUSH(arena, u->links) = (link){row, lane_of(u, term), result, START - ++u->added};
+            B2C_PUSH(arena, u->links) = (b2c_link){row, lane_of(u, term), result, START - ++u->added};
             result = START - u->added;
         }
         B2C_PUSH(arena, *results) = result;
     }
-    B2C_PUSH(arena, u->links) = (link){row, lane_of(u, last), latest(results, last), u->cells->start};
+    B2C_PUSH(arena, u->links) = (b2c_link){row, lane_of(u, last), latest(results, last), u->cells->start};
     if (results->count == last) B2C_PUSH(arena, *results) = u->cells->start;
     /* A sum that equals an earlier one is merged with it later, and so costs nothing in either form. */
     u->saving -= is_twin ? SUM_WORK + u->length : ROW_WORK * (u->links.count - links_before);
@@ -175,7 +175,7 @@ static b2c_table table_of_links(unroller *u) {
             entries->cell = B2C_NEW(graph->arena, int, count);
     }
     for (int row = 0; row < count; row++) {
-        const link *at = &u->links.at[row];
+        const b2c_link *at = &u->links.at[row];
         if (!row || at->origin != at[-1].origin) look_at(u, at->origin);
         table.origin[row] = (b2c_origin){at->origin, u->cells->start};
         for (int column = 0; column < u->form->column_count; column++) {
@@ -198,7 +198,7 @@ static b2c_table table_of_links(unroller *u) {
 /* A sum that has no link is a constant. */
 static void fix_empty_sums(const unroller *u) {
     b2c_space *space = &u->graph->space[B2C_RANDOM];
-    const link *next = u->links.at, *end = next + u->links.count;
+    const b2c_link *next = u->links.at, *end = next + u->links.count;
     for (int row = 0; row < u->table->row_count; row++) {
         const int cell = u->table->column->cell[row];
         while (next != end && next->origin < row) next++;
