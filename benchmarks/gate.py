@@ -19,7 +19,7 @@ from scipy.stats import gmean
 import bugs2c
 
 HERE = Path(__file__).parent
-sys.path.insert(0, str(HERE.parent / "tools"))
+sys.path[:0] = [str(HERE / "race"), str(HERE.parent / "tools")]
 from chains import robust_ess  # noqa: E402
 
 SUITES = {"race": HERE / "race", "neighbours": HERE / "neighbours", "hard": HERE / "race" / "hard"}

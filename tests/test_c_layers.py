@@ -84,3 +84,11 @@ def test_the_tuning_constants_are_few_and_named_in_one_file(sources, fault):
     assert 0 < len(named) <= MOST_TUNING_CONSTANTS
     assert not unnamed_constants(sources)
     assert unnamed_constants(sources | {"init/new.c": fault})
+
+
+def test_no_two_flags_share_a_bit(root):
+    header = (root / "runtime_c" / "b2c_generated.h").read_text()
+    enums = [re.findall(r"B2C_\w+ = (\d+)", body) for body in re.findall(r"enum \{(.*?)\};", header, re.DOTALL)]
+    flags = [values for values in enums if values[:3] == ["1", "2", "4"]]
+    assert flags
+    assert all(len(set(values)) == len(values) for values in flags)
