@@ -2,7 +2,7 @@
  *
  * A draw from a vague prior is absurd as a start, so a modest value takes its place if the prior finds that plausible.
  * Other starts keep the median of their draws, in case the model's own units are far from 1; or a draw itself, in case
- * the prior has modes of its own. */
+ * the prior has modes of its own, unless it is so wide that the density there might be rounding noise. */
 #include "init/b2c_init.h"
 #include "target/marginal/b2c_marginal.h"
 
@@ -62,7 +62,8 @@ static double initial_value(b2c_starter *starter, int node, int cell, double *dr
     const int spans_magnitudes = least >= low && most - low > b2c_square(B2C_WIDEST_STEP) * (least - low);
     if (!spans_magnitudes && !(most - least > B2C_MODEST_RANGE)) return first;
     const int style = starter->attempts % B2C_START_STYLES;
-    if (!spans_magnitudes && style >= 2) return style == 2 ? median : first;
+    if (!spans_magnitudes && style == 2) return median;
+    if (!spans_magnitudes && style > 2 && most - least < 2 * B2C_MODEST_RANGE) return first;
     const int is_near = is_alone ? is_plausible(context, node, cell, modest, median, low)
                                  : modest > 2 * least - most && modest < 2 * most - least;
     return is_near || spans_magnitudes ? modest : first;
