@@ -10,7 +10,7 @@ from pathlib import Path
 def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(root, beetles_file, shell, tmp_path):
     project, site = tmp_path / "project", tmp_path / "site"
     expected = set()
-    for name in ("bugs2c", "runtime_c", "templates"):
+    for name in ("bugs2c", "runtime_c", "templates", "r"):
         shutil.copytree(root / name, project / name, ignore=shutil.ignore_patterns("__pycache__"))
         files = [path.relative_to(project) for path in (project / name).rglob("*") if path.is_file()]
         expected |= {str(path if name == "bugs2c" else "bugs2c" / path) for path in files}

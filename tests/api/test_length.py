@@ -107,5 +107,5 @@ def test_only_the_gaps_of_a_large_observed_variable_are_monitored_by_default(is_
 def test_notes_are_said_once_and_name_their_chains(capsys):
     notes = Notes()
     for _ in range(2):
-        notes.say(chain_notes([["note: all", "rate 0.4"], ["note: all", "note: one"]]))
+        notes.say(chain_notes([SimpleNamespace(notes=("all",)), SimpleNamespace(notes=("all", "one"))]))
     assert capsys.readouterr().err == "note: all\nnote: chain 2: one\n"
