@@ -2,10 +2,10 @@
 
 from setuptools import find_namespace_packages, setup
 
-FOLDERS = {"bugs2c": "bugs2c", "bugs2c.runtime_c": "runtime_c", "bugs2c.templates": "templates"}
+FOLDERS = {"bugs2c": "bugs2c", "bugs2c.runtime_c": "runtime_c", "bugs2c.templates": "templates", "bugs2c.r": "r"}
 
 packages = list(FOLDERS)
 for package, folder in FOLDERS.items():
     packages += [f"{package}.{name}" for name in find_namespace_packages(folder, exclude=["*__pycache__"])]
 
-setup(packages=[*packages, "bugs2c.r"], package_dir=FOLDERS | {"bugs2c.r": "r"})
+setup(packages=packages, package_dir=FOLDERS)

@@ -42,7 +42,9 @@ double b2c_autocorrelation_time(const b2c_variogram *feature, double variance, i
 
 /* A window that is short for its autocorrelation time understates that. */
 static inline double b2c_cautious_cost(const b2c_trial *trial, double time) {
-    const double hidden = trial->scheduled->move->target ? 1 : B2C_HIDDEN_TAILS;
+    const b2c_target_plan *target = trial->scheduled->move->target;
+    const int fits_tails = trial->fits_target && (target->non_centred.count || !target->number);
+    const double hidden = fits_tails ? 1 : B2C_HIDDEN_TAILS;
     return trial->work * (1 + hidden * (time - 1)) * (1 + B2C_TRIAL_TIMES * time / trial->length);
 }
 

@@ -58,7 +58,7 @@ enum {
 #define B2C_WINDOW_WORK (150 * B2C_MILLISECOND) /* a window this dear is the last, however poorly it mixed */
 #define B2C_TUNING_WORK (500 * B2C_MILLISECOND) /* after so much in all, a move that mixes is good enough */
 #define B2C_HIDDEN_TAILS                                                                                               \
-    2.0 /* by which a window understates the time of a move with no fit, whose rare excursions are long */
+    2.0 /* by which a window understates the time of any move but HMC at its best, whose rare excursions are long */
 #define B2C_CLEAR_CORRELATION 0.15 /* beyond noise: a smaller one at a long lag would overstate the time */
 #define B2C_CLEAR_GAIN 1.5 /* by which a mixture must beat its best part: two estimates of a time can differ so much */
 #define B2C_GAIN_OF_A_FIT 4.0 /* the most that more windows are likely to gain, once one is long enough to judge */

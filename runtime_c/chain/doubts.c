@@ -7,6 +7,7 @@
 
 enum {
     FIRST_STRIDE = 4,
+    CLOSE_LOOKS = 8,   /* one look in so many draws the marginalised cells, which can cost many iterations */
     FEWEST_LOOKS = 25, /* before anything is said of cells that have not moved */
     OUTWEIGHED = 10    /* in log density: a value so much less likely is as good as ruled out */
 };
@@ -41,9 +42,11 @@ void b2c_watch_iteration(b2c_chain *chain) {
     const b2c_model *model = context->model;
     if (!log->stride) log->stride = FIRST_STRIDE;
     if ((chain->schedule.iterations - chain->burn_in) & (log->stride - 1)) return;
-    b2c_complete(context);
-    log->log_density[log->count++] = b2c_log_joint(context);
-    for (int k = 0; k < model->unknowns.count; k++) {
+    const int is_close =
+        log->looks < FEWEST_LOOKS || log->looks % CLOSE_LOOKS == 0 || (model->marginal && model->marginal->has_limits);
+    log->log_density[log->count++] = b2c_log_marginal(context);
+    if (is_close) b2c_complete(context);
+    for (int k = 0; is_close && k < model->unknowns.count; k++) {
         const double x = context->position.value[model->unknowns.column->cell[k]];
         log->first[k] = !log->looks || log->first[k] == x ? x : NAN;
     }
@@ -51,7 +54,7 @@ void b2c_watch_iteration(b2c_chain *chain) {
     log->near_limit +=
         model->marginal && model->marginal->has_limits && !b2c_is_summed_over(context, B2C_SAFE_SHARE_OF_LIMIT);
     check_rounding(chain);
-    if (log->looks % FIRST_STRIDE == 1) check_tricks(chain);
+    if (log->looks % CLOSE_LOOKS == 1) check_tricks(chain);
     if (log->count < B2C_TRACE_LENGTH) return;
     for (int k = 0; k < log->count / 2; k++) log->log_density[k] = log->log_density[2 * k + 1];
     log->count /= 2, log->stride *= 2;

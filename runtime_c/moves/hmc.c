@@ -14,7 +14,7 @@
 #include "moves/b2c_trajectory.h"
 #include "target/marginal/b2c_marginal.h"
 
-static const double TARGET_ACCEPTANCE = 0.86;
+static const double TARGET_ACCEPTANCE = 0.83;
 static const double ASTRAY = 4;        /* an error in energy, either way, at which a trajectory is refined */
 static const double RETRY_PENALTY = 1; /* a retry shortens the step as much as this many rejections more */
 static const double LOWEST_CEILING = 0.05;

@@ -10,6 +10,7 @@ enum {
     TAIL = 20       /* one state in so many, those where it sticks longest, decides the tail's effective size */
 };
 static const double DEGREES_OF_FREEDOM[] = {8, 24};
+static const double CLEARLY_BETTER = 1.3; /* for the lighter tail, since a window misses the states where that sticks */
 
 typedef struct {
     b2c_target *target;
@@ -82,7 +83,7 @@ static double foreseen_time(const sampler *self, b2c_context *context, const b2c
     double *times = B2C_NEW(context->scratch, double, count), weights[TRIAL_PROPOSALS], overall = 0, worst = 0;
     for (int n = 0; n < count; n++) {
         double chance = 0;
-        b2c_restore_unknowns(context, b2c_state_at(window, n));
+        b2c_visit(self->target, b2c_state_at(window, n));
         const double weight = b2c_find_coordinates(self->target) ? weigh_position(self) : INFINITY;
         for (int k = 0; (!n || is_conditional) && k < proposals; k++) weights[k] = weigh_proposal(self, &context->rng);
 #pragma omp simd reduction(+ : chance)
@@ -106,7 +107,7 @@ static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *w
     for (size_t k = 0; k < sizeof DEGREES_OF_FREEDOM / sizeof *DEGREES_OF_FREEDOM; k++) {
         self->freedom = DEGREES_OF_FREEDOM[k];
         const double time = foreseen_time(self, context, window, is_conditional);
-        if (time < least) least = time, best = self->freedom;
+        if (time * (best ? CLEARLY_BETTER : 1) < least) least = time, best = self->freedom;
     }
     self->freedom = best;
     return (b2c_adaptation){best > 0, 0, "the posterior is too far from normal, and it would stick in the tails"};

@@ -84,6 +84,8 @@ void b2c_reject(b2c_target *target);
 /* Fit the transforms, the non-centring and the metric. It leaves the position at one of the window's states. */
 void b2c_fit_target(b2c_target *target, const b2c_window *window);
 
+void b2c_visit(b2c_target *target, const double *state); /* of a window, to evaluate the target there */
+
 /* Each cell has passed its value, times its sign, to its image. Let the tuning follow it there. */
 void b2c_relabel_target(b2c_target *target, const int *image, const double *sign);
 

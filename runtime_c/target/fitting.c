@@ -3,9 +3,14 @@
 
 #include "target/transform/b2c_transform.h"
 
+void b2c_visit(b2c_target *target, const double *state) {
+    b2c_restore_unknowns(target->context, state);
+    target->context->position.is_incomplete = target->marginal != NULL; /* which spares checking those cells */
+}
+
 int b2c_revisit(b2c_target *target, const double *state, double *gradient) {
     double sum = 0;
-    b2c_restore_unknowns(target->context, state);
+    b2c_visit(target, state);
     if (!b2c_find_coordinates(target) || !isfinite(b2c_target_density(target, target->q, gradient))) return 0;
     for (int j = 0; j < target->size; j++) sum += gradient[j] * gradient[j];
     return isfinite(sum);

@@ -3,12 +3,31 @@
 
 #include "target/marginal/b2c_gate.h"
 
+/* Two values are the commonest, and in a chain of them each gate waits on the last, so this path is kept short. */
+static void choose_of_two(const b2c_gates *gates, int lanes) {
+    const double *first = gates->input, *second = first + gates->stride;
+    double *output = gates->output, *of_first = gates->partial, *of_second = of_first + gates->stride;
+#pragma omp simd
+    for (int n = 0; n < lanes; n++) {
+        const double a = first[n] > -INFINITY ? first[n] : -INFINITY, b = second[n] > -INFINITY ? second[n] : -INFINITY;
+        const double top = a > b ? a : b, excess = -fabs(a - b), odds = excess <= 0 ? b2c_exp(excess) : 0;
+        const double larger = top > -INFINITY ? 1 / (1 + odds) : 0;
+        output[n] = top + b2c_log1p_unit(odds);
+        of_first[n] = a > b ? larger : odds * larger;
+        of_second[n] = a > b ? odds * larger : larger;
+    }
+}
+
 static double evaluate(const b2c_gates *gates, int wants_partials) {
     const int lanes = b2c_whole_lanes(gates->count), stride = gates->stride, choices = gates->input_count;
     (void)wants_partials; /* they cost nothing more, and a draw needs them */
     if (choices == 1) {
         for (int n = 0; n < gates->count; n++) gates->output[n] = gates->input[n], gates->partial[n] = 1;
         return gates->count;
+    }
+    if (choices == 2) {
+        choose_of_two(gates, lanes);
+        return 60 + 5 * lanes;
     }
     for (int first = 0; first < lanes; first += B2C_LANES) {
         const double *restrict input = gates->input + first;
