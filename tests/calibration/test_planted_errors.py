@@ -89,8 +89,8 @@ PLANTS = {
     "half a Jacobian for Cholesky coordinates": Plant(
         "Cholesky coordinates, with no conjugate draw",
         "target/transform/cholesky.c",
-        "log_jacobian += (n + 1) * q",
-        "log_jacobian += (n - 1) * q",
+        "return n + 1;",
+        "return n - 1;",
     ),
     "HMC that trusts its gradient across a step": Plant(
         "HMC across kinks and steps",

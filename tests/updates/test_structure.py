@@ -74,3 +74,12 @@ def test_labels_under_a_constraint_on_their_total():
     for k, values in enumerate(states.T):
         mean = np.average(values, weights=weights)
         assert_moments(fit["z"][..., k], mean, np.average((values - mean) ** 2, weights=weights))
+
+
+def test_censored_cells_keep_within_bounds_that_move():
+    code = "model { a ~ dgamma(4, 4)  x ~ dlnorm(0, 1) I(, a)  w ~ dnorm(0, 1) I(, a) }"
+    fit = bugs2c.compile(code=code, dialect="winbugs").sample({}, monitor=["a", "x", "w"], draws=3000, seed=1)
+    assert (fit["x"] <= fit["a"]).all()
+    assert (fit["w"] <= fit["a"]).all()
+    assert_moments(fit["a"], 1, 1 / 4)
+    assert_moments(stats.norm.cdf(fit["w"]) / stats.norm.cdf(fit["a"]), 1 / 2, 1 / 12)

@@ -45,7 +45,7 @@ static double begin(b2c_sweeper *sweep, slicer *site, double log_density, double
     site->start = sweep->state->value[site->cell];
     if (site->is_on_log_scale) {
         site->start = log(site->start);
-        low = log(fmax(low, B2C_SMALLEST_DRAW)), high = INFINITY;
+        low = log(fmax(low, B2C_SMALLEST_DRAW)), high = log(high);
         log_density += site->start;
     }
     return b2c_slice_begin(&site->slice, sweep->rng, site->start, log_density, width, low, high, is_discrete);

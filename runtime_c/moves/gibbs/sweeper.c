@@ -186,6 +186,11 @@ double b2c_sweep(b2c_sweeper *sweep, b2c_context *context, int classes, int cut_
             update_at_once(sweep, colour);
         work += turns * colour->work;
     }
+    /* The bound of I() or C() takes no notice of the cell that it bounds, so that cell must follow it. */
+    for (const b2c_colour *each = model->colours.at; each != model->colours.at + model->colours.count; each++)
+        if (each->bounds.count && is_swept(each, classes, cut_depth) && !b2c_takes_turns(each) &&
+            model->graph.table[each->kind.statement].statement->censor.run)
+            update_at_once(sweep, each), work += each->work;
     context->position.version++;
     return work;
 }

@@ -30,7 +30,8 @@ static void *create(const void *planned, b2c_arena *arena) {
 /* Entry i, j in that order. One below the diagonal has a coordinate, and its mirror image follows it. */
 static int slot_at(const int *slots, int n, int i, int j) { return slots[(n - 1 - j) * n + (n - 1 - i)]; }
 
-/* Each diagonal entry enters the Jacobian to the power n + 1. */
+static double jacobian_power(int n) { return n + 1; } /* of each diagonal entry */
+
 static double constrain(void *own, const double *q, double *x) {
     const transform *self = own;
     double log_jacobian = 0;
@@ -39,7 +40,7 @@ static double constrain(void *own, const double *q, double *x) {
         double *l = self->factors + first;
         for (int i = 0; i < n; i++) {
             l[i * n + i] = exp(q[slot_at(slots, n, i, i)]);
-            log_jacobian += (n + 1) * q[slot_at(slots, n, i, i)];
+            log_jacobian += jacobian_power(n) * q[slot_at(slots, n, i, i)];
             for (int j = 0; j < i; j++) {
                 const double rise = exp(q[slot_at(slots, n, i, j)]), cosh = l[j * n + i] = (rise + 1 / rise) / 2;
                 l[i * n + j] = (rise - cosh) * l[i * n + i];
@@ -62,7 +63,7 @@ static void pull_back(void *own, const double *q, const double *x, double *gradi
         for (int i = 0; i < n; i++)
             for (int j = 0; j <= i; j++) gradient[slot_at(slots, n, j, i)] += gradient[slot_at(slots, n, i, j)];
         for (int i = 0; i < n; i++) {
-            double by_log_diagonal = n + 1;
+            double by_log_diagonal = jacobian_power(n);
             for (int j = 0; j <= i; j++) {
                 double by_entry = 0;
                 for (int k = j; k < n; k++)
