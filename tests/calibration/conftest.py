@@ -378,7 +378,7 @@ CLOSED_FORM_CASES = {
     "counts that straddle the summed range": Case(
         "for (i in 1:3) { N[i] ~ dpois(rate)  y[i] ~ dpois(0.1 * N[i] + a) }  rate ~ dgamma(6, 0.25)  a ~ dgamma(2, 2)",
         {"y": seen(3)},
-        ["hmc 3 marginalised"],
+        ["3 N marginalised", "hmc"],
         "a=gradient",
     ),
     "beta and gamma effects integrated out": Case(
