@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from bugs2c.analysis.convergence.verdict import DEFAULT_ESS
 from bugs2c.api.density import LogDensity
 from bugs2c.api.fit import Fit
 from bugs2c.errors import mistake
@@ -15,7 +14,7 @@ from bugs2c.run.execution import ExecutionOptions
 from bugs2c.run.preparation import CompiledModel
 from bugs2c.run.sampling import Sampling
 from bugs2c.run.session import Session, Start
-from bugs2c.run.settings import checked_settings
+from bugs2c.run.settings import Settings, checked_settings
 
 _PRIOR_OPTIONS: dict[str, Any] = {"draws": 1000, "inits": []}
 
@@ -31,11 +30,11 @@ class Model(CompiledModel):
         data: Any = None,
         inits: Any = None,
         monitor: str | Iterable[str] | None = None,
-        chains: int = 4,
+        chains: int = Settings.chains,
         burnin: int | None = None,
         draws: int | None = None,
-        ess: float = DEFAULT_ESS,
-        thin: int = 1,
+        ess: float = Settings.ess,
+        thin: int = Settings.thin,
         seed: int | None = None,
         threads: int | None = None,
         progress: bool | None = None,

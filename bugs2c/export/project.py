@@ -45,6 +45,7 @@ def export(
     files = runtime | {place: _with_prefixes(text) for place, text in sources.items()}
     files |= {
         f"runtime/{_PREFIXES}": render("export/prefix.h.j2", externals=externals, **context),
+        "runtime/LICENSE": render("export/LICENSE.j2"),
         f"include/{name}.h": header,
         "README.md": render("export/README.md.j2", **context),
         "CMakeLists.txt": render("export/CMakeLists.txt.j2", **context),

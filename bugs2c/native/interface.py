@@ -1,10 +1,13 @@
 """The C interface, parsed from b2c.h. The exported functions, their table, NAME.h and cffi's declarations follow it."""
 
+import pickle
 import re
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+from bugs2c.native.cache import digest, entry
 from bugs2c.resources import RUNTIME
 
 VERSION = 2  # B2C_INTERFACE_VERSION
@@ -78,10 +81,10 @@ class Interface:
     def entry_point(self, name: str) -> str:
         return f"const b2c_functions *{name}_functions(void)"
 
-    def declarations(self, name: str) -> str:
-        """What NAME.h declares, for cffi."""
-        exported = [self.entry_point(name), *(function.signature(name) for function in self.functions.values())]
-        return "\n".join([_plain_c(self.types), self.table_type, *(f"{each};" for each in exported)])
+    @property
+    def declarations(self) -> str:
+        """The types that NAME.h declares, for cffi."""
+        return f"{_plain_c(self.types)}\n{self.table_type}"
 
     def label(self, name: str) -> str:
         return _LABEL.format(version=VERSION, name=name)
@@ -93,9 +96,20 @@ def header_texts() -> tuple[str, str]:
 
 @cache
 def read_interface() -> Interface:
-    from pycparser import CParser, c_ast  # A cached model needs no parser.
+    """Through the cache, since parsing it takes longer than translating a small model."""
+    texts = header_texts()
 
-    types, header = header_texts()
+    def fill(folder: Path) -> None:
+        (folder / "interface.pickle").write_bytes(pickle.dumps(_parsed(*texts)))
+
+    folder = entry("abi", digest(Path(__file__).read_bytes(), *texts), fill)
+    interface: Interface = pickle.loads((folder / "interface.pickle").read_bytes())
+    return interface
+
+
+def _parsed(types: str, header: str) -> Interface:
+    from pycparser import CParser, c_ast
+
     tree = CParser().parse(f"{_STANDARD_TYPES}\n{_plain_c(types)}\n#line 1\n{_plain_c(header)}")
     declared = [node for node in tree.ext if isinstance(node, c_ast.Decl) and isinstance(node.type, c_ast.FuncDecl)]
     functions = [_function(node, header.split("\n")) for node in declared]

@@ -1,5 +1,6 @@
 """Loading a model's shared library, and passing values to and from it."""
 
+import ctypes
 import runpy
 import struct
 from collections.abc import Callable
@@ -41,16 +42,16 @@ class Name(NamedTuple):
 
 
 @cache
-def _ffi_for(name: str) -> Any:
-    """The declarations of NAME.h, in cffi's out-of-line ABI mode: parsing them takes longer than a small run."""
+def _ffi() -> Any:
+    """The types of the interface, in cffi's out-of-line ABI mode: parsing them takes longer than a small run."""
 
     def fill(folder: Path) -> None:
         parser = cffi.FFI()
-        parser.cdef(read_interface().declarations(name))
+        parser.cdef(read_interface().declarations)
         parser.set_source("abi", None)
         parser.compile(str(folder))  # With no source, this only writes abi.py.
 
-    folder = entry("abi", digest(name, cffi.__version__, *header_texts()), fill)
+    folder = entry("abi", digest(cffi.__version__, *header_texts()), fill)
     return runpy.run_path(str(folder / "abi.py"))["ffi"]
 
 
@@ -60,17 +61,20 @@ class Library:
     def __init__(self, path: Path, name: str) -> None:
         self.name = name
         self.content = path.read_bytes()  # The cache may be cleared while it is in use.
-        self.ffi = ffi = _ffi_for(name)
-        self._symbols = ffi.dlopen(str(path), ffi.RTLD_NOW)  # Dropping it would unload the library.
-        names = [field for field, _ in ffi.typeof("b2c_functions").fields[2:]]
-        found = self._find(names)
-        self.functions = SimpleNamespace(**{each: found.get(each, partial(self._refuse, each)) for each in names})
+        self.ffi = ffi = _ffi()
+        self._symbols = ctypes.CDLL(str(path))  # cffi finds only declared symbols, and these bear the model's name.
+        types = {field: declared.type for field, declared in ffi.typeof("b2c_functions").fields[2:]}
+        found = self._find(types)
+        self.functions = SimpleNamespace(**{each: found.get(each, partial(self._refuse, each)) for each in types})
         self._no_arrays = ffi.new("b2c_array[]", 1)  # NULL would stand for those that the library stores.
 
-    def _find(self, names: list[str]) -> dict[str, Any]:
-        table = getattr(self._symbols, f"{self.name}_functions")()
+    def _find(self, types: dict[str, Any]) -> dict[str, Any]:
+        table = self._exported("functions", "const b2c_functions *(*)(void)")()
         self.call(table.check_cpu)
-        return {name: getattr(table, name) for name in names[: table.count]}
+        return {name: getattr(table, name) for name in list(types)[: table.count]}
+
+    def _exported(self, function: str, type: Any) -> Any:
+        return self.ffi.cast(type, ctypes.cast(self._symbols[f"{self.name}_{function}"], ctypes.c_void_p).value)
 
     def _refuse(self, function: str, *_: object) -> NoReturn:
         cause = f"the library of {self.name} is from an earlier version of bugs2c, and has no function {function}"
@@ -146,10 +150,10 @@ class Library:
 class OutdatedLibrary(Library):
     """One with another version of the interface. It can only say what it stores, from which it may be built again."""
 
-    def _find(self, names: list[str]) -> dict[str, Any]:
+    def _find(self, types: dict[str, Any]) -> dict[str, Any]:
         readers = ("list", "stored_line", "stored_data", "stored_inits")
-        self.call(getattr(self._symbols, f"{self.name}_check_cpu"))
-        return {name: getattr(self._symbols, f"{self.name}_{name}") for name in readers}
+        self.call(self._exported("check_cpu", types["check_cpu"]))
+        return {name: self._exported(name, types[name]) for name in readers}
 
 
 def shape_of(described: Any) -> tuple[int, ...]:

@@ -20,17 +20,17 @@ MOST_ITERATIONS = 10**15
 
 @dataclass(frozen=True)
 class Settings:
-    """See `Model.sample`."""
+    """See `Model.sample`. Every interface takes its defaults from here."""
 
     seed: int
-    monitor: tuple[str, ...]
-    moments: tuple[str, ...]
-    chains: int
-    burnin: int | None
-    draws: int | None
-    ess: float
-    thin: int
-    updates: str | None
+    monitor: tuple[str, ...] = ()
+    moments: tuple[str, ...] = ()
+    chains: int = 4
+    burnin: int | None = None
+    draws: int | None = None
+    ess: float = DEFAULT_ESS
+    thin: int = 1
+    updates: str | None = None
 
     @property
     def requests(self) -> tuple[str, ...]:
@@ -42,11 +42,11 @@ def checked_settings(
     *,
     monitor: Any = None,
     moments: Any = None,
-    chains: int = 4,
+    chains: int = Settings.chains,
     burnin: int | None = None,
     draws: int | None = None,
-    ess: float = DEFAULT_ESS,
-    thin: int = 1,
+    ess: float = Settings.ess,
+    thin: int = Settings.thin,
     seed: int | None = None,
     updates: str | None = None,
     **others: Any,

@@ -9,15 +9,16 @@ import bugs2c
 from bugs2c.errors import Place
 from bugs2c.native import interface, library
 
-# Built libraries have their functions in this order, so new ones only ever follow.
-RELEASED = """list bind free_model describe notes explain select nodes free_monitor start adapt draw read set iterations
+# Built libraries have their functions in this order, so a new one goes at the end of b2c.h, and of this list.
+ORDER = """list bind free_model describe notes explain select nodes free_monitor start adapt draw read set iterations
 work watch cancel report save restore free_chain open_density coordinates evaluate to_natural from_natural read_at
-free_density check_cpu adapt_each draw_each stored_line stored_data stored_inits"""
+free_density check_cpu adapt_each draw_each stored_line stored_data stored_inits open_factors free_factors
+open_evaluator open_predictor inputs evaluate_rows free_evaluator plan diagnose describe_move"""
 
 
-def test_released_functions_keep_their_places_and_every_declaration_is_listed(root):
+def test_functions_keep_their_places_and_every_declaration_is_listed(root):
     functions = interface.read_interface().functions
-    assert list(functions)[:35] == RELEASED.split()
+    assert list(functions) == ORDER.split()
     assert len(functions) == (root / "runtime_c" / "b2c.h").read_text().count(");\n")
     assert functions["work"].comment.startswith("/* The work of one iteration")
     assert not functions["free_chain"].comment
@@ -51,7 +52,7 @@ def test_a_library_still_runs_once_a_function_has_been_added(beetles_build, tmp_
     for module in (interface, library):
         monkeypatch.setattr(module, "header_texts", lambda: (types, f"{header}\nint b2c_later(int number);\n"))
     monkeypatch.setattr(library, "read_interface", interface.read_interface.__wrapped__)
-    monkeypatch.setattr(library, "_ffi_for", library._ffi_for.__wrapped__)
+    monkeypatch.setattr(library, "_ffi", library._ffi.__wrapped__)
     monkeypatch.setattr(library, "open_cached", library.Library)
     model = bugs2c.load(shutil.copy(beetles_build.library, tmp_path))
     assert model.sample(draws=20, seed=1)["beta"].shape == (4, 20)
