@@ -4,6 +4,7 @@ The file's text takes the directive's place, on its one line. The model's lines 
 or caches the model's text holds the definitions too.
 """
 
+import os
 import re
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,15 +14,17 @@ from bugs2c.errors import Source, Span, mistake
 from bugs2c.syntax import parse_definitions
 from bugs2c.syntax.text import without_comments
 
+INCLUDE_PATH = "BUGS2C_INCLUDE_PATH"  # in the environment: more folders to look in, such as R's libraries
 LONGEST_INCLUDED = 1 << 20  # characters
 _DIRECTIVE = re.compile(r"""^[ \t]*(include[ \t]+(?:"([^"\n]+)"|'([^'\n]+)'))[ \t;\r]*$""", re.MULTILINE)
 
 
 def _located(name: str, folder: Path, span: Span) -> Path:
-    """Beside the file that names it, or else in the Python package that its first folder names."""
+    """Beside the file that names it, or else in the Python package that its first folder names, or on the path."""
     package, _, inside = name.partition("/")
     spec = find_spec(package) if inside and package.isidentifier() and not (folder / name).is_file() else None
     places = [folder / name, *(Path(root, inside) for root in (spec and spec.submodule_search_locations) or ())]
+    places += [Path(root, name) for root in os.environ.get(INCLUDE_PATH, "").split(os.pathsep) if root]
     for path in places:
         if path.is_file():
             return path

@@ -1,10 +1,11 @@
 """Serves one R process until that closes the pipe. R's side is r/bugs2c/R/engine.R.
 
 R writes NUMBER.request in a folder of its own and sends the line NUMBER; the answer appears there as NUMBER.reply.
-The line "cancel NUMBER" interrupts that request.
+Meanwhile NUMBER.progress may say how far it has come. The line "cancel NUMBER" interrupts that request.
 """
 
 import _thread
+import gc
 import inspect
 import logging
 import os
@@ -13,6 +14,7 @@ import signal
 import sys
 import threading
 import traceback
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -21,11 +23,13 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting its threads would
 
 import numpy as np
 
+from bugs2c.data.includes import INCLUDE_PATH
 from bugs2c.data.r_values import RValue
 from bugs2c.errors import BugsError
 from bugs2c.notes import LOGGER
 from bugs2c.r_engine import fits, jags, wire
 from bugs2c.resources import VERSION
+from bugs2c.run import progress
 
 _FUNCTIONS: dict[str, Any] = {
     "version": lambda: VERSION,
@@ -56,14 +60,18 @@ class Engine:
         self._collector = _NoteCollector()
 
     def serve(self) -> None:
+        gc.set_threshold(200_000)  # Imports make many objects and no garbage.
         LOGGER.handlers = [self._collector]
         signal.signal(signal.SIGINT, self._interrupt)
         threading.Thread(target=self._listen, daemon=True).start()
+        if self._requests.empty():  # R has started this ahead of need, so the first model need not wait for it.
+            import_module("bugs2c.compiler")
         while True:
             number = self._requests.get()
             request = self._folder / f"{number}.request"
             with request.open("rb") as file:
                 fields = dict(wire.read(file).members or ())
+            progress.LISTENER.set(request.with_suffix(".progress").write_text)
             reply = self._answer(number, fields) | {"notes": tuple(self._collector.notes)}
             self._collector.notes.clear()
             with request.open("wb") as file:
@@ -114,6 +122,7 @@ class Engine:
         for _, released in fields["released"].members or ():
             self._objects.pop(wire.plain(released), None)
         os.chdir(wire.plain(fields["folder"]))
+        os.environ[INCLUDE_PATH] = wire.plain(fields["include_path"])
         name, key = wire.plain(fields["name"]), wire.plain(fields["key"])
         function = getattr(self._objects[key], name) if key else _FUNCTIONS[name]
         whole = [name for name, each in inspect.signature(function).parameters.items() if each.annotation is RValue]

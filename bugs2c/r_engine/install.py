@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bugs2c.errors import mistake
+from bugs2c.native.runtime import runtime_objects
 from bugs2c.native.toolchain import find_toolchain, run_tool
 from bugs2c.resources import R_PACKAGES
 
@@ -38,6 +39,7 @@ def install(library: Path) -> None:
         _compile_routines(stand_in, stand_in / "inst" / "libs" / architecture / f"rjags{suffix}", include, programs)
         library.mkdir(parents=True, exist_ok=True)
         _run_r(library, Path(programs, "R"), "CMD", "INSTALL", "--no-multiarch", f"--library={library}", own, stand_in)
+    runtime_objects(find_toolchain())  # or the first model would seem to hang
 
 
 def _compile_routines(package: Path, target: Path, include: str, programs: str) -> None:

@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -9,9 +11,16 @@ if TYPE_CHECKING:
 
 _PAUSE_SECONDS = 0.15
 
+# A program that shows progress itself, as R does, sets this to take each line. An empty line clears the last.
+LISTENER: ContextVar[Callable[[str], object] | None] = ContextVar("listener", default=None)
 
-def is_in_notebook() -> bool:
+
+def _is_in_notebook() -> bool:
     return type(sys.stderr).__module__.startswith("ipykernel")
+
+
+def is_watched() -> bool:
+    return bool(LISTENER.get()) or (sys.stderr is not None and sys.stderr.isatty()) or _is_in_notebook()
 
 
 class ProgressBar:
@@ -27,7 +36,7 @@ class ProgressBar:
         if time.perf_counter() < self._due:
             return
         self._due = time.perf_counter() + _PAUSE_SECONDS
-        if is_in_notebook():  # There rich would need ipywidgets.
+        if LISTENER.get() or _is_in_notebook():  # There rich would need ipywidgets.
             share = f", {done / total:.0%}" if total else ""
             self._rewrite(f"{stage}: {done:,} {self._unit}{share}")
             return
@@ -43,7 +52,10 @@ class ProgressBar:
         display.update(display.task_ids[0], completed=done, total=total, refresh=True)
 
     def _rewrite(self, line: str) -> None:
-        print(f"\r{line.ljust(len(self._line))}", end="" if line else "\r", file=sys.stderr, flush=True)
+        if listener := LISTENER.get():
+            listener(line)
+        else:
+            print(f"\r{line.ljust(len(self._line))}", end="" if line else "\r", file=sys.stderr, flush=True)
         self._line = line
 
     def close(self) -> None:

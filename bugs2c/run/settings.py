@@ -2,7 +2,6 @@
 
 import numbers
 import os
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any
 from bugs2c.analysis.convergence.verdict import DEFAULT_ESS
 from bugs2c.errors import mistake
 from bugs2c.notes import Notes
-from bugs2c.run.progress import is_in_notebook
+from bugs2c.run.progress import is_watched
 from bugs2c.system import usable_cores
 
 MOST_CHAINS = 9999
@@ -20,7 +19,7 @@ MOST_ITERATIONS = 10**15
 
 @dataclass(frozen=True)
 class Settings:
-    """See `Model.sample`. Every interface takes its defaults from here."""
+    """See `Model.sample`."""
 
     seed: int
     monitor: tuple[str, ...] = ()
@@ -80,7 +79,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def shows_progress(progress: bool | None) -> bool:
-    return (sys.stderr is not None and sys.stderr.isatty()) or is_in_notebook() if progress is None else progress
+    return is_watched() if progress is None else progress
 
 
 def _names(given: Any) -> tuple[str, ...]:

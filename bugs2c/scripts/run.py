@@ -19,6 +19,7 @@ from bugs2c.native.handles import Chain, Monitor
 from bugs2c.run.execution import ExecutionOptions
 from bugs2c.run.monitors import default_monitor
 from bugs2c.run.pace import Pace
+from bugs2c.run.progress import LISTENER
 from bugs2c.run.session import Session, Start
 from bugs2c.scripts.recorders import Cell, Kind, Recorder, due_iterations
 
@@ -38,7 +39,7 @@ class Run:
         prepared = compile_request(request).prepare(None, None, seed)
         self.model, self.data = prepared.model, prepared.data
         starts = [Start(prepared.inits[chain % len(prepared.inits)], seed) for chain in range(chains)]
-        self.session = Session(prepared.bind, starts, ExecutionOptions.checked(progress=False))
+        self.session = Session(prepared.bind, starts, ExecutionOptions.checked(progress=bool(LISTENER.get())))
         self.given_inits: set[int] = set()  # the chains that have had them from a command, not just the model's file
         self.recorders: list[Recorder] = []
         self.iteration = 0

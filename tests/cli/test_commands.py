@@ -7,8 +7,9 @@ from functools import partial
 
 import pytest
 
-from bugs2c.cli import main
+from bugs2c.cli import main, running
 from bugs2c.run import length
+from bugs2c.run.settings import Settings
 
 
 @pytest.fixture
@@ -22,6 +23,11 @@ def test_run_prints_only_the_table_to_standard_output_and_writes_the_files(call,
     assert [line.split()[0] for line in out.splitlines()] == ["node", "sigma", "mu[2,3]", "alpha0"]
     assert "the seed is" in err
     assert {"CODAindex.txt", "CODAchain1.txt", "CODAchain2.txt", "report.html"} <= set(os.listdir(tmp_path))
+
+
+def test_run_has_the_defaults_of_sample():  # It spells them out, so that --help need not import the sampler.
+    defaults = {option.name: option.default for option in running.run.params}
+    assert all(defaults[name] == getattr(Settings, name) for name in ("chains", "ess", "thin"))
 
 
 def test_run_refuses_a_folder_with_results_before_sampling(call, beetles_file, tmp_path):

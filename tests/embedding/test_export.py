@@ -51,6 +51,10 @@ def test_exporting_again_rewrites_only_what_changed(tmp_path, monkeypatch):
     assert not (folder / "example").exists()
 
 
+def test_an_export_carries_the_licence(root, beetles_file, tmp_path):
+    assert (export(beetles_file, output=tmp_path) / "runtime/LICENSE").read_text() == (root / "LICENSE").read_text()
+
+
 @pytest.mark.parametrize("own", ["CMakeLists.txt", "README.md", "runtime/b2c.h"])
 def test_exporting_never_replaces_a_users_own_file(beetles_file, tmp_path, own):
     (tmp_path / own).parent.mkdir(exist_ok=True)

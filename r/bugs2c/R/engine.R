@@ -66,7 +66,12 @@ current_engine <- function() {
   the$engine
 }
 
-.onUnload <- function(libpath) if (is_serving(the$engine)) close(the$engine$pipe)
+.onLoad <- function(libname, pkgname) if (!is_socket_worker()) listen_to_workers()
+
+.onUnload <- function(libpath) {
+  removeTaskCallback("bugs2c")
+  if (is_serving(the$engine)) close(the$engine$pipe)
+}
 
 engine_error <- function(message, ...) errorCondition(message, ..., class = "bugs2c_error")
 
@@ -89,18 +94,22 @@ tell <- function(engine, line) {
 
 await <- function(engine, path) {
   pause <- 0.0005
-  while (!file.exists(path)) {
+  bar <- progress_line(paste0(path, ".progress"))
+  on.exit(bar$close())
+  reply <- paste0(path, ".reply")
+  while (!file.exists(reply)) {
     if (has_ended(engine)) {
       log <- utils::tail(readLines(file.path(engine$folder, "log"), warn = FALSE), 20)
       stop(engine_error(paste(c("the process that runs bugs2c has ended", log), collapse = "\n"), code = "ended"))
     }
+    bar$update()
     Sys.sleep(pause)
     pause <- min(1.05 * pause, 0.02)
   }
-  connection <- file(path, "rb")
-  on.exit({
+  connection <- file(reply, "rb")
+  on.exit(add = TRUE, {
     close(connection)
-    unlink(path)
+    unlink(reply)
   })
   unserialize(connection)
 }
@@ -115,10 +124,9 @@ exchange <- function(engine, request, survives) {
   cancel <- function() if (!has_ended(engine)) tell(engine, paste("cancel", number))
   on.exit(if (is.null(reply)) cancel())
   tell(engine, as.character(number))
-  wait <- function() await(engine, paste0(path, ".reply"))
-  reply <- if (!survives) wait() else tryCatch(wait(), interrupt = function(condition) {
+  reply <- if (!survives) await(engine, path) else tryCatch(await(engine, path), interrupt = function(condition) {
     cancel()
-    wait()
+    await(engine, path)
   })
 }
 
@@ -127,7 +135,10 @@ request <- function(name, arguments, key = NULL, survives = FALSE) {
   engine <- current_engine()
   released <- engine$released
   engine$released <- NULL
-  fields <- list(name = name, key = key, arguments = arguments, folder = getwd(), released = as.list(released))
+  fields <- list(
+    name = name, key = key, arguments = arguments, folder = getwd(), released = as.list(released),
+    include_path = path_list(Sys.getenv("BUGS2C_INCLUDE_PATH"), .libPaths())
+  )
   reply <- exchange(engine, fields, survives)
   for (note in reply$notes) message("note: ", note)
   if (!is.null(reply$error)) stop(do.call(engine_error, reply$error))

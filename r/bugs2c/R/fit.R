@@ -19,7 +19,7 @@ bugs2c <- function(model = NULL, data = NULL, inits = NULL, monitor = NULL, chai
   })
   run$converged <- sampled$converged
   run$verdict <- sampled$verdict
-  if (!run$converged) warning(warningCondition(run$verdict, class = "bugs2c_unconverged"))
+  if (!run$converged) warn_unconverged(run$verdict)
   structure(chains, class = c("bugs2c_fit", "mcmc.list"), run = run)
 }
 

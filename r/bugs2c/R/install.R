@@ -8,12 +8,13 @@ install <- function(source = NULL) {
   unlink(folder, recursive = TRUE)
   if (!has_made_venv(folder)) make_conda_environment(folder)
 
-  # For pip to find git, and for bugs2c to find this very R.
+  # For bugs2c to find this very R, and for pip to find our git before the stub that macOS has.
   path <- Sys.getenv("PATH")
   libraries <- Sys.getenv("R_LIBS")
   on.exit(Sys.setenv(PATH = path, R_LIBS = libraries))
-  Sys.setenv(PATH = path_list(R.home("bin"), path, file.path(folder, c("bin", "Library/bin"))))
+  Sys.setenv(PATH = path_list(R.home("bin"), file.path(folder, c("bin", "Library/bin")), path))
   Sys.setenv(R_LIBS = path_list(.libPaths()))
+  message("installing bugs2c and a C compiler, which takes a minute or two")
   run_or_stop(private_python(), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", source, "ziglang")
   run_or_stop(private_python(), "-P", "-m", "bugs2c", "install-r", file.path(home_folder(), "library"))
   message("bugs2c is set up in ", home_folder(), "; call bugs2c::use_for_rjags() to run rjags's analyses on it")
@@ -88,5 +89,6 @@ use_for_rjags <- function() {
   if (is.null(library)) stop("the stand-in for rjags is not installed: run bugs2c::install()")
   .libPaths(c(library, .libPaths()))
   Sys.setenv(R_LIBS = path_list(unique(c(library, split_paths(Sys.getenv("R_LIBS")))))) # for workers
+  current_engine() # It gets ready while the script loads its packages and data.
   invisible(library)
 }

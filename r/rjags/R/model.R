@@ -5,11 +5,11 @@ jags.model <- function(file, data = NULL, inits, n.chains = 1, n.adapt = 1000, q
   check_count(n.chains, "n.chains", 1)
   check_count(n.adapt, "n.adapt", 0)
   model <- new_model(model_lines(file), data_list(data), chain_inits(if (!missing(inits)) inits, n.chains))
-  facts <- compile(model, if (is.character(file) && file.exists(file)) file)
+  facts <- compile(model, if (is_lasting_file(file)) file)
   for (complaint in facts$unused) warning(complaint)
   if (!quiet) cat("Compiled by bugs2c:", facts$observed, "observed and", facts$unknown, "unknown cells\n")
   object <- model_object(model)
-  adapt(object, n.adapt)
+  adapt(object, n.adapt, progress.bar = if (quiet) "none" else getOption("jags.pb"))
   object
 }
 
@@ -24,6 +24,11 @@ model_lines <- function(file) {
   if (!is.character(file) || length(file) != 1) stop("the model must be a file's name or a connection", call. = FALSE)
   if (!file.exists(file) && !grepl("://", file)) stop("cannot open the model's file ", file, call. = FALSE)
   readLines(file, warn = FALSE)
+}
+
+# Packages write a model to a new temporary file for each fit. Without that name, it is compiled only once.
+is_lasting_file <- function(file) {
+  is.character(file) && file.exists(file) && !startsWith(normalizePath(file), normalizePath(tempdir()))
 }
 
 # JAGS sees bare numbers: a factor is its codes, and a data frame a matrix.
@@ -96,7 +101,11 @@ require_compiled <- function(model) {
   model
 }
 
-ask <- function(model, .name, ...) engine_call(.name, ..., .object = require_compiled(model)$handle)
+ask <- function(model, .name, ...) {
+  before <- options(bugs2c.progress = if (isTRUE(getOption("jags.pb") != "none")) getOption("bugs2c.progress") else FALSE)
+  on.exit(options(before))
+  engine_call(.name, ..., .object = require_compiled(model)$handle)
+}
 
 advance <- function(model, iterations) {
   model$iteration <- ask(model, "update", iterations = floor(iterations))
@@ -134,18 +143,20 @@ model_of <- function(object) {
   require_compiled(object$ptr())
 }
 
-adapt <- function(object, n.iter, end.adaptation = FALSE, ...) {
+adapt <- function(object, n.iter, end.adaptation = FALSE, ..., progress.bar = getOption("jags.pb")) {
   model <- model_of(object)
   check_count(n.iter, "n.iter", 0)
   was_adapting <- model$is_adapting
-  if (was_adapting && n.iter >= 1) update.jags(object, n.iter)
+  if (was_adapting && n.iter >= 1) update.jags(object, n.iter, progress.bar = progress.bar)
   model$is_adapting <- was_adapting && !end.adaptation
   TRUE
 }
 
 # R2jags keeps a copy of this, and may later run it over the real rjags, so it uses only what both packages have.
-update.jags <- function(object, n.iter = 1, by, progress.bar, ...) {
+update.jags <- function(object, n.iter = 1, by, progress.bar = getOption("jags.pb"), ...) {
   if (!is.numeric(n.iter) || length(n.iter) != 1 || !isTRUE(n.iter >= 1)) stop("n.iter must be a number, at least 1")
+  before <- options(jags.pb = progress.bar)
+  on.exit(options(before))
   .Call("update", object$ptr(), n.iter, PACKAGE = "rjags")
   object$sync()
   invisible(NULL)

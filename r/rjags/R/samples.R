@@ -1,11 +1,13 @@
 jags.samples <- function(model, variable.names, n.iter, thin = 1, type = "trace", force.list = FALSE, ...) {
-  arrays <- lapply(monitored(model, variable.names, n.iter, thin, type), structure, observations = NULL)
+  arrays <- lapply(monitored(model, variable.names, n.iter, thin, type, ...), structure, observations = NULL)
   types <- vapply(arrays, attr, "", "type")
   if (length(unique(type)) > 1 || force.list) split(arrays, factor(types, intersect(type, types))) else arrays
 }
 
 # An mcarray for each monitor that could be set, in the order of their names.
-monitored <- function(object, variables, n.iter, thin, types) {
+monitored <- function(object, variables, n.iter, thin, types, progress.bar = getOption("jags.pb"), ...) {
+  before <- options(jags.pb = progress.bar)
+  on.exit(options(before))
   model <- model_of(object)
   if (!is.character(variables) || !length(variables)) stop("variable.names must name some nodes", call. = FALSE)
   if (!is.character(types) || !length(types) %in% c(1, length(variables))) {
@@ -26,7 +28,7 @@ monitored <- function(object, variables, n.iter, thin, types) {
   if (!any(is_set)) stop("No valid monitors set", call. = FALSE)
   model$is_adapting <- FALSE
   sync(model)
-  if (!is.null(reply$failure)) warning(warningCondition(reply$failure, class = "bugs2c_unconverged"))
+  if (!is.null(reply$failure)) warn_unconverged(reply$failure)
   arrays <- Map(new_mcarray, reply$monitors[is_set], wanted$name[is_set], wanted$type[is_set], list(iterations))
   structure(arrays, names = wanted$name[is_set])
 }
@@ -42,7 +44,7 @@ new_mcarray <- function(monitor, name, type, iterations) {
 }
 
 coda.samples <- function(model, variable.names = NULL, n.iter, thin = 1, na.rm = TRUE, ...) {
-  arrays <- monitored(model, variable.names, n.iter, thin, "trace")
+  arrays <- monitored(model, variable.names, n.iter, thin, "trace", ...)
   is_pooled <- vapply(arrays, function(array) !"chain" %in% names(dim(array)), NA)
   if (any(is_pooled)) stop(names(which(is_pooled))[1], " is of all chains together: use jags.samples()")
   iterations <- attr(arrays[[1]], "iterations")
@@ -58,7 +60,7 @@ coda.samples <- function(model, variable.names = NULL, n.iter, thin = 1, na.rm =
 dic.samples <- function(model, n.iter, thin = 1, type = "pD", ...) {
   type <- match.arg(type, c("pD", "popt"))
   if (model$nchain() < 2) stop("the penalty compares chains, so it needs two or more")
-  arrays <- monitored(model, c("deviance", type), n.iter, thin, "mean")
+  arrays <- monitored(model, c("deviance", type), n.iter, thin, "mean", ...)
   if (length(arrays) < 2) stop("the penalised deviance is not available for this model")
   figures <- lapply(arrays, function(array) structure(as.vector(array), names = attr(array, "observations")))
   # A censored observation has a share of the deviance, but no distribution to compare between chains.

@@ -13,8 +13,8 @@ This package stands in for rjags. Its models run on bugs2c, whose chains tune th
 }
 \usage{
 jags.model(file, data = NULL, inits, n.chains = 1, n.adapt = 1000, quiet = FALSE)
-adapt(object, n.iter, end.adaptation = FALSE, ...)
-\method{update}{jags}(object, n.iter = 1, by, progress.bar, ...)
+adapt(object, n.iter, end.adaptation = FALSE, ..., progress.bar = getOption("jags.pb"))
+\method{update}{jags}(object, n.iter = 1, by, progress.bar = getOption("jags.pb"), ...)
 \method{coef}{jags}(object, chain = 1, ...)
 \method{variable.names}{jags}(object, ...)
 list.samplers(object)
@@ -29,7 +29,8 @@ list.samplers(object)
 \item{object}{a model.}
 \item{end.adaptation}{whether later calls to \code{adapt} should do nothing.}
 \item{chain}{the chain whose unknowns are wanted.}
-\item{by, progress.bar, ...}{ignored.}
+\item{progress.bar}{\code{"none"}, or anything else to show the progress of a long call in an interactive session.}
+\item{by, ...}{ignored.}
 }
 \value{
 A model is a list of the functions \code{data}, \code{model}, \code{state}, \code{nchain}, \code{iter}, \code{recompile}, \code{sync} and \code{ptr}. One that has been saved and read back needs \code{$recompile()}. \code{adapt} is always \code{TRUE}.

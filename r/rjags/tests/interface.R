@@ -87,11 +87,30 @@ parallel::stopCluster(cluster)
 closeAllConnections()
 stopifnot(abs(unlist(c(means, work(model))) - 1) < 0.04)
 
+# R drops a worker's warning, so it comes as a message after the command.
+script <- tempfile(fileext = ".R")
+writeLines(con = script, c(
+  'if (length(commandArgs(TRUE))) loadNamespace("rjags")',
+  'work <- function() rjags::coda.samples(rjags::jags.model(textConnection("model { m ~ dnorm(0, 1) }")), "m", 20)',
+  "cluster <- parallel::makePSOCKcluster(1)",
+  "draws <- parallel::clusterCall(cluster, work)",
+  "parallel::stopCluster(cluster)"
+))
+Sys.unsetenv(c("BUGS2C_WARNINGS", "R_TESTS"))
+for (parent in c("loaded", if (.Platform$OS.type == "unix") "")) {
+  said <- system2(file.path(R.home("bin"), "Rscript"), c(shQuote(script), parent), stdout = TRUE, stderr = TRUE)
+  stopifnot(sum(grepl("cluster worker.*has not converged", said)) == 1)
+}
+
 # Ctrl-C stops the chains, and leaves the model as it was.
 if (.Platform$OS.type == "unix") {
   iteration <- model$iter()
-  system(paste("(sleep 1; kill -INT", Sys.getpid(), ")"), wait = FALSE)
-  stopifnot(tryCatch(jags.samples(model, "m", 1e12, type = "mean"), interrupt = function(condition) TRUE))
+  system(paste("(sleep 3; kill -INT", Sys.getpid(), ")"), wait = FALSE)
+  options(bugs2c.progress = TRUE)
+  endless <- function() tryCatch(jags.samples(model, "m", 1e12, type = "mean"), interrupt = invisible)
+  shown <- capture.output(ending <- endless(), type = "message")
+  options(bugs2c.progress = NULL)
+  stopifnot(inherits(ending, "interrupt"), any(grepl("sampling: [0-9,]+ iterations", shown)))
   stopifnot(model$iter() == iteration, abs(work(model) - 1) < 0.04, model$iter() == iteration + 4000)
 }
 
