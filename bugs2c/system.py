@@ -69,6 +69,17 @@ def _output_of(*command: str) -> str:
     return ""
 
 
+def hide_console(unless_shared_with: int) -> None:
+    """On Windows, hide this process's console window if that other process does not use it too."""
+    if sys.platform == "win32":
+        from ctypes import c_ulong, windll
+
+        users = (c_ulong * 64)()
+        count = windll.kernel32.GetConsoleProcessList(users, len(users))
+        if 0 < count <= len(users) and unless_shared_with not in users:
+            windll.user32.ShowWindow(windll.kernel32.GetConsoleWindow(), 0)
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -30,6 +30,7 @@ from bugs2c.notes import LOGGER
 from bugs2c.r_engine import fits, jags, wire
 from bugs2c.resources import VERSION
 from bugs2c.run import progress
+from bugs2c.system import hide_console
 
 _FUNCTIONS: dict[str, Any] = {
     "version": lambda: VERSION,
@@ -135,4 +136,5 @@ class Engine:
 
 
 if __name__ == "__main__":
+    hide_console(unless_shared_with=int(sys.argv[2]))  # Rgui and RStudio open one for any pipe that they write to.
     Engine(Path(sys.argv[1])).serve()

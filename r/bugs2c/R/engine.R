@@ -40,7 +40,8 @@ start_engine <- function() {
   folder <- tempfile("bugs2c-")
   dir.create(folder, mode = "0700")
   run <- paste(
-    shQuote(find_python()), "-P -m bugs2c.r_engine", shQuote(folder), ">", shQuote(file.path(folder, "log")), "2>&1"
+    shQuote(find_python()), "-P -m bugs2c.r_engine", shQuote(folder), Sys.getpid(),
+    ">", shQuote(file.path(folder, "log")), "2>&1"
   )
   mark <- paste("echo >", shQuote(file.path(folder, "ended")))
   # In the background, so that closing the pipe never waits for cluster workers that have inherited it.
@@ -89,7 +90,8 @@ portable <- function(x) {
 
 tell <- function(engine, line) {
   writeLines(line, engine$pipe)
-  flush(engine$pipe)
+  # Windows has no buffer here, and its flush would wait for ever on an engine that failed to start.
+  if (.Platform$OS.type != "windows") flush(engine$pipe)
 }
 
 await <- function(engine, path) {

@@ -1,12 +1,19 @@
 bugs2c <- function(model = NULL, data = NULL, inits = NULL, monitor = NULL, chains = 4, burnin = NULL, draws = NULL,
                    ess = 400, thin = 1, seed = sample.int(.Machine$integer.max, 1), threads = NULL, time_limit = NULL,
                    updates = NULL, dialect = NULL, code = NULL) {
+  if (is.function(model)) stop("a model is a file, its text, or the result of nimbleCode(), and not a function")
   if (is.null(model) == is.null(code)) stop("give either the model's file or its code")
+  if (is.language(model) || any(grepl("\\{[^}]*(~|<-)", model))) { # No file has such a name.
+    code <- model
+    model <- NULL
+  }
   options <- list(
     monitor = monitor, chains = chains, burnin = burnin, draws = draws, ess = ess, thin = thin, seed = seed,
     threads = threads, time_limit = time_limit, updates = updates
   )
-  if (is.function(inits)) inits <- replicate(chains, inits(), simplify = FALSE)
+  if (is.function(inits)) {
+    inits <- lapply(seq_len(chains), function(chain) if ("chain" %in% names(formals(inits))) inits(chain = chain) else inits())
+  }
   run <- new.env(parent = emptyenv())
   run$arguments <- list(
     file = if (!is.null(model)) path.expand(model), code = model_text(code), dialect = dialect,

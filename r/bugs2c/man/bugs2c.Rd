@@ -11,9 +11,9 @@ bugs2c(model = NULL, data = NULL, inits = NULL, monitor = NULL, chains = 4,
        time_limit = NULL, updates = NULL, dialect = NULL, code = NULL)
 }
 \arguments{
-\item{model}{the file of the model.}
+\item{model}{the file of the model, its text, or the result of \code{nimbleCode()}.}
 \item{data}{a list, a data frame, an environment, the names of files, or an unnamed list of these to merge.}
-\item{inits}{one such value for all chains, an unnamed list with one for each, or a function that makes one. None are needed.}
+\item{inits}{one such value for all chains, an unnamed list with one for each, or a function that makes one and may take \code{chain}. None are needed.}
 \item{monitor}{variables, elements, slices or \code{"deviance"}. Left out, the unknowns that there is room for.}
 \item{chains}{the number of chains.}
 \item{burnin}{iterations to tune and discard. Left out, each chain chooses.}

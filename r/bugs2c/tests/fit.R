@@ -47,5 +47,5 @@ quoted <- quote({
   for (i in 1:2) y[i] ~ dnorm(m, sd = 2)
   m ~ dnorm(0, sd = 2)
 })
-table <- summary(bugs2c(code = quoted, data = data.frame(y = c(1, 5)), seed = 1))
+table <- summary(bugs2c(quoted, data.frame(y = c(1, 5)), inits = function(chain) list(m = chain), seed = 1))
 stopifnot(abs(table["m", "mean"] - 2) < 4 * table["m", "mc_error"])
