@@ -169,4 +169,11 @@ b2c_status b2c_diagnose(b2c_chain *chain, b2c_diagnostics *diagnostics, b2c_erro
 /* One move's statistics in words, cut to fit in `room` bytes. Returns the length. */
 int b2c_describe_move(const b2c_move_statistics *move, char *line, int room);
 
+/* Make a chain for new values of the data from one that is tuned, in place of b2c_start and b2c_adapt and for less.
+ * `model` is bound to the new data. The old chain is left as it was. The new one goes on from its position with its
+ * moves, refitted briefly, and makes no search for other modes. B2C_BAD_INPUT says why it cannot: other cells are
+ * unknown, other moves are needed, or there were several modes. Start a new chain then. */
+b2c_status b2c_carry_over(const b2c_model *model, const b2c_chain *tuned, uint64_t seed, b2c_chain **chain,
+                          b2c_error *error);
+
 #endif

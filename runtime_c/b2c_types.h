@@ -168,6 +168,8 @@ typedef struct {
     const b2c_remark *remarks;
     const double *log_density; /* less constants, at every `stride`-th iteration since burn-in */
     int64_t stride;
+    int divergent_count, has_more_divergent; /* only the first few thousand are listed */
+    const int64_t *divergent;                /* the iterations since burn-in in which a trajectory diverged */
 } b2c_diagnostics;
 
 #endif

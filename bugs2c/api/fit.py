@@ -275,7 +275,7 @@ class Fit(Draws):
         prior: bool = False,
         sample_stats: bool | None = None,
     ) -> Any:
-        """The draws as ArviZ holds them. Left out, `sample_stats` are included if the run need not be repeated."""
+        """The draws as ArviZ holds them. Left out, `sample_stats` has `lp` only if the run need not be repeated."""
         from bugs2c.analysis.files.conversion import to_arviz
 
         return to_arviz(self, log_likelihood, replicates, prior, sample_stats)

@@ -57,6 +57,10 @@ class Rerun(Protocol):
     def seed(self) -> int: ...
 
     @property
+    def iterations_before(self) -> int:
+        """The burn-in, as the fit's iterations count it."""
+
+    @property
     def threads(self) -> int: ...
 
     def of_chains(self, chains: Sequence[int]) -> "Rerun":

@@ -62,6 +62,8 @@ class ChainDiagnostics:
     doubts: tuple[str, ...]  # reasons to think that its draws have not converged
     log_density: Floats  # less constants, at every `stride`-th iteration since burn-in
     stride: int
+    divergent: tuple[int, ...] = ()  # the iterations since burn-in in which a trajectory diverged
+    has_more_divergent: bool = False  # than are listed
 
     @property
     def report(self) -> str:
@@ -107,4 +109,6 @@ def diagnostics_of(library: Library, chain: Any) -> ChainDiagnostics:
         doubts=tuple(text for kind, text in remarks if kind != _NOTE),
         log_density=np.frombuffer(library.ffi.buffer(found.log_density, 8 * found.log_density_count)).copy(),
         stride=found.stride,
+        divergent=tuple(found.divergent[0 : found.divergent_count]),
+        has_more_divergent=bool(found.has_more_divergent),
     )

@@ -104,6 +104,12 @@ class Chain:
         chain._make(model, model.library.functions.restore, model.library.ffi.from_buffer(saved), len(saved))
         return chain
 
+    def carried_over(self, model: BoundModel, seed: int) -> "Chain":
+        """A tuned chain of the same model, bound to other values of the data. See `b2c_carry_over`."""
+        chain = Chain.__new__(Chain)
+        chain._make(model, model.library.functions.carry_over, self.handle, seed)
+        return chain
+
     def _make(self, model: BoundModel, function: Callable[..., int], *arguments: object) -> None:
         self.library = library = model.library
         result = library.ffi.new("b2c_chain **")

@@ -5,7 +5,7 @@
 #include "init/b2c_init.h"
 #include "monitor/b2c_recorder.h"
 
-enum { B2C_TRACE_LENGTH = 512 };
+enum { B2C_TRACE_LENGTH = 512, B2C_MOST_DIVERGENT = 4096 };
 
 /* What the kept iterations have shown, whatever is monitored. It looks at every `stride`-th, and the stride doubles
  * whenever the trace is full, so that a long run pays next to nothing. */
@@ -17,7 +17,12 @@ typedef struct {
     int rounded_cell;
     int strayed_trick; /* 1 + the statement of a trick whose parameter has left its range, or 0 */
     double *first;     /* by unknown: its value at the first look, or NaN once it has moved */
+    int64_t divergent_count, divergent[B2C_MOST_DIVERGENT]; /* iterations: all are counted, and the first are listed */
 } b2c_watch_log;
+
+static inline int b2c_listed_divergent(const b2c_watch_log *log) {
+    return log->divergent_count < B2C_MOST_DIVERGENT ? (int)log->divergent_count : B2C_MOST_DIVERGENT;
+}
 
 struct b2c_chain {
     b2c_arena arena, scratch, warm_up_arena, window_arena, findings_arena;
@@ -33,6 +38,8 @@ struct b2c_chain {
 
 /* chain.c */
 void b2c_init_chain(b2c_chain *chain, const b2c_model *model); /* from all zeros; it must not draw */
+void b2c_seed_chain(b2c_chain *chain, uint64_t seed, int number);
+void b2c_make_legal(b2c_chain *chain); /* from the starter's given values, if they allow it */
 void b2c_begin_drawing(b2c_chain *chain);
 
 /* Run `job` on a new chain of all zeros, and give the chain, or else free it and say why. */

@@ -28,6 +28,19 @@ void b2c_init_chain(b2c_chain *chain, const b2c_model *model) {
     chain->log.first = B2C_NEW(&chain->arena, double, model->unknowns.count);
 }
 
+void b2c_seed_chain(b2c_chain *chain, uint64_t seed, int number) {
+    b2c_seed(&chain->context.rng, seed, 2 * (uint64_t)number + 1);
+    chain->output_key = b2c_mix(b2c_mix(1, seed), (uint64_t)number);
+    chain->starter.number = number;
+}
+
+void b2c_make_legal(b2c_chain *chain) {
+    b2c_starter *starter = &chain->starter;
+    int failure = b2c_find_start(starter, 1, starter->given ? 2 : B2C_START_ATTEMPTS);
+    if (failure >= 0 && starter->given) failure = b2c_find_start(starter, 0, B2C_START_ATTEMPTS);
+    if (failure >= 0) b2c_refuse_start(&chain->context, failure);
+}
+
 static void note_repairs(b2c_starter *starter) {
     const b2c_model *model = starter->context->model;
     for (const int *cell = model->unknowns.column->cell, *end = cell + model->unknowns.count; cell != end; cell++) {
@@ -69,13 +82,9 @@ static void start(b2c_chain *chain, const void *context) {
     const request *asked = context;
     b2c_starter *starter = &chain->starter;
     b2c_init_chain(chain, asked->model);
-    b2c_seed(&chain->context.rng, asked->seed, 2 * (uint64_t)asked->number + 1);
-    chain->output_key = b2c_mix(b2c_mix(1, asked->seed), (uint64_t)asked->number);
-    starter->number = asked->number;
+    b2c_seed_chain(chain, asked->seed, asked->number);
     if (asked->count > 0) starter->given = b2c_read_inits(starter, asked->inits, asked->count, 1);
-    int failure = b2c_find_start(starter, 1, starter->given ? 2 : B2C_START_ATTEMPTS);
-    if (failure >= 0 && starter->given) failure = b2c_find_start(starter, 0, B2C_START_ATTEMPTS);
-    if (failure >= 0) b2c_refuse_start(&chain->context, failure);
+    b2c_make_legal(chain);
     if (starter->given) note_repairs(starter);
     chain->context.has_given_start = starter->given != NULL;
 }

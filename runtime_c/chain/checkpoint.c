@@ -91,6 +91,8 @@ static void archive_log(b2c_watch_log *log, b2c_archive *archive, int unknowns) 
     B2C_ARCHIVE_OPTIONAL(archive, "rounded cell", log->rounded_cell);
     B2C_ARCHIVE_OPTIONAL(archive, "strayed trick", log->strayed_trick);
     B2C_ARCHIVE_ARRAY(archive, "first values", log->first, unknowns);
+    B2C_ARCHIVE_OPTIONAL(archive, "divergent count", log->divergent_count);
+    if (log->divergent_count > 0) B2C_ARCHIVE_ARRAY(archive, "divergent", log->divergent, b2c_listed_divergent(log));
 }
 
 static void archive_chain(b2c_chain *chain, b2c_archive *archive) {

@@ -40,6 +40,8 @@ void b2c_watch_iteration(b2c_chain *chain) {
     b2c_watch_log *log = &chain->log;
     b2c_context *context = &chain->context;
     const b2c_model *model = context->model;
+    if (chain->schedule.last_divergent == chain->schedule.iterations && log->divergent_count++ < B2C_MOST_DIVERGENT)
+        log->divergent[log->divergent_count - 1] = chain->schedule.iterations - chain->burn_in;
     if (!log->stride) log->stride = FIRST_STRIDE;
     if ((chain->schedule.iterations - chain->burn_in) & (log->stride - 1)) return;
     const int is_close =

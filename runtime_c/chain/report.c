@@ -54,8 +54,16 @@ static void diagnose(b2c_chain *chain, b2c_diagnostics *diagnostics) {
     add_moves(chain, &findings);
     if (chain->burn_in >= 0) b2c_find_doubts(chain, &findings);
     b2c_empty(&chain->scratch);
-    *diagnostics = (b2c_diagnostics){findings.moves.count, findings.remarks.count, chain->log.count, findings.moves.at,
-                                     findings.remarks.at,  chain->log.log_density, chain->log.stride};
+    *diagnostics = (b2c_diagnostics){findings.moves.count,
+                                     findings.remarks.count,
+                                     chain->log.count,
+                                     findings.moves.at,
+                                     findings.remarks.at,
+                                     chain->log.log_density,
+                                     chain->log.stride,
+                                     b2c_listed_divergent(&chain->log),
+                                     chain->log.divergent_count > B2C_MOST_DIVERGENT,
+                                     chain->log.divergent};
 }
 
 b2c_status b2c_diagnose(b2c_chain *chain, b2c_diagnostics *diagnostics, b2c_error *error) {

@@ -25,8 +25,8 @@ typedef struct {
     b2c_context *context;
     b2c_scheduled *moves; /* one for each of the model's */
     int count, baseline, last_with_target;
-    int64_t iterations;
-    double work; /* of an iteration, as warm-up foresees it */
+    int64_t iterations, last_divergent; /* the second is an iteration's number, from 1 */
+    double work;                        /* of an iteration, as warm-up foresees it */
     int is_cancelled;
     b2c_watcher watcher;
 } b2c_schedule;

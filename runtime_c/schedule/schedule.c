@@ -72,7 +72,8 @@ static void check_cancelled(b2c_schedule *schedule) {
     b2c_fail(schedule->context->arena->on_error, B2C_CANCELLED, "the chain was cancelled");
 }
 
-static double step(b2c_context *context, b2c_scheduled *each) {
+static double step(b2c_schedule *schedule, b2c_scheduled *each) {
+    b2c_context *context = schedule->context;
     const b2c_move *move = each->move;
     b2c_target *target = move->target ? b2c_target_of(move, context) : NULL;
     const double before = each->info.work;
@@ -82,9 +83,11 @@ static double step(b2c_context *context, b2c_scheduled *each) {
         b2c_complete(context);
         each->info.work += context->marginal->plan->draw_work;
     }
+    const int64_t divergences = each->info.divergences;
     if (target) target->work = 0;
     move->type->step(each->state, context, &each->info);
     if (target) each->info.work += target->work;
+    if (each->info.divergences > divergences) schedule->last_divergent = schedule->iterations + 1;
     each->calls++;
     return each->info.work - before;
 }
@@ -107,8 +110,8 @@ double b2c_make_moves(b2c_schedule *schedule) {
         each->credit -= 1;
         b2c_scheduled *made = or_holder(schedule, each);
         if (!made) continue;
-        work += step(schedule->context, made);
-        if (made->move->companion) work += step(schedule->context, &schedule->moves[made->move->companion]);
+        work += step(schedule, made);
+        if (made->move->companion) work += step(schedule, &schedule->moves[made->move->companion]);
         if (made->move->target) schedule->last_with_target = (int)(made - schedule->moves);
     }
     return work;

@@ -101,11 +101,26 @@ def _prior(fit: Draws) -> Groups:
     }
 
 
-def _sample_stats(fit: Draws, graph: FactorGraph) -> dict[str, _Labelled]:
-    """The log joint density at each draw. The others are kept only by chain, so each is the same at every draw."""
+def _log_joint(fit: Draws, graph: FactorGraph) -> Floats:
     states = states_of(fit, graph)
     joint = Densities(graph, np.flatnonzero(graph.has(Flag.JOINT)), states.typical)
-    figures = {"lp": states.gather(lambda block: joint(block).sum(axis=1), joint.work).reshape(states.shape)}
+    return states.gather(lambda block: joint(block).sum(axis=1), joint.work).reshape(states.shape)
+
+
+def _diverging(fit: Draws) -> dict[str, NDArray[Any]]:
+    """A thinned draw stands for the iterations since the one before it. Nothing, unless every divergence is listed."""
+    kept, chains = fit.iterations, fit.record.chains
+    ends = np.arange(kept.start - kept.step, kept[-1] + 1, kept.step) - fit.rerun.iterations_before
+    if any(chain.has_more_divergent and chain.divergent[-1] < ends[-1] for chain in chains):
+        return {}
+    return {"diverging": np.array([np.diff(np.searchsorted(chain.divergent, ends, "right")) > 0 for chain in chains])}
+
+
+def _sample_stats(fit: Draws, wants_density: bool | None) -> dict[str, _Labelled]:
+    """Figures that are kept only by chain are the same at every draw."""
+    graph, figures = FactorGraph(fit.rerun.model, 0), dict[str, NDArray[Any]]()
+    if wants_density or holds_cells(fit, graph, graph.state_cells):
+        figures["lp"] = _log_joint(fit, graph)
     if chains := fit.record.chains:
         paths = [
             max(chain.moves, key=lambda move: move.attempts * (move.step_size > 0), default=None) for chain in chains
@@ -115,8 +130,9 @@ def _sample_stats(fit: Draws, graph: FactorGraph) -> dict[str, _Labelled]:
         }
         for key, field in (("acceptance_rate", "acceptance"), ("step_size", "step_size"), ("n_steps", "steps")):
             by_chain[key] = [getattr(move, field) if move and move.step_size > 0 else np.nan for move in paths]
+        figures |= _diverging(fit)
         figures |= {
-            key: np.repeat(np.array(each, float)[:, None], states.shape[1], 1) for key, each in by_chain.items()
+            key: np.repeat(np.array(each, float)[:, None], len(fit.iterations), 1) for key, each in by_chain.items()
         }
     return {key: _Labelled(key, values, 0, fit.labels) for key, values in figures.items()}
 
@@ -134,10 +150,8 @@ def to_arviz(fit: Draws, log_likelihood: bool, replicates: bool, prior: bool, sa
         groups |= _replicates(fit)
     if prior:
         groups |= {name: variables for name, variables in _prior(fit).items() if variables}
-    if sample_stats or (sample_stats is None and fit.has_model):
-        graph = FactorGraph(fit.rerun.model, 0)
-        if sample_stats or holds_cells(fit, graph, graph.state_cells):
-            groups["sample_stats"] = _sample_stats(fit, graph)
+    if (sample_stats or (sample_stats is None and fit.has_model)) and (figures := _sample_stats(fit, sample_stats)):
+        groups["sample_stats"] = figures
     result = _one_group(arviz, "posterior", groups.pop("posterior"))
     for name, variables in groups.items():
         result[name] = _one_group(arviz, name, variables)[name]

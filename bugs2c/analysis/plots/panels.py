@@ -122,7 +122,7 @@ def chain_ranks(axes: Axes, chains: Floats, _iterations: range) -> None:
 
 
 def log_density(canvas: Canvas) -> Figure:
-    """Each chain's log posterior density, less constants, whatever was monitored. The legend counts its divergences."""
+    """Each chain's log posterior density, less constants, whatever was monitored, with a tick at each divergence."""
     if not (chains := canvas.fit.record.chains) or canvas.names:
         raise mistake("the log density is plotted for a fit that `sample` returned, with no nodes named")
     figure, (axes,) = canvas.grid(1, 1, 9, 2.2)
@@ -131,8 +131,11 @@ def log_density(canvas: Canvas) -> Figure:
         label = f"chain {number + 1}" + f" ({divergences:,} divergent)" * bool(divergences)
         iterations = chain.stride * np.arange(1, len(chain.log_density) + 1)
         axes.plot(iterations, chain.log_density, color=chain_colour(number), linewidth=0.6, alpha=0.8, label=label)
-    axes.set(xlabel="iterations since burn-in", ylabel="log density")
     canvas.add_legend(axes.lines[:_MOST_KEYS])
+    for number, chain in enumerate(chains):
+        rug = {"color": chain_colour(number), "transform": axes.get_xaxis_transform()}
+        axes.plot(chain.divergent, np.full(len(chain.divergent), 0.03), "|", **rug)
+    axes.set(xlabel="iterations since burn-in", ylabel="log density")
     return figure
 
 

@@ -12,7 +12,7 @@ from bugs2c.analysis.checking.criteria import Criteria
 from bugs2c.analysis.convergence.verdict import Verdict
 from bugs2c.analysis.report.checks import make_checks
 from bugs2c.analysis.report.choosing import Choice
-from bugs2c.analysis.report.pictures import image, node_images
+from bugs2c.analysis.report.pictures import Image, image, node_images
 from bugs2c.analysis.table import Column, Table
 from bugs2c.draws.draws import Draws
 from bugs2c.resources import TEMPLATES, VERSION
@@ -66,7 +66,7 @@ def write_report(fit: Draws, findings: Findings, wishes: Wishes, path: Path) -> 
         },
         images=node_images(fit, choice),
         checks=make_checks(fit, choice, wishes.checks, findings.criteria),
-        chain_image=fit.record.chains and image(fit, "The log density of each chain, less constants", "log-density"),
+        chain_image=fit.record.chains and _log_densities(fit),
         chain_table=_chains(fit),
         model_text=_model_text(fit),
         facts=_facts(fit),
@@ -74,6 +74,15 @@ def write_report(fit: Draws, findings: Findings, wishes: Wishes, path: Path) -> 
     )
     with staged(path.parent) as scratch:
         (scratch / path.name).write_text(page, encoding="utf-8", errors="replace")
+
+
+def _log_densities(fit: Draws) -> Image:
+    chains, caption = fit.record.chains, "The log density of each chain, less constants"
+    if any(chain.divergent for chain in chains):
+        caption += ", with a tick below for each divergence"
+    if listed := [len(chain.divergent) for chain in chains if chain.has_more_divergent]:
+        caption += f" up to a chain's first {listed[0]:,}"
+    return image(fit, caption, "log-density")
 
 
 def _chains(fit: Draws) -> Table:
