@@ -30,6 +30,7 @@ typedef struct {
     const b2c_rows *rows;
     int statement, first_row;
     b2c_rows owners; /* for a term of a full conditional: one column, saying whose each row is */
+    double work;
 } b2c_step;
 
 typedef struct {
@@ -97,6 +98,9 @@ static inline void b2c_run_steps(const b2c_steps *steps, b2c_state *state) {
 
 /* The weighted sum of the terms that these steps give. */
 double b2c_sum_terms(const b2c_steps *steps, b2c_state *state);
+
+/* Add each weighted term to its owner's total. */
+void b2c_add_terms_by_owner(const b2c_steps *steps, b2c_state *state, double *total);
 
 /* Stretches of a plane that must be zeroed before sums are made in it. */
 typedef B2C_LIST(b2c_run) b2c_stretches;

@@ -17,15 +17,16 @@ void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batc
         const int has_design = on_design && batch->designs[c].count;
         const b2c_kernel *kernel = has_design ? on_design : general;
         const b2c_rows *rows = has_design ? &batch->designs[c] : &batch->chunks[c];
-        b2c_step step = {kernel->run, rows, batch->statement, c * B2C_CHUNK, {0, NULL, NULL}};
+        const double work =
+            CALL_WORK + kernel->work + (row_work(statement, kernel, batch->width) + (owner_of != NULL)) * rows->count;
+        b2c_step step = {kernel->run, rows, batch->statement, c * B2C_CHUNK, {0, NULL, NULL}, work};
         if (owner_of) {
             int owners[B2C_CHUNK];
             for (int row = 0; row < step.rows->count; row++) owners[row] = owner_of[batch->node[step.first_row + row]];
             step.owners = b2c_rows_of_cells(builder->arena, owners, step.rows->count);
         }
         B2C_PUSH(builder->arena, *steps) = step;
-        steps->work += CALL_WORK + kernel->work +
-                       (row_work(statement, kernel, batch->width) + (owner_of != NULL)) * step.rows->count;
+        steps->work += work;
     }
 }
 
@@ -106,6 +107,18 @@ double b2c_sum_terms(const b2c_steps *steps, b2c_state *state) {
         total += ((part[0] + part[4]) + (part[2] + part[6])) + ((part[1] + part[5]) + (part[3] + part[7]));
     }
     return total;
+}
+
+void b2c_add_terms_by_owner(const b2c_steps *steps, b2c_state *state, double *total) {
+    for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++) {
+        const int lanes = b2c_lanes(step->rows);
+        const double *weight = step->rows->weight;
+        double *term = state->term;
+        step->run(state, step->rows);
+#pragma omp simd
+        for (int row = 0; row < lanes; row++) term[row] *= weight[row];
+        b2c_add(total, &step->owners, 0, term);
+    }
 }
 
 void b2c_push_targets(const b2c_graph *graph, b2c_arena *arena, const b2c_ints *nodes, b2c_ints *cells) {

@@ -64,15 +64,7 @@ void b2c_full_conditionals(b2c_state *state, const b2c_colour *colour, double *t
         return;
     }
     memset(total, 0, (size_t)colour->count * sizeof *total);
-    for (const b2c_step *step = colour->terms.at; step != colour->terms.at + colour->terms.count; step++) {
-        const int lanes = b2c_lanes(step->rows);
-        const double *weight = step->rows->weight;
-        double *term = state->term;
-        step->run(state, step->rows);
-#pragma omp simd
-        for (int row = 0; row < lanes; row++) term[row] *= weight[row];
-        b2c_add(total, &step->owners, 0, term);
-    }
+    b2c_add_terms_by_owner(&colour->terms, state, total);
 }
 
 void b2c_judge_proposals(b2c_sweeper *sweep, const b2c_colour *colour, double *total) {
