@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bugs2c.analysis.checking.validation import Refit
+from bugs2c.analysis.checking.validation import MOST_UNASKED, Refit
 from bugs2c.analysis.likelihood.graph import FactorGraph, address_requests
 from bugs2c.data import Array
 from bugs2c.data.values import Floats
@@ -28,8 +28,7 @@ from bugs2c.run.settings import Settings, checked_settings
 HELD_OUT = "#held out"  # The binder takes an array of this name for the addresses of nodes that are to add no term.
 _ESS = 1000
 
-# Refits are made unasked if they are so few, and take no more additions in all: some five seconds.
-_MOST_UNASKED, _UNASKED_WORK = 10, 2e10
+_UNASKED_WORK = 2e10  # additions, for all the refits that are made unasked: some five seconds
 
 
 def _refit(run: Rerun, settings: Settings, number: int, held_out: Ints) -> tuple[Floats, bool]:
@@ -62,5 +61,5 @@ def plan_refits(draws: Draws, wanted: bool | None, folds: int | None, executor: 
     else:
         options |= {"chains": len(draws.draws), "draws": 2 * len(draws.iterations), "thin": draws.iterations.step}
         work = draws.record.work or math.inf
-        most = 0 if wanted is False else min(_MOST_UNASKED, _UNASKED_WORK / (2 * work))
+        most = 0 if wanted is False else min(MOST_UNASKED, _UNASKED_WORK / (2 * work))
     return Refit(partial(_refits, draws.rerun, options, executor), folds, most)

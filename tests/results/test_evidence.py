@@ -125,6 +125,27 @@ def test_power_scaling_gives_the_posterior_under_the_scaled_prior(fit, power, sc
     assert row["sd"] == pytest.approx((prior + 5 * weight) ** -0.5, rel=0.05)
 
 
+@pytest.mark.parametrize(("power", "scaled"), [(0.75, None), (1.4, None), (1.4, "tau")])
+def test_power_scaling_agrees_with_a_refit_under_the_scaled_priors(power, scaled):
+    code = """model {
+        mu ~ dnorm(1, precision); tau ~ dgamma(shape, rate)
+        for (j in 1:6) { b[j] ~ dnorm(mu, tau); r[j] ~ dbin(ilogit(b[j]), 20) }
+    }"""
+
+    def fit_under(mu, tau):
+        data = {"r": [2, 5, 9, 4, 12, 3], "precision": 4 * mu, "shape": 1 + 3 * tau, "rate": 2 * tau}
+        return bugs2c.compile(code=code).sample(data, monitor=["mu", "tau", "b"], ess=8000, seed=1)
+
+    fit, refitted = fit_under(1, 1), fit_under(1 if scaled else power, power).summary()
+    table, moved = fit.power_scaled(power, scaled=scaled), []
+    for node in table:
+        error = np.hypot(table[node]["mc_error"], refitted[node]["mc_error"])
+        assert table[node]["mean"] == pytest.approx(refitted[node]["mean"], abs=4.5 * error)
+        assert table[node]["sd"] == pytest.approx(refitted[node]["sd"], rel=0.06)
+        moved.append(max(abs(fit.summary()[node][key] - refitted[node][key]) / error for key in ("mean", "sd")))
+    assert max(moved) > 5  # so that the unscaled draws would fail
+
+
 def test_the_sensitivity_is_the_papers_and_names_the_prior_that_matters(fit):
     table, m = fit.sensitivity("m", "p"), np.linspace(-1, 3.2, 4001)
 

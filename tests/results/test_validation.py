@@ -84,13 +84,13 @@ def test_visits_sites_and_occasions_under_a_chain_of_states():
 @pytest.mark.parametrize("mean", [4, 150])
 def test_counts_with_no_upper_bound(mean):
     code = """model {
-        p ~ dunif(0.4, 0.8)
+        p ~ dunif(0, 1)
         for (i in 1:4) { n[i] ~ dpois(mean); for (j in 1:2) { y[i, j] ~ dbin(p, n[i]) } }
     }"""
     rng, n = np.random.default_rng(1), np.arange(300)[:, None]
     y = rng.binomial(rng.poisson(mean, (4, 1)), 0.6, (4, 2))
     fit = bugs2c.compile(code=code).sample({"y": y, "mean": mean}, ess=1000, seed=1)
-    terms, prior = stats.binom.pmf(y[..., None, None], n, 0.4 + 0.4 * UNIT), stats.poisson.pmf(n, mean)
+    terms, prior = stats.binom.pmf(y[..., None, None], n, UNIT), stats.poisson.pmf(n, mean)
 
     def likelihood(kept):
         return (prior * np.where(kept[..., None, None], terms, 1).prod(axis=1)).sum(axis=1).prod(axis=0)
@@ -110,10 +110,11 @@ def test_a_random_effects_meta_analysis_whose_sd_may_be_near_zero():
         mu ~ dnorm(0, 0.01); tau ~ dunif(0, 30)
         for (i in 1:8) { theta[i] ~ dnorm(mu, pow(tau, -2)); y[i] ~ dnorm(theta[i], pow(se[i], -2)) }
     }"""
-    y, se = np.array([28, 8, -3, 7, -1, 1, 18, 12]), np.array([15, 10, 16, 11, 9, 11, 10, 18])
+    y, se = np.array([28, 8, -3, 7, -1, 1, 18, 12]), np.array([15, 10, 16, 11, 9, 11, 10, 1])
     fit = bugs2c.compile(code=code).sample({"y": y, "se": se}, ess=2000, seed=1)
     covariances = [100 + np.diag(se**2 + tau**2) for tau in 30 * UNIT]
-    assert_exact(fit.criteria(), normal_left_out(y, covariances, singles(y.shape)))
+    assert_exact(fit.criteria(), exact := normal_left_out(y, covariances, singles(y.shape)))
+    assert_exact(fit.criteria(folds=8), exact)
     terms = fit.select(thin=50).to_arviz(log_likelihood=True).log_likelihood["y"]
     mu, tau = fit["mu"][:, ::50, None], fit["tau"][:, ::50, None]
     np.testing.assert_allclose(terms, stats.norm.logpdf(y, mu, np.hypot(se, tau)), atol=1e-3)
@@ -155,6 +156,21 @@ def test_own_effects_that_are_positive_in_a_simplex_or_matrices_under_a_label():
     }
     terms = np.vstack([by_name[name] for name in criteria.variables[:-1]])
     assert_exact(criteria, left_out(lambda kept: terms[kept].prod(axis=0), singles([9])))
+
+
+def test_censored_times_with_frailties_of_their_own():
+    code = """model {
+        a ~ dunif(1, 5)
+        for (i in 1:6) { rate[i] ~ dgamma(a, 3); t[i] ~ dexp(rate[i]); is.censored[i] ~ dinterval(t[i], 2) }
+        for (i in 1:2) { u[i] ~ dexp(a / 3) C(1, ) }
+    }"""
+    t, grid = np.array([0.2, np.nan, 1.5, 0.7, np.nan, 0.1]), 1 + 4 * UNIT
+    data = {"t": t, "is.censored": np.isnan(t), "u": [None, None]}
+    criteria = bugs2c.compile(code=code).sample(data, draws=1000, seed=1).criteria()
+    times = np.where(np.isnan(t[:, None]), stats.lomax.sf(2, grid, 0, 3), stats.lomax.pdf(t[:, None], grid, 0, 3))
+    by_name = {f"t[{i + 1}]": row for i, row in enumerate(times)} | dict.fromkeys(["u[1]", "u[2]"], np.exp(-grid / 3))
+    terms = np.array([by_name[name] for name in criteria.observations])
+    assert_exact(criteria, left_out(lambda kept: terms[kept].prod(axis=0), singles([8])))
 
 
 def test_the_hospitals_are_reliable_and_equal_to_refits(root):
@@ -212,6 +228,15 @@ def test_smoothing_is_that_of_arviz():
     theirs, their_k = array_stats.psislw(-log_weights, axis=1)
     np.testing.assert_allclose(pareto_k, their_k, atol=0.02)
     np.testing.assert_allclose(weights, np.exp(theirs), rtol=0.05)
+
+
+@pytest.mark.parametrize(("shape", "most"), [(0.2, 1.2), (0.5, 1.2), (0.7, 1.7)])
+def test_the_stated_error_holds_as_k_nears_its_limit(shape, most):
+    """Pareto weights, whose mean is known. Their spread alone gave scores of 2.4 at a k of 0.7."""
+    logs = -shape * np.random.default_rng(1).exponential(size=(4000, 400))
+    _, _, elpd, pareto_k, error = validation._from_terms(logs, (4, 1000))
+    scores = ((elpd - np.log(1 - shape)) / error)[pareto_k < 0.7]
+    assert 0.7 < np.sqrt(np.mean(np.square(scores))) < most
 
 
 def test_an_effect_above_a_count_above_an_observation():

@@ -10,12 +10,27 @@ import numpy as np
 from bugs2c.data.values import Floats
 
 _FEWEST_IN_TAIL = 5
+_HEAVIEST_TAIL = 0.9  # At 1 the weights would have no mean.
 _NEGLIGIBLE_SPREAD = 1e-4  # of the log weights in the tail, which may be no more than the error of an integral
 
 
 def pareto_limit(draws: int) -> float:
     """The largest k at which so many draws give a sound estimate."""
     return min(0.7, 1 - 1 / math.log10(draws))
+
+
+def _tail_length(draws: int, efficiency: float) -> int:
+    return math.ceil(min(draws / 5, 3 * math.sqrt(draws / efficiency)))
+
+
+def unseen_share(weights: Floats, pareto_k: Floats, efficiency: float = 1) -> Floats:
+    """The weight that may lie beyond each row's largest, which no spread of the weights that were drawn can show.
+
+    Draws that miss the far tail understate k as well, so it is taken three standard errors higher.
+    """
+    draws, shape = weights.shape[1], np.maximum(np.nan_to_num(pareto_k, posinf=1), 0)
+    shape = np.minimum(shape + 3 * (1 + shape) / math.sqrt(_tail_length(draws, efficiency)), _HEAVIEST_TAIL)
+    return np.where(np.isnan(pareto_k), 0, (weights.max(axis=1) - 1 / draws) * (2**-shape / (1 - shape) - 1))
 
 
 def _fit_pareto(excesses: Floats) -> tuple[Floats, Floats]:
@@ -40,7 +55,7 @@ def smoothed_weights(log_weights: Floats, efficiency: float = 1) -> tuple[Floats
     """
     draws = log_weights.shape[1]
     weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
-    pareto_k, length = np.full(len(weights), np.nan), math.ceil(min(draws / 5, 3 * math.sqrt(draws / efficiency)))
+    pareto_k, length = np.full(len(weights), np.nan), _tail_length(draws, efficiency)
     if length >= _FEWEST_IN_TAIL:
         places = np.argpartition(weights, draws - length - 1, axis=1)[:, -length - 1 :]
         places = np.take_along_axis(places, np.take_along_axis(weights, places, 1).argsort(axis=1), 1)

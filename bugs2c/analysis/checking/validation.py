@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs2c.analysis.checking.psis import pareto_limit, smoothed_weights
+from bugs2c.analysis.checking.psis import pareto_limit, smoothed_weights, unseen_share
 from bugs2c.analysis.checking.units import Units
 from bugs2c.analysis.convergence.mixing import measure_mixing
 from bugs2c.analysis.likelihood.graph import FactorGraph, log_sum_exp
@@ -25,9 +25,11 @@ WORK = 5e7  # terms: with more to evaluate than this, the draws are thinned, tho
 AMPLE_DRAWS = 400
 HELD_VALUES = 2e7  # With more terms than this in all, only units whose weights are uneven have them smoothed.
 _EVEN_WEIGHT = 3  # times the mean weight
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE, _BATCHES = 256, 40
 _WAIC_LIMIT = 0.4
-_DOUBTFUL_K = 0.5  # The estimate of k is rough, so a second try begins well below its limit.
+_DOUBTFUL_K = 0.5  # The estimate of k is rough, so a second try or a refit begins well below its limit.
+_NEGLIGIBLE_ERROR = 0.01
+MOST_UNASKED = 10  # refits
 _WIDENED_COST = 10  # Its weights are nearly even, so it needs fewer draws.
 _LARGEST_REFIT_ERROR = 0.5
 
@@ -61,6 +63,12 @@ def _efficiency(series: Floats, shape: tuple[int, int]) -> float:
     return float(np.clip(np.nan_to_num(ess / series.size, nan=1), 0.05, 1))
 
 
+def _error_of_sums(shares: Floats, efficiency: float) -> Floats:
+    """Of rows that add up to 0. Batches show those that mix more slowly than the log likelihood as a whole."""
+    batches = np.add.reduceat(shares, np.arange(0, shares.shape[1], math.ceil(shares.shape[1] / _BATCHES)), axis=1)
+    return np.asarray(np.sqrt(np.maximum(np.square(shares).sum(axis=1) / efficiency, np.square(batches).sum(axis=1))))
+
+
 @np.errstate(all="ignore")
 def _from_terms(logs: Floats, shape: tuple[int, int]) -> Floats:
     """The fields of a Validation, from a (state, unit) array."""
@@ -71,7 +79,8 @@ def _from_terms(logs: Floats, shape: tuple[int, int]) -> Floats:
         top = rows.max(axis=1)
         densities = np.exp(rows - top[:, None])
         left_out = (weights * densities).sum(axis=1)
-        error = np.sqrt(np.square(weights * (densities / left_out[:, None] - 1)).sum(axis=1) / efficiency)
+        seen = _error_of_sums(weights * (densities / left_out[:, None] - 1), efficiency)
+        error = np.hypot(seen, unseen_share(weights, pareto_k, efficiency))
         lppd, variance = top + np.log(densities.mean(axis=1)), rows.var(axis=1, ddof=len(logs) > 1)
         figures[:, first : first + _ROWS_AT_ONCE] = lppd, variance, top + np.log(left_out), pareto_k, error
     return figures
@@ -188,7 +197,10 @@ def cross_validate(graph: FactorGraph, units: Units, states: States, integrate: 
     if integrate and len(uneven):
         _widen(result, graph, units, uneven[np.argsort(-result.pareto_k[uneven])], states)
     result.pareto_k[pointwise.bounding_units()], limit = np.inf, pareto_limit(len(used))
-    bad = np.setdiff1d(np.flatnonzero(result.pareto_k > limit), _entangled(graph, units))
+    is_doubtful = (result.pareto_k > limit) | (result.pareto_k > _DOUBTFUL_K) & (result.mc_error > _NEGLIGIBLE_ERROR)
+    bad = np.setdiff1d(np.flatnonzero(is_doubtful), _entangled(graph, units))
+    if len(bad) > min(refit.most, MOST_UNASKED):
+        bad = bad[result.pareto_k[bad] > limit]
     if 0 < len(bad) <= refit.most:
         result.notes.append(f"LOO is by a refit for {first_few([units.names[unit] for unit in bad])}")
         _hold_out(result, graph, units, list(bad[:, None]), states, refit)
