@@ -90,9 +90,14 @@ def run_driver(engine: str, model: Path, problem: Problem, seconds: float, folde
     return Run(result["setup"], result["warmup"], result["sampling"], dict(zip(names, values, strict=False)))
 
 
+def stan_program(model: Path) -> Path:
+    """Spellings of one model, such as oral and oral_ode, share a program."""
+    return model.with_name(model.stem.partition("_")[0] + ".stan")
+
+
 def run_stan(model: Path, problem: Problem, seconds: float, folder: Path) -> Run:
     environment = os.environ["STAN_ENV"]
-    shutil.copy(model.with_suffix(".stan"), folder / "m.stan")
+    shutil.copy(stan_program(model), folder / "m.stan")
     make = [
         "make",
         "-C",
@@ -124,7 +129,7 @@ def run_stan(model: Path, problem: Problem, seconds: float, folder: Path) -> Run
         return Run(setup, cpu * (1 - share), cpu * share, columns)
 
     small = model.stem in ("logistic", "zeros", "hospitals", "occupancy", "recapture", "mixture")
-    metric = "dense_e" if small else "diag_e"
+    metric = "dense_e" if small or "metric: dense_e" in stan_program(model).read_text() else "diag_e"
     pilot = sample(metric, 200)
     return sample(metric, int(np.clip(200 * seconds / pilot.sampling, 500, 100_000)))
 
@@ -155,7 +160,7 @@ def measure(engine: str, model: Path, problem: Problem, args: argparse.Namespace
 def race(model: Path, problem: Problem, args: argparse.Namespace) -> dict[str, Score]:
     scores = {}
     for engine in args.engines:
-        if engine == "stan" and not model.with_suffix(".stan").exists():
+        if engine == "stan" and not stan_program(model).exists():
             continue
         try:
             result = measure(engine, model, problem, args)
