@@ -65,7 +65,8 @@ typedef struct {
     double log_density, parameter[B2C_MAX_PARAMETERS];
     const b2c_layout *layout; /* by variable */
     b2c_rng *rng;
-    int has_left_table; /* interp.lin was asked outside its table */
+    int has_left_table;       /* interp.lin was asked outside its table */
+    int64_t failed_solutions; /* of differential equations, integrals and roots */
 } b2c_state;
 
 static inline int b2c_whole_lanes(int count) { return (count + B2C_LANES - 1) & -B2C_LANES; }
@@ -160,22 +161,43 @@ b2c_routine b2c_draw_cat, b2c_draw_multi, b2c_draw_dirch, b2c_draw_mnorm, b2c_dr
 b2c_routine b2c_place_mnorm, b2c_place_mnorm_adjoint, b2c_standardise_mnorm;
 b2c_routine b2c_observed_mnorm, b2c_observed_mt;
 
-/* Functions that a routine calls back. `in` holds the variables, the time, and then the parameters, random ones first.
- * A Jacobian has a row for each output, with its slopes in the variables, the time and the random parameters. */
+/* A function of one variable, which a routine calls back. `in` holds the variable, an unused cell, and then the
+ * parameters, random ones first. The slopes are in all of these but the fixed parameters. */
 typedef void b2c_callback(const double *in, double *out);
 typedef struct {
     int size, parameter_count, random_count;
-    b2c_callback *value, *value_slopes, *jump, *jump_slopes, *columns;
+    b2c_callback *value, *value_slopes;
 } b2c_system;
-
-enum { B2C_MOST_SENSITIVITIES = 16 }; /* in one solution; more take several */
-#define B2C_SYSTEM_WORK(size, parameters)                                                                              \
-    (((size) + 2) * (10 * B2C_MOST_SENSITIVITIES + 3 * (size) + (parameters) + 16))
 
 /* The system's parameters are the last views. */
 typedef void b2c_solver(b2c_state *state, const b2c_view *views, const b2c_system *system);
-b2c_solver b2c_ode, b2c_ode_adjoint, b2c_integral, b2c_integral_adjoint, b2c_root, b2c_root_adjoint;
-b2c_solver b2c_quantile_by_cdf, b2c_draw_by_cdf;
+b2c_solver b2c_integral, b2c_integral_adjoint, b2c_root, b2c_root_adjoint, b2c_quantile_by_cdf, b2c_draw_by_cdf;
+
+typedef struct {
+    double at[B2C_LANES];
+} b2c_pack;
+
+/* Differential equations, with a system in each of the first `lanes`. p holds the time and the parameters, random ones
+ * first. The state y and the result are each followed by their sensitivities to some inputs, one input after another,
+ * and dp has those of the time and the random parameters. */
+typedef void b2c_lane_callback(const b2c_pack *y, const b2c_pack *p, const b2c_pack *dp, b2c_pack *out,
+                               int sensitivities, int lanes);
+typedef struct {
+    int size, parameter_count, random_count;
+    int is_linear; /* the rates are affine in the state, and free of the time */
+    b2c_lane_callback *rates, *jump, *columns;
+} b2c_equations;
+
+/* Rows wait in state->work to be solved together, so results are only sure after the call for the last of them. */
+typedef void b2c_lane_solver(b2c_state *state, const b2c_view *views, const b2c_equations *equations, int row,
+                             int row_count);
+b2c_lane_solver b2c_ode, b2c_ode_adjoint;
+
+enum { B2C_MOST_SENSITIVITIES = 8, B2C_MOST_RUNGS = 28 }; /* in one lane; squarings of a matrix exponential, plus 1 */
+#define B2C_SYSTEM_WORK(size, parameters, linear_size)                                                                 \
+    (B2C_LANES * ((1 + B2C_MOST_SENSITIVITIES) * (11 * (size) + 2 * (parameters) + 4 +                                 \
+                                                  (2 + B2C_MOST_RUNGS) * (linear_size) * ((linear_size) + 1)) +        \
+                  2 * (size) * (size)))
 
 /* These have no view for a result. */
 double b2c_quadratic_form(b2c_state *state, const b2c_view *views);

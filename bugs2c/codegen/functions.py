@@ -5,6 +5,7 @@ reads cells in place, row by row. In both, what no row changes is computed befor
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from bugs2c.algebra.expr import INFINITY, ONE, REDUCTIONS, WEIGHT, ZERO, Expr, num, operands, walk
@@ -52,12 +53,12 @@ def is_inner_product(e: Expr) -> bool:
     return e.op == "sum" and e.args[1].op == "mul" and all(_is_slice_along(x, e.tag) for x in e.args[1].args)
 
 
-def can_vectorise(roots: list[Expr]) -> bool:
+def can_vectorise(roots: list[Expr], is_in_lanes: Callable[[Expr], object] = lambda e: e.indices) -> bool:
     for e in walk(roots):
         primitive = PRIMITIVES.get(e.op)
         if e.axes or e.op in (*REDUCTIONS, "routine"):
             return False
-        if primitive and e.indices and not (primitive.vector or primitive.expansion or e.op == "pow"):
+        if primitive and is_in_lanes(e) and not (primitive.vector or primitive.expansion or e.op == "pow"):
             return False
     return True
 
@@ -212,6 +213,8 @@ class Writer:
         views += [(view.args[0], list(view.args[1:]), list(view.tag)) for view in output.value.args]
         lines = [f"    {self.cells.view(*view, self.blocks)}," for view in views]
         system = f", &{self.table.system_names[routine.system]}" if routine.system else ""
+        if routine.system and routine.system.is_differential:  # rows that do not read one another share vector lanes
+            system += ", row, rows->count" if self.has_rows and not self.kernel.is_ordered else ", 0, 1"
         name = routine.name + "_adjoint" * (output.plane == "adjoint")
         self.blocks[1].lines += [f"b2c_{name}(state, (const b2c_view[]){{", *lines, f"}}{system});"]
 

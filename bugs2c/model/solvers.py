@@ -170,7 +170,7 @@ def _equations(lowering: Evaluator, e: Call, names: Names) -> Value:
         with scope.unrolling():
             rates = [lowering.number(s.value, binding.names.within(indices)) for _, s, indices in states.equations]
             jumps = _jumps(lowering, e.arguments[0], names, binding, columns)
-        system, parameters = parameterised(size, {"value": rates, "jump": jumps, "columns": columns}, e.span)
+        system, parameters = parameterised(size, {"rates": rates, "jump": jumps, "columns": columns}, e.span)
         if block is None:
             scope.same_size(origins.shape[0], ONE, e.arguments[3].span)
             outer.sizes += scope.frame.sizes

@@ -6,6 +6,7 @@ computed once by statements of their own and passed to the routine as further ar
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 from bugs2c.algebra.expr import REDUCTIONS, Array, Expr, node, num, walk
 from bugs2c.algebra.simplify import cost, substitute
@@ -15,6 +16,7 @@ from bugs2c.model.scope import Scope
 from bugs2c.model.values import Value, scalar
 
 SLOTS = Array("slot#", is_random=True)
+MOST_LINEAR = 10
 _CALLS = 300  # of its function that a routine is likely to make, for the estimate of its work
 
 
@@ -35,6 +37,22 @@ def with_slots(roots: Sequence[Expr]) -> set[Expr]:
     return found
 
 
+def _degree(roots: Sequence[Expr], size: int) -> float:
+    """As polynomials in the state. It is infinite for what is none, or reads the time."""
+    degree: dict[Expr, float] = {}
+    for e in walk(roots, lambda e: () if is_slot(e) else e.args):
+        parts = [] if is_slot(e) else [degree[arg] for arg in e.args]
+        if is_slot(e):
+            degree[e] = 1 if e.args[0].tag < size else inf if e.args[0].tag == size else 0
+        elif e.op == "mul":
+            degree[e] = sum(parts)
+        elif e.op in ("add", "sub", "neg") or (e.op == "div" and not parts[1]) or (e.op == "select" and not parts[0]):
+            degree[e] = max(parts)
+        else:
+            degree[e] = inf if any(parts) else 0
+    return max(degree[e] for e in roots)
+
+
 @dataclass(frozen=True)
 class System:
     """Its slots hold the variables, then the time, then the parameters, with the random ones first."""
@@ -44,6 +62,16 @@ class System:
     random_count: int
     is_smooth: bool  # its Jacobians are wanted
     functions: tuple[tuple[str, tuple[Expr, ...]], ...]  # by the runtime's name for each
+
+    @property
+    def is_differential(self) -> bool:
+        return "rates" in dict(self.functions)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is for the matrix exponential, whose work grows as the cube of the size."""
+        rates = dict(self.functions).get("rates")
+        return rates is not None and self.size <= MOST_LINEAR and _degree(rates, self.size) <= 1
 
 
 def unsupported(span: Span) -> Exception:

@@ -29,7 +29,7 @@ void b2c_init_state(const b2c_graph *graph, b2c_arena *arena, b2c_state *state) 
     state->data = graph->space[B2C_FIXED].value;
     state->layout = graph->layout;
     state->buffers = B2C_NEW(arena, double, (size_t)graph->program->buffer_count *B2C_BUFFER);
-    state->work = B2C_NEW(arena, double, 4 * (size_t)graph->widest + 8);
+    state->work = B2C_NEW(arena, double, 4 * (size_t)graph->widest + 8 + (size_t)graph->program->system_work);
     state->term = B2C_NEW(arena, double, B2C_BUFFER + column_room); /* b2c_run_node keeps its columns after the terms */
 }
 

@@ -20,7 +20,6 @@ static void note_ranges(b2c_graph *graph) {
 static void run_stages(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count, int tight_colons) {
     *graph = (b2c_graph){.program = graph->program, .arena = graph->arena, .tight_colons = tight_colons};
     graph->notes = b2c_new_text(graph->arena, ROOM_FOR_NOTES);
-    graph->widest = graph->program->system_work / 4; /* scratch space is four of the widest slice */
     state->has_left_table = 0;
     b2c_list_rows(graph, state, data, count);
     b2c_check_reads(graph);

@@ -11,6 +11,7 @@ enum { NOTES_LENGTH = 1 << 12 };
 void b2c_begin_drawing(b2c_chain *chain) {
     chain->context.phase = B2C_SAMPLING;
     chain->context.workspace.has_left_table = 0;
+    chain->context.workspace.failed_solutions = 0;
     chain->burn_in = chain->schedule.iterations;
     for (b2c_scheduled *each = chain->schedule.moves; each != chain->schedule.moves + chain->schedule.count; each++)
         each->info = (b2c_move_info){0}, each->calls = 0;

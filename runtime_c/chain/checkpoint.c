@@ -103,6 +103,7 @@ static void archive_chain(b2c_chain *chain, b2c_archive *archive) {
     B2C_ARCHIVE(archive, "version", context->position.version);
     B2C_ARCHIVE(archive, "is incomplete", context->position.is_incomplete);
     B2C_ARCHIVE_OPTIONAL(archive, "has left table", context->workspace.has_left_table);
+    B2C_ARCHIVE_OPTIONAL(archive, "failed solutions", context->workspace.failed_solutions);
     b2c_archive_rng(archive, &context->rng);
     archive_start(chain, archive);
     archive_values(archive, "value", &context->model->graph, context->position.value);
@@ -156,8 +157,10 @@ static void read_chain(b2c_chain *chain, const void *context) {
         b2c_fail(&chain->on_error, B2C_BAD_INPUT,
                  "error: this chain was saved by a version of bugs2c that has other moves for it");
     const int has_left_table = chain->context.workspace.has_left_table;
+    const int64_t failed_solutions = chain->context.workspace.failed_solutions;
     b2c_run_steps(&saved->model->refresh, &chain->context.workspace);
     chain->context.workspace.has_left_table = has_left_table;
+    chain->context.workspace.failed_solutions = failed_solutions;
     if (chain->burn_in >= 0) chain->context.phase = B2C_SAMPLING;
 }
 

@@ -22,6 +22,13 @@ static void add_notes(b2c_chain *chain, b2c_findings *findings) {
         b2c_text text = b2c_add_remark(findings, B2C_NOTE);
         b2c_say(&text, "interp.lin was asked outside its table, and gave the value at the nearer end");
     }
+    if (chain->context.workspace.failed_solutions && chain->burn_in >= 0) {
+        b2c_text text = b2c_add_remark(findings, B2C_NOTE);
+        b2c_say(&text,
+                "%lld differential equations, integrals or roots could not be solved after burn-in; a proposal that "
+                "needed one was rejected",
+                (long long)chain->context.workspace.failed_solutions);
+    }
 }
 
 static void add_moves(b2c_chain *chain, b2c_findings *findings) {

@@ -1,7 +1,7 @@
 /* Integrals and roots of a function of one variable, and draws and quantiles by solving for a cdf. */
 #include <float.h>
 
-#include "routines/b2c_systems.h"
+#include "routines/b2c_views.h"
 
 enum { RESULT, LOW, HIGH, TOLERANCE, PARAMETERS }; /* the views */
 enum { FIRST_PANELS = 4, MOST_PANELS = 4000, DEEPEST = 200, MOST_ROOT_STEPS = 4000 };
@@ -14,7 +14,7 @@ typedef struct {
 
 static function opened(b2c_state *state, const b2c_view *parameters, const b2c_system *system) {
     state->work[1] = 0;
-    load_parameters(system, parameters, 0, state->work);
+    for (int k = 0; k < system->parameter_count; k++) state->work[2 + k] = element(&parameters[k], 0);
     return (function){system, state->work, state->work + 2 + system->parameter_count, NULL, 0};
 }
 
@@ -75,17 +75,22 @@ static double integral(function *f, const b2c_view *views) {
     return sum;
 }
 
+static void keep_solution(b2c_state *state, const b2c_view *views, double result) {
+    copy_out(views, &result, 1);
+    state->failed_solutions += isnan(result) != 0;
+}
+
 void b2c_integral(b2c_state *state, const b2c_view *views, const b2c_system *system) {
     function f = opened(state, views + PARAMETERS, system);
     const double result = integral(&f, views);
-    copy_out(views, &result, 1);
+    keep_solution(state, views, result);
 }
 
 void b2c_integral_adjoint(b2c_state *state, const b2c_view *views, const b2c_system *system) {
     const double adjoint = state->adjoint[views->start], a = element(&views[LOW], 0), b = element(&views[HIGH], 0);
     if (adjoint == 0) return;
     function f = opened(state, views + PARAMETERS, system);
-    f.sums = f.slopes + slope_count(system);
+    f.sums = f.slopes + 2 + system->random_count;
     for (int j = 0; j < system->random_count; j++) f.sums[j] = 0;
     integral(&f, views);
     for (int j = 0; j < system->random_count; j++)
@@ -117,7 +122,7 @@ static double root(const function *f, double level, double a, double b) {
 void b2c_root(b2c_state *state, const b2c_view *views, const b2c_system *system) {
     const function f = opened(state, views + PARAMETERS, system);
     const double result = root(&f, 0, element(&views[LOW], 0), element(&views[HIGH], 0));
-    copy_out(views, &result, 1);
+    keep_solution(state, views, result);
 }
 
 /* By the implicit function theorem. */
