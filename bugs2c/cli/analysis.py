@@ -9,8 +9,8 @@ import click
 
 import bugs2c
 from bugs2c.cli import options
+from bugs2c.cli.checking import fit_in
 from bugs2c.errors import mistake
-from bugs2c.writing import PICTURE_SUFFIXES, staged
 
 if TYPE_CHECKING:
     from bugs2c.analysis.ranking import Best
@@ -20,6 +20,7 @@ _PROBABILITY = click.FloatRange(0, 1)
 _PLOTS = (
     *("overview", "history", "density", "histogram", "autocorrelation", "quantiles", "ergodic"),
     *("bgr", "chain-ranks", "ranks", "probabilities", "pairs", "box", "caterpillar", "curve"),
+    "predictive",
 )
 
 
@@ -45,7 +46,9 @@ def _on_draws(command: Callable[..., None]) -> Callable[..., None]:
     def read_then_run(
         coda: Sequence[Path], monitor: list[str], start: int, end: int, thin: int, chain: Sequence[int], **rest: Any
     ) -> None:
-        if _is_ahead_of_its_coda(coda[0]):
+        if rest.get("kind") == "predictive":  # Its names are of observed variables, and it needs the model.
+            fit, rest["observed"] = fit_in(coda[0]), monitor
+        elif _is_ahead_of_its_coda(coda[0]):
             fit = bugs2c.read_run(coda[0]).select(*monitor)
         else:
             fit = bugs2c.read_coda(coda[0], coda[1:], monitor=monitor)
@@ -106,6 +109,8 @@ def diagnose(fit: "Fit") -> None:
 @click.option("-y", metavar="NAME", help="For a curve, the data to show as points.")
 @click.option("--log", is_flag=True, help="Put the values on a log scale.")
 @click.option("--reference", metavar="X", type=float, help="Draw a line at this value.")
+@click.option("--best", type=click.Choice(["lowest", "highest"]), help="For ranks, the end that is ranked first.")
+@click.option("--label", metavar="TEXT", multiple=True, help="What to call a node; repeat for each, in order.")
 @click.option("--title", metavar="TEXT")
 def plot(
     fit: "Fit",
@@ -114,31 +119,31 @@ def plot(
     data: Sequence[Path],
     log: bool,
     reference: float | None,
+    best: "Best | None",
+    label: Sequence[str],
     title: str | None,
+    observed: Sequence[str] = (),
     **axes: str | None,
 ) -> None:
     """Draw a plot from CODA files.
 
     KIND is overview, history, density, histogram, autocorrelation, quantiles, ergodic, bgr, chain-ranks, ranks,
-    probabilities, pairs, box, caterpillar or curve.
+    probabilities, pairs, box, caterpillar or curve; or predictive, for observed variables of a run's folder.
     """
+    from bugs2c.analysis.plots import save_picture
     from bugs2c.data import gather
 
-    if output.suffix.lower() not in PICTURE_SUFFIXES:
-        raise click.BadParameter(f"end the name in {', '.join(PICTURE_SUFFIXES)}", param_hint="--output")
     if kind != "curve" and any(axes.values()):
         raise click.UsageError("-x and -y are only for a curve")
     values = {name: array.values for name, array in gather(data).values.items()}
     named = {axis: name for axis, name in axes.items() if name}
     if missing := [name for name in named.values() if name not in values]:
         raise mistake(f"the data do not give {missing[0]}", help="name its file with -d")
-    figure = fit.plot(
-        kind, log=log, reference=reference, title=title, **{axis: values[name] for axis, name in named.items()}
-    )
+    own = {axis: values[name] for axis, name in named.items()} | ({"best": best} if best else {})
+    figure = fit.plot(kind, *observed, labels=label or None, log=log, reference=reference, title=title, **own)
     if "x" in named:
         figure.axes[0].set_xlabel(named["x"], parse_math=False)
-    with staged(output.parent) as scratch:
-        figure.savefig(scratch / output.name, dpi=150)
+    save_picture(figure, output)
 
 
 @click.command()

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _folder = click.argument("folder", metavar="DIR", type=options.FOLDER)
 
 
-def _fit_in(folder: Path) -> "Fit":
+def fit_in(folder: Path) -> "Fit":
     fit = bugs2c.read_run(folder, with_model=True)
     if not fit.has_model:
         raise mistake(f"the run in {folder} is from another version or machine", help="run the model again here")
@@ -50,7 +50,7 @@ def predict(
         )
     if output:
         check_destination(output, overwrite, "--overwrite")
-    predicted = _fit_in(folder).predict(list(data), monitor, fresh=fresh, seed=seed)
+    predicted = fit_in(folder).predict(list(data), monitor, fresh=fresh, seed=seed)
     click.echo(predicted.summary())
     if output:
         predicted.save(output, overwrite=True)
@@ -78,7 +78,7 @@ def criteria(
 
     if dic and (group or refit or folds):
         raise click.UsageError("--group, --refit and --folds are for LOO, and not for --dic")
-    fit = _fit_in(folder)
+    fit = fit_in(folder)
     if dic:
         table = fit.dic()
         click.echo(f"{table}\n\n{table.pointwise}" if pointwise else table)
@@ -93,7 +93,7 @@ def criteria(
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=options.FOLDER)
 def evidence(folders: Sequence[Path]) -> None:
     """Print the marginal likelihood of each run, and the Bayes factors between them."""
-    click.echo(bugs2c.bayes_factors({str(folder): _fit_in(folder) for folder in folders}))
+    click.echo(bugs2c.bayes_factors({str(folder): fit_in(folder) for folder in folders}))
 
 
 @click.command()
@@ -105,7 +105,7 @@ def sensitivity(folder: Path, monitor: Sequence[str], power: float | None, scale
     """Print how much the results in DIR depend on each prior."""
     if scaled and power is None:
         raise click.UsageError("--scaled needs --power")
-    fit = _fit_in(folder)
+    fit = fit_in(folder)
     if power is None:
         table = fit.sensitivity(*monitor)
         click.echo(f"{table.by_prior}\n\n{table}")
@@ -123,5 +123,5 @@ def report(folder: Path, monitor: Sequence[str], title: str | None, criteria: bo
     """Write the report of the run in DIR again, leading with the nodes of -m."""
     from bugs2c.storage.destination import REPORT_FILE
 
-    fit = _fit_in(folder)
+    fit = fit_in(folder)
     fit.report(output or folder / REPORT_FILE, nodes=monitor, title=title, criteria=criteria)

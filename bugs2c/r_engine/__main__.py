@@ -27,7 +27,7 @@ from bugs2c.data.includes import INCLUDE_PATH
 from bugs2c.data.r_values import RValue
 from bugs2c.errors import BugsError
 from bugs2c.notes import LOGGER
-from bugs2c.r_engine import fits, jags, wire
+from bugs2c.r_engine import analyses, fits, jags, wire
 from bugs2c.resources import VERSION
 from bugs2c.run import progress
 from bugs2c.system import hide_console
@@ -36,6 +36,8 @@ _FUNCTIONS: dict[str, Any] = {
     "version": lambda: VERSION,
     "sample": fits.RFit,
     "summary": fits.summary,
+    "compare": analyses.compare_stored,
+    "bayes_factors": analyses.bayes_factors_of_stored,
     "jags_model": jags.JagsModel,
     "parallel_seeds": jags.parallel_seeds,
     "read_data": jags.read_data,

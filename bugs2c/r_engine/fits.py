@@ -15,11 +15,14 @@ from bugs2c.data.rds import read_members
 from bugs2c.data.values import Floats
 from bugs2c.draws.labels import AxisLabels
 from bugs2c.errors import mistake
+from bugs2c.r_engine.analyses import Analyses, chains_for_r, labels_from_r
 from bugs2c.r_engine.wire import plain
 from bugs2c.syntax.tree import DialectName, Program
 
+Names = str | list[str] | None
 
-class RFit:
+
+class RFit(Analyses):
     def __init__(
         self,
         file: str | None,
@@ -27,25 +30,21 @@ class RFit:
         dialect: DialectName | None,
         data: RValue,
         inits: RValue,
+        labels: RValue,
         options: RValue,
     ) -> None:
         """`data` and `inits` are lists of sources: each a list of values, or some files."""
         model = compile(file, _sources(data), dialect, code=code)
-        given = {name: plain(value) for name, value in options.members or ()}
+        given = {name: plain(value) for name, value in options.members or ()} | {"labels": labels_from_r(labels)}
         self._fit = model.sample(inits=None if inits.members is None else _sources(inits), **given)
         if dimnames := _dimnames(data):
             self._fit.labels = _with_dimnames(self._fit, model.inputs.program(), model.inputs.data, dimnames)
 
     def draws(self) -> dict[str, object]:
-        fit = self._fit
-        return {
-            "chains": [np.asarray(chain) for chain in fit.draws],
-            "names": tuple(fit.labelled_names),
-            "start": fit.iterations.start,
-            "thin": fit.iterations.step,
-            "converged": bool(fit.converged),
-            "verdict": str(fit.verdict),
-        }
+        return chains_for_r(self._fit) | {"converged": bool(self._fit.converged), "verdict": str(self._fit.verdict)}
+
+    def predict(self, data: RValue, monitor: Names, fresh: Names, seed: int | None) -> dict[str, object]:
+        return chains_for_r(self._fit.predict(_sources(data), monitor or (), fresh=fresh or (), seed=seed))
 
     def log_likelihood(self) -> dict[str, object]:
         from bugs2c.analysis.files.conversion import pointwise_log_likelihood

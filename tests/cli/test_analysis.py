@@ -45,6 +45,17 @@ def test_stats_reads_a_run_whose_coda_files_are_absent_or_behind(call, beetles_f
     assert call("stats", tmp_path, "-m", "beta")[1].strip() == str(longer.summary("beta")).strip()
 
 
+def test_plot_checks_a_runs_predictions_and_labels_its_ranks(call, beetles_file, tmp_path):
+    bugs2c.compile(beetles_file).sample(seed=1, output=tmp_path)
+    picture = tmp_path / "picture.svg"
+    assert call("plot", "predictive", tmp_path, "-m", "r", "-o", picture)[0] == 0
+    assert "of 8 outside" in picture.read_text()
+    words = ["plot", "ranks", tmp_path, "-m", "alpha,beta", "--label", "low", "--label", "high", "--best", "highest"]
+    assert call(*words, "-o", picture)[0] == 0
+    assert re.search(r"high\W.*SUCRA\W+1", picture.read_text())
+    assert "end it in .png" in call(*words, "-o", tmp_path / "picture.doc")[2]
+
+
 def test_graph_needs_no_data(call, rats_folder, tmp_path):
     assert call("graph", rats_folder / "rats.bug", "-o", tmp_path / "rats.dot")[0] == 0
     assert '"mu" -> "Y"' in (tmp_path / "rats.dot").read_text()

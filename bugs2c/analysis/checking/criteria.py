@@ -81,31 +81,39 @@ class Criteria:
     def _repr_html_(self) -> str:
         return self.dic._repr_html_() + replace(self.predictive, notes=self.notes)._repr_html_()
 
-    def write(self, path: Path) -> None:
+    def to_json(self) -> str:
         def listed(values: Floats) -> list[float | str | None]:
             return [x if math.isfinite(x) else None if math.isnan(x) else str(x) for x in values.tolist()]
 
         fields = {key: listed(value) if isinstance(value, np.ndarray) else value for key, value in vars(self).items()}
-        path.write_text(json.dumps({"format": FORMAT, **fields, "labels": self.labels.of}), encoding="utf-8")
+        return json.dumps({"format": FORMAT, **fields, "labels": self.labels.of})
+
+    def write(self, path: Path) -> None:
+        path.write_text(self.to_json(), encoding="utf-8")
 
     @classmethod
     def read(cls, path: Path) -> "Criteria":
         try:
-            fields = json.loads(path.read_bytes())
+            return cls.from_json(path.read_bytes(), str(path))
+        except OSError as error:
+            raise mistake(f"cannot read {path}: {error.strerror}", help="run the model with --criteria") from None
+
+    @classmethod
+    def from_json(cls, content: str | bytes, origin: str) -> "Criteria":
+        try:
+            fields = json.loads(content)
             if (found := fields["format"]) == 1:
                 fields = _from_format_1(fields)
             elif found != FORMAT:
-                raise mistake(f"{path} has format {found}, and this version of bugs2c reads formats 1 to {FORMAT}")
+                raise mistake(f"{origin} has format {found}, and this version of bugs2c reads formats 1 to {FORMAT}")
             texts: dict[str, Any] = {key: [str(text) for text in fields[key]] for key in _TEXTS}
             sizes = dict.fromkeys(_BY_VARIABLE, texts["variables"].index(TOTAL) + 1)
             sizes |= dict.fromkeys(_BY_UNIT, len(texts["observations"]))
             arrays: dict[str, Any] = {key: np.array(fields[key], np.float64).reshape(sizes[key]) for key in sizes}
             digests = {name: str(digest) for name, digest in fields["digests"].items()}
             return cls(digests=digests, labels=AxisLabels.from_json(fields.get("labels", {})), **texts | arrays)
-        except OSError as error:
-            raise mistake(f"cannot read {path}: {error.strerror}", help="run the model with --criteria") from None
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
-            raise mistake(f"{path} does not hold the criteria of a run") from None
+            raise mistake(f"{origin} does not hold the criteria of a run") from None
 
 
 def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:

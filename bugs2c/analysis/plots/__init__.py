@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import matplotlib
@@ -12,6 +13,7 @@ from bugs2c.analysis.plots import joint, panels, predictive
 from bugs2c.analysis.plots.canvas import STYLE, Canvas, one_panel_each
 from bugs2c.draws.draws import Draws
 from bugs2c.errors import mistake
+from bugs2c.writing import PICTURE_SUFFIXES, staged
 
 
 class Kind(NamedTuple):
@@ -55,3 +57,10 @@ def plot(fit: Draws, kind: str, names: Sequence[str], options: Mapping[str, Any]
         raise mistake(f"the {kind} plot: {error}") from None
     with matplotlib.rc_context(STYLE), np.errstate(all="ignore"):
         return canvas.finished(draw(canvas, **own))
+
+
+def save_picture(figure: Figure, path: Path) -> None:
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise mistake(f"{path} is no name for a picture", help=f"end it in {', '.join(PICTURE_SUFFIXES)}")
+    with staged(path.parent) as scratch:
+        figure.savefig(scratch / path.name, dpi=150)

@@ -1,6 +1,6 @@
 bugs2c <- function(model = NULL, data = NULL, inits = NULL, monitor = NULL, chains = 4, burnin = NULL, draws = NULL,
                    ess = 400, thin = 1, seed = sample.int(.Machine$integer.max, 1), threads = NULL, time_limit = NULL,
-                   updates = NULL, dialect = NULL, code = NULL) {
+                   updates = NULL, dialect = NULL, code = NULL, labels = NULL) {
   if (is.function(model)) stop("a model is a file, its text, or the result of nimbleCode(), and not a function")
   if (is.null(model) == is.null(code)) stop("give either the model's file or its code")
   if (is.language(model) || any(grepl("\\{[^}]*(~|<-)", model))) { # No file has such a name.
@@ -17,17 +17,30 @@ bugs2c <- function(model = NULL, data = NULL, inits = NULL, monitor = NULL, chai
   run <- new.env(parent = emptyenv())
   run$arguments <- list(
     file = if (!is.null(model)) path.expand(model), code = model_text(code), dialect = dialect,
-    data = sources(data), inits = if (!is.null(inits)) sources(inits), options = options
+    data = sources(data), inits = if (!is.null(inits)) sources(inits), labels = labels, options = options
   )
   sampled <- sample_again(run)
-  chains <- lapply(sampled$chains, function(draws) {
-    colnames(draws) <- sampled$names
-    coda::mcmc(draws, start = sampled$start, thin = sampled$thin)
-  })
   run$converged <- sampled$converged
   run$verdict <- sampled$verdict
   if (!run$converged) warn_unconverged(run$verdict)
-  structure(chains, class = c("bugs2c_fit", "mcmc.list"), run = run)
+  structure(as_draws(sampled), class = c("bugs2c_fit", "bugs2c_draws", "mcmc.list"), run = run)
+}
+
+as_draws <- function(reply) {
+  chains <- lapply(reply$chains, function(draws) {
+    colnames(draws) <- reply$names
+    coda::mcmc(draws, start = reply$start, thin = reply$thin)
+  })
+  structure(chains, class = c("bugs2c_draws", "mcmc.list"), numbered = reply$numbered)
+}
+
+# A labelled node also goes by its numbers.
+`[.bugs2c_draws` <- function(x, i, j, drop = TRUE) {
+  if (missing(j) || !is.character(j)) return(NextMethod())
+  places <- match(j, attr(x, "numbered"))
+  j[!is.na(places)] <- coda::varnames(x)[places[!is.na(places)]]
+  class(x) <- "mcmc.list"
+  if (missing(i)) x[, j, drop = drop] else x[i, j, drop = drop]
 }
 
 # Text, or the quoted block that nimbleCode() gives.
@@ -61,7 +74,7 @@ run_of <- function(fit) {
 
 converged <- function(fit) run_of(fit)$converged
 
-summary.bugs2c_fit <- function(object, ...) summarise(object, seq_len(coda::nvar(object)))
+summary.bugs2c_draws <- function(object, ...) summarise(object, seq_len(coda::nvar(object)))
 
 summarise <- function(fit, columns) {
   chains <- lapply(fit, function(chain) unclass(chain)[, columns, drop = FALSE])
@@ -69,16 +82,17 @@ summarise <- function(fit, columns) {
   data.frame(engine_call("summary", draws = draws), row.names = colnames(chains[[1]]), check.names = FALSE)
 }
 
-print.bugs2c_fit <- function(x, nodes = 40, digits = 4, ...) {
-  cat("A bugs2c fit:", coda::nchain(x), "chains of", coda::niter(x), "draws\n")
+print.bugs2c_draws <- function(x, nodes = 40, digits = 4, ...) {
+  is_fit <- inherits(x, "bugs2c_fit")
+  cat(if (is_fit) "A bugs2c fit:" else "From a bugs2c fit:", coda::nchain(x), "chains of", coda::niter(x), "draws\n")
   print(summarise(x, seq_len(min(nodes, coda::nvar(x)))), digits = digits, ...)
   if (coda::nvar(x) > nodes) cat("and", coda::nvar(x) - nodes, "more nodes, which summary() gives\n")
-  cat("Verdict:", run_of(x)$verdict, "\n")
+  if (is_fit) cat("Verdict:", run_of(x)$verdict, "\n")
   invisible(x)
 }
 
 # A fit that has been saved has lost its chains, so they are run again from the same seed.
-log_likelihood <- function(fit) {
+held <- function(fit) {
   run <- run_of(fit)
   if (engine_status(run$handle) != "held") {
     again <- suppressMessages(sample_again(run))
@@ -87,7 +101,11 @@ log_likelihood <- function(fit) {
       stop("running the model again did not give this fit's draws: fit it anew", call. = FALSE)
     }
   }
-  terms <- engine_call("log_likelihood", .object = run$handle)
+  run$handle
+}
+
+log_likelihood <- function(fit) {
+  terms <- ask(fit, "log_likelihood")
   structure(terms$values, dimnames = list(NULL, NULL, terms$names))
 }
 

@@ -8,7 +8,8 @@ Compiles a model to C and samples its posterior. Factors, names and dimnames in 
 bugs2c(model = NULL, data = NULL, inits = NULL, monitor = NULL, chains = 4,
        burnin = NULL, draws = NULL, ess = 400, thin = 1,
        seed = sample.int(.Machine$integer.max, 1), threads = NULL,
-       time_limit = NULL, updates = NULL, dialect = NULL, code = NULL)
+       time_limit = NULL, updates = NULL, dialect = NULL, code = NULL,
+       labels = NULL)
 }
 \arguments{
 \item{model}{the file of the model, its text, or the result of \code{nimbleCode()}.}
@@ -26,6 +27,7 @@ bugs2c(model = NULL, data = NULL, inits = NULL, monitor = NULL, chains = 4,
 \item{updates}{\code{"gibbs"}, or choices such as \code{"tau=slice"}.}
 \item{dialect}{such as \code{"jags"} or \code{"winbugs"}. Left out, it is inferred.}
 \item{code}{in place of \code{model}, its text or the result of \code{nimbleCode()}.}
+\item{labels}{for the indices of arrays, such as \code{list(a = c("Oslo", "Bergen"))}. A matrix takes a list, as for \code{dimnames}.}
 }
 \value{
 A \code{\link[coda]{mcmc.list}} of class \code{\link{bugs2c_fit}}, with a warning of class \code{bugs2c_unconverged} if it has not converged. A mistake is an error of class \code{bugs2c_error}.

@@ -2,17 +2,17 @@
 \alias{bugs2c_fit}
 \alias{converged}
 \alias{log_likelihood}
-\alias{summary.bugs2c_fit}
-\alias{print.bugs2c_fit}
+\alias{summary.bugs2c_draws}
+\alias{print.bugs2c_draws}
 \title{What a Fit Shows}
 \description{
-A fit can also be given to the functions of coda, posterior and bayesplot, and to \code{loo::loo} and \code{loo::waic}.
+A fit can also be given to the functions of coda, posterior and bayesplot, and to \code{loo::loo} and \code{loo::waic}. For predictions, comparisons and the report, see \code{\link{criteria}}.
 }
 \usage{
 converged(fit)
 log_likelihood(fit)
-\method{summary}{bugs2c_fit}(object, ...)
-\method{print}{bugs2c_fit}(x, nodes = 40, digits = 4, ...)
+\method{summary}{bugs2c_draws}(object, ...)
+\method{print}{bugs2c_draws}(x, nodes = 40, digits = 4, ...)
 }
 \arguments{
 \item{fit, object, x}{a result of \code{\link{bugs2c}}.}
