@@ -3,6 +3,8 @@
 jagsui: `jagsUI::jags` with 3 chains of 50,000 iterations, 10,000 burnt and thinned by 10, over the stand-in and over
     JAGS. Both get the suite's initial values, and bugs2c's time includes compiling the model. The effective size is
     that of the worst node; with 12,000 independent draws it falls some way short of 12,000 by chance.
+    With --peer-seconds, JAGS runs one chain for about that long, and its time is scaled up, since its iterations all
+    cost the same. That leaves out its set-up and jagsUI's summaries, and gives no effective size.
 rate: draws a second from the R package and from Python, with the same seed, so the same draws.
 """
 
@@ -41,16 +43,17 @@ def in_r(job: dict[str, Any], library: Path | None) -> tuple[float, float]:
             raise RuntimeError(done.stderr.strip()[-400:])
         seconds, nodes, chains, *draws = np.fromfile(Path(folder, "result.bin"))
     by_node = np.reshape(draws, (int(nodes), int(chains), -1))
-    return seconds, min(robust_ess(node) for node in by_node if node.std() > 0)
+    return seconds, min((robust_ess(node) for node in by_node if node.std() > 0 and node.size >= 100), default=np.nan)
 
 
-def jagsui(job: dict[str, Any], library: Path, share: float) -> tuple[float, str]:
+def jagsui(job: dict[str, Any], library: Path, scaled_from: float | None) -> tuple[float, str]:
     code = Path(job["model"]).read_text()
     with tempfile.TemporaryDirectory() as folder:  # A name that the cache has not seen.
         (model := Path(folder, f"m{time.time_ns()}.bug")).write_text(code)
-        seconds, size = in_r(job | {"task": "jagsui", "model": str(model), "share": 1}, library)
-    peer_seconds, peer_size = (figure / share for figure in in_r(job | {"task": "jagsui", "share": share}, None))
-    return peer_seconds / seconds, f"{seconds:.1f} s, ESS {size:.0f}; JAGS {peer_seconds:.1f} s, ESS {peer_size:.0f}"
+        seconds, size = in_r(job | {"task": "jagsui", "model": str(model)}, library)
+    peer_seconds, peer_size = in_r(job | {"task": "scaled" if scaled_from else "jagsui", "seconds": scaled_from}, None)
+    peer = f"JAGS {peer_seconds:.1f} s, " + ("scaled" if scaled_from else f"ESS {peer_size:.0f}")
+    return peer_seconds / seconds, f"{seconds:.1f} s, ESS {size:.0f}; {peer}"
 
 
 def rate(job: dict[str, Any], library: Path, data: dict[str, Any]) -> tuple[float, str]:
@@ -69,7 +72,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="problems to run (default: all)")
     parser.add_argument("--suite", type=Path, default=RACE, help="folder with problems.py and models/")
     parser.add_argument("--seed", type=int, default=1, help="of the simulated data")
-    parser.add_argument("--share", type=float, default=1, help="run JAGS for this share and scale up, set-up too")
+    parser.add_argument("--peer-seconds", type=float, help="run JAGS for only so long, and scale its time")
     args = parser.parse_args()
     problems, ratios = runpy.run_path(str(args.suite / "problems.py"))["PROBLEMS"], []
     with tempfile.TemporaryDirectory() as folder:
@@ -80,8 +83,10 @@ def main() -> None:
             job = {"model": str(args.suite.resolve() / "models" / f"{name}.bug"), "monitor": problem.monitor}
             job |= {"data": plain(problem.data), "inits": plain(problem.inits)}
             try:
-                is_rate = args.task == "rate"
-                ratio, details = rate(job, library, problem.data) if is_rate else jagsui(job, library, args.share)
+                if args.task == "rate":
+                    ratio, details = rate(job, library, problem.data)
+                else:
+                    ratio, details = jagsui(job, library, args.peer_seconds)
             except RuntimeError as error:
                 print(f"{name:12} failed: {error}", flush=True)
                 continue
