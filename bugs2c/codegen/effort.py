@@ -8,6 +8,7 @@ from bugs2c.kernels.basic import Output
 
 # Operations that finish in the time of one addition, as measured on the models of the speed suites.
 _SCALAR_SPEED, _VECTOR_SPEED, _LIBRARY_SPEED = 3, 16, 10
+_LANES = 8
 _BUFFER, _BUFFER_ROW, _LOOP = 6, 0.25, 2  # to fill or empty a buffer, and to begin a reduction
 _FORM, _FORM_CELL = 20, 0.4  # one pass of the runtime over a quadratic form; its adjoint takes two
 
@@ -26,7 +27,9 @@ def estimate(nodes: list[Expr], outputs: list[Output], buffers: int, is_vector: 
     once = each_row = each_lane = 0.0
     for e in nodes:
         work = 0 if e.op == "window" else cost(e) + (e.op in ("read", "plane"))
-        if e.axes:
+        if e.op == "routine" and e.tag.system and e.tag.system.is_differential:  # one row takes as long as a vector
+            once, each_row = once + work * (1 - 1 / _LANES), each_row + work / _LANES
+        elif e.axes:
             each_lane += work / (_LIBRARY_SPEED if e in fast else _SCALAR_SPEED)
         elif e.indices:
             each_row += work

@@ -13,7 +13,7 @@ from bugs2c.model.evaluator import Evaluator
 from bugs2c.model.names import Names
 from bugs2c.model.relations import Relation
 from bugs2c.model.shapes import dropped
-from bugs2c.model.systems import called_back, parameterised, slot, unsupported
+from bugs2c.model.systems import called_back, parameterised, slot, unsupported, with_reciprocals
 from bugs2c.model.values import Value, as_array, is_fixed, scalar
 from bugs2c.syntax.tree import Call, Conditional, Expression, Logical, Loop, Range, Variable
 
@@ -169,6 +169,7 @@ def _equations(lowering: Evaluator, e: Call, names: Names) -> Value:
         binding = Binding(lowering, variables, block)
         with scope.unrolling():
             rates = [lowering.number(s.value, binding.names.within(indices)) for _, s, indices in states.equations]
+            rates = with_reciprocals(rates)
             jumps = _jumps(lowering, e.arguments[0], names, binding, columns)
         system, parameters = parameterised(size, {"rates": rates, "jump": jumps, "columns": columns}, e.span)
         if block is None:

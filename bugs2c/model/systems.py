@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from math import inf
 
 from bugs2c.algebra.expr import REDUCTIONS, Array, Expr, node, num, walk
-from bugs2c.algebra.simplify import cost, substitute
+from bugs2c.algebra.simplify import cost, rebuild, substitute
 from bugs2c.errors import Span, mistake
 from bugs2c.language.entries import Routine
 from bugs2c.model.scope import Scope
@@ -18,6 +18,7 @@ from bugs2c.model.values import Value, scalar
 SLOTS = Array("slot#", is_random=True)
 MOST_LINEAR = 10
 _CALLS = 300  # of its function that a routine is likely to make, for the estimate of its work
+_STEERING = 150  # additions beside each call, to take and judge an adaptive step
 
 
 def slot(k: int) -> Expr:
@@ -87,6 +88,16 @@ def is_callable(roots: Sequence[Expr]) -> bool:
     return not any(e.op in (*REDUCTIONS, "window", "routine", "view") for e in with_slots(roots))
 
 
+def with_reciprocals(roots: Sequence[Expr]) -> list[Expr]:
+    """Dividing by what has no slot becomes multiplying by a parameter, since a solver waits on each result."""
+    moving, done = with_slots(roots), dict[Expr, Expr]()
+    for e in walk(roots, lambda e: e.args if e in moving else ()):
+        args = tuple(done[arg] for arg in e.args) if e in moving else e.args
+        is_by_parameter = e.op == "div" and e in moving and e.args[1] not in moving
+        done[e] = node("mul", args[0], 1 / args[1]) if is_by_parameter else rebuild(e, args)
+    return [done[e] for e in roots]
+
+
 def parameterised(
     size: int, functions: Mapping[str, Sequence[Expr]], span: Span, is_smooth: bool = True
 ) -> tuple[System, list[Expr]]:
@@ -109,6 +120,7 @@ def parameterised(
 def called_back(scope: Scope, routine: Routine, system: System, arguments: list[Value], span: Span) -> Value:
     """The routine's own arguments come first, and then the system's parameters."""
     work = sum(cost(e) for _, outputs in system.functions for e in walk(outputs)) + 20 * system.size
+    work += _STEERING * (system.is_differential and not system.is_linear)
     ranks = tuple(value.rank for value in arguments)
     return scope.routine(replace(routine, ranks=ranks, system=system, cost=_CALLS * work), arguments, span)
 

@@ -35,7 +35,7 @@ static inline void rates_at(const b2c_ode_solver *ode, const b2c_pack *point, b2
 
 static inline int is_any(const b2c_pack *flags) {
     uint64_t bits = 0;
-#pragma omp simd reduction(| : bits)
+#pragma GCC unroll 8
     for (int lane = 0; lane < B2C_LANES; lane++) bits |= b2c_to_bits(flags->at[lane]);
     return bits != 0;
 }

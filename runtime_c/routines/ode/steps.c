@@ -37,6 +37,8 @@ static b2c_pack relative_error(const b2c_ode_solver *restrict ode) {
     return worst;
 }
 
+B2C_INLINE double greater(double a, double b) { return a > b ? a : b; }
+
 /* Nearly x^(-3/16), which suits the orders of both methods. A number's bits are nearly linear in its logarithm. */
 B2C_INLINE double shrinkage(double x) {
     const uint64_t one = b2c_to_bits(1);
@@ -44,30 +46,40 @@ B2C_INLINE double shrinkage(double x) {
 }
 
 /* Accept or reject, and choose the next step. One of the least length has met a jump in the rates, and is let through.
- * Returns whether any lane has stopped. */
+ * Returns whether any lane has stopped. The loops are kept simple, so that compilers vectorise them. */
 static int judge(b2c_ode_solver *restrict ode, trial *restrict step) {
-    const b2c_pack errors = relative_error(ode);
-    b2c_pack stops;
+    const b2c_pack error = relative_error(ode), wish = ode->step;
+    b2c_pack *accepted = &step->is_accepted, arrived, stops;
     EACH_LANE(lane) {
-        const double error = errors.at[lane], h = step->h.at[lane], wish = ode->step.at[lane];
-        const double least = ode->least_step.at[lane], moves = ode->is_moving.at[lane], end = ode->end.at[lane];
-        const double now = ode->time.at[lane], reached = step->end.at[lane];
-        const double allowed = wish <= least ? 0.1 / ode->tolerance.at[lane] : 1;
-        const double accepted = error <= allowed ? moves : 0, time = accepted != 0 ? reached : now;
-        const double factor = 0.9 * shrinkage(error + 1e-10), next = h * (factor < 0.2 ? 0.2 : factor > 5 ? 5 : factor);
-        const double floor = accepted == 0 ? 0 : ((time == end) & (wish > least)) ? wish : least;
-        const double signs =
-            ode->stiff_signs.at[lane] + (end - time > 20 * h ? accepted * step->seems_stiff.at[lane] : 0);
-        const double left = ode->steps_left.at[lane] - moves, was_beyond = ode->is_beyond_method.at[lane];
-        const double beyond =
-            ((signs >= STIFF_STEPS) | (left < 0) | ((accepted == 0) & (wish <= 1e-6 * least))) ? moves : 0;
-        stops.at[lane] = time == end ? moves : beyond;
-        step->is_accepted.at[lane] = accepted;
-        ode->time.at[lane] = time, ode->step.at[lane] = moves == 0 ? wish : next > floor ? next : floor;
-        ode->stiff_signs.at[lane] = signs, ode->steps_left.at[lane] = left;
-        ode->is_beyond_method.at[lane] = was_beyond + beyond, ode->is_moving.at[lane] = moves - stops.at[lane];
+        const double allowed = wish.at[lane] <= ode->least_step.at[lane] ? 0.1 : ode->tolerance.at[lane];
+        const double is_within = error.at[lane] * ode->tolerance.at[lane] <= allowed ? 1.0 : 0.0;
+        accepted->at[lane] = is_within * ode->is_moving.at[lane];
     }
-    copy_where(&step->is_accepted, ode->point, ode->next, ode->length);
+    EACH_LANE(lane) arrived.at[lane] = accepted->at[lane] * (step->end.at[lane] == ode->end.at[lane] ? 1.0 : 0.0);
+    b2c_pack next;
+    EACH_LANE(lane) { /* a step that was cut short to arrive is no reason for a shorter one */
+        const double factor = greater(0.2, 0.9 * shrinkage(error.at[lane] + 1e-4));
+        const double least = greater(accepted->at[lane] * ode->least_step.at[lane], arrived.at[lane] * wish.at[lane]);
+        next.at[lane] = greater(step->h.at[lane] * factor, least);
+    }
+    copy_where(&ode->is_moving, &ode->step, &next, 1);
+    copy_where(accepted, &ode->time, &step->end, 1);
+    copy_where(accepted, ode->point, ode->next, ode->length);
+    EACH_LANE(lane) {
+        const double is_far = ode->end.at[lane] - ode->time.at[lane] > 20 * step->h.at[lane] ? 1.0 : 0.0;
+        ode->stiff_signs.at[lane] += is_far * accepted->at[lane] * step->seems_stiff.at[lane];
+        ode->steps_left.at[lane] -= ode->is_moving.at[lane];
+    }
+    EACH_LANE(lane) {
+        const int is_beyond = (ode->stiff_signs.at[lane] >= STIFF_STEPS) | (ode->steps_left.at[lane] < 0) |
+                              !(next.at[lane] > 1e-6 * ode->least_step.at[lane]);
+        stops.at[lane] = is_beyond ? 1.0 : 0.0;
+    }
+    EACH_LANE(lane) {
+        const double beyond = stops.at[lane] * (ode->is_moving.at[lane] - arrived.at[lane]);
+        ode->is_beyond_method.at[lane] += beyond, stops.at[lane] = arrived.at[lane] + beyond;
+        ode->is_moving.at[lane] -= stops.at[lane];
+    }
     return is_any(&stops);
 }
 
