@@ -169,7 +169,10 @@ class Fit(Draws):
         from bugs2c.analysis.prediction.predicting import predict
 
         monitors, redrawn = ([names] if isinstance(names, str) else list(names) for names in (monitor, fresh))
-        return predict(self, data, monitors, redrawn, self.rerun.seed if seed is None else seed, Notes())
+        new = predict(self, data, monitors, redrawn, self.rerun.seed if seed is None else seed, Notes())
+        if not self.converged:  # Fresh noise would hide that.
+            new.record = replace(new.record, doubts=("the fit behind this prediction fails its own verdict",))
+        return new
 
     def marginal_likelihood(self, seed: int | None = None) -> "MarginalLikelihood":
         """Its `log`, with every constant, and the Monte Carlo `error` of that, by bridge sampling."""
@@ -286,10 +289,16 @@ class Fit(Draws):
         save_results(self, self.summary(), self.moments, self._criteria, Path(folder))
 
 
+def _require_names(fits: object) -> None:
+    if not isinstance(fits, Mapping):
+        raise mistake("the fits need names", help='give a mapping, such as {"pooled": fit, "varying": other}')
+
+
 def compare(fits: "Mapping[str, Fit | Criteria]") -> Table:
     """DIC, WAIC and LOO for fits of different models to the same data, by name. Best first: by LOO, or else WAIC."""
     from bugs2c.analysis.checking import criteria
 
+    _require_names(fits)
     return criteria.compare({name: fit.criteria() if isinstance(fit, Fit) else fit for name, fit in fits.items()})
 
 
@@ -297,5 +306,6 @@ def bayes_factors(fits: "Mapping[str, Fit | MarginalLikelihood]") -> Table:
     """Each model's marginal likelihood and its Bayes factor against the best, for named fits of the same data."""
     from bugs2c.analysis.checking import evidence
 
+    _require_names(fits)
     found = {name: fit.marginal_likelihood() if isinstance(fit, Fit) else fit for name, fit in fits.items()}
     return evidence.bayes_factors(found)

@@ -97,6 +97,8 @@ class Draws:
         """A part of the fit: these nodes, every `thin`th draw from iteration `start` to `end`, and chains from 1."""
         window = _window(self.iterations, start, end, thin)
         draws, nodes, record, rerun = self.draws[:, window], self.names, self.record, self._rerun
+        if not all(isinstance(name, str) for name in names):
+            raise mistake("each node's name must be an argument of its own", help='write ("a", "b"), or (*names)')
         if names:
             columns = self.index.recorded(map(self.labels.indexed, names))
             draws, nodes = draws[:, :, columns], tuple(self.names[column] for column in columns)

@@ -65,6 +65,9 @@ class ChainDiagnostics:
     divergent: tuple[int, ...] = ()  # the iterations since burn-in in which a trajectory diverged
     has_more_divergent: bool = False  # than are listed
 
+    def __repr__(self) -> str:
+        return "\n".join([self.report, *(f"note: {text}" for text in (*self.notes, *self.doubts))])
+
     @property
     def report(self) -> str:
         return "\n".join(move.description for move in self.moves if not move.reason)

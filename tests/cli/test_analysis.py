@@ -52,7 +52,12 @@ def test_plot_checks_a_runs_predictions_and_labels_its_ranks(call, beetles_file,
     assert "of 8 outside" in picture.read_text()
     words = ["plot", "ranks", tmp_path, "-m", "alpha,beta", "--label", "low", "--label", "high", "--best", "highest"]
     assert call(*words, "-o", picture)[0] == 0
-    assert re.search(r"high\W.*SUCRA\W+1", picture.read_text())
+    assert re.findall(r"<!-- (low|high|SUCRA \d+%) -->", picture.read_text()) == [
+        "low",
+        "SUCRA 0%",
+        "high",
+        "SUCRA 100%",
+    ]
     assert "end it in .png" in call(*words, "-o", tmp_path / "picture.doc")[2]
 
 

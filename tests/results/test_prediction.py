@@ -7,6 +7,7 @@ from scipy import stats
 
 import bugs2c
 from bugs2c import BugsError
+from tests.monte_carlo import assert_moments
 
 MULTILEVEL = """model {
     for (i in 1:N) {
@@ -53,8 +54,18 @@ def test_new_rows_keep_the_old_groups_and_the_old_centring_and_draw_the_rest(fit
     assert_normal(new["y"] - new["mu"], np.sqrt(1.25))
     assert abs(np.corrcoef((new["y[1]"] - new["mu[1]"]).ravel(), fit["e[1]"].ravel())[0, 1]) < 0.07
     assert any("e: drawn afresh" in note for note in new.notes)
+    assert any("a has new cells for 'Alta'," in note for note in new.notes)
     np.testing.assert_array_equal(fit.predict(NEW)["y"], new["y"])
     np.testing.assert_array_equal(fit.select("b").predict(NEW, "mu")["mu"], new["mu"])
+
+
+def test_noise_does_not_hide_that_the_fit_has_not_converged(fit):
+    apart = fit.select()
+    apart.draws = apart.draws.copy()
+    apart["c"][0] += 0.5 * fit["c"].std()
+    row = {"town": ["Alta"], "x": [2], "w": [FRAME.w.mean()]}
+    assert "fails its own verdict" in str(apart.predict(row))
+    assert "fails its own verdict" not in str(fit.predict(row))
 
 
 def test_outcomes_in_the_new_data_are_predicted_and_kept_beside(fit):
@@ -117,6 +128,36 @@ def test_discrete_states_censoring_and_a_wishart():
     scale = np.sqrt((np.eye(2) + x.T @ x)[1, 1] / 5)
     assert stats.kstest(new["x[1,2]"][:, ::8].ravel(), "t", (5, 0, scale)).pvalue > 1e-4
     np.testing.assert_array_equal(fit.predict({"visits": [3, 3, 3, 5]}, "z")["z[1:3]"], fit["z"])
+
+
+def test_a_new_trial_and_a_new_arm_have_their_exact_predictive_distributions():
+    code = """model {
+        m ~ dnorm(0, 0.25)
+        for (j in 1:J) { a[j] ~ dnorm(m, 2) }
+        for (i in 1:N) { y[i] ~ dnorm(a[trial[i]], 1) }
+    }"""
+    trial, y = np.array([1, 1, 2, 3, 3, 1, 4]), np.array([2, 3, -1, 0.5, 1])
+    fit = bugs2c.compile(code=code).sample({"trial": trial[:5], "y": y}, draws=2000, seed=1)
+    covariance = 4 + (trial[:, None] == trial) / 2 + np.eye(7)
+    gain = np.linalg.solve(covariance[:5, :5], covariance[:5, 5:]).T
+    variances = np.diag(covariance[5:, 5:] - gain @ covariance[:5, 5:])
+    new = fit.predict({"trial": trial[5:]})["y"]
+    for row in range(2):
+        assert_moments(new[..., row], (gain @ y)[row], variances[row])
+
+
+def test_new_counts_under_a_shared_rate_and_a_mixtures_labels():
+    code = """model {
+        rate ~ dgamma(2, 1); weight ~ dbeta(1, 1)
+        for (i in 1:N) { n[i] ~ dpois(rate * time[i]); z[i] ~ dbern(weight); x[i] ~ dnorm(3 * z[i], 1) }
+    }"""
+    x, weight = np.array([2.5, 1.4, 3.3]), (np.arange(1000) + 0.5) / 1000
+    fit = bugs2c.compile(code=code).sample({"n": [1, 4, 0], "time": [1, 2, 1], "x": x}, draws=2000, seed=1)
+    new = fit.predict({"time": [10]}, ["n", "x"])
+    assert_moments(new["n[1]"], *stats.nbinom.stats(7, 5 / 15))
+    likelihood = (weight * stats.norm.pdf(x[:, None], 3) + (1 - weight) * stats.norm.pdf(x[:, None])).prod(axis=0)
+    share = np.average(weight, weights=likelihood)
+    assert_moments(new["x[1]"], 3 * share, 1 + 9 * share * (1 - share))
 
 
 def test_a_new_effect_lies_within_its_bounds():

@@ -89,7 +89,9 @@ def _last_outcomes(scenario: Scenario, outcomes: Sequence[str]) -> list[str]:
     return last or list(outcomes)
 
 
-def _notes(scenario: Scenario, fitted: FactorGraph, wanted: Collection[str], fresh: Collection[str]) -> list[str]:
+def _notes(
+    scenario: Scenario, fitted: FactorGraph, wanted: Collection[str], fresh: Collection[str], labels: AxisLabels
+) -> list[str]:
     estimated, above = set(fitted.names_of(fitted.variable[fitted.unknowns])), closure(wanted, scenario.parents)
     top_level = _estimated_top_level(fitted).difference(fresh)
     notes = []
@@ -99,8 +101,9 @@ def _notes(scenario: Scenario, fitted: FactorGraph, wanted: Collection[str], fre
         )
     for name in sorted((estimated & above).difference(fresh)):
         lengths = zip(scenario.kinds(name), scenario.shapes.get(name, ()), strict=True)
-        if any(scenario.resized.get(kind, 0) > length for kind, length in lengths):
-            notes.append(f"{name} has new cells, which are drawn from its prior")
+        if grown := [(k, size) for k, (kind, size) in enumerate(lengths) if scenario.resized.get(kind, 0) > size]:
+            added = first_few([repr(label) for axis, size in grown for label in labels.along(name, axis)[size:]])
+            notes.append(f"{name} has new cells{f' for {added}' * bool(added)}, which are drawn from its prior")
     if stale := sorted(name for name in top_level if scenario.parents[name] & scenario.changed):
         notes.append(f"the new data change the prior of {first_few(stale)}, which only a refit can take into account")
     return notes
@@ -182,7 +185,7 @@ def predict(
     unused = [name for name in given if name not in scenario.shapes]
     notes = [f"the model does not use these new data: {first_few(unused)}"] if unused else []
     result = fit.derive(draws, nodes.names, nodes.shapes)
-    result.record = RunRecord(fit.seed, tuple(logger.say(notes + _notes(scenario, fitted, wanted, disturbed))))
+    result.record = RunRecord(fit.seed, tuple(logger.say(notes + _notes(scenario, fitted, wanted, disturbed, labels))))
     result.labels = labels
     result.observed = {name: scenario.new[name].values for name in wanted & scenario.new.keys() & scenario.stochastic}
     return result
