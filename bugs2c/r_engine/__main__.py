@@ -77,6 +77,7 @@ class Engine:
             progress.LISTENER.set(request.with_suffix(".progress").write_text)
             reply = self._answer(number, fields) | {"notes": tuple(self._collector.notes)}
             self._collector.notes.clear()
+            request.unlink()  # Were it overwritten, ext4 would send the reply to the disk at once.
             with request.open("wb") as file:
                 wire.write(file, reply)
             request.replace(request.with_suffix(".reply"))
