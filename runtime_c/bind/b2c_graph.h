@@ -13,7 +13,7 @@ typedef struct {
     int size, capacity;
     double *value;
     unsigned char *known;      /* one of the three below */
-    int *logical, *stochastic; /* the node that defines each cell in that way, or -1 */
+    int *logical, *stochastic; /* the node that defines each cell in that way, or -1; void for plain data */
 } b2c_space;
 
 enum { B2C_FIXED, B2C_RANDOM };
@@ -23,6 +23,7 @@ typedef struct {
     const b2c_array *given; /* only during bind */
     int start, size;
     int is_placed, is_declared, has_data;
+    int is_plain_data;             /* it is fixed, has no NA, and no statement defines any of it */
     int rows_read, is_looped_over; /* the last row that the model reads, and whether a loop moves down its rows */
     int unmeasured, unlisted;      /* how many of its statements have not yet given their sizes, and their rows */
     int64_t shape[B2C_MAX_RANK];
@@ -77,13 +78,20 @@ typedef struct {
     unsigned char *is_implied; /* an observation that the bounds of its parent already ensure; NULL if none is */
     int *rank;                 /* its place in `order` */
     int *order;                /* nodes, parents first, with the rows of a statement together where they can be */
+    int *first_edge; /* edges first_edge[c] to first_edge[c + 1] give b2c_readers_at the readers of the random cell c */
+    int edge_count, *edges;     /* a place in `readers`; or ~node, for a lone row that reads a lone cell, as most do */
+    unsigned char *edge_column; /* of such a row */
     B2C_LIST(b2c_readers) readers;
-    int *first_edge, *edges; /* edges first_edge[c] to first_edge[c + 1] name the readers of the random cell c */
-    double *low, *high;
+    double *low, *high; /* by random cell; void for those of an observed node whose support is constant */
     int has_cycle, has_moving_bounds, widest, most_columns;
     int tight_colons; /* the kinds of loose range that are read as in JAGS */
     b2c_text notes;
 } b2c_graph;
+
+static inline b2c_readers b2c_readers_at(const b2c_graph *graph, int edge) {
+    const int link = graph->edges[edge];
+    return link < 0 ? (b2c_readers){~link, 1, graph->edge_column[edge]} : graph->readers.at[link];
+}
 
 static inline const b2c_statement *b2c_statement_of(const b2c_graph *graph, int node) {
     return graph->table[graph->statement_of.at[node]].statement;
@@ -163,6 +171,7 @@ void b2c_check_random_indices(b2c_graph *graph, b2c_state *state);              
 void b2c_note_unread_rows(b2c_graph *graph);                                                 /* storage.c */
 
 /* For b2c_assign_roles: link each cell to its readers, then order the nodes. Returns -1, or a node on a logical cycle. */
+void b2c_link_cells(b2c_graph *graph); /* links.c */
 int b2c_order_nodes(b2c_graph *graph); /* order.c */
 int b2c_merge_common_subexpressions(
     b2c_graph *graph); /* subexpressions.c; returns whether any row now reads other cells */
@@ -174,6 +183,9 @@ int b2c_unroll_long_ranges(b2c_graph *graph); /* unrolling.c */
 int b2c_propagate_zeros(b2c_graph *graph, b2c_state *state); /* constants.c */
 int b2c_unroll_reductions(b2c_graph *graph);                 /* unrolling.c */
 void b2c_renumber_nodes(b2c_graph *graph);                   /* list.c; after tables have changed their rows */
+
+/* Set the mark of each node that has a parent which is not known. */
+void b2c_mark_children(const b2c_graph *graph, unsigned char *is_child);
 
 /* Point a state at the graph's own cells, with scratch space that fits its tables so far. */
 void b2c_init_state(const b2c_graph *graph, b2c_arena *arena, b2c_state *state);

@@ -1,5 +1,7 @@
 #include "bind/b2c_blanket.h"
 
+enum { EDGES_AHEAD = 16 };
+
 b2c_blanket b2c_new_blanket(const b2c_graph *graph, b2c_arena *arena) {
     const int count = graph->statement_of.count;
     return (b2c_blanket){.graph = graph,
@@ -54,8 +56,8 @@ int b2c_is_top_level(const b2c_graph *graph, int node) {
     return 1;
 }
 
-static void add_node(b2c_blanket *blanket, int node, int column, int is_direct, int is_beyond_cut) {
-    const b2c_statement *statement = b2c_statement_of(blanket->graph, node);
+static inline void add_node(b2c_blanket *blanket, const b2c_statement *statement, int node, int column, int is_direct,
+                            int is_beyond_cut) {
     const int role = blanket->graph->role[node], flags = statement->references[column].flags;
     const int is_new = blanket->seen[node] != blanket->visit;
     if (!(role & B2C_IS_NEEDED) || (blanket->graph->is_implied && blanket->graph->is_implied[node])) return;
@@ -71,9 +73,24 @@ static void add_node(b2c_blanket *blanket, int node, int column, int is_direct, 
         return;
     }
     blanket->common_flags &= flags;
-    blanket->any_flags |= flags | (role & B2C_IS_COMPUTED && statement->distribution ? B2C_NONDIFFERENTIABLE : 0);
-    blanket->column[node] = is_direct && (is_new || blanket->column[node] == column) ? column : B2C_INDIRECT;
-    if (is_new) B2C_PUSH(blanket->arena, *(role & B2C_IS_COMPUTED ? &blanket->stored : &blanket->factors)) = node;
+    blanket->any_flags |= flags;
+    if (!is_direct || (!is_new && blanket->column[node] != column)) column = B2C_INDIRECT;
+    blanket->column[node] = column;
+    if (role & B2C_IS_COMPUTED) {
+        if (statement->distribution) blanket->any_flags |= B2C_NONDIFFERENTIABLE;
+        if (is_new) B2C_PUSH(blanket->arena, blanket->stored) = node;
+    } else if (is_new) {
+        B2C_PUSH(blanket->arena, blanket->factors) = node;
+    }
+}
+
+/* The readers of a random effect lie all over a large table, so each would be a wait for memory. */
+B2C_INLINE void look_ahead(const b2c_blanket *blanket, int edge) {
+    const b2c_graph *graph = blanket->graph;
+    if (edge >= graph->edge_count || graph->edges[edge] >= 0) return;
+    const int node = ~graph->edges[edge];
+    B2C_PREFETCH(graph->role + node), B2C_PREFETCH(graph->statement_of.at + node);
+    B2C_PREFETCH(blanket->seen + node), B2C_PREFETCH(blanket->column + node);
 }
 
 /* The cells of a slice share their readers, who need one direct visit and one indirect at most. */
@@ -81,11 +98,14 @@ static void follow(b2c_blanket *blanket, int cell, int is_direct, int is_beyond_
     const b2c_graph *graph = blanket->graph;
     const int mark = is_direct ? blanket->visit : -blanket->visit;
     for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
-        const b2c_readers *readers = &graph->readers.at[graph->edges[e]];
-        if (blanket->followed[graph->edges[e]] == mark) continue;
-        blanket->followed[graph->edges[e]] = mark;
-        for (int k = 0; k < readers->count; k++)
-            add_node(blanket, readers->node + k, readers->column, is_direct, is_beyond_cut);
+        const b2c_readers readers = b2c_readers_at(graph, e);
+        const int set = graph->edges[e];
+        look_ahead(blanket, e + EDGES_AHEAD);
+        if (set >= 0 && blanket->followed[set] == mark) continue;
+        if (set >= 0) blanket->followed[set] = mark;
+        const b2c_statement *statement = b2c_statement_of(graph, readers.node);
+        for (int node = readers.node; node < readers.node + readers.count; node++)
+            add_node(blanket, statement, node, readers.column, is_direct, is_beyond_cut);
     }
 }
 
@@ -123,6 +143,7 @@ void b2c_find_blanket(b2c_blanket *blanket, const int *cells, int count) {
     for (int k = 0; k < count; k++) follow(blanket, cells[k], 1, 0);
     follow_all(blanket, &blanket->stored, 0);
     follow_all(blanket, &blanket->beyond_cut, 1);
+    if (count > 1) b2c_sort_distinct(blanket->arena, &blanket->factors); /* so that they are read in order */
     const int is_one_node = graph->space[B2C_RANDOM].stochastic[cells[count - 1]] == own;
     if (graph->has_cycle && is_one_node && b2c_statement_of(graph, own)->flags & B2C_CYCLIC)
         silence_mutual_parents(blanket, own);

@@ -44,7 +44,8 @@ static int has_gap(const b2c_graph *graph, int node, const unsigned char *is_bro
         B2C_LIVE | B2C_INLINED | (statement->censor.run && !is_observed(graph, node) ? B2C_CENSORING : 0);
     for (int column = 1; column < statement->column_count; column++) {
         const b2c_reference *reference = &statement->references[column];
-        if (!(reference->flags & counts) || reference->picked || graph->storage[reference->variable].unlisted) continue;
+        if (!(reference->flags & counts) || reference->picked) continue;
+        if (graph->storage[reference->variable].unlisted || graph->storage[reference->variable].is_plain_data) continue;
         if (reference->flags & B2C_LIVE && b2c_repeats(graph, node, column) && !is_broken[node - 1]) continue;
         const b2c_cells cells = b2c_cells_of(graph, node, column);
         const int checked = cells_read_before(graph, node, column, &cells);
@@ -84,34 +85,34 @@ static int is_fixed(const b2c_graph *graph, int node, int flag) {
     return 1;
 }
 
-static B2C_NORETURN void refuse_observation(const b2c_graph *graph, int node, int cell, int is_in_range) {
+static B2C_NORETURN void refuse_observation(const b2c_graph *graph, int node, int cell, double low, double high) {
     const b2c_statement *statement = b2c_statement_of(graph, node);
     b2c_message message;
     b2c_text *text = b2c_begin(&message, graph, &statement->place);
     b2c_say_cell(text, graph, statement->references->variable, cell);
-    b2c_say(text, " is %.15g, but under %s it must be ", graph->space[B2C_RANDOM].value[cell],
-            statement->distribution->name);
-    if (!isfinite(graph->space[B2C_RANDOM].value[cell]))
+    const double x = graph->space[B2C_RANDOM].value[cell];
+    b2c_say(text, " is %.15g, but under %s it must be ", x, statement->distribution->name);
+    if (!isfinite(x))
         b2c_say(text, "finite");
-    else if (is_in_range)
+    else if (!(x < low || x > high))
         b2c_say(text, "a whole number");
     else
-        b2c_say_range(text, graph->low[cell], graph->high[cell]);
+        b2c_say_range(text, low, high);
     b2c_show_node(&message, node);
     if (graph->space[B2C_RANDOM].known[cell] != B2C_GIVEN || statement->support.run) b2c_show_data(&message, node);
-    if (graph->space[B2C_RANDOM].value[cell] == 0 && graph->low[cell] == 1 && statement->distribution->is_discrete)
+    if (x == 0 && low == 1 && statement->distribution->is_discrete)
         b2c_say(text, "\n  help: categories are numbered from 1; add 1 to the codes");
     raise_at_bind(&message);
 }
 
 /* Returns whether it is a fraction that the distribution accepts as a count. */
-static int check_observation(const b2c_graph *graph, int node, int cell) {
+static int check_observation(const b2c_graph *graph, int node, int cell, double low, double high) {
     const b2c_distribution *distribution = b2c_statement_of(graph, node)->distribution;
     const double x = graph->space[B2C_RANDOM].value[cell];
     const int is_fraction = distribution->is_discrete && x != floor(x);
     if (distribution->is_evidence) return 0;
-    if (x < graph->low[cell] || x > graph->high[cell] || !isfinite(x)) refuse_observation(graph, node, cell, 0);
-    if (is_fraction && !distribution->takes_fractions) refuse_observation(graph, node, cell, 1);
+    if (x < low || x > high || !isfinite(x) || (is_fraction && !distribution->takes_fractions))
+        refuse_observation(graph, node, cell, low, high);
     return is_fraction;
 }
 
@@ -158,6 +159,11 @@ static int bound_node(b2c_graph *graph, b2c_state *state, int node) {
     const b2c_cells cells = b2c_cells_of(graph, node, 0);
     const int is_censored = statement->censor.run && graph->role[node] & B2C_IS_UNKNOWN;
     int has_fraction = 0, moves = 0;
+    if (graph->role[node] & B2C_IS_OBSERVED && !statement->support.run) {
+        for (int k = 0; k < cells.count; k++)
+            has_fraction |= check_observation(graph, node, b2c_cell_at(&cells, k), statement->low, statement->high);
+        return has_fraction;
+    }
     for (int k = 0; k < cells.count; k++) {
         const int cell = b2c_cell_at(&cells, k);
         graph->low[cell] = statement->support.run ? -INFINITY : statement->low;
@@ -177,9 +183,11 @@ static int bound_node(b2c_graph *graph, b2c_state *state, int node) {
         refuse_empty_range(graph, node, cells.start);
     if ((graph->role[node] & (B2C_IS_UNKNOWN | B2C_IS_NEEDED)) == B2C_IS_UNKNOWN && is_fixed(graph, node, B2C_LIVE))
         try_drawing(graph, state, node);
-    for (int k = 0; k < cells.count; k++)
-        if (cells.space->known[b2c_cell_at(&cells, k)])
-            has_fraction |= check_observation(graph, node, b2c_cell_at(&cells, k));
+    for (int k = 0; k < cells.count; k++) {
+        const int cell = b2c_cell_at(&cells, k);
+        if (cells.space->known[cell])
+            has_fraction |= check_observation(graph, node, cell, graph->low[cell], graph->high[cell]);
+    }
     return has_fraction;
 }
 

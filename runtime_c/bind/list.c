@@ -216,8 +216,8 @@ static int is_finished(const b2c_graph *graph) {
 void b2c_list_rows(b2c_graph *graph, b2c_state *state, const b2c_array *data, int count) {
     graph->storage = B2C_NEW(graph->arena, b2c_storage, graph->program->symbol_count);
     graph->layout = B2C_NEW(graph->arena, b2c_layout, graph->program->symbol_count);
-    b2c_open_spaces(graph);
     b2c_match_data(graph, data, count);
+    b2c_open_spaces(graph);
     open_tables(graph);
     while (!is_finished(graph)) {
         if (one_round(graph, 0)) continue;

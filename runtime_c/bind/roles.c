@@ -68,28 +68,30 @@ static void use_tricks(b2c_graph *graph) {
     }
 }
 
-/* Give `mark` to every ancestor of the nodes that have it, through the references with these flags, or with any. */
-static void spread_upwards(b2c_graph *graph, int mark, int flags) {
-    b2c_ints stack = {0};
-    for (int node = 0; node < graph->statement_of.count; node++)
-        if (graph->role[node] & mark) B2C_PUSH(graph->arena, stack) = node;
-    while (stack.count) {
-        const int node = stack.at[--stack.count];
-        const b2c_statement *statement = b2c_statement_of(graph, node);
-        const int wanted = graph->role[node] & B2C_IS_OBSERVED ? B2C_LIVE : flags;
-        for (int column = 1; column < statement->column_count; column++) {
-            const b2c_reference *reference = &statement->references[column];
-            if (!b2c_is_random(graph, reference) || (wanted && !(reference->flags & wanted))) continue;
-            if (b2c_repeats(graph, node, column) && graph->role[node - 1] == graph->role[node]) continue;
-            const b2c_cells cells = b2c_cells_of(graph, node, column);
-            for (int k = 0; k < cells.count; k++) {
-                const int parent = b2c_producer(graph, b2c_cell_at(&cells, k));
-                if (parent < 0 || graph->role[parent] & mark) continue;
-                graph->role[parent] |= (unsigned char)mark;
-                B2C_PUSH(graph->arena, stack) = parent;
-            }
+static void mark_parents(b2c_graph *graph, int node, int mark, int flags, b2c_ints *stack) {
+    const b2c_statement *statement = b2c_statement_of(graph, node);
+    const int wanted = graph->role[node] & B2C_IS_OBSERVED ? B2C_LIVE : flags;
+    for (int column = 1; column < statement->column_count; column++) {
+        const b2c_reference *reference = &statement->references[column];
+        if (!b2c_is_random(graph, reference) || (wanted && !(reference->flags & wanted))) continue;
+        if (b2c_repeats(graph, node, column) && graph->role[node - 1] == graph->role[node]) continue;
+        const b2c_cells cells = b2c_cells_of(graph, node, column);
+        for (int k = 0; k < cells.count; k++) {
+            const int parent = b2c_producer(graph, b2c_cell_at(&cells, k));
+            if (parent < 0 || graph->role[parent] & mark) continue;
+            graph->role[parent] |= (unsigned char)mark;
+            B2C_PUSH(graph->arena, *stack) = parent;
         }
     }
+}
+
+/* Give `mark` to every ancestor of the nodes that have it, through the references with these flags, or with any. The
+ * parents of a node with one of the `settled` roles have it already. */
+static void spread_upwards(b2c_graph *graph, int mark, int flags, int settled) {
+    b2c_ints stack = {0};
+    for (int node = 0; node < graph->statement_of.count; node++)
+        if (graph->role[node] & mark && !(graph->role[node] & settled)) B2C_PUSH(graph->arena, stack) = node;
+    while (stack.count) mark_parents(graph, stack.at[--stack.count], mark, flags, &stack);
     b2c_release(graph->arena, stack.at);
 }
 
@@ -118,9 +120,10 @@ static void find_roles(b2c_graph *graph, const b2c_array *data, int array_count)
 }
 
 static void order_needed_nodes(b2c_graph *graph) {
+    b2c_link_cells(graph);
     const int on_cycle = b2c_order_nodes(graph);
     if (on_cycle >= 0) refuse_node(graph, on_cycle, "is defined in terms of itself", SELF_REFERENCE);
-    spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING);
+    spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING, 0);
 }
 
 void b2c_assign_roles(b2c_graph *graph, b2c_state *state, const b2c_array *data, int array_count) {
@@ -149,5 +152,5 @@ void b2c_assign_roles(b2c_graph *graph, b2c_state *state, const b2c_array *data,
             refuse_node(graph, node, "is a fresh draw each time, so no observation can depend on it", "");
         graph->role[node] |= B2C_SERVES_START;
     }
-    spread_upwards(graph, B2C_SERVES_START, 0);
+    spread_upwards(graph, B2C_SERVES_START, 0, B2C_IS_OBSERVED);
 }

@@ -145,30 +145,44 @@ static void take_shape_from_data(b2c_graph *graph, int variable) {
     }
 }
 
-static int extend(b2c_graph *graph, b2c_space *space, int size) {
-    if (size > B2C_MOST_CELLS - space->size)
+static void reserve(b2c_graph *graph, b2c_space *space, size_t capacity) {
+    const size_t size = (size_t)space->size;
+    space->value = b2c_resize(graph->arena, space->value, size, capacity, sizeof(double));
+    space->known = b2c_resize(graph->arena, space->known, size, capacity, 1);
+    space->logical = b2c_resize(graph->arena, space->logical, size, capacity, sizeof(int));
+    space->stochastic = b2c_resize(graph->arena, space->stochastic, size, capacity, sizeof(int));
+    space->capacity = (int)capacity;
+}
+
+/* The new cells are left untouched, so their pages have no memory yet. */
+static int make_room(b2c_graph *graph, b2c_space *space, int size) {
+    const int start = space->size;
+    if (size > B2C_MOST_CELLS - start)
         b2c_fail(graph->arena->on_error, B2C_BAD_INPUT,
                  "error: the model has more than 400000000 cells, which is the limit");
-    const size_t start = (size_t)space->size;
+    if (start + size >= space->capacity) reserve(graph, space, (size_t)(start + size + start / 2 + 1));
     space->size += size;
-    if (space->size >= space->capacity) {
-        const size_t capacity = (size_t)space->size + start / 2 + 1;
-        space->value = b2c_resize(graph->arena, space->value, start, capacity, sizeof(double));
-        space->known = b2c_resize(graph->arena, space->known, start, capacity, 1);
-        space->logical = b2c_resize(graph->arena, space->logical, start, capacity, sizeof(int));
-        space->stochastic = b2c_resize(graph->arena, space->stochastic, start, capacity, sizeof(int));
-        space->capacity = (int)capacity;
-    }
-    for (int cell = (int)start; cell < space->size; cell++) {
+    return start;
+}
+
+static int extend(b2c_graph *graph, b2c_space *space, int size) {
+    const int start = make_room(graph, space, size);
+    for (int cell = start; cell < space->size; cell++) {
         space->value[cell] = NAN;
         space->logical[cell] = space->stochastic[cell] = -1;
     }
-    return (int)start;
+    return start;
 }
 
 void b2c_open_spaces(b2c_graph *graph) {
-    extend(graph, &graph->space[B2C_FIXED], 1);
-    extend(graph, &graph->space[B2C_RANDOM], 1);
+    double given[2] = {0, 0};
+    for (int v = 0; v < graph->program->symbol_count; v++)
+        if (graph->storage[v].given)
+            given[graph->program->symbols[v].is_random] += (double)b2c_array_size(graph->storage[v].given);
+    for (int k = 0; k < 2; k++) { /* with some to spare, since to grow is to copy */
+        reserve(graph, &graph->space[k], (size_t)fmin(1.25 * given[k] + B2C_CHUNK, B2C_MOST_CELLS));
+        extend(graph, &graph->space[k], 1);
+    }
 }
 
 int b2c_add_cells(b2c_graph *graph, int count) {
@@ -190,13 +204,17 @@ void b2c_place_variable(b2c_graph *graph, int variable) {
         graph->layout[variable].stride[d] = storage->size;
         storage->size *= (int)storage->shape[d];
     }
-    storage->start = extend(graph, space, storage->size);
+    const double *values = storage->given ? storage->given->values : NULL;
+    int present = 0;
+    for (int k = 0; values && k < storage->size; k++) present += !isnan(values[k]);
     storage->is_placed = 1;
-    for (int k = 0; storage->given && k < storage->size; k++) {
-        space->value[storage->start + k] = storage->given->values[k];
-        space->known[storage->start + k] = isnan(storage->given->values[k]) ? B2C_NOT_KNOWN : B2C_GIVEN;
-        storage->has_data |= !isnan(storage->given->values[k]);
-    }
+    storage->has_data = present > 0;
+    storage->is_plain_data = present == storage->size && !symbol->is_random && !storage->unlisted;
+    storage->start = (storage->is_plain_data ? make_room : extend)(graph, space, storage->size);
+    if (!present) return;
+    unsigned char *known = space->known + storage->start;
+    memcpy(space->value + storage->start, values, (size_t)storage->size * sizeof *values);
+    for (int k = 0, size = storage->size; k < size; k++) known[k] = isnan(values[k]) ? B2C_NOT_KNOWN : B2C_GIVEN;
 }
 
 static int has_unread_rows(const b2c_graph *graph, int variable) {

@@ -33,6 +33,7 @@ static void plan_whole(b2c_planner *planner) {
     for (int k = 0; k < factors.count; k++)
         B2C_PUSH(builder->scratch, parts[model->marginal && model->marginal->is_taken[factors.at[k]]]) = factors.at[k];
     for (int k = 0; k < 2; k++) b2c_add_factors(builder, &model->log_kernel[k], &parts[k], B2C_KERNEL(log_kernel), 1);
+    b2c_release(builder->scratch, factors.at), b2c_release(builder->scratch, parts[0].at);
     for (const b2c_step *step = model->density.at; step != model->density.at + model->density.count; step++) {
         if (!(graph->table[step->statement].statement->flags & B2C_TRICK)) continue;
         B2C_PUSH(&model->arena, model->trick_checks) = *step;
@@ -51,8 +52,7 @@ static void describe_variables(b2c_planner *planner) {
     b2c_model *model = planner->model;
     const b2c_graph *graph = &model->graph;
     unsigned char *has_unknown_parent = B2C_NEW(planner->builder.scratch, unsigned char, graph->statement_of.count);
-    for (const b2c_readers *readers = graph->readers.at; readers != graph->readers.at + graph->readers.count; readers++)
-        if (readers->column) memset(has_unknown_parent + readers->node, 1, (size_t)readers->count);
+    b2c_mark_children(graph, has_unknown_parent);
     for (int v = 0; v < graph->program->symbol_count; v++) {
         const b2c_symbol *symbol = &graph->program->symbols[v];
         const b2c_storage *storage = &graph->storage[v];

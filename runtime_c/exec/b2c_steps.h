@@ -22,7 +22,8 @@ typedef struct b2c_batch {
     double width;      /* the typical length of a row's longest slice */
     struct b2c_batch *next;
     uint64_t key;
-    int listed_count, *listed, is_merged;
+    b2c_ints listed; /* the nodes that were asked for, in runs */
+    int is_merged;
 } b2c_batch;
 
 typedef struct {
@@ -46,6 +47,7 @@ typedef struct {
     const b2c_graph *graph;
     b2c_arena *arena, *scratch;
     b2c_batch *batches[B2C_BATCH_BUCKETS];
+    const double *ones; /* a full chunk's weights */
 } b2c_builder;
 
 const b2c_batch *b2c_batch_of(b2c_builder *builder, const int *nodes, int count, int merges);

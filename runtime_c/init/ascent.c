@@ -34,6 +34,7 @@ void b2c_plan_ascent(b2c_planner *planner) {
     b2c_add_factors(builder, &made->gradient, &factors, B2C_KERNEL(gradient), 1);
     b2c_push_targets(&model->graph, builder->scratch, &blanket->stored, &adjoints);
     made->adjoints = b2c_stretches_of(builder, &adjoints);
+    b2c_release(builder->scratch, factors.at);
     model->ascent = made;
 }
 

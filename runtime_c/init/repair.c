@@ -73,7 +73,7 @@ static int choose_cell(search *at, int node) {
         const int cell = cells->at[k];
         double readers = 0;
         for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1] && readers < B2C_SMALL_MODEL; e++)
-            readers += graph->readers.at[graph->edges[e]].count;
+            readers += b2c_readers_at(graph, e).count;
         const double reluctance =
             b2c_square(readers) * (at->uses_given && !isnan(at->starter->given[cell]) ? B2C_KEEP_GIVEN : 1);
         const double weight = pow(reluctance, -1 / (1 + (double)at->failures[node] / B2C_REPAIR_PROPOSALS));

@@ -112,11 +112,11 @@ static int find_children(lister *list, int factor, int most, b2c_ints *pending) 
         for (int k = 0; k < cells.count; k++) {
             const int cell = b2c_cell_at(&cells, k);
             for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
-                const b2c_readers *readers = &graph->readers.at[graph->edges[e]];
-                const b2c_statement *statement = b2c_statement_of(graph, readers->node);
-                const int flags = statement->references[readers->column].flags;
+                const b2c_readers readers = b2c_readers_at(graph, e);
+                const b2c_statement *statement = b2c_statement_of(graph, readers.node);
+                const int flags = statement->references[readers.column].flags;
                 if (!(flags & (B2C_LIVE | B2C_CENSORING))) continue;
-                for (int node = readers->node; node < readers->node + readers->count; node++) {
+                for (int node = readers.node; node < readers.node + readers.count; node++) {
                     if (list->visited[node] == factor + 1 || !(graph->role[node] & B2C_IS_NEEDED)) continue;
                     if (statement->flags & B2C_CUT || !(flags & B2C_LIVE)) return B2C_FACTOR_CUT | B2C_FACTOR_SHARED;
                     if (++met > most) return B2C_FACTOR_SHARED;

@@ -7,10 +7,10 @@ int b2c_find_censors(const b2c_graph *graph, int node, b2c_arena *arena, b2c_int
     for (int k = 0; k < cells.count; k++) {
         const int cell = b2c_cell_at(&cells, k);
         for (int e = graph->first_edge[cell]; e < graph->first_edge[cell + 1]; e++) {
-            const b2c_readers *readers = &graph->readers.at[graph->edges[e]];
-            const int flags = b2c_statement_of(graph, readers->node)->references[readers->column].flags;
-            const int end = readers->node + readers->count;
-            for (int reader = readers->node; reader < end && (flags & B2C_THRESHOLDED || !has_other_readers); reader++)
+            const b2c_readers readers = b2c_readers_at(graph, e);
+            const int flags = b2c_statement_of(graph, readers.node)->references[readers.column].flags;
+            const int end = readers.node + readers.count;
+            for (int reader = readers.node; reader < end && (flags & B2C_THRESHOLDED || !has_other_readers); reader++)
                 if (flags & B2C_THRESHOLDED && graph->role[reader] & B2C_IS_OBSERVED)
                     B2C_PUSH(arena, *censors) = reader;
                 else if (reader != node && graph->role[reader] & B2C_IS_NEEDED)

@@ -34,7 +34,8 @@ static const b2c_likelihood_term *observations(selector *select) {
 }
 
 static int has_quantity(selector *select, const b2c_space *space, int cell, quantity what) {
-    const int node = space->stochastic[cell], known = space->known[cell];
+    const int node = space == &select->graph->space[B2C_RANDOM] ? space->stochastic[cell] : -1,
+              known = space->known[cell];
     if (what == UNOBSERVED_VALUE && (known == B2C_GIVEN || (known && node >= 0))) return 0;
     if (what == VALUE || what == UNOBSERVED_VALUE) return known || space->logical[cell] >= 0 || node >= 0;
     if (node < 0) return 0;

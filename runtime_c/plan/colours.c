@@ -18,7 +18,6 @@ typedef struct {
     b2c_planner *planner;
     int *owner_of; /* by node */
     b2c_ints cells, stored, factors, moving_bounds;
-    B2C_LIST(b2c_readers) direct; /* factors with the column that reads the site */
 } gatherer;
 
 static void push_all(b2c_arena *arena, b2c_ints *to, const b2c_ints *from) {
@@ -59,11 +58,8 @@ static void gather_site(gatherer *all, b2c_colour *colour, int number) {
     push_all(scratch, &all->stored, &blanket->beyond_cut);
     push_all(scratch, &all->factors, &blanket->factors);
     for (int k = 0; k < blanket->factors.count; k++) {
-        all->owner_of[blanket->factors.at[k]] = number;
+        if (colour->update->input == B2C_DENSITIES) all->owner_of[blanket->factors.at[k]] = number;
         list_bounded_effects(model, colour, blanket->factors.at[k]);
-        if (colour->update->input == B2C_COEFFICIENTS)
-            B2C_PUSH(scratch, all->direct) =
-                (b2c_readers){blanket->factors.at[k], 1, blanket->column[blanket->factors.at[k]]};
     }
     if (colour->kind.constraint != B2C_SYMMETRIC || colour->update->input != B2C_GRADIENTS) return;
     if (!number) B2C_PUSH(&model->arena, colour->first_normaliser) = 0;
@@ -71,26 +67,24 @@ static void gather_site(gatherer *all, b2c_colour *colour, int number) {
     B2C_PUSH(&model->arena, colour->first_normaliser) = colour->normalisers.count;
 }
 
-/* Each pair of a statement and a column has its own kernel. */
+/* Each pair of a statement and a column has its own kernel. A colour's sites share a row only through one column. */
 static void add_collections(gatherer *all, b2c_colour *colour) {
     b2c_builder *builder = &all->planner->builder;
-    while (all->direct.count) {
-        const int column = all->direct.at[0].column,
-                  statement = builder->graph->statement_of.at[all->direct.at[0].node];
-        int left = all->factors.count = 0;
-        for (int k = 0; k < all->direct.count; k++) {
-            const b2c_readers edge = all->direct.at[k];
-            if (edge.column == column && builder->graph->statement_of.at[edge.node] == statement)
-                B2C_PUSH(builder->scratch, all->factors) = edge.node;
+    const int *column_of = all->planner->blanket.column;
+    b2c_ints *nodes = &all->factors, later = {0};
+    b2c_sort_distinct(builder->scratch, nodes);
+    for (int done = 0, length; done < nodes->count; done += length) {
+        int *first = nodes->at + done;
+        const int column = column_of[*first], stretch = b2c_stretch(builder->graph, first, nodes->count - done);
+        const b2c_kernel *kernel = &b2c_statement_of(builder->graph, *first)->references[column].collect;
+        for (int k = length = later.count = 0; k < stretch; k++) {
+            if (column_of[first[k]] == column)
+                first[length++] = first[k];
             else
-                all->direct.at[left++] = edge;
+                B2C_PUSH(builder->scratch, later) = first[k];
         }
-        all->direct.count = left;
-        b2c_sort_distinct(builder->scratch, &all->factors);
-        const b2c_kernel *kernel = &builder->graph->table[statement].statement->references[column].collect;
-        if (kernel->run)
-            b2c_add_steps(builder, &colour->terms, b2c_batch_of(builder, all->factors.at, all->factors.count, 1),
-                          kernel, NULL);
+        for (int k = 0; k < later.count; k++) first[length + k] = later.at[k];
+        if (kernel->run) b2c_add_steps(builder, &colour->terms, b2c_batch_of(builder, first, length, 1), kernel, NULL);
     }
 }
 
@@ -205,4 +199,5 @@ void b2c_plan_colours(b2c_planner *planner) {
         lay_out(&all, &colour);
         B2C_PUSH(&model->arena, model->colours) = colour;
     }
+    b2c_release(planner->builder.scratch, all.owner_of), b2c_release(planner->builder.scratch, all.factors.at);
 }

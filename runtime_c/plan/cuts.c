@@ -19,8 +19,8 @@ static void add_edges(b2c_planner *planner, int site, cut_edges *edges) {
     b2c_push_targets(graph, scratch, &planner->blanket.beyond_cut, &cells);
     for (const int *cell = cells.at; cell != cells.at + cells.count; cell++)
         for (int e = graph->first_edge[*cell]; e < graph->first_edge[*cell + 1]; e++) {
-            const b2c_readers *readers = &graph->readers.at[graph->edges[e]];
-            for (int node = readers->node; node < readers->node + readers->count; node++)
+            const b2c_readers readers = b2c_readers_at(graph, e);
+            for (int node = readers.node; node < readers.node + readers.count; node++)
                 if (!(graph->role[node] & B2C_IS_COMPUTED)) B2C_PUSH(scratch, *edges) = (cut_edge){site, node};
         }
     b2c_release(scratch, cells.at);

@@ -173,4 +173,5 @@ void b2c_find_sites(b2c_planner *planner, const char *options) {
                 add_sum(&find, table->first_node + row, &cells, is_tied);
     }
     for (int s = 0; s < graph->program->statement_count; s++) add_statement(&find, s, &cells, is_tied);
+    b2c_release(scratch, find.claims);
 }

@@ -1,3 +1,6 @@
+#ifndef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE /* for madvise, under a strict -std */
+#endif
 #include "support/b2c_arena.h"
 
 #include <limits.h>
@@ -5,8 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
-enum { ALIGNMENT = 64, RADIX_BITS = 11, FEW_ITEMS = 48 };
+enum { ALIGNMENT = 64, HUGE_PAGE = 1 << 21 };
 
 /* It lies just before the memory that is handed out. */
 typedef struct b2c_block {
@@ -37,6 +43,16 @@ static const char NO_MEMORY[] = "error: there is not enough memory for this mode
 
 b2c_status b2c_out_of_memory(b2c_error *error) { return b2c_write_error(error, B2C_NO_MEMORY, NO_MEMORY); }
 
+/* With small pages, most reads at random from a long array would miss the processor's cache of addresses too. */
+static void ask_for_huge_pages(char *memory, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    const size_t before = -(uintptr_t)memory % HUGE_PAGE;
+    if (bytes >= 2 * HUGE_PAGE) madvise(memory + before, (bytes - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#else
+    (void)memory, (void)bytes;
+#endif
+}
+
 void *b2c_allocate(b2c_arena *arena, size_t count, size_t size) {
     const size_t extra = sizeof(b2c_block) + 3 * ALIGNMENT;
     char *start = count <= (SIZE_MAX - extra) / size ? calloc(count * size + extra, 1) : NULL;
@@ -47,6 +63,7 @@ void *b2c_allocate(b2c_arena *arena, size_t count, size_t size) {
     *block = (b2c_block){NULL, arena->blocks, start};
     if (arena->blocks) arena->blocks->previous = block;
     arena->blocks = block;
+    ask_for_huge_pages(memory, count * size);
     return memory;
 }
 
@@ -82,45 +99,6 @@ int *b2c_filled(b2c_arena *arena, size_t count, int value) {
     int *items = B2C_NEW(arena, int, count);
     for (size_t k = 0; k < count; k++) items[k] = value;
     return items;
-}
-
-static void insertion_sort(int *items, int count) {
-    for (int k = 1; k < count; k++) {
-        const int item = items[k];
-        int j = k;
-        for (; j > 0 && items[j - 1] > item; j--) items[j] = items[j - 1];
-        items[j] = item;
-    }
-}
-
-static void sort(b2c_arena *arena, int *items, int count) {
-    int largest = 0, is_sorted = 1;
-    for (int k = 0; k < count; k++) {
-        is_sorted &= items[k] >= largest;
-        if (items[k] > largest) largest = items[k];
-    }
-    if (is_sorted || count <= FEW_ITEMS) {
-        insertion_sort(items, count);
-        return;
-    }
-    int *spare = B2C_NEW(arena, int, count);
-    for (int shift = 0; shift < 31 && largest >> shift; shift += RADIX_BITS) {
-        const int mask = (1 << RADIX_BITS) - 1;
-        int next[(1 << RADIX_BITS) + 1] = {0};
-        for (int k = 0; k < count; k++) next[(items[k] >> shift & mask) + 1]++;
-        for (int digit = 0; digit < mask; digit++) next[digit + 1] += next[digit];
-        for (int k = 0; k < count; k++) spare[next[items[k] >> shift & mask]++] = items[k];
-        memcpy(items, spare, (size_t)count * sizeof *items);
-    }
-    b2c_release(arena, spare);
-}
-
-void b2c_sort_distinct(b2c_arena *arena, b2c_ints *items) {
-    int kept = 0;
-    sort(arena, items->at, items->count);
-    for (int k = 0; k < items->count; k++)
-        if (!kept || items->at[kept - 1] != items->at[k]) items->at[kept++] = items->at[k];
-    items->count = kept;
 }
 
 int *b2c_new_partition(b2c_arena *arena, int count) {

@@ -11,9 +11,11 @@
 #ifdef __GNUC__
 #define B2C_NORETURN __attribute__((noreturn))
 #define B2C_FORMAT(text, first) __attribute__((format(printf, text, first)))
+#define B2C_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define B2C_NORETURN
 #define B2C_FORMAT(text, first)
+#define B2C_PREFETCH(address) ((void)(address))
 #endif
 
 /* A public function sets this with setjmp. Whatever fails below it jumps back, with the message written. */
@@ -64,6 +66,10 @@ int *b2c_filled(b2c_arena *arena, size_t count, int value);
 
 /* Sort non-negative items, ascending, in linear time, and drop repeats. */
 void b2c_sort_distinct(b2c_arena *arena, b2c_ints *items);
+
+/* The places of non-negative keys, from the least key up; equal ones keep their order. And items put in such an order. */
+int *b2c_order_by_key(b2c_arena *arena, const int *keys, int count);
+void b2c_permute(b2c_arena *arena, int *items, const int *order, int count);
 
 /* Union-find: items that begin each in a part of its own. A part is named by one of its items. */
 int *b2c_new_partition(b2c_arena *arena, int count);

@@ -280,6 +280,7 @@ const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
     if (options & ~plan->options & B2C_RELAXES_COUNTS) return NULL;
     if (existing(model, plan->options)) return existing(model, plan->options);
     lay_out_steps(&d);
+    b2c_release(planner->builder.scratch, d.factors.at);
     const double marginal_work = plan->options & B2C_MARGINALISES ? model->marginal->work : 0;
     plan->shared_count =
         put_shared_first(d.coordinates.at, plan->size, plan->density_work + plan->gradient_work + marginal_work);

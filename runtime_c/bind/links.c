@@ -1,0 +1,78 @@
+/* Who reads each random cell. */
+#include <limits.h>
+#include <string.h>
+
+#include "bind/b2c_graph.h"
+
+static int is_linked(const b2c_graph *graph, const b2c_statement *statement, int node, int column) {
+    const int role = graph->role[node], is_live = statement->references[column].flags & B2C_LIVE;
+    if (role & B2C_IS_CONSTANT) return 0;
+    if (column) return is_live || !(role & B2C_IS_OBSERVED);
+    return role & B2C_IS_UNKNOWN || (is_live && !statement->distribution);
+}
+
+/* Before there is room for the edges it counts each cell's, into first_edge[cell + 2]. Then it fills them in from
+ * first_edge[cell + 1], and counting up leaves the index right. */
+static void link_readers(b2c_graph *graph, b2c_readers readers) {
+    const b2c_cells cells = b2c_cells_of(graph, readers.node, readers.column);
+    const int is_lone = readers.count == 1 && cells.count == 1 && readers.column <= UCHAR_MAX;
+    const int number = graph->readers.count;
+    for (int k = 0; k < cells.count; k++) {
+        const int cell = b2c_cell_at(&cells, k);
+        if (b2c_producer(graph, cell) < 0) continue;
+        if (!graph->edges) {
+            graph->first_edge[cell + 2]++;
+            continue;
+        }
+        const int edge = graph->first_edge[cell + 1]++;
+        graph->edges[edge] = is_lone ? ~readers.node : number;
+        graph->edge_column[edge] = (unsigned char)readers.column;
+        if (!is_lone && graph->readers.count == number) B2C_PUSH(graph->arena, graph->readers) = readers;
+    }
+}
+
+static void link_column(b2c_graph *graph, const b2c_table *table, int column) {
+    const b2c_statement *statement = table->statement;
+    const int may_read_itself = statement->references[column].variable == statement->references->variable;
+    for (int node = table->first_node, end = node + table->row_count, count; node < end; node += count) {
+        count = 1;
+        if (!is_linked(graph, statement, node, column)) continue;
+        while (!may_read_itself && node + count < end && b2c_repeats(graph, node + count, column) &&
+               is_linked(graph, statement, node + count, column))
+            count++;
+        link_readers(graph, (b2c_readers){node, count, column});
+    }
+}
+
+static void link_tables(b2c_graph *graph) {
+    for (const b2c_table *table = graph->table; table != graph->table + graph->program->statement_count; table++)
+        for (int column = 0; column < table->statement->column_count; column++)
+            if (b2c_is_random(graph, &table->statement->references[column])) link_column(graph, table, column);
+}
+
+void b2c_link_cells(b2c_graph *graph) {
+    const int size = graph->space[B2C_RANDOM].size;
+    b2c_release(graph->arena, graph->first_edge);
+    b2c_release(graph->arena, graph->edges);
+    b2c_release(graph->arena, graph->edge_column);
+    graph->edges = NULL, graph->readers.count = 0;
+    int *const first = graph->first_edge = B2C_NEW(graph->arena, int, size + 2);
+    link_tables(graph);
+    for (int cell = 0; cell < size; cell++) {
+        if (first[cell + 2] > INT_MAX - first[cell + 1])
+            b2c_fail(graph->arena->on_error, B2C_BAD_INPUT,
+                     "error: the model has more than 2^31 links, which is the limit");
+        first[cell + 2] += first[cell + 1];
+    }
+    graph->edge_count = first[size + 1];
+    graph->edges = B2C_NEW(graph->arena, int, graph->edge_count);
+    graph->edge_column = B2C_NEW(graph->arena, unsigned char, graph->edge_count);
+    link_tables(graph);
+}
+
+void b2c_mark_children(const b2c_graph *graph, unsigned char *is_child) {
+    for (const b2c_readers *readers = graph->readers.at; readers != graph->readers.at + graph->readers.count; readers++)
+        if (readers->column) memset(is_child + readers->node, 1, (size_t)readers->count);
+    for (int edge = 0; edge < graph->edge_count; edge++)
+        if (graph->edges[edge] < 0 && graph->edge_column[edge]) is_child[~graph->edges[edge]] = 1;
+}
