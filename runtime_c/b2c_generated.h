@@ -133,7 +133,7 @@ typedef struct {
 
 void b2c_add_multiples(b2c_state *state, int row_count, int length, const double *multiple, b2c_slices from,
                        b2c_slices to);
-static inline int b2c_block_size(int length) { return 2 * length * (length + 1); }
+static inline int b2c_block_size(int length) { return 2 * length * (length + 1) + 1; } /* the last is its density */
 
 /* A random index that is out of range reads a safe cell, and the result becomes NaN. */
 B2C_INLINE double b2c_if_within(double x, double offset, double count) {
@@ -318,10 +318,10 @@ typedef struct b2c_statement {
     const char *if_illegal; /* for a part that the user did not write: what the user's own distribution needs */
     double low, high;       /* the support, unless there is a kernel for it */
     b2c_kernel compute, density, log_kernel, gradient, draw, support, censor, censored;
-    b2c_kernel placement, standardise, placed_gradient, jacobian; /* if it can be non-centred */
-    b2c_kernel place_count, relaxed_gradient;                     /* for counts that are taken as continuous */
-    b2c_kernel tail, tail_gradient, tail_draw;                    /* if it can be integrated out by its cdf */
-    b2c_kernel threshold, interval, observed_part;                /* for the deviance: see monitor/likelihood.c */
+    b2c_kernel placement, standardise, placed_gradient, placed_density; /* if it can be non-centred */
+    b2c_kernel place_count, relaxed_gradient;                           /* for counts that are taken as continuous */
+    b2c_kernel tail, tail_gradient, tail_draw;                          /* if it can be integrated out by its cdf */
+    b2c_kernel threshold, interval, observed_part;                      /* for the deviance: see monitor/likelihood.c */
     b2c_kernel fix; /* computes its value if zeros hide all its unknown parents, which are NaN; otherwise gives NaN */
     const struct b2c_statement *unrolled; /* the same sum or product as a recursion: see bind/unrolling.c */
     double empty_result;                  /* from which that recursion starts */

@@ -18,7 +18,7 @@ from bugs2c.algebra.expr import INFINITY, ONE, WEIGHT, ZERO, Expr, node, reads, 
 from bugs2c.algebra.simplify import call, substitute
 from bugs2c.kernels.basic import Kernel, Output, guarded
 from bugs2c.kernels.conditional import Moves, varying_density, with_guards
-from bugs2c.kernels.gradient import adjoint_outputs, plane, total
+from bugs2c.kernels.gradient import adjoint_outputs, plane
 from bugs2c.model.statements import Factor
 
 Kernels = dict[str, Kernel | None]
@@ -111,22 +111,25 @@ def _of_cell(factor: Factor, mean: Expr, prior_precision: Expr, moves: Moves, is
     density = substitute(density, {scale.unbounded(x) - mean: deviation, x: placed}) + scale.log_slope(mean + deviation)
     gradient = at.backward(density, placed, moves)
     density = substitute(density, {own_log: ZERO}) if is_merged else density
-    summed = total(guarded(with_guards(factor, density, moves), (), scale.has_inside(x)))
+    term = Output("term", guarded(with_guards(factor, density + log_jacobian, moves), (), scale.has_inside(x)))
     placing = Output("set", scale.natural(mean + at.deviation(at.spread)), x)
     standard = Output("set", (scale.unbounded(x) - mean - at.shrinkage(at.spread)) / at.spread, x, "standard")
-    return kernels_of((placing, at.keep_spread()), (standard, at.keep_spread()), (summed, *gradient), is_ordered) | {
-        "jacobian": Kernel("jacobian", "the rest of that log density", (Output("term", log_jacobian),))
-    }
+    return kernels_of((placing, at.keep_spread()), (standard, at.keep_spread()), (*gradient,), term, is_ordered)
 
 
 def kernels_of(
-    placing: tuple[Output, ...], standardising: tuple[Output, ...], backward: tuple[Output, ...], is_ordered: bool
+    placing: tuple[Output, ...],
+    standardising: tuple[Output, ...],
+    backward: tuple[Output, ...],
+    term: Output,
+    is_ordered: bool,
 ) -> Kernels:
-    about = "its log density and gradient in standardised coordinates"
+    about = "the gradient in standardised coordinates"
     return {
         "placement": Kernel("place", "from its standardised coordinate", placing, is_ordered=is_ordered),
         "standardise": Kernel("standardise", "its standardised coordinate", standardising, is_hot=False),
         "placed_gradient": Kernel("placed_gradient", about, backward, is_ordered=is_ordered, is_backward=True),
+        "placed_density": Kernel("placed_density", "its log density in those", (term,)),
     }
 
 
@@ -141,8 +144,9 @@ def _of_normal_vector(factor: Factor, draw: Expr, moves: Moves, is_ordered: bool
 
     precision = draw.args[1].args[0].tag
     normaliser = substitute(factor.density, {e: ZERO for e in reads(factor.density) if e.tag == precision})
-    backward = (total(normaliser), routine("place_mnorm", "adjoint"), *adjoint_outputs(normaliser, WEIGHT, moves))
-    return kernels_of((routine("place_mnorm"),), (routine("standardise_mnorm"),), backward, is_ordered)
+    backward = (routine("place_mnorm", "adjoint"), *adjoint_outputs(normaliser, WEIGHT, moves))
+    placing, standardising = (routine("place_mnorm"),), (routine("standardise_mnorm"),)
+    return kernels_of(placing, standardising, backward, Output("term", normaliser), is_ordered)
 
 
 def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Kernels:

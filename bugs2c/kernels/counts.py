@@ -46,7 +46,7 @@ def non_centred(factor: Factor, moves: Moves, is_ordered: bool) -> Kernels:
     placed, relaxed = mean + at.deviation(at.kept_spread), mean + at.deviation(at.spread)
     gradient = at.backward(substitute(varying_density(factor, moves, moves), {n: placed}), placed, moves)
     placing, rounding = ((Output("set", value, n), at.keep_spread()) for value in (relaxed, call("rint", relaxed)))
-    return kernels_of(placing, (Output("set", standard, n, "standard"), at.keep_spread()), (*gradient,), is_ordered) | {
-        "place_count": Kernel("place_count", "the same, rounded", rounding, is_ordered=is_ordered),
-        "jacobian": Kernel("exact", "its exact log density in that coordinate", (Output("term", exact),)),
+    standardising = (Output("set", standard, n, "standard"), at.keep_spread())
+    return kernels_of(placing, standardising, (*gradient,), Output("term", exact), is_ordered) | {
+        "place_count": Kernel("place_count", "the same, rounded", rounding, is_ordered=is_ordered)
     }

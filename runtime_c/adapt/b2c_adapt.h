@@ -28,7 +28,7 @@ typedef struct {
     int windows, length; /* of the last */
     double work;         /* of an iteration */
     double cost;         /* of an effective draw of the worst feature; until it is finished, the least that may be */
-    int is_finished, fits_target, is_stiff;
+    int is_finished, fits_target, is_stiff, has_mixed;
     b2c_variogram *features;
 } b2c_trial;
 
@@ -47,6 +47,14 @@ static inline double b2c_cautious_cost(const b2c_trial *trial, double time) {
     const double hidden = fits_tails ? 1 : B2C_HIDDEN_TAILS;
     return trial->work * (1 + hidden * (time - 1)) * (1 + B2C_TRIAL_TIMES * time / trial->length);
 }
+
+/* pool.c. A window that has not mixed shows only a corner of the posterior, so targets are then fitted to states from
+ * the earlier windows too, whichever moves made them. */
+typedef struct {
+    b2c_window kept;
+    double work; /* of the windows that they are from */
+} b2c_pool;
+void b2c_add_to_pool(b2c_pool *pool, const b2c_window *window, int replaces, b2c_arena *arena);
 
 /* frequencies.c: of the competing moves, from their trials; and of the auxiliary ones, from their shares. */
 void b2c_mix_moves(b2c_schedule *schedule, b2c_trial *trials, int count);

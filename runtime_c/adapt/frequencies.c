@@ -69,9 +69,12 @@ void b2c_mix_moves(b2c_schedule *schedule, b2c_trial *trials, int count) {
     baseline->frequency = 1;
     schedule->work = work_of_a_call(baseline);
     if (!count) return;
-    const double *shares = find_shares(context->scratch, find_rates(context, trials, count, features), count, features);
-    int main = 0;
-    for (int t = 0; t < count; t++) main = shares[t] > shares[main] ? t : main;
+    double *shares = find_shares(context->scratch, find_rates(context, trials, count, features), count, features);
+    int main = 0, has_mixed = 0;
+    for (int t = 0; t < count; t++) has_mixed |= trials[t].has_mixed || b2c_is_insisted_on(context->model, &trials[t]);
+    for (int t = 0; !has_mixed && t < count; t++) shares[t] = trials[t].fits_target ? 1 : B2C_STIFF_FLOOR;
+    for (int t = 0; t < count; t++)
+        if (shares[t] > shares[main] || (shares[t] == shares[main] && trials[t].work < trials[main].work)) main = t;
 
     /* The main move is made in every iteration. For another to break in costs a fresh evaluation too. */
     const b2c_target_plan *target = trials[main].scheduled->move->target;

@@ -9,8 +9,10 @@ typedef struct {
     int64_t left;  /* iterations */
     double spent;  /* work */
     int has_mixed; /* whether some move has mixed well enough to be judged */
-    b2c_arena *window_arena;
+    int was_climbing;
+    b2c_arena *arena, *window_arena;
     b2c_window window;
+    b2c_pool pool;
     b2c_trial *trials;
     int trial_count;
     double *shares;  /* by move, for the auxiliary ones */
@@ -38,7 +40,7 @@ static void return_to_position(warm_up *w, int64_t version) {
 
 static void fit_target(warm_up *w, const b2c_trial *trial) {
     const int64_t version = leave_position(w);
-    b2c_fit_target(b2c_target_of(trial->scheduled->move, w->context), &w->window);
+    b2c_fit_target(b2c_target_of(trial->scheduled->move, w->context), w->pool.kept.stored ? &w->pool.kept : &w->window);
     return_to_position(w, version);
 }
 
@@ -96,9 +98,20 @@ static int is_long_enough(const warm_up *w, const b2c_trial *trial, double time)
            (!target || trial->length >= 2 * target->shared_count);
 }
 
+/* A move that has not mixed foretells a long run, which is worth more tuning unless another has. */
 static int is_at_limit(const warm_up *w, const b2c_trial *trial) {
-    return trial->length >= B2C_LONGEST_WINDOW || (w->spent > B2C_TUNING_WORK && trial->length >= B2C_SHORTEST_TRIAL) ||
-           (trial->length * trial->work > B2C_WINDOW_WORK && trial->length > 2 * B2C_FIRST_WINDOW);
+    const double patience = w->has_mixed ? 1 : B2C_GAIN_OF_A_FIT;
+    return trial->length >= B2C_LONGEST_WINDOW ||
+           (w->spent > patience * B2C_TUNING_WORK && trial->length >= B2C_SHORTEST_TRIAL / 2) ||
+           (trial->length * trial->work > (w->has_mixed ? 1 : 2) * B2C_WINDOW_WORK &&
+            trial->length > 2 * B2C_FIRST_WINDOW);
+}
+
+/* What a move that is still being fitted may yet come to. The shorter its window was, the more it may gain. */
+static double hopeful_cost(const b2c_trial *trial, double time) {
+    const b2c_move *move = trial->scheduled->move;
+    const double gain = move->is_in_reserve && trial->windows > 1 ? 1 : B2C_GAIN_OF_A_FIT;
+    return fmax(move->least_cost, trial->work * time / gain * fmin(1, (double)trial->length / B2C_SHORTEST_TRIAL));
 }
 
 /* One more window of one move. Returns 0 if it declines. */
@@ -116,14 +129,15 @@ static int advance(warm_up *w, b2c_trial *trial) {
     const b2c_adaptation result = adapt(w, each);
     const double time = b2c_measure_mixing(trial, &w->window, w->context->model->watched.count);
     const int is_known = !result.is_unsettled && !w->window.is_climbing && is_long_enough(w, trial, time);
-    w->has_mixed |= B2C_MIXED_TIMES * time < trial->length;
+    w->has_mixed |= trial->has_mixed = B2C_MIXED_TIMES * time < trial->length;
+    const int stands_alone = trial->has_mixed || w->window.is_climbing || w->was_climbing;
+    b2c_add_to_pool(&w->pool, &w->window, stands_alone, w->arena);
+    w->was_climbing = w->window.is_climbing;
     adapt_the_rest(w);
     trial->is_finished = is_known || (is_at_limit(w, trial) && !w->window.is_climbing) ||
                          trial->windows >= B2C_MOST_WINDOWS || w->left < trial->length;
-    if (trial->is_finished || !trial->fits_target)
-        trial->cost = b2c_cautious_cost(trial, time);
-    else if (trial->length >= B2C_SHORTEST_TRIAL)
-        trial->cost = trial->work * time / B2C_GAIN_OF_A_FIT;
+    trial->cost =
+        trial->is_finished || !trial->fits_target ? b2c_cautious_cost(trial, time) : hopeful_cost(trial, time);
     if (is_known && trial->fits_target && !each->move->target->non_centred.count) fit_target(w, trial);
     return result.share > 0;
 }
@@ -168,6 +182,8 @@ static void list_trials(warm_up *w, b2c_arena *arena) {
 static int is_worth_mixing(const warm_up *w, const b2c_trial *trial, double least_cost) {
     if (!trial->fits_target) return trial->windows;
     const int is_exempt = !trial->scheduled->move->target->number || b2c_is_insisted_on(w->context->model, trial);
+    if (!w->has_mixed)
+        return trial->length >= B2C_SHORTEST_TRIAL / 2 && (is_exempt || !trial->scheduled->move->is_in_reserve);
     return trial->is_finished && (is_exempt || trial->cost < B2C_GAIN_OF_A_FIT * least_cost);
 }
 
@@ -210,7 +226,7 @@ static void settle(warm_up *w) {
 }
 
 void b2c_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_arena *arena, b2c_arena *window_arena) {
-    warm_up w = {.schedule = schedule, .context = schedule->context, .window_arena = window_arena};
+    warm_up w = {.schedule = schedule, .context = schedule->context, .arena = arena, .window_arena = window_arena};
     const int can_tune = (w.left = iterations < 0 ? INT64_MAX : iterations) >= B2C_LEAST_TO_TUNE;
     w.shares = B2C_NEW(arena, double, schedule->count);
     w.present = B2C_NEW(arena, double, w.context->model->unknowns.count);
@@ -219,6 +235,7 @@ void b2c_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_arena *arena, b
     settle(&w);
     w.context->phase = B2C_TUNING;
     if (!can_tune) return;
+    w.was_climbing = 1;
     tune(&w, arena);
     w.context->phase = B2C_SAMPLING;
 }

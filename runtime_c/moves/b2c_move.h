@@ -23,6 +23,7 @@ typedef struct b2c_move {
     int covers;                    /* the classes of site that it moves; by default, its target's */
     double least_cost;             /* the work of an effective draw, at best. Warm-up tries the lowest first */
     int needs_fitted_target;       /* it cannot be tuned until another move has had that fitted */
+    int is_in_reserve;             /* it is seldom the better, so it gets no benefit of the doubt */
     const void *plan;              /* its own */
     const char *scope;             /* what it moves, in words that follow its name; or NULL */
     int companion;                 /* among the model's moves; 0 if it needs none */

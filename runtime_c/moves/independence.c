@@ -51,7 +51,7 @@ static double weigh_position(const sampler *self) {
 static double weigh_proposal(const sampler *self, b2c_rng *rng) {
     b2c_metric *metric = &self->target->metric;
     const double variance = 1 / b2c_draw_gamma(rng, self->freedom / 2, self->freedom / 2), stretch = sqrt(variance);
-    const double squared_distance = variance * b2c_draw_from_metric(metric, rng, self->proposal);
+    const double squared_distance = variance * b2c_draw_from_metric(metric, B2C_BOTH_PARTS, rng, self->proposal);
     for (int j = 0; j < metric->size; j++) self->proposal[j] = metric->mean[j] + stretch * self->proposal[j];
     return log_weight(self, self->proposal, squared_distance);
 }

@@ -3,6 +3,7 @@
 /* In the order in which they are planned and run. */
 #define EACH_MOVE(DO)                                                                                                  \
     DO(b2c_hmc_move)                                                                                                   \
+    DO(b2c_groupwise_move)                                                                                             \
     DO(b2c_independence_move)                                                                                          \
     DO(b2c_joint_draw_move)                                                                                            \
     DO(b2c_sweep_move)                                                                                                 \

@@ -12,11 +12,12 @@ enum { X, MEAN, PRECISION };
 /* The vector's own memory, as b2c_block_size counts it. The factor's diagonal is kept as its reciprocals. */
 typedef struct {
     double *q, *factor, *e, *y;
+    double *log_density; /* the prior's quadratic form, and the log Jacobian */
 } block;
 
 B2C_INLINE block block_of(const b2c_state *state, const b2c_view *x, int n) {
     double *q = state->blocks[x->start];
-    return (block){q, q + n * n, q + 2 * n * n, q + 2 * n * n + n};
+    return (block){q, q + n * n, q + 2 * n * n, q + 2 * n * n + n, q + b2c_block_size(n) - 1};
 }
 
 B2C_INLINE void solve_lower(const double *l, int n, double *x) {
@@ -80,7 +81,7 @@ B2C_INLINE void unwhiten(const double *l, int n, double *m) {
     }
 }
 
-/* It also adds the prior's quadratic form, and the log Jacobian, to the density. `work` has room for n (n + 3). */
+/* It also finds the block's density. `work` has room for n (n + 3). */
 B2C_INLINE void pass_back(b2c_state *state, const b2c_view *views, int n, double *restrict work) {
     const block b = block_of(state, views, n);
     double *d = work, *by_z = d + n, *lambda = by_z + n, *by_a = lambda + n, log_density = 0, volume = 1;
@@ -93,7 +94,7 @@ B2C_INLINE void pass_back(b2c_state *state, const b2c_view *views, int n, double
         volume *= b.factor[i * n + i];
         if (i % 2 || i == n - 1) log_density += log(volume), volume = 1;
     }
-    state->log_density += log_density;
+    *b.log_density = log_density;
     solve_lower(b.factor, n, by_z);
     for (int i = 0; i < n; i++) state->standard_adjoint[address(views, i, 0)] = lambda[i] = by_z[i];
     solve_upper(b.factor, n, lambda);

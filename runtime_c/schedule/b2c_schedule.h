@@ -45,6 +45,8 @@ double b2c_iterate(b2c_schedule *schedule);
 /* Run so many iterations, and keep them in a window, in this arena. */
 b2c_window b2c_run_window(b2c_schedule *schedule, int length, b2c_arena *arena);
 
+int b2c_room_for_states(int width); /* the most that a window keeps */
+
 /* The count of iterations and the request to stop are the only things that another thread touches. */
 #ifdef __GNUC__
 #define B2C_LOAD(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)

@@ -16,11 +16,13 @@ static int is_climbing(const double *marks) {
     return rise > 1 + 2 * sqrt(scatter);
 }
 
+int b2c_room_for_states(int width) { return (int)fmin(MOST_STATES, fmax(2 * B2C_FEWEST_STATES, MOST_NUMBERS / width)); }
+
 b2c_window b2c_run_window(b2c_schedule *schedule, int length, b2c_arena *arena) {
     b2c_context *context = schedule->context;
     const b2c_model *model = context->model;
     const b2c_ints *watched = &model->watched;
-    const int room = (int)fmin(MOST_STATES, fmax(2 * B2C_FEWEST_STATES, MOST_NUMBERS / model->unknowns.count));
+    const int room = b2c_room_for_states(model->unknowns.count);
     const int thinning = (length + room - 1) / room;
     b2c_window window = {.length = length, .width = model->unknowns.count};
     double marks[MARKS] = {0};

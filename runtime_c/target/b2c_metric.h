@@ -39,10 +39,13 @@ void b2c_archive_metric(b2c_metric *metric, b2c_archive *archive);
 /* Takes `count` rows of coordinates and of gradients, and destroys them. */
 void b2c_fit_metric(b2c_metric *metric, b2c_arena *scratch, double *q, double *gradient, int count);
 
-void b2c_apply_covariance(b2c_metric *metric, const double *gradient, double *result);
+/* The covariance is a sum: the shared coordinates with what follows from them, and the noise of the others. */
+enum { B2C_SHARED_PART = 1, B2C_NOISE_PART = 2, B2C_BOTH_PARTS = 3 };
+
+void b2c_apply_covariance(b2c_metric *metric, int parts, const double *gradient, double *result);
 
 /* With mean 0. Returns the squared length of the standard normals that it used. */
-double b2c_draw_from_metric(b2c_metric *metric, b2c_rng *rng, double *result);
+double b2c_draw_from_metric(b2c_metric *metric, int parts, b2c_rng *rng, double *result);
 
 /* Mahalanobis's, from the mean, when all coordinates are shared. */
 double b2c_squared_distance(b2c_metric *metric, const double *q);

@@ -7,12 +7,26 @@
 #include "target/b2c_metric.h"
 
 /* What a target may do, if the model gives it the chance. */
-enum { B2C_MARGINALISES = 1, B2C_NON_CENTRES = 2, B2C_CROSSES_KINKS = 4, B2C_RELAXES_COUNTS = 8 };
+enum { B2C_MARGINALISES = 1, B2C_NON_CENTRES = 2, B2C_CROSSES_KINKS = 4, B2C_RELAXES_COUNTS = 8, B2C_BY_GROUPS = 16 };
 
 /* What a target does with a cell. Only those of the second role are given a pseudo-likelihood one by one. */
 enum { B2C_PLAIN_CELL = 1, B2C_NON_CENTRED_CELL, B2C_VECTOR_CELL, B2C_FOLLOWING_CELL };
 
 enum { B2C_FEW_COORDINATES = 30 }; /* so few that one normal distribution can match them all at once */
+
+/* The coordinates that are not shared, in groups that are independent given those that are. */
+typedef struct {
+    int count;
+    int *group_of, *of_vector; /* by coordinate, and by non-centred vector; `count` for one that is shared */
+    b2c_steps terms;           /* each owned by a group */
+} b2c_partition;
+
+/* The gradient of all but the dearest terms, where that is far quicker. Its work is 0 otherwise. */
+typedef struct {
+    b2c_steps forward, gradient, backward;
+    b2c_stretches adjoints;
+    double work;
+} b2c_quick_part;
 
 typedef struct b2c_target_plan {
     int number;  /* among the model's */
@@ -32,10 +46,14 @@ typedef struct b2c_target_plan {
     b2c_steps forward, gradient, backward, log_kernel, standardise;
     b2c_steps deferred; /* the terms of the density that the gradient steps leave out */
     b2c_stretches adjoints;
+    b2c_partition partition; /* if it goes by groups */
+    b2c_quick_part quick;
     double gradient_work, density_work; /* without the marginal's gates */
+    double whole_work;                  /* of a gradient, with them */
 } b2c_target_plan;
 
-/* The model's target with these options, planned if need be; NULL if it would have no coordinates. */
+/* The model's target with these options, planned if need be; NULL if it would have no coordinates, or if it
+ * cannot relax counts or go by groups as it is asked to. */
 const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options);
 
 typedef struct b2c_target {
@@ -76,6 +94,12 @@ double b2c_target_density(b2c_target *target, const double *q, double *gradient 
 void b2c_target_gradient(b2c_target *target, const double *q, double *gradient);
 double b2c_finish_density(b2c_target *target); /* just after b2c_target_gradient: the density there */
 
+/* Or each group's share of that density, less what the shared coordinates alone decide. There is room for one more. */
+void b2c_find_group_densities(b2c_target *target, double *densities);
+
+/* It leaves only some of the cells at the point. */
+void b2c_quick_gradient(b2c_target *target, const double *q, double *gradient);
+
 void b2c_accept(b2c_target *target, const double *q); /* the point that was evaluated last */
 void b2c_reject(b2c_target *target);
 
@@ -105,11 +129,21 @@ static inline int b2c_cell_in_slot(const b2c_target *target, int slot) {
     return target->slots.column->cell[slot] % target->context->model->plane_size;
 }
 
-/* groups.c. A cell of a group that would be too large stands alone. Sites of these classes join groups without counting. */
+/* groups.c. Sites of these classes join groups without counting. `group_of`, if given, receives the group of each of the
+ * factors in the planner's blanket, by node. */
 typedef struct {
     int group, size, axis, members_seen; /* a group's number is its first cell's place in the list */
 } b2c_membership;
-void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found);
+void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found,
+                     int *group_of);
+
+/* partition.c. Returns 0 unless there are several groups, of several cells. */
+int b2c_plan_partition(b2c_planner *planner, b2c_target_plan *plan);
+
+/* quick_part.c, from the nodes that the forward steps compute. */
+void b2c_plan_quick_part(b2c_planner *planner, b2c_target_plan *plan, const b2c_ints *computed);
+
+double b2c_density_of_vector(const b2c_target *target, int k); /* what the backward steps found of it */
 
 /* pseudo_likelihood.c. The copy is between a plane and a vector with an entry for each non-centred coordinate. */
 void b2c_fit_pseudo_likelihoods(b2c_target *target, const b2c_window *window);

@@ -11,9 +11,10 @@ static int root_of(const disjoint_sets *sets, int cell) {
     return cell;
 }
 
-/* Join all the members that a row reads or defines. */
-static void join_row(const disjoint_sets *sets, const b2c_graph *graph, int node) {
-    for (int column = 0, root = -1; column < b2c_statement_of(graph, node)->column_count; column++) {
+/* Join all the members that a row reads or defines, and return one of them. */
+static int join_row(const disjoint_sets *sets, const b2c_graph *graph, int node) {
+    int root = -1;
+    for (int column = 0; column < b2c_statement_of(graph, node)->column_count; column++) {
         const b2c_cells cells = b2c_cells_of(graph, node, column);
         if (!b2c_is_random(graph, cells.reference) || (column && !(cells.reference->flags & B2C_LIVE))) continue;
         for (int k = 0; k < cells.count; k++) {
@@ -25,9 +26,11 @@ static void join_row(const disjoint_sets *sets, const b2c_graph *graph, int node
                 break;
         }
     }
+    return root;
 }
 
-void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found) {
+void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found,
+                     int *group_of) {
     const b2c_model *model = planner->model;
     const b2c_graph *graph = &model->graph;
     b2c_arena *scratch = planner->builder.scratch;
@@ -42,14 +45,20 @@ void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int thro
     b2c_push_targets(graph, scratch, &blanket->stored, &members);
     for (int k = 0; k < members.count; k++) sets.parent[members.at[k]] = members.at[k];
     for (int k = 0; k < blanket->stored.count; k++) join_row(&sets, graph, blanket->stored.at[k]);
-    for (int k = 0; k < blanket->factors.count; k++) join_row(&sets, graph, blanket->factors.at[k]);
+    const int *const end = blanket->factors.at + blanket->factors.count;
+    for (const int *node = blanket->factors.at; node != end; node++) {
+        const int member = join_row(&sets, graph, *node);
+        if (group_of) group_of[*node] = member;
+    }
 
     int *first = b2c_filled(scratch, size, -1);
     for (int k = 0; k < count; k++) {
-        const int root = root_of(&sets, cells[k]), is_alone = sets.size[root] > B2C_LARGEST_GROUP;
-        if (is_alone || first[root] < 0) found[first[root] = k].members_seen = 0;
-        found[k].group = first[root], found[k].size = is_alone ? 1 : sets.size[root];
+        const int root = root_of(&sets, cells[k]);
+        if (first[root] < 0) found[first[root] = k].members_seen = 0;
+        found[k].group = first[root], found[k].size = sets.size[root];
         found[k].axis = found[first[root]].members_seen++;
     }
+    for (const int *node = blanket->factors.at; group_of && node != end; node++)
+        group_of[*node] = first[root_of(&sets, group_of[*node])];
     b2c_release(scratch, first), b2c_release(scratch, sets.parent), b2c_release(scratch, sets.size);
 }

@@ -1,4 +1,6 @@
 /* Using the metric. */
+#include <string.h>
+
 #include "b2c_generated.h"
 #include "numerics/b2c_linalg.h"
 #include "target/b2c_metric.h"
@@ -80,33 +82,44 @@ static void colour_noise(const b2c_metric *metric, double *x) {
     for (int j = metric->shared; j < end; j++) x[j] *= spread[j];
 }
 
-void b2c_apply_covariance(b2c_metric *metric, const double *gradient, double *result) {
-    const int size = metric->size, shared = metric->shared, others = size - shared;
-    for (int k = 0; metric->coupling && k < shared; k++)
-        metric->spare[k] =
-            gradient[k] + b2c_inner(metric->coupling + (size_t)k * (size_t)others, gradient + shared, others);
-    combine_rows(metric->covariance, shared, metric->stride, metric->coupling ? metric->spare : gradient, result);
+static void apply_noise(const b2c_metric *metric, const double *gradient, double *result) {
     const double *spread = metric->spread;
 #pragma omp simd
-    for (int j = shared; j < size; j++) result[j] = spread[j] * gradient[j];
+    for (int j = metric->shared; j < metric->size; j++) result[j] = spread[j] * gradient[j];
     for (int i = 1; i < metric->groups.axes; i++)
         for (int k = 0, count = b2c_groups_with(&metric->groups, i); k < i; k++)
             add_products(result + metric->groups.start[k], metric->below[i] + k * count,
                          gradient + metric->groups.start[i], count);
     colour_noise(metric, result);
-    add_coupled(metric, shared, others, result);
 }
 
-double b2c_draw_from_metric(b2c_metric *metric, b2c_rng *rng, double *result) {
-    const int size = metric->size, shared = metric->shared;
+void b2c_apply_covariance(b2c_metric *metric, int parts, const double *gradient, double *result) {
+    const int shared = metric->shared, others = metric->size - shared;
+    if (parts != B2C_BOTH_PARTS) memset(result, 0, (size_t)metric->size * sizeof *result);
+    if (parts & B2C_SHARED_PART) {
+        for (int k = 0; metric->coupling && k < shared; k++)
+            metric->spare[k] =
+                gradient[k] + b2c_inner(metric->coupling + (size_t)k * (size_t)others, gradient + shared, others);
+        combine_rows(metric->covariance, shared, metric->stride, metric->coupling ? metric->spare : gradient, result);
+    }
+    if (parts & B2C_NOISE_PART) apply_noise(metric, gradient, result);
+    if (parts & B2C_SHARED_PART) add_coupled(metric, shared, others, result);
+}
+
+double b2c_draw_from_metric(b2c_metric *metric, int parts, b2c_rng *rng, double *result) {
+    const int shared = metric->shared, others = metric->size - shared;
     double squared_length = 0;
-    for (int k = 0; k < shared; k++) squared_length += b2c_square(metric->spare[k] = b2c_normal(rng));
-    combine_rows(metric->factor, shared, metric->stride, metric->spare, result);
-    if (size == shared) return squared_length;
-    b2c_normals(rng, result + shared, size - shared);
-    squared_length += b2c_inner(result + shared, result + shared, size - shared);
-    colour_noise(metric, result);
-    add_coupled(metric, shared, size - shared, result);
+    if (parts != B2C_BOTH_PARTS) memset(result, 0, (size_t)metric->size * sizeof *result);
+    if (parts & B2C_SHARED_PART) {
+        for (int k = 0; k < shared; k++) squared_length += b2c_square(metric->spare[k] = b2c_normal(rng));
+        combine_rows(metric->factor, shared, metric->stride, metric->spare, result);
+    }
+    if (others && parts & B2C_NOISE_PART) {
+        b2c_normals(rng, result + shared, others);
+        squared_length += b2c_inner(result + shared, result + shared, others);
+        colour_noise(metric, result);
+    }
+    if (parts & B2C_SHARED_PART) add_coupled(metric, shared, others, result);
     return squared_length;
 }
 

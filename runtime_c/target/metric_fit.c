@@ -199,6 +199,6 @@ void b2c_fit_metric(b2c_metric *metric, b2c_arena *scratch, double *draws, doubl
         fit_group(scratch, metric, q, g, group);
         b2c_release_since(scratch, mark);
     }
-    b2c_apply_covariance(metric, mean_gradient, correction); /* the true mean gradient is 0 */
+    b2c_apply_covariance(metric, B2C_BOTH_PARTS, mean_gradient, correction); /* the true mean gradient is 0 */
     b2c_add_multiple(metric->mean, 1, correction, size);
 }

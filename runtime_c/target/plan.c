@@ -68,7 +68,7 @@ static int by_axis(const void *first, const void *second) {
     return a->axis != b->axis ? a->axis - b->axis : a->size != b->size ? b->size - a->size : a->group - b->group;
 }
 
-/* Unless their matrices would cost too much beside the gradient. */
+/* Unless their matrices would cost too much beside the gradient. A cell of too large a group stands alone. */
 static void put_in_groups(draft *d, double gradient_work) {
     b2c_arena *scratch = d->planner->builder.scratch;
     b2c_groups *groups = &d->plan.groups;
@@ -80,8 +80,11 @@ static void put_in_groups(draft *d, double gradient_work) {
     for (int j = 0; j < count; j++) cells[j] = others[j].cell;
     if (count)
         b2c_find_groups(d->planner, cells, count, d->plan.options & B2C_MARGINALISES ? B2C_MARGINALISED_SITES : 0,
-                        found);
-    for (int j = 0; j < count; j++) work += 0.5 * (others[j].in = found[j]).axis;
+                        found, NULL);
+    for (int j = 0; j < count; j++) {
+        others[j].in = found[j].size > B2C_LARGEST_GROUP ? (b2c_membership){j, 1, 0, 0} : found[j];
+        work += 0.5 * others[j].in.axis;
+    }
     if (!work || work > DENSE_SHARE * gradient_work) return;
     qsort(others, (size_t)count, sizeof *others, by_axis);
     groups->start[0] = d->plan.shared_count;
@@ -216,7 +219,8 @@ static void lay_out_steps(draft *d) {
         if (is_relaxed || b2c_statement_of(builder->graph, d->factors.at[k])->flags & B2C_DEFERS_DENSITY)
             B2C_PUSH(builder->scratch, deferring) = d->factors.at[k];
     b2c_add_factors(builder, &plan->deferred, &deferring, B2C_KERNEL(log_kernel), 1);
-    b2c_add_factors(builder, &plan->deferred, &d->non_centred, B2C_KERNEL(jacobian), 0);
+    b2c_add_factors(builder, &plan->deferred, &d->non_centred, B2C_KERNEL(placed_density), 0);
+    b2c_add_factors(builder, &plan->log_kernel, &d->non_centred, B2C_KERNEL(placed_density), 0);
     b2c_add_factors(builder, &plan->standardise, &d->non_centred, B2C_KERNEL(standardise), 0);
     b2c_push_targets(builder->graph, builder->scratch, &d->computed, &adjoints);
     for (int j = 0; j < plan->size; j++) B2C_PUSH(builder->scratch, adjoints) = d->coordinates.at[j].cell;
@@ -278,15 +282,19 @@ const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
     if (!(plan->size = d.coordinates.count)) return NULL;
     sort_nodes(&d, options);
     if (options & ~plan->options & B2C_RELAXES_COUNTS) return NULL;
+    plan->options |= options & B2C_BY_GROUPS;
     if (existing(model, plan->options)) return existing(model, plan->options);
     lay_out_steps(&d);
     b2c_release(planner->builder.scratch, d.factors.at);
     const double marginal_work = plan->options & B2C_MARGINALISES ? model->marginal->work : 0;
-    plan->shared_count =
-        put_shared_first(d.coordinates.at, plan->size, plan->density_work + plan->gradient_work + marginal_work);
-    put_in_groups(&d, plan->density_work + plan->gradient_work + marginal_work);
+    const double work = plan->density_work + plan->gradient_work + marginal_work;
+    plan->shared_count = put_shared_first(d.coordinates.at, plan->size, work);
+    put_in_groups(&d, work);
     number_slots(&d);
+    if (options & B2C_BY_GROUPS && !b2c_plan_partition(planner, plan)) return NULL;
     plan->gradient_work += plan->density_work;
+    plan->whole_work = plan->gradient_work + marginal_work;
+    b2c_plan_quick_part(planner, plan, &d.computed);
     plan->density_work += plan->log_kernel.work;
     b2c_target_plan *kept = B2C_NEW(&model->arena, b2c_target_plan, 1);
     *kept = *plan;

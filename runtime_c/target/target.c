@@ -27,8 +27,7 @@ b2c_target *b2c_new_target(const b2c_target_plan *plan, b2c_context *context) {
     target->marginal = plan->options & B2C_MARGINALISES ? context->marginal : NULL;
     double **vectors[] = {&target->q, &target->natural, &target->spare, &target->unused_gradient, &target->sign};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++) *vectors[k] = b2c_new_vector(target);
-    target->metric = b2c_new_metric(arena, plan->size, plan->shared_count, &plan->groups,
-                                    plan->gradient_work + (target->marginal ? target->marginal->plan->work : 0));
+    target->metric = b2c_new_metric(arena, plan->size, plan->shared_count, &plan->groups, plan->whole_work);
     target->state.pseudo_precision = B2C_NEW(arena, double, context->model->plane_size);
     target->state.pseudo_shift = B2C_NEW(arena, double, context->model->plane_size);
     target->transforms = B2C_NEW(arena, void *, B2C_TRANSFORM_COUNT);
@@ -103,8 +102,19 @@ void b2c_target_gradient(b2c_target *target, const double *q, double *gradient) 
     b2c_run_steps(&plan->backward, state);
     b2c_read_slots(target, state->adjoint, gradient);
     b2c_pull_back(target, q, gradient);
-    if (isnan(state->log_density) && !plan->counts.count) *gradient = NAN;
+    if (isnan(state->log_density) && !(plan->options & (B2C_RELAXES_COUNTS | B2C_BY_GROUPS))) *gradient = NAN;
     target->work += plan->gradient_work;
+}
+
+void b2c_quick_gradient(b2c_target *target, const double *q, double *gradient) {
+    const b2c_quick_part *part = &target->plan->quick;
+    place(target, q, &part->forward);
+    b2c_clear(target->state.adjoint, &part->adjoints);
+    b2c_run_steps(&part->gradient, &target->state);
+    b2c_run_steps(&part->backward, &target->state);
+    b2c_read_slots(target, target->state.adjoint, gradient);
+    b2c_pull_back(target, q, gradient);
+    target->work += part->work;
 }
 
 void b2c_find_likelihood_gradient(b2c_target *target) {
@@ -117,21 +127,28 @@ void b2c_find_likelihood_gradient(b2c_target *target) {
     b2c_run_steps(&plan->backward, &target->state);
 }
 
-/* Where counts were relaxed, it rounds them and starts again. The backward steps total the non-centred cells' terms. */
+double b2c_density_of_vector(const b2c_target *target, int k) {
+    const b2c_cells cells = b2c_cells_of(&target->context->model->graph, target->plan->vectors.at[k], 0);
+    return target->state.blocks[cells.start][b2c_block_size(cells.count) - 1];
+}
+
+/* Where counts were relaxed, it rounds them and starts again. */
 double b2c_finish_density(b2c_target *target) {
-    if (target->plan->counts.count) {
+    const b2c_target_plan *plan = target->plan;
+    double of_vectors = 0;
+    if (plan->counts.count) {
         target->state.log_density = target->log_jacobian;
-        b2c_run_steps(&target->plan->rounding, &target->state);
-        if (target->plan->non_centred.count > target->plan->counts.count)
-            b2c_run_steps(&target->plan->backward, &target->state);
-        target->work += target->plan->rounding.work;
+        b2c_run_steps(&plan->rounding, &target->state);
+        if (plan->vectors.count) b2c_run_steps(&plan->backward, &target->state);
+        target->work += plan->rounding.work;
     }
-    target->work += target->plan->deferred.work;
-    return target->state.log_density + b2c_sum_terms(&target->plan->deferred, &target->state);
+    for (int k = 0; k < plan->vectors.count; k++) of_vectors += b2c_density_of_vector(target, k);
+    target->work += plan->deferred.work;
+    return target->state.log_density + of_vectors + b2c_sum_terms(&plan->deferred, &target->state);
 }
 
 double b2c_target_density(b2c_target *target, const double *q, double *gradient) {
-    if (gradient || target->plan->non_centred.count) {
+    if (gradient || target->plan->vectors.count || target->plan->counts.count) {
         b2c_target_gradient(target, q, gradient ? gradient : target->unused_gradient);
         return b2c_finish_density(target);
     }

@@ -22,6 +22,9 @@ typedef struct {
     /* For one that adapts: to `count` rows of values. */
     void (*fit)(void *self, const double *x, int count, int stride, b2c_arena *scratch);
     void (*archive)(void *self, b2c_archive *archive);
+
+    /* For one that can: after `constrain`, add each slot's log Jacobian to the total of its group. */
+    void (*itemise)(const void *self, const int *group_of, double *totals);
 } b2c_transform;
 
 enum { B2C_TRANSFORM_COUNT = 3 };

@@ -95,4 +95,4 @@ static void unconstrain(void *own, double *x, b2c_rng *rng) {
     }
 }
 
-const b2c_transform b2c_cholesky_transform = {plan, create, constrain, pull_back, unconstrain, NULL, NULL};
+const b2c_transform b2c_cholesky_transform = {plan, create, constrain, pull_back, unconstrain, NULL, NULL, NULL};

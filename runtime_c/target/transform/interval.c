@@ -84,6 +84,12 @@ static double constrain(void *own, const double *point, double *x) {
     return sum;
 }
 
+static void itemise(const void *own, const int *group_of, double *totals) {
+    const transform *self = own;
+    for (int k = 0; k < self->plan->slots.count; k++)
+        totals[group_of[self->plan->slots.column->cell[k]]] += self->spare[0][k];
+}
+
 static void pull_back(void *own, const double *q, const double *x, double *gradient) {
     const transform *self = own;
     const int *slot = self->plan->slots.column->cell;
@@ -170,4 +176,4 @@ static void archive(void *own, b2c_archive *archive) {
     B2C_ARCHIVE_ARRAY(archive, "skew scale", self->scale, self->plan->slots.count);
 }
 
-const b2c_transform b2c_interval_transform = {plan, create, constrain, pull_back, unconstrain, fit, archive};
+const b2c_transform b2c_interval_transform = {plan, create, constrain, pull_back, unconstrain, fit, archive, itemise};
