@@ -220,7 +220,8 @@ void b2c_same_size(b2c_binder *bind, int entry, double first, double second, con
 double b2c_known(b2c_binder *bind, int entry, const double *at);
 double b2c_extent(b2c_binder *bind, int variable, int dimension);
 double b2c_has_data(const b2c_binder *bind, int variable);
-double b2c_colon_is_tight(const b2c_binder *bind, int kind); /* whether loose ranges of this kind are read as in R */
+double b2c_is_complete(const b2c_binder *bind, int variable); /* its data have no NA */
+double b2c_colon_is_tight(const b2c_binder *bind, int kind);  /* whether loose ranges of this kind are read as in R */
 
 /* ---- The description of a model ---- */
 

@@ -175,6 +175,10 @@ PRIMITIVES: dict[str, Primitive] = {
             *("nchisqr_log_density", "nt_log_density", "hyper_log_density"),
         )
     },
+    **{
+        name: Primitive(f"b2c_{name}", cost=10_000)
+        for name in ("log_scaled_bessel_i", "log_scaled_bessel_k", "bessel_j", "bessel_y", "stable_log_density")
+    },
     # Variates. Their C functions take the generator first, and each node's tag keeps it apart from other draws.
     **{f"draw_{name}": Primitive(f"b2c_{name}") for name in ("uniform", "normal", "exponential")},
     **{f"draw_{name}": Primitive(f"b2c_draw_{name}") for name in ("gamma", "beta", "poisson", "binomial", "von_mises")},

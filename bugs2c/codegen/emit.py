@@ -204,7 +204,11 @@ class _Emitter:
             undrawable=factor and factor.draw is None,
             unordered=factor and factor.distribution.is_unordered,
             field_prior=is_hidden_factor and statement.part_of and statement.part_of.is_field,
-            field_cell=factor and not is_hidden_factor and statement.part_of and statement.part_of.is_field,
+            field_cell=factor
+            and factor.is_scalar
+            and not is_hidden_factor
+            and statement.part_of
+            and statement.part_of.is_field,
         )
         section.fields = _present(
             kind="B2C_STOCHASTIC" if factor else "B2C_LOGICAL" if assignment else "B2C_DECLARATION",

@@ -373,6 +373,18 @@ CONTINUOUS = (
     ),
     _wiener("dwieners", "dwiener(a/s, ndt, w, v/s)", "(a / s)", "(v / s)", Param("s", POSITIVE)),
     Distribution(
+        "dstable",
+        (
+            Param("alpha", Domain("above 0 and at most 2", "v > 0 && v <= 2")),
+            *(Param("beta", Domain("from -1 to 1", "v >= -1 && v <= 1")), Param("gamma"), Param("delta", POSITIVE)),
+        ),
+        "gamma plus delta times the stable variate whose characteristic function at t > 0 is"
+        " exp(-t^alpha exp(-i eta)), with eta = beta min(alpha, 2 - alpha) pi/2 (Buckle 1995)",
+        "stable_log_density((x - gamma) / delta, alpha, beta) - log(delta)",
+        draw="gamma + delta * stable("
+        "alpha, beta * min(alpha, 2 - alpha) * pi / 2, pi * (draw_uniform() - 0.5), draw_exponential())",
+    ),
+    Distribution(
         "dround",
         (Param("t"), Param("d")),
         "t rounded to d decimals, with ties to even",

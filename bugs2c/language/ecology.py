@@ -95,15 +95,25 @@ def _dynamic_occupancy(persist: str, colonize: str, detect: str) -> Distribution
     )
 
 
-def _abundance(form: str) -> Distribution:
+def _abundance(form: str, kind: str) -> Distribution:
+    """The kind says whether the number is negative binomial, and whether the counts are beta-binomial."""
+    is_single, has_theta, has_s = form == "oneObs", "NB" in kind, "BB" in kind
+    prob = _at("prob", "s" if is_single else form, "t")
+    number = "dnegbin(1 / (1 + theta * lambda), 1 / theta)" if has_theta else "dpois(lambda)"
+    count = f"dbetabin({prob} * s, (1 - {prob}) * s, N)" if has_s else f"dbin({prob}, N)"
     return Distribution(
-        f"dNmixture_{form}",
-        (Param("lambda", NONNEGATIVE), _probability("prob", form), Param("Nmin", FIXED), Param("Nmax", FIXED), _LEN),
-        "binomial counts of one Poisson number, which lies from Nmin to Nmax; -1 sets no limit",
-        rank=1,
+        f"dNmixture_{kind}{form}",
+        (
+            *(Param("lambda", NONNEGATIVE), *[Param("theta", POSITIVE)] * has_theta),
+            *(_probability("prob", "s" if is_single else form), *[Param("s", POSITIVE)] * has_s),
+            *(Param("Nmin", FIXED), Param("Nmax", FIXED), *[_LEN] * (not is_single)),
+        ),
+        f"{'beta-' * has_s}binomial counts of one {'negative binomial' if has_theta else 'Poisson'} number,"
+        " which lies from Nmin to Nmax; -1 sets no limit",
+        rank=int(not is_single),
         expansion=f"""
-            {_CHECK_LEN}  N ~ dpois(lambda)
-            {_EACH} {{ x[t] ~ dbin({_at("prob", form, "t")}, N) }}
+            N ~ {number}
+            {f"x ~ {count}" if is_single else f"{_CHECK_LEN}  {_EACH} {{ x[t] ~ {count} }}"}
             for (once in 1:(Nmin > 0 || Nmax >= 0)) {{ within ~ dloglik(log(N >= Nmin && (N <= Nmax || Nmax < 0))) }}
         """,
     )
@@ -128,6 +138,7 @@ ECOLOGY = (
     *(_recapture(*forms) for forms in product("sv", "sv")),
     *(_hidden_markov(*varying) for varying in product((False, True), (False, True))),
     *(_dynamic_occupancy(*forms) for forms in product("sv", "sv", "svm")),
-    *map(_abundance, "sv"),
+    *(_abundance(form, "") for form in "sv"),
+    *(_abundance(form, kind) for kind in ("BNB_", "BBP_", "BBNB_") for form in ("s", "v", "oneObs")),
     *map(_beta_binomial, "sv"),
 )

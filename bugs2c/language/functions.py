@@ -84,8 +84,26 @@ PUBLIC = (
     ),
     function("dlogvonmises(x, mu, kappa)", "logdensity.vonmises", "logdensity.vonmises(x, mu, kappa)"),
     function("dlogwiener(x, a, ndt, w, v)", "logdensity.wiener", "logdensity.wiener(x, a, ndt, w, v)"),
-    function("min.bound(C[], adj[], num[], M[])", "the least gamma of car.proper", f"1 / min({_MAP_ROOTS})"),
-    function("max.bound(C[], adj[], num[], M[])", "the greatest gamma of car.proper", f"1 / max({_MAP_ROOTS})"),
+    function(
+        "min.bound(C[], adj[], num[], M[])", "the least gamma of car.proper", f"1 / min({_MAP_ROOTS})", "carMinBound"
+    ),
+    function(
+        "max.bound(C[], adj[], num[], M[])", "the greatest gamma of car.proper", f"1 / max({_MAP_ROOTS})", "carMaxBound"
+    ),
+    function("besselJ(x, nu)", "the Bessel function, for x >= 0 and nu from 0 to 100,000", "bessel_j(x, nu)"),
+    function("besselY(x, nu)", "that of the second kind", "bessel_y(x, nu)"),
+    function("besselI(x, nu)", "the modified Bessel function", "exp(log_scaled_bessel_i(x, nu) + x)"),
+    function("besselK(x, nu)", "that of the second kind; nu may be negative", "exp(log_scaled_bessel_k(x, nu) - x)"),
+    function(
+        "besselI(x, nu, scaled)",
+        "times exp(-x), if scaled is not 0",
+        "exp(log_scaled_bessel_i(x, nu) + x * (scaled == 0))",
+    ),
+    function(
+        "besselK(x, nu, scaled)",
+        "times exp(x), if scaled is not 0",
+        "exp(log_scaled_bessel_k(x, nu) - x * (scaled == 0))",
+    ),
 )
 
 # Equations cannot call a routine, so there a table is a sum of ramps.
@@ -123,6 +141,16 @@ PRIVATE = (
         "the terms of the second",
         "sin(pi * w) + ifelse(is_upper, -2, 2) * sin(2 * pi * w) * exp(-1.5 * pi^2 * u)"
         " + 3 * sin(3 * pi * w) * exp(-4 * pi^2 * u)",
+    ),
+    function(  # Chambers, Mallows and Stuck (1976)
+        "stable(alpha, eta, angle, w)",
+        "a stable variate, from a uniform angle and an exponential one",
+        "sin(alpha * angle + eta) / cos(angle) * (w * cos(angle) / cos((alpha - 1) * angle + eta)) ^ (1 - 1 / alpha)",
+    ),
+    function(
+        "matern(z, nu)",
+        "the correlation at the scaled distance z",
+        "ifelse(z > 0, 2 * exp(nu * log(z / 2) + log_scaled_bessel_k(z, nu) - z - loggam(nu)), 1)",
     ),
     function("logbeta(a, b)", "the log beta function", "loggam(a) + loggam(b) - loggam(a + b)"),
     function("logchoose(n, k)", "the log binomial coefficient", "log_rising(n - k + 1, k) - logfact(k)"),

@@ -106,19 +106,37 @@ _SEVERAL_INTRINSIC = f"""
     scale ~ dloglik(0.5 * {_FREEDOM} * logdet(omega))
 """
 
-# The determinant is a product over the eigenvalues of the map, which bind computes once.
+# The determinant is a product over the eigenvalues of the map, which bind computes once. A field that is observed
+# throughout is one node, so that it has a deviance.
 _PROPER = f"""
     {_LAST_LINKS}
     size <- same_size(length(x), length(num))
     root[1:length(num)] <- map_eigenvalues(C, adj, num, M)
-    for (i in 1:length(num)) {{
+    for (i in 1:length(num)) {{ {_EACH_LINK} {{ own[k] <- i  w[k] <- C[k] / M[i] }} }}
+    for (i in 1:length(num) * (1 - is_complete(x))) {{
         x[i] ~ dnorm(mu[i], tau / M[i])
         {_EACH_LINK} {{
-            pair[k] ~ dloglik(0.5 * tau * gamma * (C[k] / M[i]) * (x[i] - mu[i]) * (x[adj[k]] - mu[adj[k]]))
+            pair[k] ~ dloglik(0.5 * tau * gamma * w[k] * (x[i] - mu[i]) * (x[adj[k]] - mu[adj[k]]))
         }}
         scale[i] ~ dloglik(0.5 * log(1 - gamma * root[i]))
     }}
+    for (once in 1:is_complete(x)) {{
+        x ~ car.proper.observed(mu, M, root[1:length(num)], own[1:length(adj)], adj, w[1:length(adj)], tau, gamma)
+    }}
 """
+
+_OBSERVED_PROPER = _field(
+    "car.proper.observed",
+    (
+        *(_MEAN, Param("M", POSITIVE, 1), Param("root", FIXED, 1)),
+        *(Param("own", FIXED, 1), _ADJ, Param("w", FIXED, 1), _TAU, Param("gamma")),
+    ),
+    "car.proper as one node, given the map's eigenvalues and the two ends and the weight of each link",
+    "0.5 * (sum(log(1 - gamma * root)) - sum(log(M)) + length(x) * log(tau / (2 * pi)) - tau * sum(square(x - mu) / M)"
+    " + tau * gamma * sum(w * (x[own] - mu[own]) * (x[adj] - mu[adj])))",
+    rank=1,
+    size="length(mu)",
+)
 
 
 def _proper(leading: tuple[Param, ...], *dialects: str) -> Distribution:
@@ -183,7 +201,7 @@ def _kriging(name: str, params: tuple[Param, ...], about: str, correlation: str)
         Distribution(
             "spatial.pred",
             (_MEAN, *_SITES, Param("S", rank=1)),
-            "the field S, of spatial.exp or spatial.disc, at several new sites together",
+            "the field S, of spatial.exp, spatial.disc or spatial.matern, at several new sites together",
             rank=1,
             expansion=all_sites,
             predicts=name,
@@ -244,4 +262,11 @@ SPATIAL = (
         "a correlation that is the overlap of discs of diameter a",
         "disc_overlap({d} / {of}a)",
     ),
+    *_kriging(  # MultiBUGS rounds a fractional nu down, unseen, so neither reading of one is safe
+        "spatial.matern",
+        (Param("phi", POSITIVE), Param("nu", Domain("a whole number above 0", "v >= 1 && v == floor(v)"))),
+        "correlation 2 (phi d/2)^nu besselK(phi d, nu) / gamma(nu) at distance d",
+        "matern({of}phi * {d}, {of}nu)",
+    ),
+    _OBSERVED_PROPER,
 )

@@ -21,7 +21,7 @@ from bugs2c.model.names import Names
 from bugs2c.model.shapes import conformed, dropped
 from bugs2c.model.solvers import SOLVER_NAMES, solved
 from bugs2c.model.values import Value, as_array, scalar
-from bugs2c.syntax.tree import BLANK, SUBSCRIPT, Call
+from bugs2c.syntax.tree import BLANK, SUBSCRIPT, Call, Variable
 
 LARGEST_LOGGAM = 1e12
 
@@ -159,6 +159,10 @@ def _subscripted(site: _Site) -> Value | None:
 
 def _for_tables_alone(site: _Site) -> Value | None:
     scope, name = site.lowering.scope, site.name
+    if site.names.is_private and name == "is_complete":  # whether the data give every cell of this variable
+        [variable] = site.call.arguments
+        assert isinstance(variable, Variable)
+        return scalar(node("fact", tag=("b2c_is_complete", variable.name)))
     if site.names.is_private and name in ROUTINES:
         values = [
             dropped(scope, value, rank, site.span) if rank else scalar(scope.one_number(value, site.span))

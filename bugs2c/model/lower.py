@@ -81,7 +81,7 @@ def _stochastic(
 
     def sized(value: Value) -> Value:
         """A short array is unrolled, so each parameter takes the best known of the sizes that must agree."""
-        if x.rank <= len(where) or distribution.definition:
+        if x.rank <= len(where) or distribution.definition or distribution.is_field:
             return value
         return replace(value, shape=tuple(scope.same_size(n, x.shape[0], used.span) for n in value.shape))
 

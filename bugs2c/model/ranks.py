@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from enum import IntEnum
 
+from bugs2c.language.equations import FIXED_SYSTEMS
 from bugs2c.language.functions import OF_ONE_NUMBER, OPERATORS
 from bugs2c.language.registry import Registry
 from bugs2c.model.arrays import ARRAY_FUNCTIONS
@@ -17,12 +18,25 @@ from bugs2c.model.symbols import Symbol
 from bugs2c.syntax.tree import Call, Expression, Logical, Loop, Number, Range, Stochastic, Variable
 
 _VECTORS = ("c", "rep", "dim", "sort", "order", "rank", "eigen.vals", "stick_breaking")
-_MATRICES = ("t", "diag", "inverse", "inverse.lu", "inverse.chol", "chol", "mexp", "ode", "ode.solution", "ode.block")
+_MATRICES: tuple[str, ...] = (
+    "t",
+    "diag",
+    "inverse",
+    "inverse.lu",
+    "inverse.chol",
+    "chol",
+    "mexp",
+    "ode",
+    "ode.solution",
+    "ode.block",
+)
+_MATRICES += tuple(FIXED_SYSTEMS)
 _RESULT_RANKS = dict.fromkeys(_VECTORS, 1) | dict.fromkeys(_MATRICES, 2)
 _SOLVER_RANKS = {
     "ode": (1, 1, 0, 0, 0),
     "ode.solution": (1, 1, 0, 0, 0),
     "ode.block": (2, 1, 0, 1, 0),
+    **{name: (1, 1, 1, int(bool(system.jumps)), 0) for name, system in FIXED_SYSTEMS.items()},
     "piecewise": (1,),
 }
 

@@ -1,15 +1,18 @@
 """OpenBUGS's differential equations, integrals and roots, as calls of routines that are passed a system."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from bugs2c.algebra.expr import NAN, ONE, ZERO, Expr, num
 from bugs2c.algebra.simplify import call, substitute
 from bugs2c.errors import Span, mistake
-from bugs2c.language.functions import SOLVERS
+from bugs2c.language.equations import FIXED_SYSTEMS
+from bugs2c.language.functions import SOLVERS, function
 from bugs2c.model.arrays import Slice
 from bugs2c.model.binding import UNBOUNDED, Binding
+from bugs2c.model.bodies import function_value
 from bugs2c.model.evaluator import Evaluator
+from bugs2c.model.lookup import counted
 from bugs2c.model.names import Names
 from bugs2c.model.relations import Relation
 from bugs2c.model.shapes import dropped
@@ -25,7 +28,7 @@ _FORMS = {
     "ode.block": "ode.block(inits[,], grid[], D(y[1:n], t), origins[], tol)",
 }
 _FORMS["ode"] = _FORMS["ode.solution"]
-SOLVER_NAMES = (*_FORMS, "piecewise")
+SOLVER_NAMES = (*_FORMS, *FIXED_SYSTEMS, "piecewise")
 
 
 def _bound_variables(lowering: Evaluator, e: Call, place: int, link: str) -> list[Variable]:
@@ -153,9 +156,11 @@ def _jumps(lowering: Evaluator, e: Expression, names: Names, binding: Binding, c
     return [call("select", is_listed, rows.at(call("min", block, rows.shape[0]), column), ZERO) for column in columns]
 
 
-def _equations(lowering: Evaluator, e: Call, names: Names) -> Value:
-    scope, (state, time) = lowering.scope, _bound_variables(lowering, e, 2, "D")
-    grid, origins, tolerance = (_array(lowering, e.arguments[k], names, 1) for k in (1, 3, 4))
+_Lower = Callable[[Expr | None], tuple[list[Expr], list[Expr]]]  # the rates and the jumps, given the index of a block
+
+
+def _written(lowering: Evaluator, e: Call, names: Names) -> Value:
+    state, time = _bound_variables(lowering, e, 2, "D")
     states = _States(lowering, state, names)
     size, columns = len(states.equations), states.columns()
     shape = tuple(num(size) if d == states.axis else UNBOUNDED for d in range(len(states.picks)))
@@ -163,15 +168,55 @@ def _equations(lowering: Evaluator, e: Call, names: Names) -> Value:
         state.name: Value(shape, states.at),
         time.name: _constant(slot(size), lowering.symbols[time.name].rank or 0),
     }
-    outer = scope.frame
-    with scope.inner_frame():
-        block = scope.open_loop("", ONE, origins.shape[0]) if e.name == "ode.block" else None
+
+    def lower(block: Expr | None) -> tuple[list[Expr], list[Expr]]:
         binding = Binding(lowering, variables, block)
+        rates = [lowering.number(s.value, binding.names.within(indices)) for _, s, indices in states.equations]
+        return rates, _jumps(lowering, e.arguments[0], names, binding, columns)
+
+    return _solution(lowering, e, names, columns, lower, has_blocks=e.name == "ode.block")
+
+
+def _built_in(lowering: Evaluator, e: Call, names: Names) -> Value:
+    if len(e.arguments) != 5:
+        raise mistake(f"the form is {e.name}(init[], grid[], theta[], origin, tol)", e.span)
+    system, scope = FIXED_SYSTEMS[e.name], lowering.scope
+    size, (start, theta) = len(system.rates), (_array(lowering, e.arguments[k], names, 1) for k in (0, 2))
+    for value, length, place in ((start, size, 0), (theta, system.parameter_count, 2)):
+        scope.same_size(
+            value.shape[0], num(length), e.arguments[place].span, f"this must have {counted(length, 'cell')}"
+        )
+    columns = [num(k + 1) for k in range(size)]
+
+    def lower(block: Expr | None) -> tuple[list[Expr], list[Expr]]:
+        state = Value((num(size),), lambda k: slot(int(k.tag) - 1))
+        given = {"y": state, "theta": theta, "t": scalar(slot(size)), "block": scalar(block or ONE)}
+
+        def value_of(formula: str) -> Expr:
+            entry = function("f(y[], theta[], t, block)", "", formula, steps=system.steps)
+            return function_value(lowering, entry, given, e.span).at()
+
+        later = [*map(value_of, system.jumps)] or [ZERO] * size
+        jumps = [
+            call("select", call("eq", block or ONE, 1), start.at(k), jump)
+            for k, jump in zip(columns, later, strict=True)
+        ]
+        return [*map(value_of, system.rates)], jumps
+
+    return _solution(lowering, e, names, columns, lower, has_blocks=bool(system.jumps))
+
+
+def _solution(
+    lowering: Evaluator, e: Call, names: Names, columns: list[Expr], lower: _Lower, has_blocks: bool
+) -> Value:
+    scope, size, outer = lowering.scope, len(columns), lowering.scope.frame
+    grid, origins, tolerance = (_array(lowering, e.arguments[k], names, 1) for k in (1, 3, 4))
+    with scope.inner_frame():
+        block = scope.open_loop("", ONE, origins.shape[0]) if has_blocks else None
         with scope.unrolling():
-            rates = [lowering.number(s.value, binding.names.within(indices)) for _, s, indices in states.equations]
-            rates = with_reciprocals(rates)
-            jumps = _jumps(lowering, e.arguments[0], names, binding, columns)
-        system, parameters = parameterised(size, {"rates": rates, "jump": jumps, "columns": columns}, e.span)
+            rates, jumps = lower(block)
+        functions = {"rates": with_reciprocals(rates), "jump": jumps, "columns": columns}
+        system, parameters = parameterised(size, functions, e.span)
         if block is None:
             scope.same_size(origins.shape[0], ONE, e.arguments[3].span)
             outer.sizes += scope.frame.sizes
@@ -204,4 +249,6 @@ def solved(lowering: Evaluator, e: Call, names: Names) -> Value:
         return scalar(pieces.at(names.block))
     if names.bound:
         raise mistake(f"{e.name} cannot depend on the variable of another equation or integrand", e.span)
-    return (_of_one_variable if e.name in ("integral", "solution") else _equations)(lowering, e, names)
+    if e.name in FIXED_SYSTEMS:
+        return _built_in(lowering, e, names)
+    return (_of_one_variable if e.name in ("integral", "solution") else _written)(lowering, e, names)

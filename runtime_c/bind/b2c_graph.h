@@ -21,6 +21,7 @@ enum { B2C_NOT_KNOWN, B2C_GIVEN, B2C_COMPUTED };
 
 typedef struct {
     const b2c_array *given; /* only during bind */
+    int64_t leading_values; /* of those, how many are known to come before any NA */
     int start, size;
     int is_placed, is_declared, has_data;
     int is_plain_data;             /* it is fixed, has no NA, and no statement defines any of it */

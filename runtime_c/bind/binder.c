@@ -214,6 +214,15 @@ double b2c_extent(b2c_binder *bind, int variable, int dimension) {
 
 double b2c_has_data(const b2c_binder *bind, int variable) { return bind->graph->storage[variable].has_data; }
 
+/* Loops ask this before the variable has its place. */
+double b2c_is_complete(const b2c_binder *bind, int variable) {
+    b2c_storage *storage = &bind->graph->storage[variable];
+    const int64_t size = storage->given ? b2c_array_size(storage->given) : 0;
+    while (storage->leading_values < size && !isnan(storage->given->values[storage->leading_values]))
+        storage->leading_values++;
+    return size && storage->leading_values == size;
+}
+
 double b2c_colon_is_tight(const b2c_binder *bind, int kind) { return (bind->graph->tight_colons & kind) != 0; }
 
 int b2c_run_loops(b2c_binder *bind) {

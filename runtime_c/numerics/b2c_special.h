@@ -41,7 +41,14 @@ double b2c_hyper_log_density(double x, double n1, double n2, double m1, double p
 double b2c_hyper_cdf(double x, double n1, double n2, double m1, double psi);
 double b2c_hyper_quantile(double p, double n1, double n2, double m1, double psi);
 
-double b2c_log_scaled_bessel_i0(double x); /* log(I0(x)) - x */
+/* For x >= 0 and an order from 0 to 1e5. The scaled ones are log(I) - x and log(K) + x. */
+double b2c_log_scaled_bessel_i0(double x);
+double b2c_log_scaled_bessel_i(double x, double nu);
+double b2c_log_scaled_bessel_k(double x, double nu);
+double b2c_bessel_j(double x, double nu);
+double b2c_bessel_y(double x, double nu);
+
+double b2c_stable_log_density(double z, double alpha, double beta);
 double b2c_wiener_cdf(double x, double a, double delay, double w, double v);
 
 /* The logarithms of the gamma, beta and t tails, which stay exact where the tails themselves underflow. */

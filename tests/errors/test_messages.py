@@ -25,12 +25,9 @@ FROM_THE_TEXT = [
     ("y <- xlogy(1, 2)", "xlogy(1, 2)", "no function called xlogy"),
     *(
         (f"y <- {name}(a)", f"{name}(a)", f"{name} is not supported")
-        for name in ("besselK", "pk.model", "linear.spline.c")
+        for name in ("eigen", "pk.model", "linear.spline.c")
     ),
-    *(
-        (f"y ~ {name}(a)", f"{name}(a)", f"{name} is not supported")
-        for name in ("dstable", "spatial.matern", "dHazard")
-    ),
+    *((f"y ~ {name}(a)", f"{name}(a)", f"{name} is not supported") for name in ("dSystem", "dHazard")),
     ("y ~ dnorm(0)", "dnorm(0)", "dnorm takes 2 arguments, not 1|dnorm(mu, tau)"),
     ("y <- dnorm(0, 1)", "dnorm(0, 1)", "write ~"),
     ("y <- exp(1, 2)", "exp(1, 2)", "exp takes 1 argument, not 2"),

@@ -1,5 +1,7 @@
 """Differential equations, integrals, roots and drug concentrations, against closed forms and scipy."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import integrate, linalg, optimize, special
@@ -40,19 +42,73 @@ def test_a_system_for_each_subject(assert_gradient):
     assert_gradient(model, values)
 
 
-@pytest.mark.parametrize("fast", [3, 1e7])
-def test_on_both_sides_of_stiffness(fast, assert_gradient):
+@pytest.mark.parametrize("fast", [3, 1e4, 1e7])
+@pytest.mark.parametrize("decay", ["C[i]", "abs(C[i])"], ids=["linear", "nonlinear"])
+def test_on_both_sides_of_stiffness(fast, decay, assert_gradient):
     code = """model {
         y[1:5, 1:6] <- ode(first[], grid[], D(C[], t), 0, 0.001)
-        for (i in 1:6) { D(C[i], t) <- inprod(A[i, 1:6], C[1:6]) - k * C[i] }
+        for (i in 1:6) { D(C[i], t) <- inprod(A[i, 1:6], C[1:6]) - k * DECAY }
         k ~ dexp(1)  seen ~ dnorm(log(y[5, 6]), 1)
-    }"""
+    }""".replace("DECAY", decay)
     rates = np.array([fast, 1, 2, fast, 3, 0])
     A, first = np.diag(rates[:5], -1) - np.diag(rates), np.eye(6)[0]
     model = bugs2c.compile(code=code, data={"grid": GRID, "A": A, "first": first, "seen": 0})
     exact = [linalg.expm((A - 0.5 * np.eye(6)) * t) @ first for t in GRID]
     np.testing.assert_allclose(at_values(model, {"k": 0.5}, "y"), exact, rtol=2e-5, atol=1e-13)
     assert_gradient(model, {"k": 0.5}, rtol=5e-3)
+
+
+def test_subjects_in_lanes_each_take_their_own_method(assert_gradient):
+    """The rates lie on both sides of the matrix exponential's reach, and 11 subjects leave a vector part full."""
+    code = """model {
+        for (i in 1:N) {
+            y[i, 1:5, 1:2] <- ode(c(1, 0), grid[i, ], D(C[i, 1:2], t[i]), 0, 1.0E-8)
+            D(C[i, 1], t[i]) <- -fast[i] * C[i, 1]
+            D(C[i, 2], t[i]) <- fast[i] * C[i, 1] - k[i] * C[i, 2] + drip
+            k[i] ~ dexp(1)  seen[i] ~ dnorm(y[i, 3, 2] + y[i, 5, 2], 1)
+        }
+        drip ~ dexp(1)
+    }"""
+    fast, k = np.array([0.4, 1e9, 0, 3, 1e4, 3e4, 1e5, 40, 1e12, 2, 1]), np.linspace(0.4, 2, 11)
+    grid = GRID * np.linspace(1, 2, 11)[:, None]
+    model = bugs2c.compile(code=code, data={"N": 11, "grid": grid, "fast": fast, "seen": np.zeros(11)})
+    values, gap = {"k": k, "drip": 0.3}, (fast - k)[:, None]
+    absorbed = fast[:, None] * grid * special.exprel(-np.abs(gap) * grid) * np.exp(-np.minimum(fast, k)[:, None] * grid)
+    exact = absorbed + 0.3 * grid * special.exprel(-k[:, None] * grid)
+    np.testing.assert_allclose(at_values(model, values, "y")[..., 1], exact, rtol=2e-7)
+    assert_gradient(model, values, rtol=1e-3)
+
+
+def test_a_solution_that_starts_where_the_last_ended_and_random_times(assert_gradient):
+    code = """model {
+        y[1, 1, 1] <- 1
+        for (i in 2:10) {
+            y[i, 1:1, 1:1] <- ode(y[i - 1, 1, 1], wait, D(C[i, 1:1], t[i]), 0, 1.0E-9)
+            D(C[i, 1], t[i]) <- -k * C[i, 1] * C[i, 1]
+        }
+        k ~ dexp(1)  wait ~ dexp(1)  seen ~ dnorm(y[10, 1, 1], 1)
+    }"""
+    model, values = bugs2c.compile(code=code, data={"seen": 1}), {"k": 0.5, "wait": 0.3}
+    np.testing.assert_allclose(at_values(model, values, "y").ravel(), 1 / (1 + 0.15 * np.arange(10)), rtol=1e-7)
+    assert_gradient(model, values)
+
+
+def test_the_systems_that_multibugs_builds_in(run):
+    code = """
+        decay[1:5, 1:1] <- diff.exponential(2, grid[], 0.7, 0, 1.0E-8)
+        cycle[1:5, 1:2] <- diff.lotvol(c(1, 2), grid[], theta[1:4], 0, 1.0E-8)
+        body[1:5, 1:7] <- diff.five.comp(rep(0, 7), grid[], theta[], 0, 1.0E-8)
+        doses[1:5, 1:3] <- diff.changepoints(c(4, 2, 3), grid[], c(0, 0, 0, 3), c(-1, 0.5, 2, 3), 1.0E-8)
+    """
+    theta = np.r_[1, 2, 3, 4, 7, np.linspace(0.5, 2, 12), 0, 1, 5, 0.8, 0.2]
+    fit = run(code, {"grid": GRID, "theta": theta}, ["decay", "cycle", "body", "doses"], draws=1)
+    np.testing.assert_allclose(fit["decay"].ravel(), 2 * np.exp(-0.7 * GRID))
+    x, y = fit["cycle"][0, 0].T
+    np.testing.assert_allclose(4 * x - 3 * np.log(x) + 2 * y - np.log(y), 8 - np.log(2), rtol=1e-6)  # it is conserved
+    np.testing.assert_allclose(fit["body"][0, 0] @ theta[5:12], -4 * np.expm1(-np.exp(0.2) * GRID), atol=1e-6)
+    infused = 3 * (np.exp(-np.maximum(GRID - 3, 0)) - np.exp(-np.maximum(GRID - 2, 0)))
+    exact = 4 * np.exp(-GRID - 1) + 2 * np.exp(0.5 - GRID) * (GRID > 0.5) + infused
+    np.testing.assert_allclose(fit["doses"][0, 0, :, 0], exact, rtol=1e-7)
 
 
 def test_blocks_with_random_origins_and_many_inputs(assert_gradient):
@@ -85,6 +141,7 @@ def test_a_solution_that_blows_up_is_rejected_and_a_jump_in_the_rates_is_crossed
     """
     fit = run(code, {"seen": 1}, ["a", "y"], draws=800, burnin=100)
     assert_mean(fit["a"], 0.5)
+    assert re.search(r"\d+ differential equations.* could not be solved", " ".join(fit.notes))
     np.testing.assert_allclose(1 / fit["y[1,1]"], 1 / fit["a"] - 1, rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(fit["y[1,2]"], 0.7, rtol=1e-5)
 

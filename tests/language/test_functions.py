@@ -119,6 +119,9 @@ with np.errstate(all="ignore"):
         "stick_breaking(p[3:5])": [0.2, 0.4, 0.4],
         "(B %*% v[1:3])[2, 1]": 42,
         "rel.weib(p, 2, 3) * haz.gpz(p, 2, 3)": np.exp(-3 * p * p) * 3 * np.exp(2 * p),
+        "besselJ(9 * p, 2.5) + 10 * besselY(9 + p, 0)": special.jv(2.5, 9 * p) + 10 * special.yv(0, 9 + p),
+        "besselI(p, 1) + besselI(900 + p, 2, 1)": special.iv(1, p) + special.ive(2, 900 + p),
+        "besselK(1 + p, 0.3) + besselK(900 + p, 2, 1)": special.kv(0.3, 1 + p) + special.kve(2, 900 + p),
         "dlogvonmises(p, 1, 2)": stats.vonmises.logpdf(p, 2, 1),
         "dlogwiener(20, 1, 0, p[4], 0)": np.log(np.pi) - 10 * np.pi**2,
         "dnorm(x, 1, 4)": stats.norm.pdf(x, 1, 0.5),
@@ -133,6 +136,7 @@ with np.errstate(all="ignore"):
         "dinterval(p[4], x)": 4,
         "dround(1234.567 * p[4], 1)": 617.3,
         "dsum(x, y)": x + y,
+        "carMaxBound(c(1, 1), c(2, 1), c(1, 1), c(1, 1)) - carMinBound(c(1, 1), c(2, 1), c(1, 1), c(1, 1))": 2,
         "min.bound(c(1, 0.5, 0.5, 1), c(2, 1, 3, 2), c(1, 2, 1), c(1, 0.5, 1))": -1,
         "max.bound(c(1, 1, 1, 1), c(2, 1, 3, 2), c(1, 2, 1), c(1, 1, 1))": 2**-0.5,
     }

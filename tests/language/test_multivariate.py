@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 from bugs2c.language.distributions import ALL
 from bugs2c.language.ecology import ECOLOGY
@@ -23,6 +23,10 @@ def distances(east, north):
 
 def exponential(d):
     return np.exp(-((0.8 * d) ** 1.5))
+
+
+def matern(d):
+    return np.where(d > 0, (1.3 * d) ** 2 * special.kv(2, 1.3 * d + 1e-99) / 2, 1)
 
 
 def disc(d):
@@ -44,6 +48,7 @@ CASES = {  # a value, its log density, the mean and the variance
     "dmnorm.vcov(mu, T)": normal(T),
     "spatial.exp(mu, east, north, 2, 0.8, 1.5)": normal(exponential(distances(east, north)) / 2),
     "spatial.disc(mu, east, north, 2, 1.1)": normal(disc(distances(east, north)) / 2),
+    "spatial.matern(mu, east, north, 2, 1.3, 2)": normal(matern(distances(east, north)) / 2),
     "dmt(mu, T, 9)": ("at", stats.multivariate_t(mu, S, 9).logpdf(DATA["at"]), mu, np.diag(S) * 9 / 7),
     "dmulti(p, 6)": ("c(0, 2, 4)", stats.multinomial(6, share).logpmf([0, 2, 4]), 6 * share, 6 * share * (1 - share)),
     "ddirch(p)": ("c(0.2, 0.3, 0.5)", stats.dirichlet(p).logpdf([0.2, 0.3, 0.5]), share, share * (1 - share) / 9),
@@ -74,7 +79,11 @@ def test_density_draws_and_updates(k, law, fit, assert_mean):
 
 def test_every_entry_has_a_test():
     text = Path(__file__).read_text() + Path(__file__).with_name("test_nimble.py").read_text()
-    names = {entry.name.removesuffix(".centred") for entry in set(ALL) - set(ECOLOGY) if entry.rank or entry.predicts}
+    names = {
+        entry.name.removesuffix(".centred").removesuffix(".observed")
+        for entry in set(ALL) - set(ECOLOGY)
+        if entry.rank or entry.predicts
+    }
     assert [name for name in names if f"{name}(" not in text] == []
 
 
@@ -135,7 +144,12 @@ def test_proper_car_in_both_orders(run, assert_mean):
 
 
 @pytest.mark.parametrize(
-    ("law", "correlation"), [("spatial.exp({}, 0.8, 1.5)", exponential), ("spatial.disc({}, 1.1)", disc)]
+    ("law", "correlation"),
+    [
+        ("spatial.exp({}, 0.8, 1.5)", exponential),
+        ("spatial.disc({}, 1.1)", disc),
+        ("spatial.matern({}, 1.3, 2)", matern),
+    ],
 )
 def test_kriging(law, correlation, run, assert_mean):
     code = f"""
@@ -161,3 +175,21 @@ def test_scaled_wishart(run, assert_mean):
     sd = np.sqrt(np.diagonal(covariance, axis1=2, axis2=3))
     assert_mean(sd < 1.5 * p, 2 * stats.t.cdf(1.5, 2) - 1)
     assert_mean(covariance[..., 0, 1] / (sd[..., 0] * sd[..., 1]) < 0.6, 0.8)
+
+
+def test_the_deviance_of_an_observed_proper_field(run):
+    C, M, seen = (
+        np.array([[0, 1, 0], [0.5, 0, 0.5], [0, 1, 0]]),
+        np.array([1, 0.5, 1]),
+        np.array([[1, 2, 0], [0, -1, 3]]),
+    )
+    code = """
+        for (t in 1:2) { x[t, 1:3] ~ car.proper(m[], C[], adj[], num[], M[], tau, gamma) }
+        for (i in 1:3) { m[i] <- b * i }
+        b ~ dnorm(0, 1)  tau ~ dgamma(2, 1)  gamma ~ dunif(-1, 1)
+    """
+    data = {"x": seen, "C": C[C > 0], "adj": [2, 1, 3, 2], "num": [1, 2, 1], "M": M}
+    fit = run(code, data, ["b", "tau", "gamma", "deviance"], draws=10)
+    for b, tau, gamma, deviance in zip(*(fit[name][0] for name in ("b", "tau", "gamma", "deviance")), strict=True):
+        law = stats.multivariate_normal(b * np.arange(1, 4), np.linalg.inv(tau * (np.eye(3) - gamma * C) / M[:, None]))
+        assert deviance == pytest.approx(-2 * law.logpdf(seen).sum())

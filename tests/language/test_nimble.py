@@ -162,9 +162,17 @@ def ecology_case(name):
         chain = lambda q: forward(0.5, looks, moves(varied(forms[0], q), varied(forms[1], 0.3)))  # noqa: E731
         return f"{arguments}, c(1, 1, 1), c(2, 2, 2)", x, chain
     if family == "dNmixture":
-        n = np.arange(3, 7)
-        counts = stats.binom.pmf([2, 0, 1], n[:, None], varied(forms, 0.6)).prod(axis=1)
-        return f"9 * q, {given(forms, 0.6)}, 3, 6, 3", [2, 0, 1], lambda q: stats.poisson.pmf(n, 9 * q) @ counts
+        n, form, has_theta, has_s = np.arange(3, 7), name.rpartition("_")[2], "NB" in name, "BB" in name
+        x, p = ([2], 0.6) if form == "oneObs" else ([2, 0, 1], varied(form, 0.6))
+        counts = (stats.betabinom(n[:, None], 4 * p, 4 - 4 * p) if has_s else stats.binom(n[:, None], p)).pmf(x)
+        arguments = (
+            f"9 * q{', 0.5' * has_theta}, {given(form, 0.6) if x[1:] else p}{', 4' * has_s}, 3, 6{', 3' * (len(x) > 1)}"
+        )
+
+        def number(q):
+            return stats.nbinom.pmf(n, 2, 2 / (2 + 9 * q)) if has_theta else stats.poisson.pmf(n, 9 * q)
+
+        return arguments, x, lambda q: number(q) @ counts.prod(axis=1)
     if family == "dBetaBinom":
         arguments = f"5, {given(forms, 'q')}, {given(forms, 2)}, 3"
         return (
@@ -193,7 +201,7 @@ def test_the_distributions_of_nimble_ecology(assert_mean):
     lines, means, grid = [], [], np.linspace(0.0025, 0.9975, 200)
     for k, entry in enumerate(ECOLOGY):
         arguments, data[f"x{k}"], likelihood = ecology_case(entry.name)
-        cells = "1:3, 1:2" if entry.rank == 2 else "1:3"
+        cells = ("1", "1:3", "1:3, 1:2")[entry.rank]
         lines.append(f"q[{k + 1}] ~ dunif(0, 1)  x{k}[{cells}] ~ {entry.name}({arguments.replace('q', f'q[{k + 1}]')})")
         means.append(np.average(grid, weights=[likelihood(q) for q in grid]))
     assert_mean(fitted("\n".join(lines), data, "q", 8000)["q"], means)

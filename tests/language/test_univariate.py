@@ -8,6 +8,7 @@ import pytest
 from scipy import special, stats
 
 from bugs2c.language.distributions import ALL
+from bugs2c.language.ecology import ECOLOGY
 
 
 def table(values, masses):
@@ -209,6 +210,7 @@ CASES = [
     Case("dordered.probit", ordered(special.ndtr), (0.3, [-1, 0, 2]), (-4, [-1, 0, 2])),
 ]
 IN_OTHER_FILES = {"dflat", "dloglik", "dround", "dsum", "dinterval", "dpick", "dhalfflat", "dconstraint", "dmstate"}
+IN_OTHER_FILES |= {"dstable"}
 
 
 def each(test=lambda entry: True):
@@ -259,7 +261,11 @@ def result(run):
 
 
 def test_every_entry_has_a_case():
-    untested = {entry for entry in ALL if not entry.rank and not entry.predicts} - {case.entry for case in CASES}
+    untested = (
+        {entry for entry in ALL if not entry.rank and not entry.predicts}
+        - set(ECOLOGY)
+        - {case.entry for case in CASES}
+    )
     assert {entry.name for entry in untested} == IN_OTHER_FILES
 
 
@@ -325,3 +331,11 @@ def test_draws_beyond_the_reach_of_the_cdf(statement, law, low, run, assert_mean
     is_count = hasattr(law.dist, "pmf")
     points = low + np.array([0.05, 1 if is_count else 0.2])
     assert_mean(x[..., None] > points, law.sf(points) / law.sf(low - is_count))
+
+
+def test_stable_draws_have_their_characteristic_function(run, assert_mean):
+    code = "for (k in 1:2) { z[k] ~ dstable(alpha[k], -0.6, 1, 2) }  m ~ dstable(1.5, -0.6, 1, 2)  "
+    fit = run(code + "seen ~ dloglik(-1.0E-200 * abs(m))", {"alpha": [0.7, 1.5]}, ["z", "m"], draws=4000)
+    for name, alpha in (("z[1]", 0.7), ("z[2]", 1.5), ("m", 1.5)):
+        exact, wave = np.exp(-np.exp(0.3j * np.pi * min(alpha, 2 - alpha))), np.exp(0.5j * (fit[name] - 1))
+        assert_mean(np.stack([wave.real, wave.imag], axis=-1), [exact.real, exact.imag])

@@ -4,7 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 P = np.array([1e-100, 1e-20, 1e-6, 0.013, 0.31, 0.5001, 0.77, 0.993, 1 - 1e-9])
 SHAPES = [1e-8, 0.001, 0.1, 0.5, 1, 2.5, 30, 1000, 2e5]
@@ -157,3 +157,35 @@ def test_noncentral_hypergeometric(c, n1, n2, m1, psi):
 )
 def test_illegal_parameters_give_nan(c, name, arguments):
     assert np.isnan(getattr(c, name)(*arguments))
+
+
+@pytest.mark.parametrize("nu", [0, 0.3, 1, 2.5, 17, 120.5])
+def test_bessel_functions(c, nu):
+    x = np.array([1e-2 if nu < 100 else 2, 0.5 + nu / 9, 3, nu + 0.99, nu + 1.01, 40, 333, 1e4, 1e8])
+    envelope = np.where(x > nu, np.hypot(special.jv(nu, x), special.yv(nu, x)), 0)
+    for found, reference in ((c.bessel_j, mpmath.besselj), (c.bessel_y, mpmath.bessely)):
+        exact = np.array([float(reference(nu, at)) for at in x])
+        assert np.all(np.abs([found(at, nu) for at in x] - exact) <= 1e-11 * np.maximum(envelope, np.abs(exact)))
+    for found, exact in ((c.log_scaled_bessel_i, special.ive), (c.log_scaled_bessel_k, special.kve)):
+        np.testing.assert_allclose([found(at, nu) for at in x], np.log(exact(nu, x)), rtol=1e-12, atol=1e-11)
+
+
+@pytest.mark.parametrize("alpha", [0.6, 0.97, 1 - 2e-6, 1 + 5e-7, 1.001, 1.3, 1.999, 2])
+@pytest.mark.parametrize("beta", [-0.9, 0, 0.4])
+def test_the_stable_density_inverts_its_characteristic_function(c, alpha, beta):
+    turn = np.exp(-0.5j * np.pi * beta * min(alpha, 2 - alpha))
+    for z in (-6, -0.7, 0, 1e-9, 0.2, 3):
+
+        def wave(t, z=z):
+            return np.exp(-1j * t * z - t**alpha * turn).real / np.pi
+
+        exact = integrate.quad(wave, 0, (30 / turn.real) ** (1 / alpha), limit=2000, epsabs=1e-11)[0]
+        assert np.exp(c.stable_log_density(z, alpha, beta)) == pytest.approx(exact, rel=1e-5, abs=1e-9)
+
+
+def test_the_tails_of_the_stable_density(c):
+    z = np.array([1e-3, 0.1, 5, 1e9])
+    levy = [c.stable_log_density(at, 0.5, 1) for at in z]
+    np.testing.assert_allclose(levy, stats.levy.logpdf(z, scale=0.5), rtol=1e-7)
+    assert c.stable_log_density(-1, 0.5, 1) == -np.inf
+    assert c.stable_log_density(-40, 2, 0.3) == pytest.approx(stats.norm.logpdf(40, scale=2**0.5), rel=1e-7)

@@ -162,12 +162,12 @@ def test_a_component_whose_sd_falls_below_rounding_error_has_a_sane_deviance(upd
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_an_observed_field_has_no_deviance_rather_than_one_without_its_neighbours(tmp_path):
+def test_a_partly_observed_field_has_no_deviance_rather_than_one_without_its_neighbours(tmp_path):
     code = """model {
         x[1:3] ~ dcar_proper(mu[], C[], adj[], num[], M[], tau, 0.5)
         tau ~ dgamma(2, 1); y ~ dnorm(0, tau)
     }"""
-    data = {"x": [1, 2, 0], "mu": [0] * 3, "C": [1, 0.5, 0.5, 1], "adj": [2, 1, 3, 2], "num": [1, 2, 1], "y": 1}
+    data = {"x": [1, 2, np.nan], "mu": [0] * 3, "C": [1, 0.5, 0.5, 1], "adj": [2, 1, 3, 2], "num": [1, 2, 1], "y": 1}
     fit = bugs2c.compile(code=code).sample(data | {"M": [1, 0.5, 1]}, monitor=["tau", "deviance"], draws=200, seed=1)
     criteria = fit.criteria()
     assert np.isnan([fit["deviance"].mean(), criteria.dic["x"]["Dbar"], criteria.predictive["LOO"]["estimate"]]).all()
