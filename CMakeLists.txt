@@ -58,7 +58,7 @@ add_compile_options(-Wall -Wextra -pedantic)
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime_c/*.c)
 add_library(b2c_runtime STATIC ${runtime_sources})
 target_include_directories(b2c_runtime PUBLIC runtime_c)
-target_link_libraries(b2c_runtime PUBLIC m)
+target_link_libraries(b2c_runtime PUBLIC m -pthread)
 
 # Public, because the inline maths needs them to vectorise. Never -ffast-math: NaN and infinity carry meaning.
 target_compile_options(b2c_runtime PUBLIC

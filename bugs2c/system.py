@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 
 LIBRARY_SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
 PROGRAM_SUFFIX = ".exe" if sys.platform == "win32" else ""
+LINK_FLAGS = ("-lm",) if sys.platform == "win32" else ("-lm", "-pthread")
 
 # On Windows gcc misaligns AVX values on the stack (GCC bug 54412), and a clang on the PATH may have no C library.
 PREFERS_ZIG = sys.platform == "win32"
@@ -80,8 +81,13 @@ def hide_console(unless_shared_with: int) -> None:
             windll.user32.ShowWindow(windll.kernel32.GetConsoleWindow(), 0)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usable_cores(root: Path = Path("/")) -> int:
+    """A container may see all of its host's cores, and have the time of only a few."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no such file, or "max"
+        quota, period = map(int, (root / "sys/fs/cgroup/cpu.max").read_text().split())
+        return min(cores, -(-quota // period))
+    return cores
 
 
 def others_can_write(folder: Path) -> bool:

@@ -176,4 +176,10 @@ int b2c_describe_move(const b2c_move_statistics *move, char *line, int room);
 b2c_status b2c_carry_over(const b2c_model *model, const b2c_chain *tuned, uint64_t seed, b2c_chain **chain,
                           b2c_error *error);
 
+/* Let the chain use up to this many threads, its caller's included; at first it has one. The draws are the same with any
+ * number. The others are started, and given memory, when there is first a sum large enough to share, so a small model
+ * has none. Any thread may call this. A count of 0, from the chain's own thread, ends them, as freeing the chain does;
+ * do that before a fork. */
+void b2c_use_threads(b2c_chain *chain, int count);
+
 #endif

@@ -62,6 +62,8 @@ typedef struct {
     double *inverse_square, *inverse, *linear, *square, *log, *log1m; /* coefficients of a conjugate form */
     double *term;                                                     /* a result for each row of a call */
     double *buffers, *work;
+    double *set_aside;     /* a plane's worth of room, and */
+    struct b2c_crew *crew; /* NULL or the threads, for exec/sharing.c */
     double log_density, parameter[B2C_MAX_PARAMETERS];
     const b2c_layout *layout; /* by variable */
     b2c_rng *rng;

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Run a command with every model that it compiles under gcc's address and undefined-behaviour sanitizers.
 
-Usage: sanitized.py COMMAND [ARGUMENT]...
-The first report aborts the process that made it, so the command fails.
+Usage: sanitized.py [--threads] COMMAND [ARGUMENT]...
+With --threads it is the thread sanitizer instead. The first report aborts its process, so the command fails.
 """
 
 import os
@@ -10,6 +10,7 @@ import subprocess
 import sys
 
 CHECKS = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+THREAD_CHECKS = "-fsanitize=thread"
 
 
 def library(name):
@@ -17,14 +18,17 @@ def library(name):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
+    has_threads = sys.argv[1:2] == ["--threads"]
+    command = sys.argv[1 + has_threads :]
+    if not command:
         sys.exit(__doc__)
     settings = {
-        "CC": f"gcc {CHECKS}",  # The linker needs them too.
+        "CC": f"gcc {THREAD_CHECKS if has_threads else CHECKS}",  # The linker needs them too.
         "BUGS2C_CFLAGS": "-O1 -g1",
         # Python has no sanitizer of its own, and without the C++ library ASan cannot pass on NumPy's exceptions.
-        "LD_PRELOAD": f"{library('libasan.so')} {library('libstdc++.so')}",
+        "LD_PRELOAD": f"{library('libtsan.so' if has_threads else 'libasan.so')} {library('libstdc++.so')}",
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:abort_on_error=1",
         "UBSAN_OPTIONS": "print_stacktrace=1:abort_on_error=1",
+        "TSAN_OPTIONS": "halt_on_error=1:abort_on_error=1:ignore_noninstrumented_modules=1",
     }
-    os.execvpe(sys.argv[1], sys.argv[1:], os.environ | settings)
+    os.execvpe(command[0], command, os.environ | settings)

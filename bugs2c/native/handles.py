@@ -147,6 +147,10 @@ class Chain:
         """Of one iteration, in additions."""
         return float(self.library.functions.work(self.handle))
 
+    def use_threads(self, count: int) -> None:
+        """See `b2c_use_threads`."""
+        self.library.functions.use_threads(self.handle, count)
+
     def cancel(self) -> None:
         self.library.functions.cancel(self.handle)
 

@@ -20,13 +20,15 @@ _ROUND_SECONDS = 0.25
 class ChainPool:
     """Use in a `with` block: leaving it early, by an error or Ctrl-C, stops every chain.
 
-    With no threads, the chains take turns on the calling thread, and only `cancel` from another stops them.
+    Threads that the chains leave idle help them. With no threads, the chains take turns on the calling thread, and only
+    `cancel` from another stops them.
     """
 
     def __init__(self, threads: int, *, progress: bool) -> None:
         self.chains: list[Chain] = []
         self.burnin = 0  # the iterations before the first draw, of the chain that took most
         self.round_length = 1.0  # the iterations that take about _ROUND_SECONDS
+        self._thread_count = threads
         self._threads = ThreadPoolExecutor(threads, thread_name_prefix="bugs2c") if threads else None
         self._bar = ProgressBar() if progress else None
         self._baseline = 0
@@ -43,6 +45,8 @@ class ChainPool:
             self._bar.close()
         if self._threads:
             self._threads.shutdown()
+            for chain in self.chains:
+                chain.use_threads(0)
 
     def cancel(self) -> None:
         self._is_cancelled = True
@@ -104,16 +108,22 @@ class ChainPool:
         if self._is_cancelled:
             raise Cancelled
         if self._threads:
-            pending = {self._threads.submit(job) for job in jobs}
+            self._spread_threads(self.chains)
+            pending = {self._threads.submit(job): chain for job, chain in zip(jobs, self.chains, strict=True)}
             while pending:
-                done, pending = wait(pending, WATCH_SECONDS, FIRST_EXCEPTION)
-                for future in done:
+                for future in wait(pending, WATCH_SECONDS, FIRST_EXCEPTION).done:
                     future.result()
+                    del pending[future]
+                self._spread_threads(list(pending.values()))
                 self._show(stage, planned)
         else:
             for job in jobs:
                 job()
         return max(time.perf_counter() - began, 1e-6)
+
+    def _spread_threads(self, running: Sequence[Chain]) -> None:
+        for number, chain in enumerate(running):
+            chain.use_threads(max(1, (self._thread_count + number) // len(running)))
 
     def _count_from(self, iterations: int) -> None:
         if self._bar:

@@ -54,7 +54,7 @@ class Session:
     def _new_pool(self) -> ChainPool | RemotePool:
         threads, progress, executor = self._execution.threads, self._execution.progress, self._execution.executor
         if executor is None:
-            return ChainPool(min(threads, len(self.starts)), progress=progress)
+            return ChainPool(threads, progress=progress)
         return RemotePool(executor, self._model, progress=progress)
 
     def __enter__(self) -> Self:

@@ -132,12 +132,18 @@ int64_t b2c_iterations(const b2c_chain *chain) { return B2C_LOAD(chain->schedule
 void b2c_cancel(b2c_chain *chain) { B2C_STORE(chain->schedule.is_cancelled, 1); }
 double b2c_work(const b2c_chain *chain) { return chain->schedule.work; }
 
+void b2c_use_threads(b2c_chain *chain, int count) {
+    b2c_allow_threads(&chain->context.crew, count);
+    if (count < 1) b2c_dismiss(&chain->context.crew);
+}
+
 void b2c_watch(b2c_chain *chain, b2c_progress progress, void *context, int64_t period) {
     chain->schedule.watcher = (b2c_watcher){progress, context, period, chain->schedule.iterations};
 }
 
 void b2c_free_chain(b2c_chain *chain) {
     if (!chain) return;
+    b2c_dismiss(&chain->context.crew);
     b2c_arena *arenas[] = {&chain->arena, &chain->scratch, &chain->warm_up_arena, &chain->window_arena,
                            &chain->findings_arena};
     for (size_t k = 0; k < sizeof arenas / sizeof *arenas; k++) b2c_empty(arenas[k]);

@@ -2,7 +2,7 @@
 #ifndef B2C_STEPS_H
 #define B2C_STEPS_H
 
-#include "bind/b2c_graph.h"
+#include "exec/b2c_sharing.h"
 
 /* A node's row, made to refer to other cells: an address for each column. */
 typedef struct {
@@ -16,6 +16,7 @@ uint64_t b2c_column_identity(const b2c_graph *graph, int node, int column, int c
 /* Rows of one statement, copied into chunks. */
 typedef struct b2c_batch {
     int statement, count, chunk_count;
+    int chunk_rows; /* B2C_CHUNK, or fewer if rows are so dear that threads should share even those */
     b2c_rows *chunks;
     b2c_rows *designs; /* NULL, or the same chunks as design.c reads them, with a count of 0 where it cannot */
     int *node;         /* that each row stands for; identical rows are merged, with a weight */
@@ -32,7 +33,11 @@ typedef struct {
     int statement, first_row;
     b2c_rows owners; /* for a term of a full conditional: one column, saying whose each row is */
     double work;
+    const b2c_division *division; /* NULL, or of its batch's steps among threads */
+    int planes;                   /* that they add to, as for b2c_share; or B2C_IN_TURN */
 } b2c_step;
+
+enum { B2C_IN_TURN = -1 }; /* the steps must follow one another, unless they are only asked for terms */
 
 typedef struct {
     b2c_step *at;
@@ -58,6 +63,12 @@ const b2c_batch *b2c_batch_of_variants(b2c_builder *builder, const b2c_variant *
 /* design.c: quicker forms of a batch of inner products, and of their kernels, or NULL if this one has none. */
 void b2c_copy_designs(b2c_builder *builder, b2c_batch *batch);
 const b2c_kernel *b2c_design_kernel(const b2c_statement *statement, const b2c_kernel *kernel);
+
+/* The work of a kernel for each row, if their longest slices are so long. */
+double b2c_row_work(const b2c_statement *statement, const b2c_kernel *kernel, double width);
+
+/* access.c: give the steps of a batch, which are all of one kernel, their division and planes. */
+void b2c_divide_steps(b2c_builder *builder, const b2c_batch *batch, const b2c_kernel *kernel, b2c_step *steps);
 
 /* One column of these addresses, as rows of any number. */
 b2c_rows b2c_rows_of_cells(b2c_arena *arena, const int *cells, int count);
@@ -94,8 +105,17 @@ static inline const b2c_kernel *b2c_relaxed_gradient(const b2c_statement *statem
 void b2c_append_steps(b2c_builder *builder, b2c_steps *steps, const b2c_steps *more);
 void b2c_reverse_steps(b2c_steps *steps);
 
+/* ---- running.c. The steps of a large batch are shared among the state's threads, if the list has them all ---- */
+
+const b2c_step *b2c_run_batch(const b2c_step *step, const b2c_step *end, b2c_state *state); /* returns the next */
+
 static inline void b2c_run_steps(const b2c_steps *steps, b2c_state *state) {
-    for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++) step->run(state, step->rows);
+    for (const b2c_step *step = steps->at, *end = step + steps->count; step != end;) {
+        if (step->division)
+            step = b2c_run_batch(step, end, state);
+        else
+            step->run(state, step->rows), step++;
+    }
 }
 
 /* The weighted sum of the terms that these steps give. */
@@ -104,8 +124,12 @@ double b2c_sum_terms(const b2c_steps *steps, b2c_state *state);
 /* Add each weighted term to its owner's total. */
 void b2c_add_terms_by_owner(const b2c_steps *steps, b2c_state *state, double *total);
 
-/* Stretches of a plane that must be zeroed before sums are made in it. */
-typedef B2C_LIST(b2c_run) b2c_stretches;
+/* Leave each step's terms in `terms`, from its first row on; and run each with its weights from there instead. */
+void b2c_store_terms(const b2c_steps *steps, b2c_state *state, double *terms);
+void b2c_run_weighted(const b2c_steps *steps, b2c_state *state, const double *weights);
+
+/* ---- Stretches of a plane that must be zeroed before sums are made in it ---- */
+
 b2c_stretches b2c_stretches_of(b2c_builder *builder, b2c_ints *cells);
 void b2c_clear(double *plane, const b2c_stretches *stretches);
 void b2c_push_targets(const b2c_graph *graph, b2c_arena *arena, const b2c_ints *nodes, b2c_ints *cells);

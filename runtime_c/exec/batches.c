@@ -3,7 +3,7 @@
 
 #include "exec/b2c_selection.h"
 
-enum { WIDTH_SAMPLES = 11 };
+enum { WIDTH_SAMPLES = 11, CHUNK_WORK = 40000 /* beyond which a chunk is given fewer rows */ };
 
 static void find_runs(b2c_arena *arena, b2c_column *column, int count) {
     const int run_count = b2c_count_runs(column->cell, count);
@@ -116,16 +116,23 @@ static const double *weights_of(b2c_builder *builder, const b2c_selection *chose
 
 static void cut_into_chunks(b2c_builder *builder, b2c_batch *batch, const b2c_selection *chosen) {
     const int column_count = chosen->table->statement->column_count;
-    batch->chunk_count = (batch->count + B2C_CHUNK - 1) / B2C_CHUNK;
+    batch->chunk_count = (batch->count + batch->chunk_rows - 1) / batch->chunk_rows;
     batch->chunks = B2C_NEW(builder->arena, b2c_rows, batch->chunk_count);
     b2c_column *columns = B2C_NEW(builder->arena, b2c_column, (size_t)batch->chunk_count * (size_t)column_count);
     for (int c = 0; c < batch->chunk_count; c++, columns += column_count) {
-        const int first = c * B2C_CHUNK, count = batch->count - first < B2C_CHUNK ? batch->count - first : B2C_CHUNK;
+        const int first = c * batch->chunk_rows, count = (int)fmin(batch->count - first, batch->chunk_rows);
         b2c_rows *rows = &batch->chunks[c];
         *rows = (b2c_rows){count, columns, weights_of(builder, chosen, first, count)};
         for (int k = 0; k < column_count; k++)
             fill_column(&columns[k], builder->arena, chosen, chosen->kept + first, rows, k);
     }
+}
+
+static int rows_in_chunk(const b2c_statement *statement, const b2c_batch *batch) {
+    const double work = b2c_row_work(
+        statement, statement->kind == B2C_LOGICAL ? &statement->compute : &statement->log_kernel, batch->width);
+    if (work * batch->count < B2C_LEAST_SHARED_WORK || work * B2C_CHUNK <= CHUNK_WORK) return B2C_CHUNK;
+    return b2c_whole_lanes((int)ceil(CHUNK_WORK / work));
 }
 
 static b2c_batch *make_batch(b2c_builder *builder, b2c_selection chosen, int merges) {
@@ -137,13 +144,16 @@ static b2c_batch *make_batch(b2c_builder *builder, b2c_selection chosen, int mer
     for (; !merges && chosen.count < chosen.listed_count; chosen.count++) chosen.kept[chosen.count] = chosen.count;
     if (merges) b2c_merge_rows(builder->scratch, &chosen);
     batch->count = chosen.count;
+    const int samples = batch->count < WIDTH_SAMPLES ? batch->count : WIDTH_SAMPLES;
+    for (int k = 0; k < samples; k++) {
+        const int place = chosen.kept[(int)((k + 0.5) * batch->count / samples)];
+        batch->width += width_of(&chosen, b2c_listed_node(&chosen, place)) / samples;
+    }
+    batch->chunk_rows = rows_in_chunk(chosen.table->statement, batch);
     cut_into_chunks(builder, batch, &chosen);
     b2c_release(builder->scratch, chosen.copies);
     batch->node = chosen.kept;
     for (int k = 0; k < batch->count; k++) batch->node[k] = b2c_listed_node(&chosen, chosen.kept[k]);
-    const int samples = batch->count < WIDTH_SAMPLES ? batch->count : WIDTH_SAMPLES;
-    for (int k = 0; k < samples; k++)
-        batch->width += width_of(&chosen, batch->node[(int)((k + 0.5) * batch->count / samples)]) / samples;
     return batch;
 }
 

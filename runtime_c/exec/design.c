@@ -83,7 +83,7 @@ void b2c_copy_designs(b2c_builder *builder, b2c_batch *batch) {
     if (!data || !random || batch->count < B2C_LANES || batch->count * batch->width > MOST_COPIED) return;
     batch->designs = B2C_NEW(builder->arena, b2c_rows, batch->chunk_count);
     for (int c = 0; c < batch->chunk_count; c++)
-        batch->designs[c] = copy_design(builder, &batch->chunks[c], batch->node + c * B2C_CHUNK, data, random);
+        batch->designs[c] = copy_design(builder, &batch->chunks[c], batch->node + c * batch->chunk_rows, data, random);
 }
 
 const b2c_kernel *b2c_design_kernel(const b2c_statement *statement, const b2c_kernel *kernel) {

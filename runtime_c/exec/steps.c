@@ -4,7 +4,7 @@
 
 enum { CALL_WORK = 10, SMALL_GAP = 16 };
 
-static double row_work(const b2c_statement *statement, const b2c_kernel *kernel, double width) {
+double b2c_row_work(const b2c_statement *statement, const b2c_kernel *kernel, double width) {
     return statement->power == 3 ? 150 + 10 * width + pow(width, 1.5) / 4
                                  : kernel->work_per_row + kernel->work_per_lane * width;
 }
@@ -17,9 +17,10 @@ void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batc
         const int has_design = on_design && batch->designs[c].count;
         const b2c_kernel *kernel = has_design ? on_design : general;
         const b2c_rows *rows = has_design ? &batch->designs[c] : &batch->chunks[c];
-        const double work =
-            CALL_WORK + kernel->work + (row_work(statement, kernel, batch->width) + (owner_of != NULL)) * rows->count;
-        b2c_step step = {kernel->run, rows, batch->statement, c * B2C_CHUNK, {0, NULL, NULL}, work};
+        const double work = CALL_WORK + kernel->work +
+                            (b2c_row_work(statement, kernel, batch->width) + (owner_of != NULL)) * rows->count;
+        b2c_step step = {kernel->run, rows, batch->statement, c * batch->chunk_rows, {0, NULL, NULL},
+                         work,        NULL, B2C_IN_TURN};
         if (owner_of) {
             int owners[B2C_CHUNK];
             for (int row = 0; row < step.rows->count; row++) owners[row] = owner_of[batch->node[step.first_row + row]];
@@ -28,6 +29,7 @@ void b2c_add_steps(b2c_builder *builder, b2c_steps *steps, const b2c_batch *batc
         B2C_PUSH(builder->arena, *steps) = step;
         steps->work += work;
     }
+    if (general->run) b2c_divide_steps(builder, batch, general, steps->at + steps->count - batch->chunk_count);
 }
 
 int b2c_stretch(const b2c_graph *graph, const int *nodes, int count) {
@@ -87,38 +89,6 @@ void b2c_add_relaxed_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps
 
 void b2c_add_forward(b2c_builder *builder, b2c_steps *forward, b2c_steps *backward, b2c_ints *nodes) {
     b2c_add_relaxed_forward(builder, forward, backward, NULL, nodes);
-}
-
-double b2c_sum_terms(const b2c_steps *steps, b2c_state *state) {
-    double total = 0;
-    for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++) {
-        const double *term = state->term, *weight = step->rows->weight;
-        const int lanes = b2c_lanes(step->rows);
-        step->run(state, step->rows);
-        if (step->rows->count == 1) {
-            total += *weight * *term;
-            continue;
-        }
-        double part[B2C_LANES] = {0};
-        for (int row = 0; row < lanes; row += B2C_LANES) {
-#pragma omp simd
-            for (int k = 0; k < B2C_LANES; k++) part[k] += b2c_times(weight[row + k], term[row + k]);
-        }
-        total += ((part[0] + part[4]) + (part[2] + part[6])) + ((part[1] + part[5]) + (part[3] + part[7]));
-    }
-    return total;
-}
-
-void b2c_add_terms_by_owner(const b2c_steps *steps, b2c_state *state, double *total) {
-    for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++) {
-        const int lanes = b2c_lanes(step->rows);
-        const double *weight = step->rows->weight;
-        double *term = state->term;
-        step->run(state, step->rows);
-#pragma omp simd
-        for (int row = 0; row < lanes; row++) term[row] *= weight[row];
-        b2c_add(total, &step->owners, 0, term);
-    }
 }
 
 void b2c_push_targets(const b2c_graph *graph, b2c_arena *arena, const b2c_ints *nodes, b2c_ints *cells) {

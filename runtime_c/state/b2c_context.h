@@ -32,6 +32,7 @@ typedef struct {
     b2c_arena *arena, *scratch; /* for the chain's life; and for one call in warm-up */
     b2c_position position;
     b2c_state workspace;
+    b2c_crew crew;
     b2c_rng rng;
     b2c_phase phase;
     int has_given_start;

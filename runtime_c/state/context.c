@@ -15,8 +15,8 @@ b2c_state b2c_new_workspace(const b2c_model *model, const b2c_position *position
     state.standard = state.value + model->plane_size;
     state.adjoint = B2C_NEW(arena, double, 2 * (size_t)model->plane_size);
     state.standard_adjoint = state.adjoint + model->plane_size;
-    double **planes[] = {&state.spread, &state.inverse_square, &state.inverse, &state.linear, &state.square,
-                         &state.log,    &state.log1m};
+    double **planes[] = {&state.spread, &state.inverse_square, &state.inverse,  &state.linear, &state.square,
+                         &state.log,    &state.log1m,          &state.set_aside};
     for (size_t k = 0; k < sizeof planes / sizeof *planes; k++) *planes[k] = B2C_NEW(arena, double, model->plane_size);
     return state;
 }
@@ -30,6 +30,7 @@ void b2c_init_context(b2c_context *context, const b2c_model *model, b2c_arena *a
     position->high = graph->has_moving_bounds ? copy_of(model, arena, graph->high, 1) : graph->high;
     position->version = 1;
     context->workspace = b2c_new_workspace(model, position, &context->rng, arena);
+    context->crew.graph = graph, context->workspace.crew = &context->crew;
 }
 
 void b2c_refresh_all(b2c_context *context) {

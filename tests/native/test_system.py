@@ -24,6 +24,14 @@ def test_the_tightest_limit_on_memory_is_found(tmp_path, membership, files, limi
     assert usable_memory(tmp_path) == limit
 
 
+@pytest.mark.parametrize(("limit", "cores"), [("150000 100000", 2), ("max 100000", 8), ("2000000 100000", 8)])
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, limit, cores):
+    monkeypatch.setattr(system.os, "sched_getaffinity", lambda _: range(8), raising=False)
+    (tmp_path / "sys/fs/cgroup").mkdir(parents=True)
+    (tmp_path / "sys/fs/cgroup/cpu.max").write_text(limit + "\n")
+    assert system.usable_cores(tmp_path) == cores
+
+
 def test_the_stub_compiler_of_macos_is_passed_over_and_the_hosts_name_is_not_used(monkeypatch):
     answers = {"/usr/bin/xcode-select": "", "/usr/sbin/sysctl": "Apple M2"}
     monkeypatch.setattr(system.sys, "platform", "darwin")

@@ -21,7 +21,14 @@ typedef struct {
     size_t first_input; /* and of its inputs and partials */
     const b2c_sums *inputs;
     const double *parameters;
+    int height; /* layers of one height read none of one another */
 } b2c_layer;
+
+/* Layers in succession that threads share, on the way up and on the way down; or, with no division, that they do not. */
+typedef struct {
+    int first, end;
+    const b2c_division *up, *down;
+} b2c_tier;
 
 /* The way down the circuit that a draw takes, which is also the set of states that it sums over. */
 typedef struct {
@@ -46,6 +53,7 @@ typedef struct b2c_marginal_plan {
     B2C_LIST(b2c_fork) forks;
     B2C_LIST(b2c_branch) branches;
     B2C_LIST(b2c_layer) layers;
+    B2C_LIST(b2c_tier) tiers;
     int value_count;         /* a zero, then the terms, then the gates' outputs */
     size_t input_count;      /* over all layers */
     double *root_weight;     /* by value: how many times it counts in the total */
@@ -63,12 +71,14 @@ typedef struct b2c_marginal_plan {
 
 /* Choose what to marginalise, and mark those sites. Sets the model's `marginal` unless there is nothing. */
 void b2c_plan_marginal(b2c_planner *planner);
+void b2c_plan_tiers(b2c_builder *builder, b2c_marginal_plan *plan); /* tiers.c */
 
 typedef struct b2c_marginal {
     const b2c_marginal_plan *plan;
     double *value, *flow, *input, *partial;
-    int64_t version; /* of the position at which it was last evaluated, or 0 */
-    double work;     /* of that evaluation */
+    double *layer_work; /* at its last evaluation, or -1 if its result was out of reach */
+    int64_t version;    /* of the position at which it was last evaluated, or 0 */
+    double work;        /* of that evaluation */
 } b2c_marginal;
 
 b2c_marginal *b2c_new_marginal(const b2c_marginal_plan *plan, b2c_arena *arena);

@@ -12,6 +12,7 @@ b2c_marginal *b2c_new_marginal(const b2c_marginal_plan *plan, b2c_arena *arena) 
     marginal->flow = B2C_NEW(arena, double, plan->value_count);
     marginal->input = B2C_NEW(arena, double, plan->input_count);
     marginal->partial = B2C_NEW(arena, double, plan->input_count);
+    marginal->layer_work = B2C_NEW(arena, double, plan->layers.count);
     return marginal;
 }
 
@@ -41,40 +42,61 @@ static void add_up(const b2c_sums *sums, int count, const double *value, double 
         b2c_add_multiple(total, 1, b2c_gather(value, &sums->addends[a], 0, buffer), lanes);
 }
 
-double b2c_marginalise(b2c_marginal *marginal, b2c_state *state, int wants_gradient) {
-    const b2c_marginal_plan *plan = marginal->plan;
-    double *const term = state->term, total = 0;
-    b2c_run_steps(&plan->forward, state);
-    for (const b2c_step *step = plan->terms.at; step != plan->terms.at + plan->terms.count; step++) {
-        state->term = marginal->value + step->first_row;
-        step->run(state, step->rows);
-    }
-    state->term = term;
-    marginal->version = 0;
-    marginal->work = plan->work;
-    for (const b2c_layer *layer = plan->layers.at; layer != plan->layers.at + plan->layers.count; layer++) {
+typedef struct {
+    b2c_marginal *marginal;
+    const b2c_layer *layers; /* of one tier */
+    int wants_gradient;
+} pass;
+
+/* Evaluate some layers, and add their roots to the log density. */
+static void go_up(const void *job, b2c_state *state, int first, int end) {
+    const pass *at = job;
+    const b2c_marginal *marginal = at->marginal;
+    double total = 0;
+    for (const b2c_layer *layer = at->layers + first; layer != at->layers + end; layer++) {
         const b2c_gates gates = gates_of(marginal, layer);
         for (int k = 0; k < layer->input_count; k++)
             add_up(&layer->inputs[k], layer->count, marginal->value,
                    marginal->input + layer->first_input + (size_t)k * (size_t)gates.stride, state->buffers);
-        const double work = layer->type->evaluate(&gates, wants_gradient);
-        const double *weight = plan->root_weight + layer->first_value, *output = gates.output;
-        if (work < 0) return NAN;
-        marginal->work += work;
+        const double *weight = marginal->plan->root_weight + layer->first_value, *output = gates.output;
+        double *work = &marginal->layer_work[layer - marginal->plan->layers.at];
+        if ((*work = layer->type->evaluate(&gates, at->wants_gradient)) < 0) return;
 #pragma omp simd reduction(+ : total)
         for (int n = 0; n < gates.stride; n++) total += b2c_times(weight[n], output[n]);
     }
+    state->log_density += total;
+}
+
+double b2c_marginalise(b2c_marginal *marginal, b2c_state *state, int wants_gradient) {
+    const b2c_marginal_plan *plan = marginal->plan;
+    const double log_density = state->log_density;
+    b2c_run_steps(&plan->forward, state);
+    b2c_store_terms(&plan->terms, state, marginal->value);
+    marginal->version = 0;
+    marginal->work = plan->work;
+    state->log_density = 0;
+    for (const b2c_tier *tier = plan->tiers.at; tier != plan->tiers.at + plan->tiers.count; tier++) {
+        const pass job = {marginal, plan->layers.at + tier->first, wants_gradient};
+        if (tier->up)
+            b2c_share(tier->up, 0, go_up, &job, state);
+        else
+            go_up(&job, state, 0, tier->end - tier->first);
+        for (int layer = tier->first; layer < tier->end; layer++) {
+            if (marginal->layer_work[layer] < 0) return state->log_density = log_density, NAN;
+            marginal->work += marginal->layer_work[layer];
+        }
+    }
+    const double total = state->log_density;
+    state->log_density = log_density;
     return total;
 }
 
-/* A term's flow is the derivative of the total by it: for a choice, how often its row is expected to occur. */
-void b2c_marginal_gradient(b2c_marginal *marginal, b2c_state *state) {
-    const b2c_marginal_plan *plan = marginal->plan;
-    const double log_density = state->log_density;
-    double *flow = memcpy(marginal->flow, plan->root_weight, (size_t)plan->value_count * sizeof *flow);
-    double *share = state->buffers;
-    for (const b2c_layer *layer = plan->layers.at + plan->layers.count; layer != plan->layers.at;) {
-        const b2c_gates gates = gates_of(marginal, --layer);
+/* Pass the flows of some layers to their inputs. The flows stand in for the state's adjoints. */
+static void go_down(const void *job, b2c_state *state, int first, int end) {
+    const pass *at = job;
+    double *flow = state->adjoint, *share = state->buffers;
+    for (const b2c_layer *layer = at->layers + end; layer != at->layers + first;) {
+        const b2c_gates gates = gates_of(at->marginal, --layer);
         const double *above = flow + layer->first_value;
         for (int k = 0; k < layer->input_count; k++) {
             const double *partial = gates.partial + (size_t)k * (size_t)gates.stride;
@@ -84,9 +106,23 @@ void b2c_marginal_gradient(b2c_marginal *marginal, b2c_state *state) {
                 b2c_add(flow, &layer->inputs[k].addends[a], 0, share);
         }
     }
-    const b2c_steps *steps = &plan->term_gradients;
-    for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++)
-        step->run(state, &(b2c_rows){step->rows->count, step->rows->column, flow + step->first_row});
+}
+
+/* A term's flow is the derivative of the total by it: for a choice, how often its row is expected to occur. */
+void b2c_marginal_gradient(b2c_marginal *marginal, b2c_state *state) {
+    const b2c_marginal_plan *plan = marginal->plan;
+    const double log_density = state->log_density;
+    double *const adjoint = state->adjoint;
+    state->adjoint = memcpy(marginal->flow, plan->root_weight, (size_t)plan->value_count * sizeof *adjoint);
+    for (const b2c_tier *tier = plan->tiers.at + plan->tiers.count; tier != plan->tiers.at;) {
+        const pass job = {marginal, plan->layers.at + (--tier)->first, 1};
+        if (tier->down)
+            b2c_share(tier->down, B2C_ADJOINTS, go_down, &job, state);
+        else
+            go_down(&job, state, 0, tier->end - tier->first);
+    }
+    state->adjoint = adjoint;
+    b2c_run_weighted(&plan->term_gradients, state, marginal->flow);
     state->log_density = log_density;
     b2c_run_steps(&plan->pinned_gradients, state);
     b2c_run_steps(&plan->backward, state);

@@ -228,7 +228,7 @@ static void add_layer(layout *l, const entry *members, int count) {
     for (int k = 0; k < first->input_count; k++) inputs[k] = lay_out_sums(l, first, cursors, count, k);
     B2C_PUSH(l->builder->arena, plan->layers) =
         (b2c_layer){first->type,       count,  first->input_count, first->parameter_count, plan->value_count,
-                    plan->input_count, inputs, parameters};
+                    plan->input_count, inputs, parameters,         first->height};
     plan->value_count += lanes;
     plan->input_count += (size_t)lanes * (size_t)first->input_count;
 }
@@ -271,6 +271,7 @@ b2c_marginal_plan *b2c_lay_out_circuit(b2c_compiler *compiler) {
     read_gates(&l);
     lay_out_rows(&l);
     lay_out_gates(&l);
+    b2c_plan_tiers(l.builder, plan);
     for (int k = 0; k < compiler->cells.count; k++) B2C_PUSH(&model->arena, plan->cells) = compiler->cells.at[k];
     plan->gradient_work =
         1.5 * plan->work + plan->term_gradients.work + plan->pinned_gradients.work + plan->backward.work;
