@@ -34,6 +34,7 @@ from bugs2c.system import hide_console
 
 _FUNCTIONS: dict[str, Any] = {
     "version": lambda: VERSION,
+    "process": os.getpid,
     "sample": fits.RFit,
     "summary": fits.summary,
     "compare": analyses.compare_stored,
