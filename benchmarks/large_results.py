@@ -17,10 +17,10 @@ from bugs2c.analysis.files import coda
 CHAINS, DRAWS = 4, 1000
 
 
-def seconds(job) -> float:
-    began = time.perf_counter()
+def seconds(job, clock=time.perf_counter) -> float:
+    began = clock()
     job()
-    return time.perf_counter() - began
+    return clock() - began
 
 
 def r_summary(nodes: int) -> float:
@@ -58,7 +58,9 @@ def main(nodes: int) -> None:
             print(f"{job}: {own:.1f} s; {peer} {other:.1f} s; {other / own:.1f} times as fast")
         print(f"reading the files back: {seconds(lambda: bugs2c.read_coda(ours)):.1f} s")
         report = Path(ours, "report.html")
-        print(f"report: {seconds(lambda: fit.report(report)):.1f} s, {report.stat().st_size / 1e6:.1f} MB")
+        fresh = fit.select()
+        ratio = 1 / seconds(fresh.summary, time.process_time) * seconds(lambda: fresh.report(report), time.process_time)
+        print(f"report: {ratio:.1f} times the summary's CPU time, {report.stat().st_size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":

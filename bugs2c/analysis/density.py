@@ -1,13 +1,12 @@
 """The distribution of one node's draws."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from bugs2c.data.values import Floats
 
-_MOST_LEVELS = 100
+_MOST_LEVELS, _GRID = 100, 512
 _FENCE = 10  # central 80% ranges; what lies further out would squeeze the bulk into a few grid cells
 
 
@@ -42,10 +41,27 @@ def estimate_density(values: Floats, widening: float = 1) -> Density:
     is_whole = len(levels) <= _MOST_LEVELS and (levels == levels.round()).all()
     if is_whole or len(levels) <= 10:
         return Density(levels, counts / values.size, is_discrete=True)
-    from arviz_stats.base import array_stats
-
     inner = bulk(values)
     low, width = inner.min(), np.ptp(inner)
-    with warnings.catch_warnings(action="ignore"):
-        points, heights, _ = array_stats.kde((inner - low) / width, bw_fct=widening)
-    return Density(low + width * points, heights / width * inner.size / values.size, is_discrete=False)
+    heights = _kernel_estimate((inner - low) / width, widening) / width * inner.size / values.size
+    return Density(low + width * (np.arange(_GRID) + 0.5) / _GRID, heights, is_discrete=False)
+
+
+def _kernel_estimate(values: Floats, widening: float) -> Floats:
+    """On a grid from 0 to 1, with the two-stage plug-in bandwidth (Wand and Jones 1995, Kernel Smoothing, 3.6.1).
+
+    Importing ArviZ's or SciPy's takes as long as all the rest of a small report.
+    """
+    count, shares = values.size, np.histogram(values, _GRID, (0, 1))[0] / values.size
+    spectrum, frequencies = np.fft.rfft(np.append(shares, shares[::-1])), np.pi * np.arange(_GRID + 1)
+
+    def kernel(bandwidth: float) -> Floats:
+        return np.asarray(np.exp(-np.square(frequencies * bandwidth) / 2))
+
+    spread = np.fmin(values.std(), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.349 or np.nan)
+    roughness = 105 / (32 * np.sqrt(np.pi) * max(spread, 1 / _GRID) ** 9)
+    for order, peak in ((6, 30), (4, 6)):
+        pilot = (peak / (np.sqrt(2 * np.pi) * roughness * count)) ** (1 / (order + 3))
+        roughness = np.sum(frequencies**order * np.abs(spectrum) ** 2 * kernel(pilot)) / 2
+    bandwidth = widening * (2 * np.sqrt(np.pi) * roughness * count) ** -0.2
+    return np.asarray(_GRID * np.fft.irfft(spectrum * kernel(bandwidth))[:_GRID].clip(0))

@@ -256,13 +256,9 @@ class Fit(Draws):
         """
         from bugs2c.analysis.report.page import Findings, Wishes, write_report
 
-        def criteria_from(draws: Draws) -> "Criteria":
-            self._criteria = self._criteria or Fit.of(draws).criteria()
-            return self._criteria
-
         wanted = True if criteria is None and self.has_criteria else criteria
         wishes = Wishes([nodes] if isinstance(nodes, str) else list(nodes), title, wanted, command)
-        write_report(self, Findings(self.summary(), self.verdict, criteria_from), wishes, Path(path))
+        write_report(self, Findings(self.summary(), self.verdict, self.criteria), wishes, Path(path))
 
     def to_pandas(self) -> "pd.DataFrame":
         """A column for each node, and a row for each chain and iteration."""

@@ -14,7 +14,7 @@ from bugs2c.storage.memory import Progress
 from bugs2c.syntax.tree import DialectName, Program
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Repeatable:
     """All that decided a run's draws. See `Rerun` for what it offers."""
 

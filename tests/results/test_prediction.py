@@ -7,6 +7,7 @@ from scipy import stats
 
 import bugs2c
 from bugs2c import BugsError
+from bugs2c.run.rerun import Repeatable
 from tests.monte_carlo import assert_moments
 
 MULTILEVEL = """model {
@@ -66,6 +67,16 @@ def test_noise_does_not_hide_that_the_fit_has_not_converged(fit):
     row = {"town": ["Alta"], "x": [2], "w": [FRAME.w.mean()]}
     assert "fails its own verdict" in str(apart.predict(row))
     assert "fails its own verdict" not in str(fit.predict(row))
+
+
+def test_a_fit_that_lacks_unknowns_repeats_its_run_once(fit, monkeypatch):
+    part, runs, blocks = fit.select("b", chains=[1, 2]), [], Repeatable.blocks
+    monkeypatch.setattr(Repeatable, "blocks", lambda *arguments: runs.append(1) or blocks(*arguments))
+    whole = fit.select(chains=[1, 2])
+    assert part.dic()["y"] == pytest.approx(whole.dic()["y"])
+    for window in ({}, {"thin": 7, "start": fit.iterations[3]}):
+        np.testing.assert_array_equal(*(each.select(**window).predict(NEW, "mu")["mu"] for each in (part, whole)))
+    assert len(runs) == 1
 
 
 def test_outcomes_in_the_new_data_are_predicted_and_kept_beside(fit):

@@ -98,7 +98,8 @@ def test_top_level_unknowns_lead_and_each_array_is_shown_as_what_it_is(show, bro
     captions = " / ".join(caption.text for caption in find("#plots figcaption"))
     for words in ("without 1 that cannot vary", "each rank in place", "each element of z is 1"):
         assert words in captions
-    assert f"{fit.ranking('d')['d[3]']['sucra']:.3f}" in find("#plots table")[0].text
+    surfaces = " ".join(f"{fit.ranking('d', best=end)['d[3]']['sucra']:.3f}" for end in ("lowest", "highest"))
+    assert find("#plots table")[0].text.endswith(surfaces)
     assert "The prior of d matters" in find("#sensitivity")[0].text
     browser.set_window_size(420, 800)
     assert browser.execute_script("return document.body.scrollWidth <= innerWidth")

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
+from scipy import stats
 
 from bugs2c import Fit
 from bugs2c.analysis.convergence.verdict import Verdict
+from bugs2c.analysis.density import estimate_density
 
 
 @pytest.mark.parametrize("draws", [1000, 2501])
@@ -154,3 +156,11 @@ def test_many_nodes_get_the_same_statistics_on_threads(monkeypatch):
     expected = Fit(draws, names).summary().columns
     monkeypatch.setattr("bugs2c.draws.blocks.BLOCK_VALUES", 400)
     np.testing.assert_allclose([*Fit(draws, names).summary().columns.values()], [*expected.values()], rtol=1e-12)
+
+
+@pytest.mark.parametrize("parts", [[stats.norm()], [stats.expon()], [stats.norm(0, 0.3), stats.norm(8, 1)]])
+def test_a_density_is_near_the_true_one_at_a_bound_and_between_modes(parts):
+    found = estimate_density(np.concatenate([part.rvs(4000, random_state=1) for part in parts]))
+    exact, spacing = np.mean([part.pdf(found.points) for part in parts], axis=0), np.diff(found.points).mean()
+    assert found.heights.sum() * spacing == pytest.approx(1, abs=1e-3)
+    assert np.abs(found.heights - exact).sum() * spacing < 0.07

@@ -8,7 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from tempfile import TemporaryFile
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,9 +18,11 @@ from bugs2c.data.values import Floats
 from bugs2c.draws.blocks import DrawsFile, release, take_draws
 from bugs2c.draws.draws import Draws
 from bugs2c.draws.nodes import UNRECORDED
-from bugs2c.native.evaluator import Ints
+from bugs2c.draws.record import Rerun
+from bugs2c.native.evaluator import Flag, Ints
 
 MEMORY_BYTES = 100 << 20  # More states than this are kept in a scratch file.
+KEPT_BYTES = 64 << 20  # of states, for as long as their fit lives
 BLOCK_WORK = 1 << 19  # terms, for each call on a thread
 _PILOT_STATES = 200
 _MOST_THREADS = 8
@@ -30,15 +33,50 @@ Result = TypeVar("Result")
 def cells_of(draws: Draws, graph: FactorGraph, addresses: Ints, most: float = math.inf) -> Floats:
     """A (chain, draw, cell) array of these cells, at evenly spaced draws: all, or from `most` to twice that."""
     chains, length, _ = draws.draws.shape
-    step = max(1, int(chains * length / most))
-    positions = np.arange(0, length, step)
-    values, columns = _room((chains, len(positions), len(addresses))), _recorded_columns(draws, graph, addresses)
+    step, columns = max(1, int(chains * length / most)), _recorded_columns(draws, graph, addresses)
     if (columns == UNRECORDED).any():
-        blocks = draws.rerun.blocks(address_requests(addresses), draws.iterations[::step])
-    else:
-        parts = np.array_split(positions, min(len(positions), 1 + values.size // BLOCK_WORK))
-        blocks = (take_draws(draws.draws, part, columns.tolist()) for part in parts)
-    done = 0
+        return _repeated(draws, graph, addresses, draws.iterations[::step])
+    positions = np.arange(0, length, step)
+    shape = chains, len(positions), len(addresses)
+    parts = np.array_split(positions, min(len(positions), 1 + math.prod(shape) // BLOCK_WORK))
+    return _joined(shape, (take_draws(draws.draws, part, columns.tolist()) for part in parts))
+
+
+class _Kept(NamedTuple):
+    addresses: Ints  # in rising order
+    iterations: range
+    values: Floats
+
+    def has(self, addresses: Ints, iterations: range) -> bool:
+        return bool(np.isin(addresses, self.addresses).all()) and all(each in self.iterations for each in iterations)
+
+    def part(self, addresses: Ints, iterations: range) -> Floats:
+        positions = (np.asarray(iterations) - self.iterations.start) // self.iterations.step
+        return self.values.take(positions, axis=1).take(np.searchsorted(self.addresses, addresses), axis=2)
+
+
+_KEPT: WeakKeyDictionary[Rerun, _Kept] = WeakKeyDictionary()
+
+
+def _repeated(draws: Draws, graph: FactorGraph, addresses: Ints, iterations: range) -> Floats:
+    """The run is made again. If there is room it keeps every unknown, or else these, for the next analysis."""
+    run, chains = draws.rerun, len(draws.draws)
+
+    def record(cells: Ints, at: range) -> Floats:
+        return _joined((chains, len(at), len(cells)), run.blocks(address_requests(cells), at))
+
+    if (kept := _KEPT.get(run)) and kept.has(addresses, iterations):
+        return kept.part(addresses, iterations)
+    every = np.union1d(addresses, checked_cells(graph))
+    for cells, at in ((every, draws.iterations), (np.unique(addresses), iterations)):
+        if 8 * chains * len(at) * len(cells) <= min(KEPT_BYTES, MEMORY_BYTES):
+            kept = _KEPT[run] = _Kept(cells, at, record(cells, at))
+            return kept.part(addresses, iterations)
+    return record(addresses, iterations)
+
+
+def _joined(shape: tuple[int, int, int], blocks: Iterator[Floats]) -> Floats:
+    values, done = _room(shape), 0
     for block in blocks:
         values[:, done : done + block.shape[1]] = block
         done += block.shape[1]
@@ -48,6 +86,11 @@ def cells_of(draws: Draws, graph: FactorGraph, addresses: Ints, most: float = ma
 
 def states_of(draws: Draws, graph: FactorGraph, most: float = math.inf) -> "States":
     return States(cells_of(draws, graph, graph.state_cells, most), draws.rerun.threads)
+
+
+def checked_cells(graph: FactorGraph) -> Ints:
+    """Those that the model checks read: the state, and the top-level unknowns that no data inform."""
+    return graph.cells_of(np.flatnonzero(graph.has(Flag.UNKNOWN | Flag.TOP_LEVEL)))
 
 
 def holds_cells(draws: Draws, graph: FactorGraph, addresses: Ints) -> bool:

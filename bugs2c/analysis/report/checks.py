@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bugs2c.analysis.checking.criteria import Criteria
-from bugs2c.analysis.checking.replicates import observed_values, replay
+from bugs2c.analysis.checking.replicates import observed_values
 from bugs2c.analysis.checking.sensitivity import sensitivity
 from bugs2c.analysis.likelihood.graph import FactorGraph
-from bugs2c.analysis.likelihood.states import MEMORY_BYTES, holds_cells
+from bugs2c.analysis.likelihood.states import checked_cells, holds_cells
 from bugs2c.analysis.report.choosing import Choice
 from bugs2c.analysis.report.pictures import Image, image
 from bugs2c.analysis.table import Table
 from bugs2c.draws.draws import Draws
 from bugs2c.errors import BugsError
-from bugs2c.native.evaluator import Flag, Ints
+from bugs2c.native.evaluator import Flag
 
 # Within these limits the checks are included unasked. The first holds only if the run must be repeated.
 QUICK_WORK = 4e10  # additions: some 10 seconds
@@ -31,46 +31,25 @@ class Checks:
     why_none: str = ""
 
 
-def _unknowns(graph: FactorGraph) -> Ints:
-    """Those that the checks read."""
-    return np.flatnonzero(graph.has(Flag.UNKNOWN | Flag.TOP_LEVEL))
-
-
-def _with_unknowns(fit: Draws, graph: FactorGraph) -> Draws:
-    """The fit with every unknown, if they are small enough, so that the run is repeated once and not for each check."""
-    unknowns = _unknowns(graph)
-    names = [graph.variable_names[number] for number in np.unique(graph.variable[unknowns])]
-    size = 8 * fit.draws[:, :, 0].size * graph.cell_count[unknowns].sum() + fit.draws.nbytes
-    if holds_cells(fit, graph, graph.cells_of(unknowns)) or size > MEMORY_BYTES or any("#" in name for name in names):
-        return fit
-    more = replay(fit, [f"unobserved({name})" for name in names])
-    new = np.flatnonzero(~np.isin(more.names, fit.names))
-    draws = np.concatenate([fit.draws, more.draws[:, :, new]], axis=2)
-    whole = fit.derive(draws, [*fit.names, *(more.names[k] for k in new)], {**fit.index.shapes, **more.index.shapes})
-    whole.rerun = fit.rerun
-    return whole
-
-
-def make_checks(fit: Draws, choice: Choice, wanted: bool | None, criteria: Callable[[Draws], Criteria]) -> Checks:
-    """`criteria` is given the fit, perhaps with more nodes."""
+def make_checks(fit: Draws, choice: Choice, wanted: bool | None, criteria: Callable[[], Criteria]) -> Checks:
     if wanted is False or not (wanted or fit.has_model):
         return Checks()
     graph = FactorGraph(fit.rerun.model, 0)
     if not (wanted or len(graph.observations)):
         return Checks(why_none="The model observes nothing, so there is nothing to check it against.")
-    is_slow = not (holds_cells(fit, graph, graph.cells_of(_unknowns(graph))) or 0 < fit.record.work <= QUICK_WORK)
+    is_slow = not (holds_cells(fit, graph, checked_cells(graph)) or 0 < fit.record.work <= QUICK_WORK)
     if not wanted and (is_slow or len(graph.observations) > QUICK_OBSERVATIONS):
         how = "Ask for them with --criteria, or with criteria=True in Python."
         return Checks(why_none=f"The model checks, DIC, WAIC and LOO were left out, since this run was large. {how}")
     try:
-        return _checks(_with_unknowns(fit, graph), graph, choice, criteria)
+        return _checks(fit, graph, choice, criteria)
     except BugsError as error:  # Checks that nobody asked for must not cost the report.
         if wanted:
             raise
         return Checks(why_none=f"The model checks could not be made: {error.cause}.")
 
 
-def _checks(fit: Draws, graph: FactorGraph, choice: Choice, criteria: Callable[[Draws], Criteria]) -> Checks:
+def _checks(fit: Draws, graph: FactorGraph, choice: Choice, criteria: Callable[[], Criteria]) -> Checks:
     table = None
     if nodes := [fit.names[node] for node in choice.in_order() if choice.varies[node]][:SENSITIVE_NODES]:
         table = sensitivity(fit, nodes)
@@ -80,4 +59,4 @@ def _checks(fit: Draws, graph: FactorGraph, choice: Choice, criteria: Callable[[
     replicated = observed_values(fit.rerun.model, names) if names else {}
     names = [name for name, values in replicated.items() if np.nanstd(values) > 0][:CHECKED_VARIABLES]
     caption = "The observations, and replicates drawn from the fitted model"
-    return Checks(criteria(fit), table, [image(fit, caption, "predictive", *names)] if names else [])
+    return Checks(criteria(), table, [image(fit, caption, "predictive", *names)] if names else [])

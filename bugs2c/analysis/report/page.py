@@ -28,7 +28,7 @@ class Findings:
 
     summary: Table
     verdict: Verdict
-    criteria: Callable[[Draws], Criteria]  # given the same draws, perhaps with more nodes
+    criteria: Callable[[], Criteria]
 
 
 @dataclass(frozen=True)

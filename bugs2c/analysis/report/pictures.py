@@ -56,11 +56,24 @@ def _overview(fit: Draws, choice: Choice) -> list[Image]:
     return [_of_nodes(fit, caption, "overview", nodes)]
 
 
+def _rankings(ranks: Draws) -> Table:
+    """A model does not say which end is the better, so the table has both."""
+    first, last = ranking(ranks, "lowest"), ranking(ranks, "highest")
+    content = {
+        "mean_rank": first.content["mean_rank"],
+        "first": replace(first.content["best"], heading="P(first)"),
+        "last": replace(last.content["best"], heading="P(last)"),
+        "sucra_first": replace(first.content["sucra"], heading="SUCRA, first is best"),
+        "sucra_last": replace(last.content["sucra"], heading="SUCRA, last is best"),
+    }
+    return replace(first, content=content, notes=())
+
+
 def _array(fit: Draws, choice: Choice, name: str) -> Image:
     kind, columns = choice.kind(name), choice.columns[name]
     if kind == "ranks" and len(columns) <= MOST_RANKOGRAMS:
-        picture = _of_nodes(fit, f"The probability of each rank in {name}", kind, columns)
-        return replace(picture, table=replace(ranking(fit.select(name), "lowest"), notes=()))
+        caption = f"The probability of each rank in {name}; this SUCRA takes the first as best"
+        return replace(_of_nodes(fit, caption, kind, columns), table=_rankings(fit.select(name)))
     if kind == "probabilities":
         caption, shown = f"The probability that each element of {name} is 1", columns[:MOST_INTERVALS]
     else:
