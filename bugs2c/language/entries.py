@@ -67,7 +67,7 @@ class Distribution:
     is_evidence: bool = False  # it adds its term whether or not the node is given
     adds_arguments: bool = False  # it takes any number of arguments, and its one parameter is their sum
     expansion: str = ""  # statements that stand for it; names that are not parameters or x are its own
-    is_field: bool = False  # its expansion spreads a spatial or temporal prior over several statements
+    is_field: bool = False  # its expansion spreads one joint prior, as of a map, over several statements
     definition: Definition | None = field(default=None, compare=False)  # a user's: own.NAME is a node of its body
     predicts: str = ""  # its last argument has this distribution, whose parameters the expansion knows as field.NAME
 

@@ -125,6 +125,7 @@ MULTIVARIATE = (
         (Param("conc", POSITIVE), Param("size", FIXED)),
         "labels from 1 to size, grouped by the Chinese restaurant process",
         rank=1,
+        is_field=True,
         expansion="""
             for (i in 1:size) { even[i] <- 1  x[i] ~ dcat(even[1:size]) }
             groups <- count_labels(x[1:size])

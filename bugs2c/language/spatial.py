@@ -133,7 +133,7 @@ _OBSERVED_PROPER = _field(
     ),
     "car.proper as one node, given the map's eigenvalues and the two ends and the weight of each link",
     "0.5 * (sum(log(1 - gamma * root)) - sum(log(M)) + length(x) * log(tau / (2 * pi)) - tau * sum(square(x - mu) / M)"
-    " + tau * gamma * sum(w * (x[own] - mu[own]) * (x[adj] - mu[adj])))",
+    " + tau * gamma * sum(w * (gathered(x, own) - mu[own]) * (gathered(x, adj) - mu[adj])))",
     rank=1,
     size="length(mu)",
 )

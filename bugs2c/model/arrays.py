@@ -139,6 +139,11 @@ def _distances(scope: Scope, span: Span, east: Value, north: Value) -> Value:
     return Value(scope.common_shape([east, north], span) * 2, at)
 
 
+def _gathered(scope: Scope, span: Span, v: Value, index: Value) -> Value:
+    """v[index] with no stored copy, which would make a density of v a child of v."""
+    return Value(index.shape, lambda k: v.at(position(index.at(k), v.shape[0])))
+
+
 def _total_weight(scope: Scope, span: Span, weights: Value) -> Value:
     """A last weight written as 1 less the others may round to just below 0."""
     checked = scope.elementwise(lambda p: node("select", call("ge", p, -1e-12), p, NAN), [weights], span)
@@ -187,5 +192,6 @@ ARRAY_FUNCTIONS = {
     "quadratic": ArrayFunction(_quadratic, (1, 2)),
     "same_size": ArrayFunction(lambda scope, span, a, b: scalar(scope.same_size(a.at(), b.at(), span)), (0, 0)),
     "distances": ArrayFunction(_distances, (1, 1)),
+    "gathered": ArrayFunction(_gathered, (1, 1)),
     "total_weight": ArrayFunction(_total_weight, (1,)),
 }
