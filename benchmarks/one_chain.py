@@ -26,7 +26,7 @@ from bugs2c.resources import RUNTIME
 from bugs2c.system import LINK_FLAGS
 
 HERE = Path(__file__).parent
-BURNIN, SECONDS = 100, 0.4
+BURNIN, SECONDS = 400, 0.4  # A shorter burn-in would only sweep.
 KINDS = {  # a suite, a problem, its size, and the updates
     "crossed": ("shapes", "crossed", 10_000, None),  # 200,000 binary rows with two sets of effects
     "regression": ("shapes", "design", 200_000, None),  # inner products
