@@ -35,7 +35,8 @@ class RFit(Analyses):
     ) -> None:
         """`data` and `inits` are lists of sources: each a list of values, or some files."""
         model = compile(file, _sources(data), dialect, code=code)
-        given = {name: plain(value) for name, value in options.members or ()} | {"labels": labels_from_r(labels)}
+        given = {name: plain(value) for name, value in options.members or ()}
+        given["labels"] = labels_from_r(labels)
         self._fit = model.sample(inits=None if inits.members is None else _sources(inits), **given)
         if dimnames := _dimnames(data):
             self._fit.labels = _with_dimnames(self._fit, model.inputs.program(), model.inputs.data, dimnames)

@@ -61,7 +61,7 @@ static const b2c_scheduled *counterpart(const b2c_chain *tuned, const b2c_move *
 
 static void archive_target(void *target, b2c_archive *archive) { b2c_archive_target(target, archive); }
 
-/* Returns whether every field had the same size in both. Saving changes nothing but scratch space. */
+/* Returns whether every field had the same size in both. */
 static int copy_settings(b2c_chain *chain, void (*archive)(void *, b2c_archive *), void *from, void *to) {
     b2c_archive measured = {0};
     archive(from, &measured);
@@ -96,8 +96,8 @@ static void take_moves(b2c_chain *chain, const b2c_chain *tuned, double *frequen
     }
     if (missing) refuse(chain, "the new data need other moves", graph, -1);
     schedule->work = tuned->schedule.work;
-    chain->context.position.version +=
-        tuned->context.position.version; /* so that no cache of the old one is believed */
+    /* Past any version that came with the settings, so that no cache of the old chain is believed. */
+    chain->context.position.version += tuned->context.position.version;
 }
 
 static void take_settings(b2c_chain *chain, const b2c_chain *tuned) {
@@ -116,6 +116,7 @@ static void take_position(b2c_chain *chain, const b2c_chain *tuned) {
         given[*cell] = tuned->context.position.value[address_in(tuned->context.model, model, *cell)];
     b2c_make_legal(chain);
     starter->given = NULL;
+    chain->context.has_given_start = tuned->context.has_given_start; /* so it keeps to one mirror image, if that did */
     b2c_release(&chain->arena, given);
 }
 
@@ -164,8 +165,8 @@ static b2c_window run_and_learn(b2c_chain *chain, int length) {
 static void retune(b2c_chain *chain, double *frequencies) {
     b2c_schedule *schedule = &chain->schedule;
     const int count = schedule->count;
-    double *meanwhile = B2C_NEW(&chain->warm_up_arena, double, count),
-           *shares = B2C_NEW(&chain->warm_up_arena, double, count);
+    double *meanwhile = B2C_NEW(&chain->warm_up_arena, double, count);
+    double *shares = B2C_NEW(&chain->warm_up_arena, double, count);
     int length = FITTING_WINDOW, windows = 0;
     for (int m = 0; m < count; m++) meanwhile[m] = frequencies[m];
     for (int m = 0; m < count; m++) {

@@ -1,6 +1,7 @@
 """Plots of one node at a time."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -133,7 +134,7 @@ def log_density(canvas: Canvas) -> Figure:
         axes.plot(iterations, chain.log_density, color=chain_colour(number), linewidth=0.6, alpha=0.8, label=label)
     canvas.add_legend(axes.lines[:_MOST_KEYS])
     for number, chain in enumerate(chains):
-        rug = {"color": chain_colour(number), "transform": axes.get_xaxis_transform()}
+        rug: dict[str, Any] = {"color": chain_colour(number), "transform": axes.get_xaxis_transform()}
         axes.plot(chain.divergent, np.full(len(chain.divergent), 0.03), "|", **rug)
     axes.set(xlabel="iterations since burn-in", ylabel="log density")
     return figure
