@@ -39,7 +39,15 @@ typedef struct {
     const void *context;
 } b2c_items;
 
-enum { B2C_LEAST_SHARED_WORK = 80000 }; /* about 20 microseconds: waking a thread takes a good part of that */
+enum {
+    B2C_TASK_WORK = 10000,   /* the least that a task is given */
+    B2C_MEMBER_WORK = 40000, /* and a thread: about 10 microseconds, of which calling on it takes a good part */
+    B2C_LEAST_SHARED_WORK = 2 * B2C_MEMBER_WORK
+};
+
+static inline int b2c_task_count(int items, double work) {
+    return (int)fmin(fmin(items, B2C_MOST_TASKS), work / B2C_TASK_WORK);
+}
 
 /* NULL if the work is too little to share, or if the tasks would have too many cells in common. */
 const b2c_division *b2c_divide(const b2c_graph *graph, b2c_arena *arena, b2c_arena *scratch, const b2c_items *items);
@@ -65,5 +73,16 @@ typedef void b2c_do_items(const void *job, b2c_state *state, int first, int end)
 
 /* Do all the items, with the state's crew if it has one. */
 void b2c_share(const b2c_division *division, int planes, b2c_do_items *run, const void *job, b2c_state *state);
+
+/* For a loop that needs no plan and no workspace: each item has results of its own, however the items are grouped. */
+typedef void b2c_loop(const void *job, int first, int end);
+void b2c_share_long_loop(b2c_crew *crew, int count, double work, b2c_loop *run, const void *job);
+
+static inline void b2c_share_loop(b2c_crew *crew, int count, double work, b2c_loop *run, const void *job) {
+    if (work < B2C_LEAST_SHARED_WORK)
+        run(job, 0, count);
+    else
+        b2c_share_long_loop(crew, count, work, run, job);
+}
 
 #endif

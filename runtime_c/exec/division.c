@@ -1,12 +1,7 @@
 /* Dividing a list of items into tasks, and finding the cells that the tasks have in common. */
 #include "exec/b2c_sharing.h"
 
-enum {
-    TASK_WORK = 10000,   /* the least that a task is given */
-    MEMBER_WORK = 40000, /* and a thread */
-    SMALL_GAP = 16,      /* between cells of one stretch */
-    STRETCH_WORK = 8
-};
+enum { SMALL_GAP = 16 /* between cells of one stretch */, STRETCH_WORK = 8 };
 static const double COMMON_SHARE = 0.05; /* of the work, that keeping sums apart may add, even on one thread */
 
 enum { UNTOUCHED = 1, ALONE = 2, SHARED = 4 }; /* sets of these are kinds of cell */
@@ -93,12 +88,12 @@ static int round_down(double tasks) {
 const b2c_division *b2c_divide(const b2c_graph *graph, b2c_arena *arena, b2c_arena *scratch, const b2c_items *items) {
     if (items->work < B2C_LEAST_SHARED_WORK) return NULL;
     const b2c_division *found = NULL;
-    int planes = 0, count = (int)fmin(fmin(items->count, B2C_MOST_TASKS), items->work / TASK_WORK);
+    int planes = 0, count = b2c_task_count(items->count, items->work);
     for (int bits = items->planes; bits; bits >>= 1) planes += bits & 1;
     while (!found && count > 1) {
         const struct b2c_block *mark = scratch->blocks;
         b2c_division draft = {B2C_NEW(scratch, b2c_task_plan, count), count, items->count, 0, items->extent, 0};
-        draft.most_members = (int)fmin(count, items->work / MEMBER_WORK);
+        draft.most_members = (int)fmin(count, items->work / B2C_MEMBER_WORK);
         for (int t = 0; t < count; t++)
             draft.tasks[t].first = t ? draft.tasks[t - 1].end : 0, draft.tasks[t].end = (t + 1) * items->count / count;
         const double work = planes ? planes * find_cells(&(divider){items, scratch, NULL}, &draft,

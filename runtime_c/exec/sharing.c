@@ -155,6 +155,28 @@ void b2c_share(const b2c_division *division, int planes, b2c_do_items *run, cons
         run_alone(division, planes, run, job, state);
 }
 
+typedef struct {
+    b2c_loop *run;
+    const void *job;
+    int64_t count, task_count;
+} shared_loop;
+
+static void run_part(void *context, int task, int member) {
+    const shared_loop *loop = context;
+    (void)member;
+    loop->run(loop->job, (int)(task * loop->count / loop->task_count),
+              (int)((task + 1) * loop->count / loop->task_count));
+}
+
+void b2c_share_long_loop(b2c_crew *crew, int count, double work, b2c_loop *run, const void *job) {
+    const int tasks = b2c_task_count(count, work);
+    const int members = muster(crew, &(b2c_division){.most_members = (int)fmin(tasks, work / B2C_MEMBER_WORK)}, 0);
+    if (members > 1)
+        b2c_run_tasks(crew->team, members, run_part, &(shared_loop){run, job, count, tasks}, tasks);
+    else
+        run(job, 0, count);
+}
+
 void b2c_allow_threads(b2c_crew *crew, int count) { __atomic_store_n(&crew->allowed, count, __ATOMIC_RELAXED); }
 
 void b2c_dismiss(b2c_crew *crew) {

@@ -31,6 +31,7 @@ typedef struct {
     double *mean, *variance;     /* by coordinate, as warm-up saw them */
     double *slowest;             /* weights that give the first principal component, with variance 1 */
     double *spare, work;
+    struct b2c_crew *crew; /* NULL, or the chain's threads */
 } b2c_metric;
 
 b2c_metric b2c_new_metric(b2c_arena *arena, int size, int shared, const b2c_groups *groups, double gradient_work);

@@ -1,9 +1,11 @@
 /* Using the metric. */
 #include <string.h>
 
-#include "b2c_generated.h"
+#include "exec/b2c_sharing.h"
 #include "numerics/b2c_linalg.h"
 #include "target/b2c_metric.h"
+
+static const double COUPLING_WORK = 0.5; /* for each entry */
 
 /* result = the sum of x[k] times row k, a vector of results at a time so that they stay in registers. */
 static void combine_rows(const double *rows, int count, int stride, const double *x, double *restrict result) {
@@ -22,7 +24,7 @@ static void combine_rows(const double *rows, int count, int stride, const double
 
 b2c_metric b2c_new_metric(b2c_arena *arena, int size, int shared, const b2c_groups *groups, double gradient_work) {
     const int stride = b2c_whole_lanes(shared);
-    const double coupling_work = 0.5 * shared * (size - shared);
+    const double coupling_work = COUPLING_WORK * shared * (size - shared);
     b2c_metric metric = {.size = size, .shared = shared, .groups = *groups, .stride = stride};
     metric.covariance = B2C_NEW(arena, double, (shared + 1) * stride);
     metric.factor = B2C_NEW(arena, double, (shared + 1) * stride);
@@ -56,9 +58,33 @@ void b2c_archive_metric(b2c_metric *metric, b2c_archive *archive) {
     B2C_ARCHIVE_ARRAY(archive, "variance", metric->variance, metric->size);
 }
 
+typedef struct {
+    const b2c_metric *metric;
+    const double *gradient;
+    double *x;
+} coupled;
+
+static void add_coupled_chunks(const void *job, int first, int end) {
+    const coupled *to = job;
+    const int shared = to->metric->shared, others = to->metric->size - shared;
+    for (int j = first * B2C_CHUNK; j < end * B2C_CHUNK; j += B2C_CHUNK)
+        for (int k = 0; k < shared; k++)
+            b2c_add_multiple(to->x + shared + j, to->x[k], to->metric->coupling + (size_t)k * (size_t)others + j,
+                             others - j < B2C_CHUNK ? others - j : B2C_CHUNK);
+}
+
 static void add_coupled(const b2c_metric *metric, int shared, int others, double *x) {
-    for (int k = 0; metric->coupling && k < shared; k++)
-        b2c_add_multiple(x + shared, x[k], metric->coupling + (size_t)k * (size_t)others, others);
+    if (!metric->coupling) return;
+    b2c_share_loop(metric->crew, (others + B2C_CHUNK - 1) / B2C_CHUNK, COUPLING_WORK * shared * others,
+                   add_coupled_chunks, &(coupled){metric, NULL, x});
+}
+
+static void pull_back_coupled(const void *job, int first, int end) {
+    const coupled *of = job;
+    const int shared = of->metric->shared, others = of->metric->size - shared;
+    for (int k = first; k < end; k++)
+        of->x[k] = of->gradient[k] +
+                   b2c_inner(of->metric->coupling + (size_t)k * (size_t)others, of->gradient + shared, others);
 }
 
 static void add_products(double *restrict y, const double *a, const double *x, int count) {
@@ -97,9 +123,9 @@ void b2c_apply_covariance(b2c_metric *metric, int parts, const double *gradient,
     const int shared = metric->shared, others = metric->size - shared;
     if (parts != B2C_BOTH_PARTS) memset(result, 0, (size_t)metric->size * sizeof *result);
     if (parts & B2C_SHARED_PART) {
-        for (int k = 0; metric->coupling && k < shared; k++)
-            metric->spare[k] =
-                gradient[k] + b2c_inner(metric->coupling + (size_t)k * (size_t)others, gradient + shared, others);
+        if (metric->coupling)
+            b2c_share_loop(metric->crew, shared, COUPLING_WORK * shared * others, pull_back_coupled,
+                           &(coupled){metric, gradient, metric->spare});
         combine_rows(metric->covariance, shared, metric->stride, metric->coupling ? metric->spare : gradient, result);
     }
     if (parts & B2C_NOISE_PART) apply_noise(metric, gradient, result);

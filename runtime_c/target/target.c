@@ -28,6 +28,7 @@ b2c_target *b2c_new_target(const b2c_target_plan *plan, b2c_context *context) {
     double **vectors[] = {&target->q, &target->natural, &target->spare, &target->unused_gradient, &target->sign};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++) *vectors[k] = b2c_new_vector(target);
     target->metric = b2c_new_metric(arena, plan->size, plan->shared_count, &plan->groups, plan->whole_work);
+    target->metric.crew = &context->crew;
     target->state.pseudo_precision = B2C_NEW(arena, double, context->model->plane_size);
     target->state.pseudo_shift = B2C_NEW(arena, double, context->model->plane_size);
     target->transforms = B2C_NEW(arena, void *, B2C_TRANSFORM_COUNT);
