@@ -6,6 +6,7 @@
     DO(b2c_groupwise_move)                                                                                             \
     DO(b2c_independence_move)                                                                                          \
     DO(b2c_joint_draw_move)                                                                                            \
+    DO(b2c_collapsed_move)                                                                                             \
     DO(b2c_sweep_move)                                                                                                 \
     DO(b2c_laplace_move)                                                                                               \
     DO(b2c_symmetry_move)                                                                                              \

@@ -18,7 +18,7 @@ static const char NONE_FOUND[] = "no mirror image with any mass was found";
 static const double SEARCH_WORK = 3e7;
 static const double CLEAR_GAIN = 3;   /* in log density: for a variable to join a flip, and for a valley */
 static const double NEGLIGIBLE = -15; /* the log ratio of an image that is not worth a visit */
-static const double MOST_SHARE = 0.5, FULL_ACCEPTANCE = 0.05;
+static const double MOST_SHARE = 0.5, FULL_ACCEPTANCE = 0.05, EASY_ACCEPTANCE = 0.3;
 
 /* With two labels, they are swapped in each dimension of this extent. With one, signs flip at that label of the last
  * such dimension; with an extent of 0, throughout. */
@@ -207,6 +207,11 @@ static void search(mirror *self, b2c_context *context) {
     }
 }
 
+/* Jumps that are nearly always accepted need be made less often. */
+static double share_for(double acceptance) {
+    return MOST_SHARE * fmin(acceptance / FULL_ACCEPTANCE, fmin(1, EASY_ACCEPTANCE / acceptance));
+}
+
 /* Drop the maps whose images are negligible. One under which the posterior is exactly symmetric only renames things,
  * so a user who gave initial values keeps the names that those chose. */
 static void judge(mirror *self, b2c_context *context, const b2c_window *window) {
@@ -224,7 +229,7 @@ static void judge(mirror *self, b2c_context *context, const b2c_window *window) 
             each->is_exact &= fabs(log_ratio) < 1e-9 * (1 + fabs(here));
         }
         if (!(most > NEGLIGIBLE) || (each->is_exact && context->has_given_start)) continue;
-        self->share = fmax(self->share, MOST_SHARE * fmin(1, acceptance / FULL_ACCEPTANCE));
+        self->share = fmax(self->share, share_for(acceptance));
         self->maps[kept++] = *each;
     }
     self->map_count = kept;

@@ -22,7 +22,7 @@ struct b2c_sweeper {
     int64_t *illegal;   /* by statement: proposals that put a parameter out of range */
 };
 
-extern const b2c_update b2c_slice_update, b2c_metropolis_update;
+extern const b2c_update b2c_slice_update, b2c_metropolis_update, b2c_dirichlet_update;
 
 /* ---- For the moves that sweep ---- */
 
@@ -62,6 +62,10 @@ static inline double *b2c_scales_of(b2c_sweeper *sweep, const b2c_colour *colour
     return sweep->scale + (colour->sites - sweep->model->sites.at);
 }
 void b2c_learn_scale(const b2c_sweeper *sweep, double *scale, double move);
+
+/* constrained.c: a cell's parameter in its Dirichlet full conditional, after b2c_conditional_gradients; and a draw. */
+double b2c_dirichlet_count(const b2c_state *state, int cell);
+void b2c_redraw_dirichlet(b2c_state *state, b2c_rng *rng, const int *cells, const double *counts, int size);
 
 /* conjugate.c: a draw of one cell whose log full conditional is linear * x + square * x^2. */
 double b2c_draw_quadratic(b2c_sweeper *sweep, int cell, double linear, double square, double *scale);

@@ -41,21 +41,27 @@ static b2c_effort effort(const b2c_colour *colour) {
 }
 
 /* The gradient is counts / x. */
+double b2c_dirichlet_count(const b2c_state *state, int cell) {
+    const double now = state->value[cell];
+    return now ? fmax(now * state->adjoint[cell] + 1, 1e-12) : 0;
+}
+
+void b2c_redraw_dirichlet(b2c_state *state, b2c_rng *rng, const int *cells, const double *counts, int size) {
+    double *x = state->work + size;
+    int is_drawn = 1;
+    b2c_draw_dirichlet(rng, counts, size, x);
+    for (int k = 0; k < size; k++) is_drawn &= !isnan(x[k]);
+    for (int k = 0; is_drawn && k < size; k++) state->value[cells[k]] = x[k] ? fmax(x[k], 1e-200) : 0;
+}
+
 static void draw_dirichlet(b2c_sweeper *sweep, const b2c_colour *colour) {
-    b2c_state *state = sweep->state;
     const int size = colour->kind.size;
-    double *counts = state->work, *x = counts + size;
+    double *counts = sweep->state->work;
     b2c_conditional_gradients(sweep, colour);
     for (int site = 0; site < colour->count; site++) {
         const int *cells = colour->cells.column->cell + (size_t)site * (size_t)size;
-        int is_drawn = 1;
-        for (int k = 0; k < size; k++) {
-            const double now = state->value[cells[k]];
-            counts[k] = now ? fmax(now * state->adjoint[cells[k]] + 1, 1e-12) : 0;
-        }
-        b2c_draw_dirichlet(sweep->rng, counts, size, x);
-        for (int k = 0; k < size; k++) is_drawn &= !isnan(x[k]);
-        for (int k = 0; is_drawn && k < size; k++) state->value[cells[k]] = x[k] ? fmax(x[k], 1e-200) : 0;
+        for (int k = 0; k < size; k++) counts[k] = b2c_dirichlet_count(sweep->state, cells[k]);
+        b2c_redraw_dirichlet(sweep->state, sweep->rng, cells, counts, size);
     }
 }
 

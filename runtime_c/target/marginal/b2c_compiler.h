@@ -1,5 +1,6 @@
 /* Building the circuit: members.c chooses the cells, order.c puts each connected set of them in a row, trellis.c lists
- * the states that each row can pass through, with terms from variants.c, and layout.c lays the gates out in layers. */
+ * the states that each row can pass through, with terms from variants.c and sums.c, and layout.c lays the gates out in
+ * layers. */
 #ifndef B2C_COMPILER_H
 #define B2C_COMPILER_H
 
@@ -7,8 +8,9 @@
 #include "target/marginal/b2c_marginal.h"
 
 enum {
-    B2C_BRANCHES_PER_CELL = 1024, /* the most that a connected set may have, on average */
-    B2C_TRIAL_POINTS = 3          /* values of the other unknowns, at which a term must be impossible to be ruled out */
+    B2C_BRANCHES_PER_CELL = 1024,  /* the most that a connected set may have, on average */
+    B2C_BRANCHES_PER_COUNT = 4096, /* the same for a count with no upper bound, which the sweep moves so slowly */
+    B2C_TRIAL_POINTS = 3 /* values of the other unknowns, at which a term must be impossible to be ruled out */
 };
 
 /* What is known of a random cell. */
@@ -26,6 +28,7 @@ typedef struct {
     int cell, level;           /* its place in the row of its connected set, or -1 */
     double low, high, limit;
     int first_node, node_count; /* its blanket, in the compiler's `blankets` */
+    int sum;                    /* the logical node that adds it to the next member or to the last; or -1 */
 } b2c_member;
 
 static inline void b2c_rule_out(b2c_member *member, const char *reason) {
@@ -65,14 +68,21 @@ typedef struct {
     double effort; /* rows visited */
 
     /* trellis.c. A gate's key is its type and its counts of inputs and of parameters; then the parameters; then for
-     * each input its branch's value and next gate, its constant, and a count and a list of variants. */
+     * each input its branch's value, its next gate and side gate, its constant, and a count and a list of variants. */
     b2c_key_table gates;
+    b2c_key_table split_keys; /* sums.c */
+    b2c_ints split_gates;
     struct b2c_trellis *trellis;
     B2C_LIST(b2c_marginal_cell) cells; /* their roots are gates */
 } b2c_compiler;
 
 enum { B2C_GATE_HEADER = 3, B2C_INPUT_HEADER = 4 };
-extern const b2c_gate_type *const b2c_gate_types[];
+enum { B2C_DEAD_END = -2 };                         /* in place of a gate */
+extern const b2c_gate_type *const b2c_gate_types[]; /* the first is the choice */
+
+static inline uint64_t b2c_pack_gates(int next, int side) { return (uint64_t)(uint32_t)side << 32 | (uint32_t)next; }
+static inline int b2c_next_gate(const uint64_t *input) { return (int32_t)(uint32_t)input[1]; }
+static inline int b2c_side_gate(const uint64_t *input) { return (int32_t)(uint32_t)(input[1] >> 32); }
 
 void b2c_choose_members(b2c_compiler *compiler);
 
@@ -91,6 +101,13 @@ void b2c_put_at(b2c_compiler *compiler, int cell, int address); /* in the presen
 /* Give a logical node's cells their addresses in the present state. */
 void b2c_run_logical(b2c_compiler *compiler, int node);
 int b2c_variant_of(b2c_compiler *compiler, int node);
+
+/* sums.c. The logical node that adds two members, if nothing else reads either and they have many values; or -1. */
+int b2c_sum_of(const b2c_compiler *compiler, const b2c_member *first, const b2c_member *second);
+
+/* For each total from the least on, the gate that sums over the ways to split it between the two in the present state, or
+ * B2C_DEAD_END. Returns 0 if the node turns out not to add them. */
+int b2c_find_splits(b2c_compiler *compiler, const b2c_member *first, const b2c_member *second, int count, int *gates);
 
 /* Add the gates of a sequence, and its cells. Returns 0, having added no cell, if it has too many states or none. */
 int b2c_build_trellis(b2c_compiler *compiler, const b2c_sequence *sequence);

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     double value; /* of the cell; for a closed form, the least */
     int next;     /* the fork for the next cell, or B2C_NO_FORK if that has a root */
+    int side;     /* for a total: the fork for its first term, which is taken before the next; or B2C_NO_FORK */
 } b2c_branch;
 
 typedef struct {

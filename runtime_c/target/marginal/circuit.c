@@ -128,17 +128,33 @@ void b2c_marginal_gradient(b2c_marginal *marginal, b2c_state *state) {
     b2c_run_steps(&plan->backward, state);
 }
 
+/* The fork for the next cell, and the one to go on from once the terms of a total have had theirs. */
+typedef struct {
+    int next, resumed;
+} route;
+
+static const b2c_fork *fork_for(const b2c_marginal_plan *plan, const b2c_marginal_cell *cell, const route *way) {
+    return &plan->forks.at[cell->root != B2C_NO_FORK  ? cell->root
+                           : way->next != B2C_NO_FORK ? way->next
+                                                      : way->resumed];
+}
+
+static void take(route *way, const b2c_branch *branch) {
+    if (branch->side != B2C_NO_FORK) way->resumed = branch->next;
+    way->next = branch->side != B2C_NO_FORK ? branch->side : branch->next;
+}
+
 int b2c_is_summed_over(const b2c_context *context, double share) {
     const b2c_marginal_plan *plan = context->marginal->plan;
-    int next = B2C_NO_FORK;
+    route way = {B2C_NO_FORK, B2C_NO_FORK};
     for (const b2c_marginal_cell *at = plan->cells.at; at != plan->cells.at + plan->cells.count; at++) {
-        const b2c_fork *fork = &plan->forks.at[at->root == B2C_NO_FORK ? next : at->root];
+        const b2c_fork *fork = fork_for(plan, at, &way);
         const b2c_branch *branch = plan->branches.at + fork->first_branch, *end = branch + fork->branch_count;
         const double x = context->position.value[at->cell];
         if (x > branch->value + share * (at->limit - branch->value)) return 0;
         while (!(fork->layer >= 0 && plan->layers.at[fork->layer].type->draw) && branch->value != x)
             if (++branch == end) return 0;
-        next = branch->next;
+        take(&way, branch);
     }
     return 1;
 }
@@ -147,11 +163,11 @@ void b2c_draw_marginalised(b2c_context *context, b2c_rng *rng) {
     if (!context->position.is_incomplete) return;
     b2c_marginal *marginal = context->marginal;
     const b2c_marginal_plan *plan = marginal->plan;
-    int next = B2C_NO_FORK;
+    route way = {B2C_NO_FORK, B2C_NO_FORK};
     if (marginal->version != context->position.version) b2c_marginalise(marginal, &context->workspace, 0);
     marginal->version = context->position.version;
     for (const b2c_marginal_cell *at = plan->cells.at; at != plan->cells.at + plan->cells.count; at++) {
-        const b2c_fork *fork = &plan->forks.at[at->root == B2C_NO_FORK ? next : at->root];
+        const b2c_fork *fork = fork_for(plan, at, &way);
         const b2c_branch *branch = plan->branches.at + fork->first_branch;
         const b2c_layer *layer = fork->layer < 0 ? NULL : &plan->layers.at[fork->layer];
         if (fork->branch_count > 1) {
@@ -161,7 +177,7 @@ void b2c_draw_marginalised(b2c_context *context, b2c_rng *rng) {
             for (int k = 0; k + 1 < fork->branch_count; k++) branch += (left -= chance[(size_t)k * stride]) > 0;
         }
         context->position.value[at->cell] = branch->value;
-        next = branch->next;
+        take(&way, branch);
         if (!layer || !layer->type->draw) continue;
         const b2c_gates gates = gates_of(marginal, layer);
         context->position.value[at->cell] = layer->type->draw(&gates, fork->lane, rng);

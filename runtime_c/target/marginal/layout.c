@@ -31,8 +31,12 @@ typedef struct {
 } layout;
 
 static const uint64_t *next_input(const uint64_t *input) { return input + B2C_INPUT_HEADER + input[3]; }
-static gate *child_of(const layout *l, const uint64_t *input) {
-    return (int64_t)input[1] < 0 ? NULL : &l->gates[input[1]];
+
+/* An input adds the outputs of its next gate and its side gate, where it has them. */
+enum { NEXT, SIDE, CHILDREN };
+static gate *child_of(const layout *l, const uint64_t *input, int which) {
+    const int number = which == NEXT ? b2c_next_gate(input) : b2c_side_gate(input);
+    return number < 0 ? NULL : &l->gates[number];
 }
 
 static int by_keys(const void *first, const void *second) {
@@ -67,22 +71,29 @@ static void read_gates(layout *l) {
             b2c_gate_types[key[0]], (int)key[1], (int)key[2], parameters, parameters + key[2], NAN, 0, 0, 0, 0, 0, 0};
         const uint64_t *input = g->inputs;
         for (int k = 0; k < g->input_count; k++, input = next_input(input)) {
-            const gate *child = child_of(l, input);
-            g->addends += (int)input[3] + (child && isnan(child->constant));
-            if (child && isnan(child->constant) && child->height >= g->height) g->height = child->height + 1;
-            if (g->input_count == 1 && !g->addends)
-                g->constant = b2c_from_bits(input[2]) + (child ? child->constant : 0);
+            double constant = b2c_from_bits(input[2]);
+            g->addends += (int)input[3];
+            for (int which = 0; which < CHILDREN; which++) {
+                const gate *child = child_of(l, input, which);
+                if (!child) continue;
+                constant += child->constant;
+                g->addends += isnan(child->constant) != 0;
+                if (isnan(child->constant) && child->height >= g->height) g->height = child->height + 1;
+            }
+            if (g->input_count == 1 && !g->addends) g->constant = constant;
         }
     }
     for (int k = 0; k < compiler->cells.count; k++)
         if (compiler->cells.at[k].root != B2C_NO_FORK) l->gates[compiler->cells.at[k].root].roots++;
     for (gate *g = l->gates + count; g != l->gates;) {
         const uint64_t *input = (--g)->inputs;
-        const int is_pinned = !g->is_used && g->input_count == 1 && !child_of(l, input);
+        const int is_pinned =
+            !g->is_used && g->input_count == 1 && !child_of(l, input, NEXT) && !child_of(l, input, SIDE);
         g->is_used |= g->roots > 0;
         g->is_evaluated = g->is_used && !is_pinned && isnan(g->constant);
         for (int k = 0; g->is_used && k < g->input_count; k++, input = next_input(input))
-            if (child_of(l, input)) child_of(l, input)->is_used = 1;
+            for (int which = 0; which < CHILDREN; which++)
+                if (child_of(l, input, which)) child_of(l, input, which)->is_used = 1;
     }
 }
 
@@ -190,18 +201,22 @@ static void lay_out_rows(layout *l) {
 static b2c_sums lay_out_sums(layout *l, const gate *first, const uint64_t **cursors, int count, int k) {
     b2c_arena *arena = l->builder->arena;
     double *constant = B2C_NEW(arena, double, b2c_whole_lanes(count));
-    int most = 0, children[B2C_CHUNK], cells[B2C_CHUNK];
+    int most = 0, children[B2C_CHUNK][CHILDREN] = {{0}}, cells[B2C_CHUNK];
     for (int n = 0; n < count; n++) {
-        const gate *child = k >= first->type->first_prior_input ? child_of(l, cursors[n]) : NULL;
-        children[n] = child && child->is_evaluated ? child->value : 0;
-        constant[n] = b2c_from_bits(cursors[n][2]) + (child && !child->is_evaluated ? child->constant : 0);
-        most = (int)fmax(most, (double)cursors[n][3] + (children[n] != 0));
+        int found = 0;
+        constant[n] = b2c_from_bits(cursors[n][2]);
+        for (int which = 0; which < CHILDREN && k >= first->type->first_prior_input; which++) {
+            const gate *child = child_of(l, cursors[n], which);
+            if (child && child->is_evaluated) children[n][found++] = child->value;
+            if (child && !child->is_evaluated) constant[n] += child->constant;
+        }
+        most = (int)fmax(most, (double)cursors[n][3] + found);
     }
     b2c_rows *addends = B2C_NEW(arena, b2c_rows, most);
     for (int a = 0; a < most; a++) {
         for (int n = 0; n < count; n++)
             cells[n] = a < (int)cursors[n][3] ? l->value_of[cursors[n][B2C_INPUT_HEADER + a]]
-                       : a == most - 1        ? children[n]
+                       : a >= most - CHILDREN ? children[n][most - 1 - a]
                                               : 0;
         addends[a] = b2c_rows_of_cells(arena, cells, count);
         l->plan->work += 6 + (addends[a].column->runs ? 0.3 : 1.2) * count;
@@ -245,7 +260,8 @@ static void lay_out_gates(layout *l) {
         const uint64_t *input = g->inputs;
         B2C_PUSH(arena, plan->forks) = (b2c_fork){-1, 0, plan->branches.count, branches};
         for (int k = 0; k < branches; k++, input = next_input(input))
-            B2C_PUSH(arena, plan->branches) = (b2c_branch){b2c_from_bits(input[0]), (int)(int64_t)input[1]};
+            B2C_PUSH(arena, plan->branches) =
+                (b2c_branch){b2c_from_bits(input[0]), b2c_next_gate(input), b2c_side_gate(input)};
         if (g->is_evaluated)
             B2C_PUSH(compiler->scratch, evaluated) = (entry){{g->height, (int)*b2c_key(&compiler->gates, number),
                                                               g->input_count, g->parameter_count, g->addends, number}};

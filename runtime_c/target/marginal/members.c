@@ -8,7 +8,9 @@
 #include "target/marginal/b2c_compiler.h"
 
 enum {
-    SUMMED_RANGE = 64,     /* values of an unbounded count that has no closed form; a chain near the end is in doubt */
+    SUMMED_RANGE = 64, /* values of an unbounded count that has no closed form; a chain near the end is in doubt */
+    TIMES_SEEN = 3,
+    UNSEEN = 20,           /* the same in a chain of counts, whose cost is the square of that */
     MOST_ROWS = 20000000,  /* for all states of all members */
     ALWAYS_AFFORDABLE = 32 /* values of a cell */
 };
@@ -46,11 +48,26 @@ static int has_few_values(const b2c_blanket *blanket, b2c_member *member) {
     if (!member->site->kind.is_discrete || !isfinite(member->low)) return 0;
     if (member->high - member->low < B2C_BRANCHES_PER_CELL) return 1;
     if (b2c_statement_of(graph, b2c_prior_of(graph, member->cell))->flags & B2C_UNORDERED) return 0;
+    double largest = -INFINITY;
+    int is_in_chain = 0;
+    for (const int *node = blanket->factors.at; node != blanket->factors.at + blanket->factors.count; node++) {
+        if (graph->role[*node] & B2C_IS_OBSERVED) {
+            const b2c_cells seen = b2c_cells_of(graph, *node, 0);
+            largest = fmax(largest, seen.space->value[seen.start]);
+        }
+        is_in_chain |= graph->role[*node] & B2C_IS_UNKNOWN && *node != b2c_prior_of(graph, member->cell);
+    }
     member->limit = member->high = member->low + SUMMED_RANGE - 1;
-    for (int k = 0; k < blanket->factors.count; k++)
-        if (graph->space[B2C_RANDOM].value[b2c_cells_of(graph, blanket->factors.at[k], 0).start] > member->high / 2)
-            return 0;
+    if (largest > member->high / 2) return 0;
+    if (is_in_chain && largest >= 0) member->limit = member->high = member->low + ceil(TIMES_SEEN * largest) + UNSEEN;
     return 1;
+}
+
+/* A count's density shows the bounds that move, unless they are those of I() or C(). */
+static int has_unseen_bounds(const b2c_graph *graph, int cell) {
+    const int prior = b2c_prior_of(graph, cell);
+    return graph->role[prior] & B2C_HAS_MOVING_BOUNDS &&
+           (!b2c_is_discrete(graph, cell) || b2c_statement_of(graph, prior)->censor.run);
 }
 
 static void consider(b2c_compiler *compiler, b2c_site *site, unsigned char *is_claimed) {
@@ -60,7 +77,7 @@ static void consider(b2c_compiler *compiler, b2c_site *site, unsigned char *is_c
     const int cell = *b2c_cells_of_site(compiler->planner->model, site);
     const int may_collapse = kind->site_class == B2C_SMOOTH_SITE && kind->bases && graph->low[cell] == 0;
     if (!(kind->is_discrete || may_collapse) || kind->constraint || kind->is_dense || site->is_forced || site->is_cut ||
-        graph->role[b2c_prior_of(graph, cell)] & B2C_HAS_MOVING_BOUNDS)
+        has_unseen_bounds(graph, cell))
         return;
     b2c_find_blanket(blanket, &cell, 1);
     b2c_member member = {site,
@@ -71,7 +88,8 @@ static void consider(b2c_compiler *compiler, b2c_site *site, unsigned char *is_c
                          floor(graph->high[cell]),
                          INFINITY,
                          compiler->blankets.count,
-                         0};
+                         0,
+                         -1};
     if (!member.type && has_few_values(blanket, &member)) member.type = &b2c_choice_gate;
     if (!member.type && kind->is_discrete) site->not_marginalised_since = "it has too many values to list";
     if (!member.type) return;

@@ -80,6 +80,23 @@ static int latest_level(const orderer *o, int node) {
     return level;
 }
 
+static void pair_terms(const orderer *o) {
+    b2c_member *members = o->compiler->members.at, *last = NULL;
+    for (const int *m = o->sequence.members.at; m != o->sequence.members.at + o->sequence.members.count; m++) {
+        members[*m].sum = last ? b2c_sum_of(o->compiler, last, &members[*m]) : -1;
+        if (members[*m].sum >= 0) last->sum = members[*m].sum;
+        last = members[*m].sum < 0 ? &members[*m] : NULL;
+    }
+}
+
+/* Both terms of a sum are chosen at the level of the first. The second's is left for the rows that read the total. */
+static int level_of_node(const orderer *o, int node) {
+    const int level = latest_level(o, node);
+    const b2c_member *members = o->compiler->members.at, *member = &members[o->sequence.members.at[level]];
+    const int is_second = level && member->sum >= 0 && members[o->sequence.members.at[level - 1]].sum == member->sum;
+    return level - (is_second && (node == member->sum || node == b2c_prior_of(o->compiler->graph, member->cell)));
+}
+
 /* A closed form comes straight after the last choice that it depends on, and a node with the last of its members. */
 static const b2c_sequence *sequence_from(orderer *o, int root, int is_depth_first) {
     const b2c_compiler *compiler = o->compiler;
@@ -95,8 +112,9 @@ static const b2c_sequence *sequence_from(orderer *o, int root, int is_depth_firs
     sequence->members.count = sequence->nodes.count = sequence->first_node.count = 0;
     for (int level = 0; level < o->members.count; level++)
         compiler->members.at[B2C_PUSH(compiler->scratch, sequence->members) = o->members.at[level].item].level = level;
+    pair_terms(o);
     for (placed *at = o->nodes.at; at != o->nodes.at + o->nodes.count; at++)
-        at->level = latest_level(o, compiler->graph->order[at->item]);
+        at->level = level_of_node(o, compiler->graph->order[at->item]);
     qsort(o->nodes.at, (size_t)o->nodes.count, sizeof(placed), by_level);
     for (int level = 0, n = 0; level <= o->members.count; level++) {
         B2C_PUSH(compiler->scratch, sequence->first_node) = n;
@@ -161,14 +179,15 @@ static void add_tails(b2c_planner *planner, b2c_marginal_plan *plan) {
     b2c_add_factors(&planner->builder, &plan->tail_draws, &nodes, B2C_KERNEL(tail_draw), 0);
     plan->gradient_work += plan->pinned_gradients.work - earlier;
     plan->draw_work += plan->tail_draws.work;
-    plan->cell_count = plan->cells.count + nodes.count;
+    plan->cell_count += nodes.count;
 }
 
 void b2c_plan_marginal(b2c_planner *planner) {
     b2c_model *model = planner->model;
     b2c_arena *scratch = planner->builder.scratch;
     b2c_compiler compiler = {.planner = planner, .graph = &model->graph, .scratch = scratch};
-    compiler.constant_keys.table.arena = compiler.variant_keys.table.arena = compiler.gates.table.arena = scratch;
+    compiler.constant_keys.table.arena = compiler.variant_keys.table.arena = compiler.gates.table.arena =
+        compiler.split_keys.table.arena = scratch;
     b2c_choose_members(&compiler);
     compile_sets(&compiler);
     int has_tails = 0;
@@ -184,6 +203,7 @@ void b2c_plan_marginal(b2c_planner *planner) {
         m->site->kind.site_class = m->site->kind.is_discrete ? B2C_SUMMED_SITE : B2C_COLLAPSED_SITE;
         m->site->marginalised_as = m->type->name;
         plan->is_drawn[b2c_prior_of(&model->graph, m->cell)] = 1;
+        plan->cell_count++;
         plan->has_limits |= isfinite(m->limit);
         plan->draw_work += m->type->draw ? 120 : 12;
         for (const int *node = compiler.blankets.at + m->first_node, *end = node + m->node_count; node != end; node++) {
