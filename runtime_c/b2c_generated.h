@@ -319,7 +319,7 @@ typedef struct b2c_statement {
     int term_count;
     const b2c_distribution *distribution;
     const char *if_illegal; /* for a part that the user did not write: what the user's own distribution needs */
-    double low, high;       /* the support, unless there is a kernel for it */
+    double low, high;       /* the support; where a kernel gives that, the widest that it can be */
     b2c_kernel compute, density, log_kernel, gradient, draw, support, censor, censored;
     b2c_kernel placement, standardise, placed_gradient, placed_density; /* if it can be non-centred */
     b2c_kernel place_count, relaxed_gradient;                           /* for counts that are taken as continuous */

@@ -1,5 +1,6 @@
 """A planned model as one C file: each statement's functions, then the description that the runtime reads."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -169,8 +170,8 @@ class _Emitter:
         key = f"{factor.distribution.name}/{len(factor.distribution.params)}/{bool(factor.distribution.definition)}"
         if key not in self.distributions:
             self.distributions[key] = self.names.fresh(factor.distribution.name), factor
-        ends = {"low": factor.low, "high": factor.high}
-        constant_ends = {end: c_double(e.tag) for end, e in ends.items() if "num" == factor.low.op == factor.high.op}
+        ends = {"low": (factor.low, -math.inf), "high": (factor.high, math.inf)}
+        constant_ends = {end: c_double(e.tag if e.op == "num" else widest) for end, (e, widest) in ends.items()}
         return {"distribution": f"&{self.distributions[key][0]}", **constant_ends}
 
     def _describe(self, k: int) -> None:

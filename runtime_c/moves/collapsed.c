@@ -56,7 +56,7 @@ static void list_vectors(b2c_model *model, urns *plan) {
 static b2c_state numbered_state(b2c_planner *planner, const urns *plan, double scale) {
     const b2c_graph *graph = &planner->model->graph;
     const size_t size = (size_t)graph->space[B2C_RANDOM].size;
-    b2c_state state;
+    b2c_state state = {0};
     b2c_init_state(graph, planner->builder.scratch, &state);
     state.value = memcpy(B2C_NEW(planner->builder.scratch, double, size), state.value, size * sizeof(double));
     for (size_t cell = 0; cell < size; cell++)

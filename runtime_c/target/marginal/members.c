@@ -75,6 +75,7 @@ static void consider(b2c_compiler *compiler, b2c_site *site, unsigned char *is_c
     const b2c_kind *kind = &site->kind;
     b2c_blanket *blanket = &compiler->planner->blanket;
     const int cell = *b2c_cells_of_site(compiler->planner->model, site);
+    const b2c_statement *statement = b2c_statement_of(graph, b2c_prior_of(graph, cell));
     const int may_collapse = kind->site_class == B2C_SMOOTH_SITE && kind->bases && graph->low[cell] == 0;
     if (!(kind->is_discrete || may_collapse) || kind->constraint || kind->is_dense || site->is_forced || site->is_cut ||
         has_unseen_bounds(graph, cell))
@@ -84,8 +85,8 @@ static void consider(b2c_compiler *compiler, b2c_site *site, unsigned char *is_c
                          closed_form(blanket, site, cell, is_claimed),
                          cell,
                          -1,
-                         ceil(graph->low[cell]),
-                         floor(graph->high[cell]),
+                         ceil(fmax(graph->low[cell], statement->low)),
+                         floor(fmin(graph->high[cell], statement->high)),
                          INFINITY,
                          compiler->blankets.count,
                          0,
