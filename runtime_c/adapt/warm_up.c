@@ -40,7 +40,7 @@ static void return_to_position(warm_up *w, int64_t version) {
 
 static void fit_target(warm_up *w, const b2c_trial *trial) {
     const int64_t version = leave_position(w);
-    b2c_fit_target(b2c_target_of(trial->scheduled->move, w->context), w->pool.kept.stored ? &w->pool.kept : &w->window);
+    b2c_fit_move(trial->scheduled, w->context, w->pool.kept.stored ? &w->pool.kept : &w->window);
     return_to_position(w, version);
 }
 

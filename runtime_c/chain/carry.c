@@ -143,7 +143,7 @@ static b2c_adaptation adapt(b2c_chain *chain, const b2c_scheduled *each, const b
 }
 
 static void fit(b2c_chain *chain, const b2c_scheduled *each, const b2c_window *window) {
-    b2c_fit_target(b2c_target_of(each->move, &chain->context), window);
+    b2c_fit_move(each, &chain->context, window);
     b2c_restore_unknowns(&chain->context, b2c_state_at(window, window->stored - 1));
     b2c_empty(&chain->scratch);
 }

@@ -11,12 +11,14 @@ typedef struct {
     double log_density;
 } b2c_point;
 
-typedef struct {
+typedef struct b2c_leapfrog {
     b2c_target *target;
     int parts;                 /* of the metric, along which it moves */
     int substeps;              /* of each step; more than 1 only if the target has a quick part */
     double *launch, *velocity; /* the first is what a trajectory begins with */
     double *quick;
+    void (*apply_covariance)(const struct b2c_leapfrog *self, const double *gradient, double *result);
+    const void *owner; /* for a move that gives its own covariance in place of the metric's */
 } b2c_leapfrog;
 
 b2c_leapfrog b2c_new_leapfrog(b2c_target *target, int parts);

@@ -65,7 +65,10 @@ struct b2c_move_type {
     /* It allocates nothing. The position is complete, unless the move covers the marginalised sites. */
     void (*step)(void *self, b2c_context *context, b2c_move_info *info);
 
-    /* The rest may be NULL. This is called once the chain has settled, and after each window in which the move ran. It
+    /* The rest may be NULL. This is called each time that its target has been fitted, with the same states. */
+    void (*fit)(void *self, b2c_context *context, const b2c_window *window);
+
+    /* This is called once the chain has settled, and after each window in which the move ran. It
      * may visit the window's states, and need not come back. */
     b2c_adaptation (*adapt)(void *self, b2c_context *context, const b2c_window *window);
 

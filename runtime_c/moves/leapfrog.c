@@ -11,8 +11,14 @@
 
 #include "moves/b2c_leapfrog.h"
 
+static void apply_metric(const b2c_leapfrog *self, const double *gradient, double *result) {
+    b2c_apply_covariance(&self->target->metric, self->parts, gradient, result);
+    self->target->work += self->target->metric.work;
+}
+
 b2c_leapfrog b2c_new_leapfrog(b2c_target *target, int parts) {
-    return (b2c_leapfrog){target, parts, 1, b2c_new_vector(target), b2c_new_vector(target), b2c_new_vector(target)};
+    return (b2c_leapfrog){
+        target, parts, 1, b2c_new_vector(target), b2c_new_vector(target), b2c_new_vector(target), apply_metric, NULL};
 }
 
 b2c_point b2c_new_point(const b2c_target *target) {
@@ -37,17 +43,12 @@ static double kick_and_drift(const b2c_point *from, double *restrict velocity, d
     return time * (((gain[0] + gain[4]) + (gain[2] + gain[6])) + ((gain[1] + gain[5]) + (gain[3] + gain[7])));
 }
 
-static void precondition(const b2c_leapfrog *self, b2c_point *at) {
-    b2c_apply_covariance(&self->target->metric, self->parts, at->gradient, at->preconditioned);
-    self->target->work += self->target->metric.work;
-}
-
 static void find_force(const b2c_leapfrog *self, b2c_point *at) {
     if (self->substeps > 1) b2c_quick_gradient(self->target, at->q, self->quick);
     b2c_target_gradient(self->target, at->q, at->gradient);
     for (int j = 0; self->substeps > 1 && j < self->target->size; j++)
         at->gradient[j] += (self->substeps - 1) * (at->gradient[j] - self->quick[j]);
-    precondition(self, at);
+    self->apply_covariance(self, at->gradient, at->preconditioned);
 }
 
 void b2c_evaluate_point(const b2c_leapfrog *self, b2c_point *at) {
@@ -78,7 +79,7 @@ double b2c_follow(b2c_leapfrog *self, const b2c_point *from, b2c_point *to, doub
         kinetic += kick_and_drift(taken ? to : from, self->velocity, to->q, taken ? kick : kick / 2, drift, lanes);
         for (int substep = 1; substep < self->substeps; substep++) {
             b2c_quick_gradient(target, to->q, to->gradient);
-            precondition(self, to);
+            self->apply_covariance(self, to->gradient, to->preconditioned);
             kinetic += kick_and_drift(to, self->velocity, to->q, kick, drift, lanes);
         }
         if (!(kinetic < B2C_DIVERGENT_ERROR * (1.0 + target->size))) return isnan(kinetic) ? NAN : B2C_DIVERGENT_ERROR;

@@ -4,6 +4,7 @@
 #define EACH_MOVE(DO)                                                                                                  \
     DO(b2c_hmc_move)                                                                                                   \
     DO(b2c_groupwise_move)                                                                                             \
+    DO(b2c_field_move)                                                                                                 \
     DO(b2c_independence_move)                                                                                          \
     DO(b2c_joint_draw_move)                                                                                            \
     DO(b2c_collapsed_move)                                                                                             \

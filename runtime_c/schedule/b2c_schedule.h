@@ -42,6 +42,9 @@ void b2c_archive_schedule(b2c_schedule *schedule, b2c_archive *archive);
 double b2c_make_moves(b2c_schedule *schedule); /* which counts as no iteration */
 double b2c_iterate(b2c_schedule *schedule);
 
+/* Fit a move's target to a window, and then whatever else the move fits. It leaves the position at one of the states. */
+void b2c_fit_move(const b2c_scheduled *each, b2c_context *context, const b2c_window *window);
+
 /* Run so many iterations, and keep them in a window, in this arena. */
 b2c_window b2c_run_window(b2c_schedule *schedule, int length, b2c_arena *arena);
 

@@ -16,6 +16,11 @@ static int is_climbing(const double *marks) {
     return rise > 1 + 2 * sqrt(scatter);
 }
 
+void b2c_fit_move(const b2c_scheduled *each, b2c_context *context, const b2c_window *window) {
+    b2c_fit_target(b2c_target_of(each->move, context), window);
+    if (each->move->type->fit) each->move->type->fit(each->state, context, window);
+}
+
 int b2c_room_for_states(int width) { return (int)fmin(MOST_STATES, fmax(2 * B2C_FEWEST_STATES, MOST_NUMBERS / width)); }
 
 b2c_window b2c_run_window(b2c_schedule *schedule, int length, b2c_arena *arena) {

@@ -6,8 +6,15 @@
 #include "state/b2c_window.h"
 #include "target/b2c_metric.h"
 
-/* What a target may do, if the model gives it the chance. */
-enum { B2C_MARGINALISES = 1, B2C_NON_CENTRES = 2, B2C_CROSSES_KINKS = 4, B2C_RELAXES_COUNTS = 8, B2C_BY_GROUPS = 16 };
+/* What a target may do, if the model gives it the chance. The last two give a move a target that is fitted for it. */
+enum {
+    B2C_MARGINALISES = 1,
+    B2C_NON_CENTRES = 2,
+    B2C_CROSSES_KINKS = 4,
+    B2C_RELAXES_COUNTS = 8,
+    B2C_BY_GROUPS = 16,
+    B2C_AS_FIELD = 32
+};
 
 /* What a target does with a cell. Only those of the second role are given a pseudo-likelihood one by one. */
 enum { B2C_PLAIN_CELL = 1, B2C_NON_CENTRED_CELL, B2C_VECTOR_CELL, B2C_FOLLOWING_CELL };

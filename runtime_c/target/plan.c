@@ -282,7 +282,7 @@ const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
     if (!(plan->size = d.coordinates.count)) return NULL;
     sort_nodes(&d, options);
     if (options & ~plan->options & B2C_RELAXES_COUNTS) return NULL;
-    plan->options |= options & B2C_BY_GROUPS;
+    plan->options |= options & (B2C_BY_GROUPS | B2C_AS_FIELD);
     if (existing(model, plan->options)) return existing(model, plan->options);
     lay_out_steps(&d);
     b2c_release(planner->builder.scratch, d.factors.at);
