@@ -15,8 +15,8 @@ typedef struct {
     const b2c_equations *equations;
     int size, sensitivities, length, lane_count;
     b2c_pack time, tolerance;
-    b2c_pack end, least_step, steps_left; /* of the leg to the next origin or time of the grid */
-    b2c_pack step, stiff_signs;
+    b2c_pack end, least_step; /* of the leg to the next origin or time of the grid */
+    b2c_pack step, steps_left, steps_per_time, stiff_signs;
     b2c_pack is_moving,
         is_beyond_method;  /* a method clears the first where a lane arrives, or where it sets the second */
     int knows_rate, rungs; /* what the methods may reuse, until a lane enters a block */

@@ -5,8 +5,11 @@
 #include "routines/ode/b2c_ode.h"
 
 enum { RESULT, GRID, ORIGINS, TOLERANCE, PARAMETERS }; /* the views */
-enum { MOST_STEPS = 100000 };                          /* of one method, in one leg */
+
 enum { ORIGIN = -1, EVERY_BLOCK = -1 };
+
+/* Steps are allowed as a solution gains ground, so that a wild proposal fails soon. */
+enum { FIRST_STEPS = 10000, STEPS_PER_LEG = 100, STEPS_OVER_THE_GRID = 100000 };
 
 #define LOOSEST_TOLERANCE 1e-6
 #define TIGHTEST_TOLERANCE 1e-12
@@ -133,7 +136,7 @@ static void pass_row_back(batch *self, int lane) {
 
 static void begin_leg(b2c_ode_solver *ode, int lane, double end) {
     const double length = end - ode->time.at[lane];
-    ode->end.at[lane] = end, ode->is_moving.at[lane] = 1, ode->steps_left.at[lane] = MOST_STEPS;
+    ode->end.at[lane] = end, ode->is_moving.at[lane] = 1, ode->steps_left.at[lane] += STEPS_PER_LEG;
     ode->least_step.at[lane] = 1e-14 * b2c_larger(fabs(end), length);
     if (ode->step.at[lane] == 0) ode->step.at[lane] = length / 8;
 }
@@ -170,7 +173,8 @@ static int attend_all(batch *self, int method) {
         int jumping = 0, moving = 0;
         for (int lane = 0; lane < ode->lane_count; lane++) {
             job *own = &self->jobs[lane];
-            if (ode->is_beyond_method.at[lane] != 0) own->method++, ode->is_beyond_method.at[lane] = 0;
+            if (ode->is_beyond_method.at[lane] != 0)
+                own->method = ode->steps_left.at[lane] < 0 ? FAILED : method + 1, ode->is_beyond_method.at[lane] = 0;
             if (own->method == method && ode->is_moving.at[lane] == 0) attend(self, lane);
             jumping |= self->is_jumping.at[lane] != 0, moving |= ode->is_moving.at[lane] != 0;
         }
@@ -190,6 +194,10 @@ static void start(batch *self) {
         ode->tolerance.at[lane] =
             tolerance < LOOSEST_TOLERANCE ? b2c_larger(tolerance, TIGHTEST_TOLERANCE) : LOOSEST_TOLERANCE;
         ode->time.at[lane] = element(&own->views[ORIGINS], 0), self->is_jumping.at[lane] = 1;
+        const double span =
+            own->views->rows ? element(&own->views[GRID], own->views->rows - 1) - ode->time.at[lane] : 0;
+        ode->steps_left.at[lane] = FIRST_STEPS,
+        ode->steps_per_time.at[lane] = span > 0 ? STEPS_OVER_THE_GRID / span : 0;
     }
     enter_blocks(self);
     ode->equations->columns(ode->point, ode->parameters, NULL, self->columns, 0, ode->lane_count);

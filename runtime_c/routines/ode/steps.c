@@ -3,7 +3,7 @@
 
 #include "routines/ode/b2c_ode.h"
 
-enum { EXTRAPOLATIONS = 6, STIFF_STEPS = 12 };
+enum { EXTRAPOLATIONS = 6, STIFF_STEPS = 12, IMPLICIT_STEP_COST = 4 };
 
 #define NEGLIGIBLE 1e-9 /* beside the largest state, a smaller one is not held to a relative tolerance */
 
@@ -68,7 +68,8 @@ static int judge(b2c_ode_solver *restrict ode, trial *restrict step) {
     EACH_LANE(lane) {
         const double is_far = ode->end.at[lane] - ode->time.at[lane] > 20 * step->h.at[lane] ? 1.0 : 0.0;
         ode->stiff_signs.at[lane] += is_far * accepted->at[lane] * step->seems_stiff.at[lane];
-        ode->steps_left.at[lane] -= ode->is_moving.at[lane];
+        const double earned = accepted->at[lane] * step->h.at[lane] * ode->steps_per_time.at[lane];
+        ode->steps_left.at[lane] += earned - ode->is_moving.at[lane];
     }
     EACH_LANE(lane) {
         const int is_beyond = (ode->stiff_signs.at[lane] >= STIFF_STEPS) | (ode->steps_left.at[lane] < 0) |
@@ -207,5 +208,6 @@ void b2c_advance_implicitly(b2c_ode_solver *ode) {
     do {
         choose_step(ode, &step);
         implicit_step(ode, &step);
+        EACH_LANE(lane) ode->steps_left.at[lane] -= (IMPLICIT_STEP_COST - 1) * ode->is_moving.at[lane];
     } while (!judge(ode, &step));
 }
