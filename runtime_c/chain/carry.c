@@ -10,7 +10,8 @@
 
 enum {
     APPROACH_WINDOWS = 4, /* at most, for the chain to reach the new posterior */
-    FITTING_WINDOW = 100  /* iterations, at least */
+    FITTING_WINDOW = 100, /* iterations, and then twice as many each time, until the chain mixes... */
+    LONGEST_WINDOW = 800  /* ...or this is reached */
 };
 
 typedef struct {
@@ -79,9 +80,12 @@ static void take_moves(b2c_chain *chain, const b2c_chain *tuned, double *frequen
     b2c_schedule *schedule = &chain->schedule;
     const b2c_graph *graph = &chain->context.model->graph;
     int missing = 0;
-    if (tuned->context.modes.count > 1) refuse(chain, "its posterior had several modes", graph, -1);
-    for (const b2c_scheduled *old = tuned->schedule.moves; old != tuned->schedule.moves + tuned->schedule.count; old++)
+    for (const b2c_scheduled *old = tuned->schedule.moves; old != tuned->schedule.moves + tuned->schedule.count;
+         old++) {
+        if (tuned->context.modes.count > 1 && old->move->role == B2C_AUXILIARY && old->frequency)
+            refuse(chain, "its posterior had several modes", graph, -1);
         missing += old->move->role <= B2C_PRIMARY && old->frequency;
+    }
     for (int m = 0; m < schedule->count; m++) {
         b2c_scheduled *each = &schedule->moves[m];
         const b2c_scheduled *old = each->move->role <= B2C_PRIMARY ? counterpart(tuned, each->move) : NULL;
@@ -100,10 +104,12 @@ static void take_moves(b2c_chain *chain, const b2c_chain *tuned, double *frequen
     chain->context.position.version += tuned->context.position.version;
 }
 
+/* For each move but the main one, once that is known. */
 static void take_settings(b2c_chain *chain, const b2c_chain *tuned) {
     for (b2c_scheduled *each = chain->schedule.moves; each != chain->schedule.moves + chain->schedule.count; each++) {
         const b2c_scheduled *old = leads(each) && each->move->type->archive ? counterpart(tuned, each->move) : NULL;
-        if (old && old->frequency) copy_settings(chain, each->move->type->archive, old->state, each->state);
+        if (old && old->frequency && each->frequency < 1)
+            copy_settings(chain, each->move->type->archive, old->state, each->state);
     }
 }
 
@@ -162,6 +168,12 @@ static b2c_window run_and_learn(b2c_chain *chain, int length) {
     return window;
 }
 
+static int has_mixed(b2c_chain *chain, const b2c_window *window) {
+    const int watched = chain->context.model->watched.count;
+    b2c_trial trial = {.length = window->length, .features = B2C_NEW(&chain->scratch, b2c_variogram, 2 * watched)};
+    return B2C_MIXED_TIMES * b2c_measure_mixing(&trial, window, watched) < window->length;
+}
+
 static void retune(b2c_chain *chain, double *frequencies) {
     b2c_schedule *schedule = &chain->schedule;
     const int count = schedule->count;
@@ -180,7 +192,9 @@ static void retune(b2c_chain *chain, double *frequencies) {
     while (run_and_learn(chain, B2C_FIRST_WINDOW).is_climbing)
         if (++windows == APPROACH_WINDOWS)
             refuse(chain, "the new posterior is far from the old", &chain->context.model->graph, -1);
-    const b2c_window window = run_and_learn(chain, length);
+    b2c_window window = run_and_learn(chain, length);
+    while (!has_mixed(chain, &window) && window.length < LONGEST_WINDOW)
+        window = run_and_learn(chain, 2 * window.length);
     for (int m = 0; m < count; m++) {
         const b2c_scheduled *each = &schedule->moves[m];
         if (each->move->role >= B2C_AUXILIARY) shares[m] = adapt(chain, each, &window).share;
@@ -206,7 +220,7 @@ static void carry_over(b2c_chain *chain, const void *context) {
         take_moves(chain, asked->tuned, frequencies);
         take_settings(chain, asked->tuned);
         retune(chain, frequencies);
-        take_settings(chain, asked->tuned); /* again, since long windows chose them, and ours were short */
+        take_settings(chain, asked->tuned); /* again, since a rare move had too few turns to learn */
     }
     b2c_empty(&chain->scratch), b2c_empty(&chain->warm_up_arena), b2c_empty(&chain->window_arena);
     b2c_begin_drawing(chain);

@@ -73,6 +73,20 @@ def test_effects_whose_sd_falls_to_near_zero():
     assert_density(draws, 10 * UNIT, stats.norm.pdf(y[:, None], 0, np.hypot(1, 10 * UNIT)).prod(axis=0))
 
 
+def test_groups_that_move_side_by_side_and_change_their_scales():
+    code = """model {
+        for (j in 1:length(y)) {
+            a[j] ~ dnorm(0, 0.2); b[j] ~ dnorm(0, 0.2)
+            s[j] <- a[j] + b[j]; y[j] ~ dpois(exp(s[j]))
+        }
+    }"""
+    y, grid = np.resize([0, 400], 64), 30 * UNIT - 20
+    chains = tuned(bound(code, "a=groups", y=y))
+    model = bound(code, "a=groups", y=y[::-1])
+    assert any(move.key == "groupwise" and move.frequency for move in chains[0].diagnostics().moves)
+    assert_density(carried_draws(chains, model, "s[2]"), grid, np.exp(-0.05 * grid**2 - np.exp(grid)))
+
+
 def test_what_cannot_carry_over_is_refused():
     model, shorter = (bound(OCCUPANCY, y=[0] * sites, u=[1] * sites) for sites in (4, 3))
     for chain, new, cause in [

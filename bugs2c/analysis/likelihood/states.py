@@ -52,7 +52,7 @@ class _Kept(NamedTuple):
 
     def part(self, addresses: Ints, iterations: range) -> Floats:
         positions = (np.asarray(iterations) - self.iterations.start) // self.iterations.step
-        return self.values[np.ix_(range(len(self.values)), positions, np.searchsorted(self.addresses, addresses))]
+        return np.ascontiguousarray(self.values[:, positions[:, None], np.searchsorted(self.addresses, addresses)])
 
 
 _KEPT: WeakKeyDictionary[Rerun, _Kept] = WeakKeyDictionary()
