@@ -70,11 +70,17 @@ void b2c_mix_moves(b2c_schedule *schedule, b2c_trial *trials, int count) {
     schedule->work = work_of_a_call(baseline);
     if (!count) return;
     double *shares = find_shares(context->scratch, find_rates(context, trials, count, features), count, features);
-    int main = 0, has_mixed = 0;
-    for (int t = 0; t < count; t++) has_mixed |= trials[t].has_mixed || b2c_is_insisted_on(context->model, &trials[t]);
-    for (int t = 0; !has_mixed && t < count; t++) shares[t] = trials[t].fits_target ? 1 : B2C_STIFF_FLOOR;
+    int main = 0, has_mixed = 0, has_insisted = 0;
+    for (int t = 0; t < count; t++)
+        has_mixed |= trials[t].has_mixed, has_insisted |= b2c_is_insisted_on(context->model, &trials[t]);
+    for (int t = 0; !has_mixed && !has_insisted && t < count; t++)
+        shares[t] = trials[t].fits_target ? 1 : B2C_STIFF_FLOOR;
     for (int t = 0; t < count; t++)
         if (shares[t] > shares[main] || (shares[t] == shares[main] && trials[t].work < trials[main].work)) main = t;
+
+    for (int t = 0; t < count; t++) /* a window can miss a corner in which its rival is far the better */
+        if (trials[t].fits_target && trials[t].cost < 2 * B2C_CLEAR_GAIN * trials[main].cost && !has_insisted)
+            shares[t] = fmax(shares[t], B2C_STIFF_FLOOR * shares[main]);
 
     /* The main move is made in every iteration. For another to break in costs a fresh evaluation too. */
     const b2c_target_plan *target = trials[main].scheduled->move->target;

@@ -9,6 +9,7 @@ typedef struct {
     int64_t left;  /* iterations */
     double spent;  /* work */
     int has_mixed; /* whether some move has mixed well enough to be judged */
+    int fitted;    /* how many moves have fitted a target */
     int was_climbing;
     b2c_arena *arena, *window_arena;
     b2c_window window;
@@ -89,11 +90,13 @@ static void run_alone(warm_up *w, b2c_trial *trial) {
 }
 
 /* While they are cheap, longer windows show slow excursions and give a better fit; though a few coordinates are soon
- * fitted well enough. */
+ * fitted well enough. More is spent where the move is slow, or has a rival. */
 static int is_long_enough(const warm_up *w, const b2c_trial *trial, double time) {
     const b2c_target_plan *target = trial->fits_target ? trial->scheduled->move->target : NULL;
     const int size = target ? target->size : w->context->model->watched.count;
-    const double cheap = fmin(2 * B2C_MILLISECOND / trial->work, B2C_SHORTEST_TRIAL / 2 * size);
+    const double affordable =
+        time < B2C_GAIN_OF_A_FIT && w->fitted < 2 ? 2 * B2C_MILLISECOND : B2C_WINDOW_WORK / B2C_MIXED_TIMES;
+    const double cheap = fmin(affordable / trial->work, B2C_SHORTEST_TRIAL / 2 * size);
     return trial->length >= fmax(fmax(B2C_SHORTEST_TRIAL, B2C_TRIAL_TIMES * time), cheap) &&
            (!target || trial->length >= 2 * target->shared_count);
 }
@@ -119,6 +122,7 @@ static int advance(warm_up *w, b2c_trial *trial) {
     b2c_scheduled *each = trial->scheduled;
     if (!trial->windows) {
         trial->fits_target = each->move->target && !b2c_target_of(each->move, w->context)->is_fitted;
+        w->fitted += trial->fits_target;
         trial->length = trial->fits_target ? B2C_FIRST_WINDOW : B2C_SHORTEST_TRIAL;
     } else if (!is_at_limit(w, trial)) {
         trial->length *= 2;

@@ -5,7 +5,7 @@
 #include "moves/gibbs/b2c_sweeper.h"
 
 enum {
-    PASSES = 6,        /* over the labels, for each draw of the vectors */
+    PASSES = 3,        /* over the labels, for each draw of the vectors */
     MOST_FACTORS = 32, /* of a label: a product of so many counts cannot overflow */
     MOST_USES = 20000000
 };
@@ -98,14 +98,14 @@ static int list_uses(b2c_planner *planner, urns *plan, b2c_state *states, const 
     return 1;
 }
 
-static void consider(b2c_planner *planner, urns *plan, b2c_state *states, const b2c_site *site) {
+static int consider(b2c_planner *planner, urns *plan, b2c_state *states, const b2c_site *site) {
     const b2c_graph *graph = &planner->model->graph;
     const int cell = *b2c_cells_of_site(planner->model, site);
     if (!(graph->table[site->kind.statement].statement->flags & B2C_UNORDERED) || site->is_cut || site->is_forced ||
         site->kind.is_dense || site->factor_count > MOST_FACTORS || graph->low[cell] != 1 ||
         graph->role[b2c_prior_of(graph, cell)] & B2C_HAS_MOVING_BOUNDS ||
         !(plan->uses.count + graph->high[cell] * site->factor_count < MOST_USES))
-        return;
+        return 0;
     b2c_find_blanket(&planner->blanket, &cell, 1);
     const label own = {cell, (int)graph->high[cell], planner->blanket.factors.count, (size_t)plan->uses.count};
     if (!planner->blanket.stored.count && list_uses(planner, plan, states, &own)) {
@@ -116,6 +116,7 @@ static void consider(b2c_planner *planner, urns *plan, b2c_state *states, const 
         plan->uses.count = (int)own.first_use;
     }
     states[0].value[cell] = states[1].value[cell] = NAN;
+    return (size_t)plan->uses.count > own.first_use;
 }
 
 static const char *propose(b2c_planner *planner) {
@@ -125,10 +126,15 @@ static const char *propose(b2c_planner *planner) {
     list_vectors(model, plan);
     if (!plan->cells.count || model->is_gibbs_only) return none;
     b2c_state states[] = {numbered_state(planner, plan, 1), numbered_state(planner, plan, 2)};
-    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
-        consider(planner, plan, states, site);
+    int taken = 0, left = 0; /* classes of site */
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
+        const int is_vector = model->updates[site->kind.update] == &b2c_dirichlet_update && !site->kind.cut_depth;
+        *(is_vector || consider(planner, plan, states, site) ? &taken : &left) |= site->kind.site_class;
+    }
     if (!plan->labels.count) return none;
-    b2c_add_move(planner, (b2c_move){.role = B2C_PRIMARY, .plan = plan, .least_cost = plan->work / PASSES});
+    b2c_add_move(
+        planner,
+        (b2c_move){.role = B2C_PRIMARY, .covers = taken & ~left, .plan = plan, .least_cost = plan->work / PASSES});
     return NULL;
 }
 

@@ -9,10 +9,12 @@
 #include "target/field/b2c_field.h"
 
 static const double HMC_ACCEPTANCE = 0.8, WALK_ACCEPTANCE = 0.3;
+static const double WALK_JITTER = 0.8; /* the sd of the log of a step, since tails may be long */
+static const double SHORTEST_STEP = 0.1;
 static const double FREEDOM = 6;        /* of the t that hyperparameters are proposed from */
 static const double LEAST_SHARE = 0.15; /* of the proposals, for that t and for the random walk alike */
 enum {
-    MOST_STEPS = 48,
+    MOST_STEPS = 24,
     LEAST_GRADIENTS = 20, /* for an effective draw, besides... */
     LEAST_FACTORS = 3
 };
@@ -34,7 +36,7 @@ typedef struct {
     b2c_point here, there;
     double *x, *z; /* by vertex */
     tuning tuned;
-    int count; /* of steps in this window */
+    int windows, count; /* the second is of the steps in this one */
 } sampler;
 
 static const char *propose(b2c_planner *planner) {
@@ -104,8 +106,8 @@ static double log_t_density(const sampler *self, const double *q) {
 /* Into `there`. Returns the log ratio of the proposal's densities. */
 static double propose_hyperparameters(sampler *self, b2c_rng *rng, int is_independent) {
     const int count = self->plan->hyper_count, *hypers = self->plan->hypers;
-    const double scale =
-        is_independent ? 1 / sqrt(b2c_draw_gamma(rng, FREEDOM / 2, FREEDOM / 2)) : self->tuned.walk_size;
+    const double scale = is_independent ? 1 / sqrt(b2c_draw_gamma(rng, FREEDOM / 2, FREEDOM / 2))
+                                        : self->tuned.walk_size * exp(WALK_JITTER * b2c_normal(rng));
     double noise[MOST];
     for (int k = 0; k < count; k++) {
         noise[k] = b2c_normal(rng);
@@ -187,9 +189,11 @@ static void fit(void *own, b2c_context *context, const b2c_window *window) {
 }
 
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
+    sampler *self = own;
     (void)context, (void)window;
-    return (b2c_adaptation){((const sampler *)own)->field->matrix_count > 0, 0,
-                            "the field's curvature could not be found"};
+    if (self->windows++ > 1 && self->tuned.step_size < SHORTEST_STEP)
+        return (b2c_adaptation){.reason = "the field is too far from normal"};
+    return (b2c_adaptation){self->field->matrix_count > 0, 0, "the field's curvature could not be found"};
 }
 
 static void archive(void *own, b2c_archive *archive) {

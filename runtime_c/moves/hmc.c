@@ -26,7 +26,7 @@ enum {
     CEILING_TRIALS = 24,
     STIFFNESS_TRIALS = 8,
     FEWEST_SUBSTEPS = 3, /* that are worth the second gradient at each end */
-    IN_RESERVE = 150     /* the same for a target that is seldom the better: it is tried only where others do badly */
+    IN_RESERVE = 500     /* the same for a target that is seldom the better: it is tried only where others do badly */
 };
 
 typedef struct {

@@ -11,6 +11,8 @@
 enum {
     MOST_COEFFICIENTS = 512,
     MOST_NEWTON_STEPS = 8,
+    PIVOTS_PER_TURN = 4,
+    MOST_TURNS = 4,
     MOST_VETTED = 64,   /* values of a cell that never moved: those nearest to its own */
     OCCAM_ALLOWANCE = 3 /* in log mass, for each held cell that is bounded, and so not integrated out */
 };
@@ -155,8 +157,7 @@ static double neighbour(b2c_rng *rng, double value, double low, double high) {
     return value + (b2c_uniform(rng) < 0.5 ? -1 : 1);
 }
 
-static void step(void *own, b2c_context *context, b2c_move_info *info) {
-    laplace *self = own;
+static void attempt(laplace *self, b2c_context *context, b2c_move_info *info) {
     b2c_state *state = &context->workspace;
     const pivot *at = &self->plan->pivots.at[(int)(b2c_uniform(&context->rng) * self->plan->pivots.count)];
     const int n = at->coefficients.count;
@@ -184,12 +185,21 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     info->work += self->work;
 }
 
+/* Each of many pivots is seldom visited, so they get more turns, and more of the work. */
+static int turns_for(const pivots *plan) { return (int)fmin(MOST_TURNS, 1 + plan->pivots.count / PIVOTS_PER_TURN); }
+
+static void step(void *own, b2c_context *context, b2c_move_info *info) {
+    for (int turn = turns_for(((laplace *)own)->plan); turn > 0; turn--) attempt(own, context, info);
+}
+
 /* It has the benefit of the doubt until it has been tried enough. */
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
     const laplace *self = own;
     (void)context, (void)window;
     if (!self->plan->most_coefficients) return (b2c_adaptation){.reason = "every cell that holds one is bounded"};
-    return (b2c_adaptation){fmin(1, (self->accepted + 1) / (self->attempts + 1) / USEFUL_ACCEPTANCE), 0, NULL};
+    const double usefulness = (self->accepted + 1) / (self->attempts + 1) / USEFUL_ACCEPTANCE;
+    return (b2c_adaptation){fmin(usefulness, fmin(turns_for(self->plan), fmax(1, usefulness / PIVOTS_PER_TURN))), 0,
+                            NULL};
 }
 
 /* By Laplace's method; NaN if that fails where the value is possible. */

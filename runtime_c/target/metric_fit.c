@@ -9,7 +9,7 @@
 #include "numerics/b2c_linalg.h"
 #include "target/b2c_metric.h"
 
-enum { POWER_ITERATIONS = 6 };
+enum { POWER_ITERATIONS = 6, ERRORS_OF_DOUBT = 2 };
 
 /* Draws or gradients: `count` rows of `size` numbers. */
 typedef struct {
@@ -63,6 +63,29 @@ static double *covariance_of(b2c_arena *scratch, sample of, int shared, const do
     return matrix;
 }
 
+static int group_size(const b2c_groups *groups, int group) {
+    int n = 0;
+    while (n < groups->axes && group < b2c_groups_with(groups, n)) n++;
+    return n;
+}
+
+/* A true coupling cancels part of the shared coordinates' gradients. One that leads a group off its narrow ridge adds to
+ * them instead, and is cut down to the most that the gradients bear out. */
+static void vet_coupling(b2c_metric *metric, sample g, int shared, int group) {
+    const int size = group_size(&metric->groups, group), *start = metric->groups.start;
+    for (int k = 0; k < shared; k++) {
+        double *slopes = metric->coupling + (size_t)k * (size_t)(g.size - shared), added = 0, cancelled = 0, own = 0;
+        for (int n = 0; n < g.count; n++) {
+            const double *row = row_of(g, n);
+            double part = 0;
+            for (int i = 0; i < size; i++) part += slopes[start[i] + group - shared] * row[start[i] + group];
+            added += part * part, cancelled -= part * row[k], own += row[k] * row[k];
+        }
+        const double trust = cancelled / added + ERRORS_OF_DOUBT * sqrt(own / added / g.count);
+        for (int i = 0; trust < 1 && i < size; i++) slopes[start[i] + group - shared] *= fmax(trust, 0);
+    }
+}
+
 /* Regress each other coordinate on the shared ones. Its gradient is a control variate, which removes all the noise if
  * it is normal and, given those, independent of the rest; what noise is left shrinks its slopes. Then take the coupling
  * out of the draws and gradients. */
@@ -99,6 +122,8 @@ static void fit_coupling(b2c_arena *scratch, b2c_metric *metric, sample q, sampl
         for (int k = 0; k < shared; k++)
             metric->coupling[(size_t)k * (size_t)others + (size_t)i] = trust * z[k] / metric->spread[k];
     }
+    for (int group = 0; metric->groups.axes && group < b2c_groups_with(&metric->groups, 1); group++)
+        vet_coupling(metric, g, shared, group);
     for (int n = 0; n < q.count; n++)
         for (int k = 0; k < shared; k++) {
             const double *slopes = metric->coupling + (size_t)k * (size_t)others;
@@ -148,9 +173,8 @@ static void fit_shared(b2c_arena *scratch, b2c_metric *metric, sample q, sample 
 static void fit_group(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int group) {
     const b2c_groups *groups = &metric->groups;
     double unit[B2C_LARGEST_GROUP];
-    int n = 0;
-    for (; n < groups->axes && group < b2c_groups_with(groups, n); n++)
-        unit[n] = metric->spread[groups->start[n] + group];
+    const int n = group_size(groups, group);
+    for (int i = 0; i < n; i++) unit[i] = metric->spread[groups->start[i] + group];
     const sample own_q = {B2C_NEW(scratch, double, q.count *n), q.count, n},
                  own_g = {B2C_NEW(scratch, double, q.count *n), q.count, n};
     for (int row = 0; row < q.count; row++)
