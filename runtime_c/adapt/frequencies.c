@@ -57,6 +57,13 @@ static double *find_shares(b2c_arena *scratch, const double *rates, int count, i
     return shares;
 }
 
+/* Where no move has mixed, the worst feature says only how short each window was. */
+static double typical_rate(const double *rates, int features) {
+    double mean_log = 0;
+    for (int f = 0; f < features; f++) mean_log += log(rates[f]) / features;
+    return exp(mean_log);
+}
+
 static double work_of_a_call(const b2c_scheduled *each) {
     return each->calls ? each->info.work / (double)each->calls : each->move->least_cost;
 }
@@ -69,17 +76,20 @@ void b2c_mix_moves(b2c_schedule *schedule, b2c_trial *trials, int count) {
     baseline->frequency = 1;
     schedule->work = work_of_a_call(baseline);
     if (!count) return;
-    double *shares = find_shares(context->scratch, find_rates(context, trials, count, features), count, features);
+    const double *rates = find_rates(context, trials, count, features);
+    double *shares = find_shares(context->scratch, rates, count, features);
     int main = 0, has_mixed = 0, has_insisted = 0;
     for (int t = 0; t < count; t++)
         has_mixed |= trials[t].has_mixed, has_insisted |= b2c_is_insisted_on(context->model, &trials[t]);
     for (int t = 0; !has_mixed && !has_insisted && t < count; t++)
-        shares[t] = trials[t].fits_target ? 1 : B2C_STIFF_FLOOR;
-    for (int t = 0; t < count; t++)
-        if (shares[t] > shares[main] || (shares[t] == shares[main] && trials[t].work < trials[main].work)) main = t;
+        shares[t] = typical_rate(rates + t * features, features) * (trials[t].fits_target ? 1 : B2C_STIFF_FLOOR);
+    const double total = b2c_sum(count, shares, 1);
+    for (int t = 0; t < count; t++) shares[t] /= total;
+    for (int t = 0; t < count; t++) main = shares[t] > shares[main] ? t : main;
 
     for (int t = 0; t < count; t++) /* a window can miss a corner in which its rival is far the better */
-        if (trials[t].fits_target && trials[t].cost < 2 * B2C_CLEAR_GAIN * trials[main].cost && !has_insisted)
+        if (trials[t].fits_target && trials[t].cost < 2 * B2C_CLEAR_GAIN * trials[main].cost && has_mixed &&
+            !has_insisted)
             shares[t] = fmax(shares[t], B2C_STIFF_FLOOR * shares[main]);
 
     /* The main move is made in every iteration. For another to break in costs a fresh evaluation too. */

@@ -27,6 +27,8 @@ void b2c_update_bounds(b2c_context *context, int node);
 void b2c_plan_ascent(b2c_planner *planner);
 void b2c_climb_likelihood(b2c_schedule *schedule);
 
+void b2c_warp_ordered_cells(b2c_context *context); /* warp.c */
+
 /* refusal.c */
 B2C_NORETURN void b2c_refuse_start(b2c_context *context, int node);
 

@@ -67,6 +67,7 @@ static void run(contest *c, candidate *own, int sweeps) {
     double mean = 0, variance = 0, widths = 0;
     own->rise = 0;
     for (int n = judged - sweeps; n < judged; n++) {
+        if (!own->is_given) b2c_warp_ordered_cells(c->context);
         b2c_make_moves(c->schedule);
         if (n < 0) continue;
         const double log_density = observe(c, own, n);
@@ -197,7 +198,9 @@ void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *a
     const double work =
         2 * schedule->work + model->density.work / 2; /* slices stand in, and half the sweeps are judged */
     int sweeps = (int)fmax(B2C_FEWEST_SWEEPS, fmin(2 * B2C_FEWEST_SWEEPS, B2C_MILLISECOND / work));
-    const int starts = (int)fmax(2 + (starter->given != NULL), fmin(B2C_MOST_STARTS, B2C_ROUND_WORK / (sweeps * work)));
+    const int fewest =
+        2 + (starter->given != NULL) + (model->unknowns.count < B2C_SMALL_MODEL); /* the third is the priors' centre */
+    const int starts = (int)fmax(fewest, fmin(B2C_MOST_STARTS, B2C_ROUND_WORK / (sweeps * work)));
     contest c = {
         .schedule = schedule, .context = starter->context, .arena = arena, .all = B2C_NEW(arena, candidate, starts)};
     c.last = B2C_NEW(arena, double, model->unknowns.count);
