@@ -138,6 +138,11 @@ static inline b2c_cells b2c_cells_of(const b2c_graph *graph, int node, int colum
     return cells;
 }
 
+/* Where those begin, for a column that is not a number. */
+static inline int b2c_first_cell(const b2c_table *table, int node, int column) {
+    return table->column[column].cell[b2c_entry_of(&table->column[column], node - table->first_node)];
+}
+
 int b2c_sliced_cell(const b2c_cells *cells, int k);
 static inline int b2c_cell_at(const b2c_cells *cells, int k) {
     return cells->moving_count > 1 ? b2c_sliced_cell(cells, k) : cells->start + k * cells->step;
@@ -187,6 +192,7 @@ void b2c_renumber_nodes(b2c_graph *graph);                   /* list.c; after ta
 
 /* Set the mark of each node that has a parent which is not known. */
 void b2c_mark_children(const b2c_graph *graph, unsigned char *is_child);
+void b2c_mark_observed_parents(b2c_graph *graph, int mark); /* add it to the role of each parent of an observation */
 
 /* Point a state at the graph's own cells, with scratch space that fits its tables so far. */
 void b2c_init_state(const b2c_graph *graph, b2c_arena *arena, b2c_state *state);

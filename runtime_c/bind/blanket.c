@@ -56,32 +56,48 @@ int b2c_is_top_level(const b2c_graph *graph, int node) {
     return 1;
 }
 
-static inline void add_node(b2c_blanket *blanket, const b2c_statement *statement, int node, int column, int is_direct,
-                            int is_beyond_cut) {
-    const int role = blanket->graph->role[node], flags = statement->references[column].flags;
-    const int is_new = blanket->seen[node] != blanket->visit;
-    if (!(role & B2C_IS_NEEDED) || (blanket->graph->is_implied && blanket->graph->is_implied[node])) return;
-    if (column && flags & B2C_CENSORING && role & B2C_IS_UNKNOWN && !(flags & B2C_BOUNDING)) {
+/* Rows that depend on the cells without informing them. */
+static void add_uninformative(b2c_blanket *blanket, b2c_readers readers, int flags, int is_cut, int is_beyond_cut) {
+    const b2c_graph *graph = blanket->graph;
+    for (int node = readers.node; node < readers.node + readers.count; node++) {
+        const int role = graph->role[node];
+        if (!(role & B2C_IS_NEEDED) || (graph->is_implied && graph->is_implied[node])) continue;
+        if (readers.column && flags & B2C_CENSORING && role & B2C_IS_UNKNOWN && !(flags & B2C_BOUNDING)) {
+            blanket->is_cut = 1;
+            B2C_PUSH(blanket->arena, blanket->silent) = node;
+        }
+        if (!is_cut || (readers.column && !(flags & B2C_LIVE)) || (is_beyond_cut && !(role & B2C_IS_COMPUTED)))
+            continue;
+        if (blanket->seen[node] != blanket->visit) B2C_PUSH(blanket->arena, blanket->beyond_cut) = node;
+        blanket->seen[node] = blanket->visit;
         blanket->is_cut = 1;
-        B2C_PUSH(blanket->arena, blanket->silent) = node;
     }
-    if ((column && !(flags & B2C_LIVE)) || (is_beyond_cut && !(role & B2C_IS_COMPUTED))) return;
-    blanket->seen[node] = blanket->visit;
-    if (is_beyond_cut || statement->flags & B2C_CUT) {
-        blanket->is_cut = 1;
-        if (is_new) B2C_PUSH(blanket->arena, blanket->beyond_cut) = node;
-        return;
+}
+
+static inline void add_readers(b2c_blanket *blanket, b2c_readers readers, int is_direct, int is_beyond_cut) {
+    const b2c_statement *statement = b2c_statement_of(blanket->graph, readers.node);
+    const int flags = statement->references[readers.column].flags, is_cut = is_beyond_cut || statement->flags & B2C_CUT;
+    if (is_cut || flags & B2C_CENSORING) add_uninformative(blanket, readers, flags, is_cut, is_beyond_cut);
+    if (is_cut || (readers.column && !(flags & B2C_LIVE))) return;
+    const unsigned char *role = blanket->graph->role, *is_implied = blanket->graph->is_implied;
+    const int visit = blanket->visit, column = is_direct ? readers.column : B2C_INDIRECT;
+    int *const seen = blanket->seen, *const columns = blanket->column, roles = 0;
+    for (int node = readers.node, end = node + readers.count; node < end; node++) {
+        if (!(role[node] & B2C_IS_NEEDED) || (is_implied && is_implied[node])) continue;
+        roles |= role[node];
+        if (seen[node] == visit) {
+            if (columns[node] != column) columns[node] = B2C_INDIRECT;
+            continue;
+        }
+        seen[node] = visit, columns[node] = column;
+        if (role[node] & B2C_IS_COMPUTED)
+            B2C_PUSH(blanket->arena, blanket->stored) = node;
+        else
+            B2C_PUSH(blanket->arena, blanket->factors) = node;
     }
+    if (!roles) return;
     blanket->common_flags &= flags;
-    blanket->any_flags |= flags;
-    if (!is_direct || (!is_new && blanket->column[node] != column)) column = B2C_INDIRECT;
-    blanket->column[node] = column;
-    if (role & B2C_IS_COMPUTED) {
-        if (statement->distribution) blanket->any_flags |= B2C_NONDIFFERENTIABLE;
-        if (is_new) B2C_PUSH(blanket->arena, blanket->stored) = node;
-    } else if (is_new) {
-        B2C_PUSH(blanket->arena, blanket->factors) = node;
-    }
+    blanket->any_flags |= flags | (roles & B2C_IS_COMPUTED && statement->distribution ? B2C_NONDIFFERENTIABLE : 0);
 }
 
 /* The readers of a random effect lie all over a large table, so each would be a wait for memory. */
@@ -103,9 +119,7 @@ static void follow(b2c_blanket *blanket, int cell, int is_direct, int is_beyond_
         look_ahead(blanket, e + EDGES_AHEAD);
         if (set >= 0 && blanket->followed[set] == mark) continue;
         if (set >= 0) blanket->followed[set] = mark;
-        const b2c_statement *statement = b2c_statement_of(graph, readers.node);
-        for (int node = readers.node; node < readers.node + readers.count; node++)
-            add_node(blanket, statement, node, readers.column, is_direct, is_beyond_cut);
+        add_readers(blanket, readers, is_direct, is_beyond_cut);
     }
 }
 

@@ -61,16 +61,37 @@ static int has_gap(const b2c_graph *graph, int node, const unsigned char *is_bro
     return 0;
 }
 
+static int is_part(const b2c_graph *graph, const b2c_statement *statement) {
+    return statement->kind == B2C_LOGICAL && b2c_is_hidden(graph, statement->references->variable);
+}
+
+/* The flags of the references through which a variable has no gap to be found, wherever it is read. */
+static int safe_reads_of(const b2c_graph *graph, int variable) {
+    const b2c_storage *storage = &graph->storage[variable];
+    const b2c_space *space = &graph->space[graph->program->symbols[variable].is_random];
+    int safe = b2c_is_hidden(graph, variable) ? 0 : ~0;
+    for (int cell = storage->start; safe && !storage->is_plain_data && cell < storage->start + storage->size; cell++)
+        if (space->logical[cell] < 0) safe &= space->known[cell] || space->stochastic[cell] >= 0 ? ~B2C_INLINED : 0;
+    return safe;
+}
+
+static int may_have_gaps(const b2c_statement *statement, const int *safe_reads) {
+    for (const b2c_reference *read = statement->references + 1; read < statement->references + statement->column_count;
+         read++)
+        if (read->variable != B2C_NUMBER && read->flags & ~safe_reads[read->variable]) return 1;
+    return 0;
+}
+
 void b2c_check_reads(const b2c_graph *graph) {
     unsigned char *is_broken = B2C_NEW(graph->arena, unsigned char, graph->statement_of.count);
-    for (int s = 0; s < graph->program->statement_count; s++) {
-        const b2c_table *table = &graph->table[s];
-        const int is_part =
-            table->statement->kind == B2C_LOGICAL && b2c_is_hidden(graph, table->statement->references->variable);
+    int *safe_reads = B2C_NEW(graph->arena, int, graph->program->symbol_count);
+    for (int v = 0; v < graph->program->symbol_count; v++) safe_reads[v] = safe_reads_of(graph, v);
+    for (const b2c_table *table = graph->table; table != graph->table + graph->program->statement_count; table++) {
+        if (!may_have_gaps(table->statement, safe_reads)) continue;
         for (int node = table->first_node; node < table->first_node + table->row_count; node++)
-            is_broken[node] = (unsigned char)has_gap(graph, node, is_broken, !is_part);
+            is_broken[node] = (unsigned char)has_gap(graph, node, is_broken, !is_part(graph, table->statement));
     }
-    b2c_release(graph->arena, is_broken);
+    b2c_release(graph->arena, safe_reads), b2c_release(graph->arena, is_broken);
 }
 
 static int is_fixed(const b2c_graph *graph, int node, int flag) {

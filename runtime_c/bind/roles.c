@@ -70,10 +70,9 @@ static void use_tricks(b2c_graph *graph) {
 
 static void mark_parents(b2c_graph *graph, int node, int mark, int flags, b2c_ints *stack) {
     const b2c_statement *statement = b2c_statement_of(graph, node);
-    const int wanted = graph->role[node] & B2C_IS_OBSERVED ? B2C_LIVE : flags;
     for (int column = 1; column < statement->column_count; column++) {
         const b2c_reference *reference = &statement->references[column];
-        if (!b2c_is_random(graph, reference) || (wanted && !(reference->flags & wanted))) continue;
+        if (!b2c_is_random(graph, reference) || (flags && !(reference->flags & flags))) continue;
         if (b2c_repeats(graph, node, column) && graph->role[node - 1] == graph->role[node]) continue;
         const b2c_cells cells = b2c_cells_of(graph, node, column);
         for (int k = 0; k < cells.count; k++) {
@@ -85,12 +84,13 @@ static void mark_parents(b2c_graph *graph, int node, int mark, int flags, b2c_in
     }
 }
 
-/* Give `mark` to every ancestor of the nodes that have it, through the references with these flags, or with any. The
- * parents of a node with one of the `settled` roles have it already. */
-static void spread_upwards(b2c_graph *graph, int mark, int flags, int settled) {
+/* Give `mark` to every ancestor of the nodes that have it, through the references with these flags, or with any. All
+ * the observations must have it, and they pass it only to what their densities read. */
+static void spread_upwards(b2c_graph *graph, int mark, int flags) {
     b2c_ints stack = {0};
+    b2c_mark_observed_parents(graph, mark);
     for (int node = 0; node < graph->statement_of.count; node++)
-        if (graph->role[node] & mark && !(graph->role[node] & settled)) B2C_PUSH(graph->arena, stack) = node;
+        if (graph->role[node] & mark && !(graph->role[node] & B2C_IS_OBSERVED)) B2C_PUSH(graph->arena, stack) = node;
     while (stack.count) mark_parents(graph, stack.at[--stack.count], mark, flags, &stack);
     b2c_release(graph->arena, stack.at);
 }
@@ -123,7 +123,7 @@ static void order_needed_nodes(b2c_graph *graph) {
     b2c_link_cells(graph);
     const int on_cycle = b2c_order_nodes(graph);
     if (on_cycle >= 0) refuse_node(graph, on_cycle, "is defined in terms of itself", SELF_REFERENCE);
-    spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING, 0);
+    spread_upwards(graph, B2C_IS_NEEDED, B2C_LIVE | B2C_CENSORING);
 }
 
 void b2c_assign_roles(b2c_graph *graph, b2c_state *state, const b2c_array *data, int array_count) {
@@ -152,5 +152,5 @@ void b2c_assign_roles(b2c_graph *graph, b2c_state *state, const b2c_array *data,
             refuse_node(graph, node, "is a fresh draw each time, so no observation can depend on it", "");
         graph->role[node] |= B2C_SERVES_START;
     }
-    spread_upwards(graph, B2C_SERVES_START, 0, B2C_IS_OBSERVED);
+    spread_upwards(graph, B2C_SERVES_START, 0);
 }

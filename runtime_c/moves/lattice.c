@@ -61,6 +61,7 @@ static const char *propose(b2c_planner *planner) {
             is_shared |= *first >= 0;
             b2c_unite(part, s, *first < 0 ? *first = s : *first);
         }
+    b2c_release(scratch, first_site);
     if (!is_shared) return "no cell is under two totals";
     b2c_ints *members = B2C_NEW(scratch, b2c_ints, model->sites.count);
     int *number_of = b2c_filled(scratch, (size_t)model->plane_size, -1);

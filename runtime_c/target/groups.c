@@ -13,10 +13,15 @@ static int root_of(const disjoint_sets *sets, int cell) {
 
 /* Join all the members that a row reads or defines, and return one of them. */
 static int join_row(const disjoint_sets *sets, const b2c_graph *graph, int node) {
+    const b2c_table *table = &graph->table[graph->statement_of.at[node]];
+    const int ahead = node + 16 < table->first_node + table->row_count ? node + 16 : node;
     int root = -1;
-    for (int column = 0; column < b2c_statement_of(graph, node)->column_count; column++) {
+    for (int column = 0; column < table->statement->column_count; column++) {
+        const b2c_reference *reference = &table->statement->references[column];
+        if (!b2c_is_random(graph, reference) || (column && !(reference->flags & B2C_LIVE))) continue;
+        B2C_PREFETCH(sets->parent + b2c_first_cell(table, ahead, column));
+        if (!reference->moving && sets->parent[b2c_first_cell(table, node, column)] < 0) continue;
         const b2c_cells cells = b2c_cells_of(graph, node, column);
-        if (!b2c_is_random(graph, cells.reference) || (column && !(cells.reference->flags & B2C_LIVE))) continue;
         for (int k = 0; k < cells.count; k++) {
             if (sets->parent[b2c_cell_at(&cells, k)] < 0) continue;
             const int other = root_of(sets, b2c_cell_at(&cells, k));

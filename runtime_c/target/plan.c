@@ -274,6 +274,11 @@ const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
     draft d = {.planner = planner, .plan.number = model->targets.count};
     b2c_target_plan *plan = &d.plan;
     if (!model->marginal) options &= ~B2C_MARGINALISES;
+    int has_counts = 0, classes = 0;
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
+        has_counts |= site->is_count, classes |= site->kind.site_class;
+    if (!(classes & B2C_KINKED_SITE)) options &= ~B2C_CROSSES_KINKS;
+    if (options & B2C_RELAXES_COUNTS && !has_counts) return NULL;
     if (existing(model, options)) return existing(model, options);
     list_coordinates(&d,
                      B2C_SMOOTH_SITE | (options & B2C_CROSSES_KINKS ? B2C_KINKED_SITE : 0) |
