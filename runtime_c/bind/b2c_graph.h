@@ -89,6 +89,10 @@ typedef struct {
     b2c_text notes;
 } b2c_graph;
 
+static inline int b2c_reads_lone_cells(const b2c_reference *reference) {
+    return !reference->moving && !(reference->flags & B2C_SHARED);
+}
+
 static inline b2c_readers b2c_readers_at(const b2c_graph *graph, int edge) {
     const int link = graph->edges[edge];
     return link < 0 ? (b2c_readers){~link, 1, graph->edge_column[edge]} : graph->readers.at[link];

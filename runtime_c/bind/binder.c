@@ -142,8 +142,10 @@ static void measure(b2c_binder *bind, const double *at) {
     }
 }
 
-static void make_room(b2c_graph *graph, b2c_table *table) {
-    const size_t old = (size_t)table->capacity, capacity = old ? 2 * old : 2 * B2C_LANES;
+/* The loops' passes so far suggest how many rows there will be, unless their limits are wrong. */
+static void make_room(b2c_graph *graph, b2c_table *table, double passes) {
+    const size_t old = (size_t)table->capacity;
+    const size_t capacity = old ? (size_t)fmax(2.0 * old, fmin(passes, 16.0 * old)) : 2 * B2C_LANES;
     for (int k = 0; k < table->statement->column_count; k++) {
         b2c_entries *entries = &table->column[k];
         const size_t moving = (size_t)entries->moving_count;
@@ -164,7 +166,7 @@ int b2c_define(b2c_binder *bind, const double *at) {
     bind->rows++;
     if (bind->purpose == B2C_MEASURE) measure(bind, at);
     if (bind->purpose != B2C_LIST_ROWS) return 0;
-    if (bind->rows > table->capacity) make_room(bind->graph, table);
+    if (bind->rows > table->capacity) make_room(bind->graph, table, bind->passes);
     b2c_refer(bind, 0, at);
     return 1;
 }

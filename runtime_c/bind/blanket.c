@@ -1,6 +1,6 @@
 #include "bind/b2c_blanket.h"
 
-enum { EDGES_AHEAD = 16 };
+enum { EDGES_AHEAD = 16, MANY_EDGES = 1 << 12 };
 
 b2c_blanket b2c_new_blanket(const b2c_graph *graph, b2c_arena *arena) {
     const int count = graph->statement_of.count;
@@ -123,6 +123,44 @@ static void follow(b2c_blanket *blanket, int cell, int is_direct, int is_beyond_
     }
 }
 
+/* Whether so many rows read these cells that it is sooner to look at every row in turn. */
+static int is_widely_read(const b2c_graph *graph, const int *cells, int count) {
+    double edges = 0;
+    for (int k = 0; k < count; k++) edges += graph->first_edge[cells[k] + 1] - graph->first_edge[cells[k]];
+    return edges > MANY_EDGES && 4 * edges > fmax(graph->edge_count, graph->statement_of.count);
+}
+
+static void scan_column(b2c_blanket *blanket, const b2c_table *table, int column, const unsigned char *is_followed) {
+    const int *cell = table->column[column].cell;
+    for (int row = 0, count; row < table->row_count; row += count + 1) {
+        const unsigned char *role = blanket->graph->role + table->first_node + row;
+        for (count = 0; row + count < table->row_count && is_followed[cell[row + count]]; count++)
+            if (!column && !(role[count] & B2C_IS_UNKNOWN)) break;
+        if (count) add_readers(blanket, (b2c_readers){table->first_node + row, count, column}, 1, 0);
+    }
+}
+
+/* The same as following each cell directly. */
+static void follow_by_rows(b2c_blanket *blanket, const int *cells, int count) {
+    const b2c_graph *graph = blanket->graph;
+    unsigned char *is_followed = B2C_NEW(blanket->arena, unsigned char, graph->space[B2C_RANDOM].size);
+    for (const int *cell = cells; cell != cells + count; cell++)
+        for (int e = graph->first_edge[*cell]; e < graph->first_edge[*cell + 1]; e++) {
+            const int set = graph->edges[e];
+            if (set < 0) is_followed[*cell] = 1;
+            if (set < 0 || blanket->followed[set] == blanket->visit) continue;
+            blanket->followed[set] = blanket->visit;
+            add_readers(blanket, graph->readers.at[set], 1, 0);
+        }
+    for (const b2c_table *table = graph->table; table != graph->table + graph->program->statement_count; table++)
+        for (int column = 0; column < table->statement->column_count; column++) {
+            const b2c_reference *reference = &table->statement->references[column];
+            if (b2c_is_random(graph, reference) && b2c_reads_lone_cells(reference))
+                scan_column(blanket, table, column, is_followed);
+        }
+    b2c_release(blanket->arena, is_followed);
+}
+
 /* The list grows as it is followed. */
 static void follow_all(b2c_blanket *blanket, const b2c_ints *nodes, int is_beyond_cut) {
     for (int n = 0; n < nodes->count; n++) {
@@ -154,7 +192,10 @@ void b2c_find_blanket(b2c_blanket *blanket, const int *cells, int count) {
     blanket->stored.count = blanket->beyond_cut.count = blanket->factors.count = blanket->silent.count = 0;
     blanket->common_flags = ~0;
     blanket->any_flags = blanket->is_cut = 0;
-    for (int k = 0; k < count; k++) follow(blanket, cells[k], 1, 0);
+    if (is_widely_read(graph, cells, count))
+        follow_by_rows(blanket, cells, count);
+    else
+        for (int k = 0; k < count; k++) follow(blanket, cells[k], 1, 0);
     follow_all(blanket, &blanket->stored, 0);
     follow_all(blanket, &blanket->beyond_cut, 1);
     if (count > 1) b2c_sort_distinct(blanket->arena, &blanket->factors); /* so that they are read in order */

@@ -17,7 +17,7 @@ static int is_linked(const b2c_graph *graph, const b2c_statement *statement, int
  * first_edge[cell + 1], and counting up leaves the index right. */
 static void link_readers(b2c_graph *graph, const unsigned char *can_change, b2c_readers readers) {
     const b2c_cells cells = b2c_cells_of(graph, readers.node, readers.column);
-    const int is_lone = readers.count == 1 && cells.count == 1 && readers.column <= UCHAR_MAX;
+    const int is_lone = readers.count == 1 && b2c_reads_lone_cells(cells.reference) && readers.column <= UCHAR_MAX;
     const int number = graph->readers.count;
     for (int k = 0; k < cells.count; k++) {
         const int cell = b2c_cell_at(&cells, k);

@@ -65,12 +65,16 @@ void b2c_divide_steps(b2c_builder *builder, const b2c_batch *batch, const b2c_ke
     access of = {builder->graph, batch, steps, EVERY_COLUMN};
     b2c_items items = {batch->chunk_count, 0, 0, builder->graph->space[B2C_RANDOM].size, list_cells, &of};
     for (int c = 0; c < batch->chunk_count; c++) items.work += steps[c].work;
-    if (items.work < B2C_LEAST_SHARED_WORK) return;
+    if (!batch->last || items.work < B2C_LEAST_SHARED_WORK) return;
     const int planes = planes_of(builder->graph->table[batch->statement].statement, kernel, &of.column);
     if (steps->owners.count)
         items.planes = B2C_ADJOINTS, items.list_cells = list_owners;
     else if (planes != B2C_IN_TURN)
         items.planes = planes;
-    const b2c_division *division = b2c_divide(builder->graph, builder->arena, builder->scratch, &items);
+    const int is_reusable = items.planes && !steps->owners.count;
+    const b2c_division *division = is_reusable && batch->last->kernel == kernel
+                                       ? batch->last->division
+                                       : b2c_divide(builder->graph, builder->arena, builder->scratch, &items);
+    if (is_reusable) *batch->last = (struct b2c_last_division){kernel, division};
     for (int c = 0; c < batch->chunk_count; c++) steps[c].division = division, steps[c].planes = planes;
 }

@@ -13,6 +13,12 @@ typedef struct {
 /* What a kernel sees through a column that refers to this cell: the value if that is fixed, and otherwise the address. */
 uint64_t b2c_column_identity(const b2c_graph *graph, int node, int column, int cell);
 
+/* Targets ask for the same steps again, and to divide them is a pass over all their rows. */
+struct b2c_last_division {
+    const b2c_kernel *kernel;
+    const b2c_division *division;
+};
+
 /* Rows of one statement, copied into chunks. */
 typedef struct b2c_batch {
     int statement, count, chunk_count;
@@ -25,6 +31,7 @@ typedef struct b2c_batch {
     uint64_t key;
     b2c_ints listed; /* the nodes that were asked for, in runs */
     int is_merged;
+    struct b2c_last_division *last; /* NULL if it is one chunk */
 } b2c_batch;
 
 typedef struct {

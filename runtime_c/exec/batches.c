@@ -152,6 +152,7 @@ static b2c_batch *make_batch(b2c_builder *builder, b2c_selection chosen, int mer
     batch->chunk_rows = rows_in_chunk(chosen.table->statement, batch);
     cut_into_chunks(builder, batch, &chosen);
     b2c_release(builder->scratch, chosen.copies);
+    if (batch->chunk_count > 1) batch->last = B2C_NEW(builder->scratch, struct b2c_last_division, 1);
     batch->node = chosen.kept;
     for (int k = 0; k < batch->count; k++) batch->node[k] = b2c_listed_node(&chosen, chosen.kept[k]);
     return batch;

@@ -75,6 +75,7 @@ typedef struct {
     b2c_blanket blanket;
     const char *const *move_words; /* by which a user may ask for a move; NULL ends them */
     int *site_of;                  /* by cell */
+    struct b2c_last_groups *last_groups;
 } b2c_planner;
 
 static inline const int *b2c_cells_of_site(const b2c_model *model, const b2c_site *site) {

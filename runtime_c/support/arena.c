@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #endif
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 1 << 21 };
+enum { ALIGNMENT = 64, HUGE_PAGE = 1 << 21, LONG_LIST = 1 << 18 };
 
 /* It lies just before the memory that is handed out. */
 typedef struct b2c_block {
@@ -91,7 +91,8 @@ void *b2c_resize(b2c_arena *arena, void *old, size_t old_count, size_t count, si
 void *b2c_grow(b2c_arena *arena, void *items, int *capacity, size_t size) {
     const int old = *capacity;
     if (old > INT_MAX / 2) b2c_fail(arena->on_error, B2C_NO_MEMORY, "error: this model is too large");
-    *capacity = old ? 2 * old : 4;
+    /* A long list is dear to copy, and the room that it never uses takes no memory. */
+    *capacity = !old ? 4 : old < LONG_LIST || old > 16 * LONG_LIST ? 2 * old : 8 * old;
     return b2c_resize(arena, items, (size_t)old, (size_t)*capacity, size);
 }
 

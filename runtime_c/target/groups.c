@@ -1,4 +1,6 @@
 /* Groups of cells that are independent of one another given the rest, such as the parameters of each subject. */
+#include <string.h>
+
 #include "target/b2c_target.h"
 
 typedef struct {
@@ -34,8 +36,8 @@ static int join_row(const disjoint_sets *sets, const b2c_graph *graph, int node)
     return root;
 }
 
-void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found,
-                     int *group_of) {
+static void find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found,
+                        int *group_of) {
     const b2c_model *model = planner->model;
     const b2c_graph *graph = &model->graph;
     b2c_arena *scratch = planner->builder.scratch;
@@ -66,4 +68,27 @@ void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int thro
     for (const int *node = blanket->factors.at; group_of && node != end; node++)
         group_of[*node] = first[root_of(&sets, group_of[*node])];
     b2c_release(scratch, first), b2c_release(scratch, sets.parent), b2c_release(scratch, sets.size);
+}
+
+/* Each target asks, mostly of the same cells, and the answer costs a pass over all their rows. */
+struct b2c_last_groups {
+    int count, through_classes, *cells;
+    b2c_membership *found;
+};
+
+void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found,
+                     int *group_of) {
+    b2c_arena *scratch = planner->builder.scratch;
+    struct b2c_last_groups *last = planner->last_groups;
+    const size_t size = (size_t)count;
+    if (!group_of && last && last->count == count && last->through_classes == through_classes &&
+        !memcmp(last->cells, cells, size * sizeof *cells)) {
+        memcpy(found, last->found, size * sizeof *found);
+        return;
+    }
+    find_groups(planner, cells, count, through_classes, found, group_of);
+    last = planner->last_groups = B2C_NEW(scratch, struct b2c_last_groups, 1);
+    last->count = count, last->through_classes = through_classes;
+    last->cells = memcpy(B2C_NEW(scratch, int, size), cells, size * sizeof *cells);
+    last->found = memcpy(B2C_NEW(scratch, b2c_membership, size), found, size * sizeof *found);
 }

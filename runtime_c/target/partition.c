@@ -45,10 +45,11 @@ int b2c_plan_partition(b2c_planner *planner, b2c_target_plan *plan) {
     for (int j = shared; j < plan->size; j++) /* only the transform of a single cell has a Jacobian of its own */
         if (b2c_statement_of(graph, b2c_prior_of(graph, plan->cell[j]))->distribution->constraint) return 0;
     b2c_membership *found = B2C_NEW(scratch, b2c_membership, count);
-    int *owner_of = b2c_filled(scratch, (size_t)graph->statement_of.count, -1),
-        *number_of = B2C_NEW(scratch, int, count);
+    int *number_of = B2C_NEW(scratch, int, count);
+    b2c_find_groups(planner, plan->cell + shared, count, 0, found, NULL);
+    if (!number_groups(partition, found, count, number_of)) return 0;
+    int *owner_of = b2c_filled(scratch, (size_t)graph->statement_of.count, -1);
     b2c_find_groups(planner, plan->cell + shared, count, 0, found, owner_of);
-    if (!number_groups(partition, found, count, number_of)) return b2c_release(scratch, owner_of), 0;
     for (int j = 0; j < shared; j++) /* it would move with the groups that it is placed from, and so join them */
         if (plan->role_of[plan->cell[j]] > B2C_PLAIN_CELL && owner_of[b2c_prior_of(graph, plan->cell[j])] >= 0)
             return 0;
