@@ -26,9 +26,9 @@ static void push_all(b2c_arena *arena, b2c_ints *to, const b2c_ints *from) {
 
 static void list_bounded_effects(b2c_model *model, b2c_colour *colour, int child) {
     const b2c_graph *graph = &model->graph;
+    if ((graph->role[child] & (B2C_IS_UNKNOWN | B2C_HAS_MOVING_BOUNDS)) != B2C_IS_UNKNOWN) return;
     const b2c_cells cells = b2c_cells_of(graph, child, 0);
-    if ((graph->role[child] & (B2C_IS_UNKNOWN | B2C_HAS_MOVING_BOUNDS)) != B2C_IS_UNKNOWN ||
-        graph->statement_of.at[child] == colour->kind.statement || colour->kind.constraint == B2C_TOTAL ||
+    if (graph->statement_of.at[child] == colour->kind.statement || colour->kind.constraint == B2C_TOTAL ||
         b2c_is_discrete(graph, cells.start))
         return;
     for (int k = 0; k < cells.count; k++)
