@@ -44,6 +44,32 @@ fit = bugs2c.resume("killed", draws).extend(draws + 100)
 assert numpy.array_equal(fit.draws, bugs2c.compile("beetles.bug").sample(draws=draws + 100, **options).draws)
 print(f"killed after {draws - 100:,} draws and resumed: the draws are those of the unbroken run")"""
 
+AS_R_DOES = """
+import os, pathlib, subprocess, sys, time
+from bugs2c.r_engine import wire
+(folder := pathlib.Path("R's folder").absolute()).mkdir()
+run = f'"{sys.executable}" -P -m bugs2c.r_engine "{folder}" {os.getpid()} > "{folder / "log"}" 2>&1'
+engine = subprocess.Popen(f'cmd /c "{run} & echo > "{folder / "ended"}""', stdin=subprocess.PIPE, bufsize=0)
+def ask(number, name, key=None, **arguments):
+    fields = dict(name=name, key=key, arguments=arguments, folder=os.getcwd(), released=[], include_path=".")
+    with open(folder / f"{number}.request", "wb") as file:
+        wire.write(file, fields)
+    engine.stdin.write(b"%d\\n" % number)
+    while not (folder / f"{number}.reply").exists():
+        assert not (folder / "ended").exists(), (folder / "log").read_text()
+        if name == "sample" and (folder / f"{number}.progress").exists():
+            engine.stdin.write(b"cancel %d\\n" % number)
+        time.sleep(0.1)
+    with open(folder / f"{number}.reply", "rb") as file:
+        return dict(wire.read(file).members)
+model = dict(file="beetles.bug", code=None, data={}, inits=[{}, {}], seed=1, iteration=0, is_paced=True)
+key = wire.plain(ask(1, "jags_model", **model)["value"])
+assert "error" in ask(2, "sample", key, names="beta", types="mean", iterations=10**12, thin=1)
+assert wire.plain(ask(3, "update", key, iterations=1000)["value"]) == 1000
+engine.communicate()
+assert (folder / "ended").exists()
+print("R's engine, started by R's command line, ran a model, was interrupted, went on and ended")"""
+
 
 def hand_over(requests, words):
     """Under Wine: have the other side run the compiler, and wait for what it says."""
@@ -125,6 +151,7 @@ def windows_python(scratch, cases="corpus/course"):
         wine("-c", COMMAND, *words)
         print("bugs2c", *words, flush=True)
     print(wine("-c", KILL_AND_RESUME), flush=True)
+    print(wine("-c", AS_R_DOES), flush=True)
     print(wine(windows_path(ROOT / "tools" / "conformance.py"), "--jobs=1", windows_path(ROOT / cases)))
 
 

@@ -54,6 +54,14 @@ class _NoteCollector(logging.Handler):
         self.notes.append(record.getMessage())
 
 
+def _take_input() -> int:
+    """Move the pipe off standard input. On Windows, a library that looks there as it loads would wait for our read."""
+    pipe = os.dup(0)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return pipe
+
+
 class Engine:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -67,7 +75,7 @@ class Engine:
         gc.set_threshold(200_000)  # Imports make many objects and no garbage.
         LOGGER.handlers = [self._collector]
         signal.signal(signal.SIGINT, self._interrupt)
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._listen, args=[_take_input()], daemon=True).start()
         if self._requests.empty():  # R has started this ahead of need, so the first model need not wait for it.
             import_module("bugs2c.compiler")
         while True:
@@ -84,9 +92,8 @@ class Engine:
             request.replace(request.with_suffix(".reply"))
             del fields, reply
 
-    def _listen(self) -> None:
-        # Unbuffered, since a read that blocks while it holds the lock of sys.stdin would stall a subprocess.
-        with open(sys.stdin.fileno(), "rb", buffering=0) as pipe:
+    def _listen(self, descriptor: int) -> None:
+        with open(descriptor, "rb") as pipe:
             for line in pipe:
                 *is_cancel, number = line.decode().split()
                 if is_cancel:
