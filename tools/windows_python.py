@@ -123,6 +123,7 @@ def windows_python(scratch, cases="corpus/course"):
         "WINEPREFIX": str(scratch / "wine"),
         "WINEDEBUG": "-all",
         "WINEDLLOVERRIDES": "ucrtbase=n,b;winedbg.exe=d",  # NumPy needs more of the C library than Wine's has.
+        "PYTHONDONTWRITEBYTECODE": "",  # The packages were laid out with none.
         "LANG": "C.UTF-8",
         "BUGS2C_CACHE": windows_path(scratch / "cache é"),
         "CC": " ".join(f'"{windows_path(path)}"' for path in (python, Path(__file__).resolve(), requests)),
