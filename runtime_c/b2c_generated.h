@@ -174,6 +174,7 @@ typedef struct {
 /* The system's parameters are the last views. */
 typedef void b2c_solver(b2c_state *state, const b2c_view *views, const b2c_system *system);
 b2c_solver b2c_integral, b2c_integral_adjoint, b2c_root, b2c_root_adjoint, b2c_quantile_by_cdf, b2c_draw_by_cdf;
+b2c_solver b2c_draw_tail_by_cdf;
 
 typedef struct {
     double at[B2C_LANES];

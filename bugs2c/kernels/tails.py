@@ -19,6 +19,7 @@ def kernels(factor: Factor, moves: Moves) -> Kernels:
     x, (log_mass, drawn) = factor.target, factor.tail
     term = guarded(log_mass, factor.legal, ())
     draw = Output("set", call("select", call("eq", drawn, drawn), drawn, x), x)  # NaN: too far out to invert the cdf
+    draw = Output("routine", drawn, x) if drawn.op == "routine" else draw
     return {
         "tail": Kernel("tail", "the log probability of the tail in which it lies", (Output("term", term),)),
         "tail_gradient": Kernel(

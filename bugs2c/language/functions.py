@@ -196,6 +196,7 @@ SOLVERS = {
     "solution": Routine("root", (), 0, is_smooth=True, power=0),
     "quantile": Routine("quantile_by_cdf", (), 0, power=0),
     "draw": Routine("draw_by_cdf", (), 0, power=0, is_noisy=True),
+    "tail": Routine("draw_tail_by_cdf", (), 0, power=0, is_noisy=True),
 }
 
 

@@ -136,6 +136,12 @@ class BoundDistribution:
             self.formula(self.distribution.quantile, u=uniform) if self.distribution.quantile else self._by_cdf("draw")
         )
 
+    def draw_in_tail(self, low: Value, high: Value) -> Value | None:
+        """The ends are the cell's own planes. A routine takes no such argument, so it finds them itself."""
+        if self.distribution.bounded_draw or self.distribution.quantile:
+            return self.draw_between(low, high)
+        return self.invert(SOLVERS["tail"], lambda x: self.if_legal(self.cdf(x)), [], self.span)
+
     def draw_between(self, low: Value, high: Value) -> Value | None:
         if self.distribution.bounded_draw:
             return self.formula(self.distribution.bounded_draw, low=low, high=high)

@@ -112,8 +112,7 @@ def _solved(bounded: _Bounded, read: Expr) -> _Bounded | None:
 def tail_of(dist: BoundDistribution, target: Expr) -> tuple[Expr, Expr] | None:
     """The log probability beyond whichever of the cell's `low` and `high` planes confines it, and a draw from there."""
     entry, low, high = dist.distribution, node("plane", target, tag="low"), node("plane", target, tag="high")
-    has_direct_draw = entry.bounded_draw or entry.quantile  # a search of the cdf makes statements, which have no planes
-    if entry.is_discrete or entry.rank or not entry.cdf or not has_direct_draw:
+    if entry.is_discrete or entry.rank or not entry.cdf:
         return None
     is_above = call("eq", high, dist.formula(entry.high).at())
     end = scalar(call("select", is_above, low, high))
@@ -121,9 +120,9 @@ def tail_of(dist: BoundDistribution, target: Expr) -> tuple[Expr, Expr] | None:
         dist.formula(f"log({text})", x=end).at() for text in (entry.survival or f"1 - ({entry.cdf})", entry.cdf)
     )
     log_mass = call("select", is_above, above, below)
-    drawn = dist.draw_between(scalar(low), scalar(high))
+    drawn = dist.draw_in_tail(scalar(low), scalar(high))
     is_cheap = all(cost(e) < _DEAR for e in walk_expression([log_mass]))
-    return (log_mass, drawn.at()) if is_cheap and drawn else None
+    return (log_mass, drawn.routine or drawn.at()) if is_cheap and drawn else None
 
 
 def _candidates(value: Expr, target: Expr) -> Iterator[Expr]:

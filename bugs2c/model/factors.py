@@ -1,8 +1,11 @@
 """A `~` statement as a factor of the joint density."""
 
+import math
 from dataclasses import replace
 
-from bugs2c.algebra.expr import EVERY_ROW, INFINITY, NAN, Expr, node, num, reads, walk
+from bugs2c.algebra.expr import EVERY_ROW, INFINITY, NAN, ZERO, Expr, node, num, reads, walk
+from bugs2c.algebra.primitives import POSITIVE, REAL
+from bugs2c.algebra.ranges import interval
 from bugs2c.algebra.simplify import call, clauses, substitute
 from bugs2c.errors import mistake
 from bugs2c.language.entries import Role
@@ -40,6 +43,16 @@ def bounded_draw(dist: BoundDistribution, limits: Limits) -> Value | None:
     return dist.if_legal(drawn) if drawn and not drawn.routine else drawn
 
 
+def _with_plain_powers(density: Expr, dist: BoundDistribution, target: Expr) -> Expr:
+    """A power needs no care for the sign of its base where the support and the legal parameters rule that out."""
+    tests = [clause for test in dist.legal() for clause in clauses(test.at())]
+    bounds = {test.args[0]: POSITIVE for test in tests if test.op == "gt" and test.args[1] is ZERO}
+    bounds[target] = interval(dist.formula(dist.distribution.low).at())[0], math.inf
+    powers = [e for e in walk([density]) if e.op == "pow"]
+    powers = [e for e in powers if interval(e.args[0], lambda part: bounds.get(part, REAL))[0] >= 0]
+    return substitute(density, {e: call("exp", call("mul0", e.args[1], call("log", e.args[0]))) for e in powers})
+
+
 def factor(
     scope: Scope, dist: BoundDistribution, target: Expr, x: Value, bounds: Bounds | None, limits: Limits
 ) -> Factor:
@@ -70,6 +83,7 @@ def factor(
         return scope.settle(value.at() if isinstance(value, Value) else value, stays=stays, moves_data=False)
 
     density = dist.raw_log_density(x).at()
+    density = _with_plain_powers(density, dist, target) if distribution.definition else density
     low, high = settled(dist.formula(distribution.low)), settled(dist.formula(distribution.high))
     support = low, high
     parameters = tuple((param, dist.arguments[param.name].at()) for param in distribution.params if not param.rank)
@@ -115,7 +129,7 @@ def factor(
         is_unnormalised=is_truncated and normaliser is None,
         threshold=threshold,
         interval_density=interval_density,
-        tail=tail and (settled(tail[0]), settled(tail[1])),
+        tail=tail and (settled(tail[0]), tail[1] if tail[1].op == "routine" else settled(tail[1])),
         censoring=_narrowed(low, high, limits) if is_censored else None,
         **scope.common(target),
     )

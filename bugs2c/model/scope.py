@@ -204,7 +204,7 @@ class Scope:
             if rank == 2:
                 self.same_size(value.shape[0], value.shape[1], span)
         computed = node("routine", *map(self.view, arguments), tag=routine)
-        shape = arguments[routine.sized_by].shape[:1] * routine.result_rank
+        shape = arguments[routine.sized_by].shape[:1] * routine.result_rank if routine.result_rank else ()
         shape = (shape[0], num(routine.columns)) if routine.columns else shape
         cells = cache(lambda: self.hide(computed, routine.name, shape, role=routine.role))
         return Value(shape, lambda *where: node("read", *cells().args, *where, tag=cells().tag), computed)

@@ -158,13 +158,24 @@ void b2c_quantile_by_cdf(b2c_state *state, const b2c_view *views, const b2c_syst
     copy_out(views, &x, 1);
 }
 
+/* NaN so far out that the cdf is too coarse to invert. */
+static double draw_between(b2c_rng *rng, const function *cdf, double low, double high, int is_count) {
+    const double first = low > -INFINITY ? value_at(cdf, is_count ? ceil(low) - 1 : low) : 0,
+                 last = value_at(cdf, high);
+    const double level = fmin(first + b2c_uniform(rng) * (last - first), 1 - DBL_EPSILON);
+    return last > first && first < 1 - 1e-13 ? quantile(cdf, level, low, high, is_count) : NAN;
+}
+
 void b2c_draw_by_cdf(b2c_state *state, const b2c_view *views, const b2c_system *system) {
     const function cdf = opened(state, views + 4, system);
-    const int is_count = element(&views[3], 0) != 0;
-    const double low = element(&views[LOW], 0), high = element(&views[HIGH], 0);
-    const double first = low > -INFINITY ? value_at(&cdf, is_count ? ceil(low) - 1 : low) : 0,
-                 last = value_at(&cdf, high);
-    const double level = fmin(first + b2c_uniform(state->rng) * (last - first), 1 - DBL_EPSILON);
-    const double x = quantile(&cdf, level, low, high, is_count);
-    copy_out(views, &x, last > first && first < 1 - 1e-13); /* further out, the cdf is too coarse to invert */
+    const double x =
+        draw_between(state->rng, &cdf, element(&views[LOW], 0), element(&views[HIGH], 0), element(&views[3], 0) != 0);
+    copy_out(views, &x, 1);
+}
+
+/* Within the cell's own bounds. If no draw can be made, it keeps its value. The parameters follow the result. */
+void b2c_draw_tail_by_cdf(b2c_state *state, const b2c_view *views, const b2c_system *system) {
+    const function cdf = opened(state, views + 1, system);
+    const double x = draw_between(state->rng, &cdf, state->low[views->start], state->high[views->start], 0);
+    if (!isnan(x)) copy_out(views, &x, 1);
 }

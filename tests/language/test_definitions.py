@@ -148,3 +148,19 @@ def test_censoring_of_a_distribution_without_a_quantile_function(assert_mean):
     lifetime = stats.invgauss(grid / 3, scale=3)
     weights = lifetime.pdf(1.2) * lifetime.sf(2) * lifetime.sf(3)
     assert_mean(model.sample(monitor="mu", chains=1, draws=4000, seed=1)["mu"], np.average(grid, weights=weights))
+
+
+def test_a_tail_with_only_a_survival_function_is_integrated_out_and_redrawn(assert_mean):
+    code = """
+    distribution t ~ dwear(shape, scale) {
+        valid <- shape > 0 && scale > 0
+        lower <- 0
+        logdensity <- log(shape / scale) + (shape - 1) * log(t / scale) - pow(t / scale, shape)
+        survival <- exp(-pow(t / scale, shape))
+    }
+    model { for (i in 1:2) { t[i] ~ dwear(2, s) I(end[i], ) }  s ~ dunif(1, 4) }"""
+    model = bugs2c.compile(code=code, data={"t": [1.2, np.nan], "end": [0, 2]})
+    assert list(model.log_density().names) == ["s"]
+    fit, grid = model.sample(monitor=["s", "t[2]"], chains=1, draws=4000, seed=1), np.linspace(1, 4, 3001)
+    assert_mean(fit["s"], np.average(grid, weights=grid**-2 * np.exp(-5.44 / grid**2)))
+    assert_mean((fit["t[2]"] ** 2 - 4) / fit["s"] ** 2, 1)  # the hazard that is left is a unit exponential
