@@ -158,9 +158,9 @@ def test_a_tail_with_only_a_survival_function_is_integrated_out_and_redrawn(asse
         logdensity <- log(shape / scale) + (shape - 1) * log(t / scale) - pow(t / scale, shape)
         survival <- exp(-pow(t / scale, shape))
     }
-    model { for (i in 1:2) { t[i] ~ dwear(2, s) I(end[i], ) }  s ~ dunif(1, 4) }"""
+    model { for (i in 1:2) { t[i] ~ dwear(2.5, s) I(end[i], ) }  s ~ dunif(1, 4) }"""
     model = bugs2c.compile(code=code, data={"t": [1.2, np.nan], "end": [0, 2]})
-    assert list(model.log_density().names) == ["s"]
+    assert "integrated out, by its cdf" in model.explain()
     fit, grid = model.sample(monitor=["s", "t[2]"], chains=1, draws=4000, seed=1), np.linspace(1, 4, 3001)
-    assert_mean(fit["s"], np.average(grid, weights=grid**-2 * np.exp(-5.44 / grid**2)))
-    assert_mean((fit["t[2]"] ** 2 - 4) / fit["s"] ** 2, 1)  # the hazard that is left is a unit exponential
+    assert_mean(fit["s"], np.average(grid, weights=grid**-2.5 * np.exp(-(1.2**2.5 + 2**2.5) / grid**2.5)))
+    assert_mean((fit["t[2]"] ** 2.5 - 2**2.5) / fit["s"] ** 2.5, 1)  # the further hazard is a unit exponential
