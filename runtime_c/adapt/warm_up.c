@@ -113,8 +113,9 @@ static int is_at_limit(const warm_up *w, const b2c_trial *trial) {
 /* What a move that is still being fitted may yet come to. The shorter its window was, the more it may gain. */
 static double hopeful_cost(const b2c_trial *trial, double time) {
     const b2c_move *move = trial->scheduled->move;
-    const double gain = move->is_in_reserve && trial->windows > 1 ? 1 : B2C_GAIN_OF_A_FIT;
-    return fmax(move->least_cost, trial->work * time / gain * fmin(1, (double)trial->length / B2C_SHORTEST_TRIAL));
+    const double hope = fmin(1, (double)trial->length / B2C_SHORTEST_TRIAL) / B2C_GAIN_OF_A_FIT;
+    return fmax(move->least_cost,
+                trial->work * time * (move->is_in_reserve && B2C_GAIN_OF_A_FIT * time > trial->length ? 1 : hope));
 }
 
 /* One more window of one move. Returns 0 if it declines. */
@@ -161,6 +162,9 @@ static b2c_trial *most_promising(const warm_up *w) {
         if (move->needs_fitted_target && !is_fitted(w, move->target)) continue;
         const int is_luxury = !trial->windows && !move->needs_fitted_target && !b2c_is_insisted_on(model, trial);
         if (is_luxury && w->has_mixed && w->spent > B2C_TUNING_WORK) continue;
+        if (move->is_in_reserve && trial->windows && !trial->has_mixed && !b2c_is_insisted_on(model, trial) &&
+            w->spent > B2C_TUNING_WORK)
+            continue;
         const int preference = best ? b2c_is_insisted_on(model, trial) - b2c_is_insisted_on(model, best) : 1;
         if (preference > 0 || (!preference && trial->cost < best->cost)) best = trial;
     }

@@ -191,7 +191,7 @@ static void fit(void *own, b2c_context *context, const b2c_window *window) {
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
     sampler *self = own;
     (void)context, (void)window;
-    if (self->windows++ > 1 && self->tuned.step_size < SHORTEST_STEP)
+    if (self->windows++ && self->tuned.step_size < SHORTEST_STEP / (self->windows > 2 ? 1 : 10))
         return (b2c_adaptation){.reason = "the field is too far from normal"};
     return (b2c_adaptation){self->field->matrix_count > 0, 0, "the field's curvature could not be found"};
 }

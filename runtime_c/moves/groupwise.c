@@ -43,10 +43,17 @@ typedef struct {
 } groupwise;
 
 static const char *propose(b2c_planner *planner) {
-    const b2c_target_plan *target = b2c_plan_target(planner, B2C_NON_CENTRES | B2C_CROSSES_KINKS | B2C_BY_GROUPS);
+    const int options = B2C_NON_CENTRES | B2C_CROSSES_KINKS | B2C_BY_GROUPS;
+    const b2c_target_plan *target = b2c_plan_target(planner, options | B2C_FILTERS);
+    if (!target) target = b2c_plan_target(planner, options);
     if (!target) return "the smooth unknowns do not fall into many independent groups";
+    /* With nothing shared, a move on all the groups at once can do nothing that this cannot. */
+    for (b2c_move *move = planner->model->moves.at;
+         !target->shared_count && move != planner->model->moves.at + planner->model->moves.count; move++)
+        move->is_in_reserve |= move->target && !(move->target->options & (B2C_MARGINALISES | B2C_RELAXES_COUNTS));
+    const double gradients = target->filter || !target->shared_count ? LEAST_GRADIENTS / 2 : LEAST_GRADIENTS;
     b2c_add_move(planner,
-                 (b2c_move){.role = B2C_PRIMARY, .target = target, .least_cost = LEAST_GRADIENTS * target->whole_work});
+                 (b2c_move){.role = B2C_PRIMARY, .target = target, .least_cost = gradients * target->whole_work});
     return NULL;
 }
 

@@ -22,6 +22,7 @@ enum {
     MOST_REFINED_STEPS = 1024,
     WINDOWS_OF_GRACE = 4,
     LEAST_GRADIENTS = 3, /* for an effective draw */
+    WITH_FILTER = 20,
     WITH_COUNTS = 20,
     CEILING_TRIALS = 24,
     STIFFNESS_TRIALS = 8,
@@ -58,6 +59,7 @@ static const char *propose(b2c_planner *planner) {
     const int usual = B2C_MARGINALISES | B2C_NON_CENTRES;
     propose_on(planner, usual, LEAST_GRADIENTS);
     propose_on(planner, usual | B2C_CROSSES_KINKS, LEAST_GRADIENTS);
+    propose_on(planner, B2C_NON_CENTRES | B2C_CROSSES_KINKS | B2C_FILTERS, WITH_FILTER);
     propose_on(planner, B2C_MARGINALISES, IN_RESERVE);
     if (planner->model->marginal) propose_on(planner, B2C_NON_CENTRES, IN_RESERVE);
     propose_on(planner, B2C_NON_CENTRES | B2C_RELAXES_COUNTS, WITH_COUNTS);

@@ -1,4 +1,5 @@
 #include "moves/b2c_move.h"
+#include "target/filter/b2c_filter.h"
 #include "target/marginal/b2c_marginal.h"
 
 enum { LONGEST_REMARK = 400 };
@@ -7,6 +8,7 @@ static const char *scope_of(b2c_model *model, const b2c_target_plan *target) {
     b2c_text text = b2c_new_text(&model->arena, LONGEST_REMARK);
     b2c_say(&text, "on %d coordinate%s", target->size, target->size == 1 ? "" : "s");
     if (target->non_centred.count) b2c_say(&text, ", %d of them non-centred", target->non_centred.count);
+    if (target->filter) b2c_say(&text, ", %d of them placed by their observations", target->filter->cells.count);
     if (target->counts.count) b2c_say(&text, ", %d of them counts", target->counts.count);
     if (target->options & B2C_CROSSES_KINKS) b2c_say(&text, ", across kinks and moving bounds");
     if (target->options & B2C_MARGINALISES) b2c_say(&text, ", with %d cells marginalised", model->marginal->cell_count);

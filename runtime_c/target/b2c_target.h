@@ -12,12 +12,20 @@ enum {
     B2C_NON_CENTRES = 2,
     B2C_CROSSES_KINKS = 4,
     B2C_RELAXES_COUNTS = 8,
-    B2C_BY_GROUPS = 16,
-    B2C_AS_FIELD = 32
+    B2C_FILTERS = 16,
+    B2C_BY_GROUPS = 32,
+    B2C_AS_FIELD = 64,
 };
 
-/* What a target does with a cell. Only those of the second role are given a pseudo-likelihood one by one. */
-enum { B2C_PLAIN_CELL = 1, B2C_NON_CENTRED_CELL, B2C_VECTOR_CELL, B2C_FOLLOWING_CELL };
+/* What a target does with a cell. */
+enum {
+    B2C_PLAIN_CELL = 1,
+    B2C_NON_CENTRED_CELL,
+    B2C_VECTOR_CELL,
+    B2C_FOLLOWING_CELL,
+    B2C_FILTERED_CELL,
+    B2C_ANCHOR_CELL
+};
 
 enum { B2C_FEW_COORDINATES = 30 }; /* so few that one normal distribution can match them all at once */
 
@@ -53,14 +61,15 @@ typedef struct b2c_target_plan {
     b2c_steps forward, gradient, backward, log_kernel, standardise;
     b2c_steps deferred; /* the terms of the density that the gradient steps leave out */
     b2c_stretches adjoints;
-    b2c_partition partition; /* if it goes by groups */
+    const struct b2c_filter_plan *filter; /* or NULL. It takes the forward and backward steps that follow from it */
+    b2c_partition partition;              /* if it goes by groups */
     b2c_quick_part quick;
     double gradient_work, density_work; /* without the marginal's gates */
     double whole_work;                  /* of a gradient, with them */
 } b2c_target_plan;
 
 /* The model's target with these options, planned if need be; NULL if it would have no coordinates, or if it
- * cannot relax counts or go by groups as it is asked to. */
+ * cannot relax counts, filter or go by groups as it is asked to. */
 const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options);
 
 typedef struct b2c_target {
@@ -77,6 +86,7 @@ typedef struct b2c_target {
     int64_t version; /* of the position that `q` belongs to */
     b2c_state state; /* the chain's workspace, with this target's pseudo-likelihoods */
     struct b2c_marginal *marginal;
+    struct b2c_filter *filter;
     void **transforms;
     double *natural, *spare, *unused_gradient, *blocks;
     double log_jacobian; /* of the transforms, at the point last placed */
@@ -143,6 +153,14 @@ typedef struct {
 } b2c_membership;
 void b2c_find_groups(b2c_planner *planner, const int *cells, int count, int through_classes, b2c_membership *found,
                      int *group_of);
+
+/* arrangement.c: put the shared coordinates first, and the others in the order of their groups. */
+typedef struct {
+    int cell, factor_count, peers; /* peers: how many rows its statement has */
+    b2c_membership in;
+} b2c_coordinate;
+void b2c_arrange_coordinates(b2c_planner *planner, b2c_target_plan *plan, b2c_coordinate *coordinates,
+                             double gradient_work);
 
 /* partition.c. Returns 0 unless there are several groups, of several cells. */
 int b2c_plan_partition(b2c_planner *planner, b2c_target_plan *plan);

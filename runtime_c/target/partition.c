@@ -1,6 +1,7 @@
 /* A target's density as a sum over independent groups, so that each can be accepted or rejected by itself. */
 #include <string.h>
 
+#include "target/filter/b2c_filter.h"
 #include "target/transform/b2c_transform.h"
 
 enum { FEWEST_GROUPS = 4 };
@@ -24,8 +25,10 @@ static void add_terms(b2c_planner *planner, b2c_target_plan *plan, const int *ow
         b2c_ints of_sort[2] = {{0}};
         length = b2c_stretch(builder->graph, nodes->at + done, nodes->count - done);
         for (const int *node = nodes->at + done; node != nodes->at + done + length; node++) {
-            const int is_placed = builder->graph->role[*node] & B2C_IS_UNKNOWN &&
-                                  plan->role_of[b2c_cells_of(builder->graph, *node, 0).start] > B2C_PLAIN_CELL;
+            const int role = builder->graph->role[*node] & B2C_IS_UNKNOWN
+                                 ? plan->role_of[b2c_cells_of(builder->graph, *node, 0).start]
+                                 : 0;
+            const int is_placed = role > B2C_PLAIN_CELL && role != B2C_ANCHOR_CELL;
             B2C_PUSH(builder->scratch, of_sort[is_placed]) = *node;
         }
         for (int is_placed = 0; is_placed < 2; is_placed++)
@@ -51,7 +54,8 @@ int b2c_plan_partition(b2c_planner *planner, b2c_target_plan *plan) {
     int *owner_of = b2c_filled(scratch, (size_t)graph->statement_of.count, -1);
     b2c_find_groups(planner, plan->cell + shared, count, 0, found, owner_of);
     for (int j = 0; j < shared; j++) /* it would move with the groups that it is placed from, and so join them */
-        if (plan->role_of[plan->cell[j]] > B2C_PLAIN_CELL && owner_of[b2c_prior_of(graph, plan->cell[j])] >= 0)
+        if (plan->role_of[plan->cell[j]] >= B2C_FILTERED_CELL ||
+            (plan->role_of[plan->cell[j]] > B2C_PLAIN_CELL && owner_of[b2c_prior_of(graph, plan->cell[j])] >= 0))
             return 0;
     for (int k = 0; k < planner->blanket.factors.count; k++)
         owner_of[planner->blanket.factors.at[k]] = number_of[owner_of[planner->blanket.factors.at[k]]];
@@ -74,5 +78,6 @@ void b2c_find_group_densities(b2c_target *target, double *densities) {
             b2c_transforms[t]->itemise(target->transforms[t], partition->group_of, densities);
     for (int k = 0; k < target->plan->vectors.count; k++)
         densities[partition->of_vector[k]] += b2c_density_of_vector(target, k);
+    if (target->filter) b2c_itemise_anchors(target->filter, partition->group_of, densities);
     target->work += partition->terms.work + target->size;
 }

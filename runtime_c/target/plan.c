@@ -1,95 +1,26 @@
 /* Lay out a target: its coordinates, and the steps that give its density and gradient. */
 #include <stdlib.h>
 
+#include "target/filter/b2c_filter.h"
 #include "target/marginal/b2c_marginal.h"
 #include "target/transform/b2c_transform.h"
 
 enum {
-    ALWAYS_DENSE = 32,    /* a target this small gets a dense metric throughout */
-    MOST_DENSE = 128,     /* beyond this, warm-up has too few draws to fit one */
     LONGEST_VECTOR = 256, /* that is non-centred: each step factorises a matrix of this order */
-    FEW_PEERS =
-        6, /* a cell with no more, and with more factors, is shared even if the effects below it have more still */
-    HYPERPARAMETER_BONUS = 1 << 28,
-    WIDELY_SHARED = 3 /* times the factors of a typical coordinate */
 };
-static const double DENSE_SHARE = 0.7; /* of a gradient's work, that applying the dense metric may take */
 
 const b2c_transform *const b2c_transforms[B2C_TRANSFORM_COUNT] = {&b2c_interval_transform, &b2c_simplex_transform,
                                                                   &b2c_cholesky_transform};
 
 typedef struct {
-    int cell, factor_count, peers; /* peers: how many rows its statement has */
-    b2c_membership in;
-} coordinate;
-
-typedef struct {
     b2c_planner *planner;
     b2c_target_plan plan;
-    B2C_LIST(coordinate) coordinates;
+    B2C_LIST(b2c_coordinate) coordinates;
     b2c_ints mirrored;                       /* the upper triangles of symmetric matrices */
     b2c_ints computed, factors, non_centred; /* nodes */
+    b2c_ints early;                          /* those computed nodes that a filter leaves */
     unsigned char *role_of;                  /* by node */
 } draft;
-
-static int by_cell(const void *first, const void *second) {
-    const coordinate *a = first, *b = second;
-    return (a->cell > b->cell) - (a->cell < b->cell);
-}
-
-static int by_factor_count(const void *first, const void *second) {
-    const coordinate *a = first, *b = second;
-    if (a->factor_count == b->factor_count) return by_cell(a, b);
-    return (a->factor_count < b->factor_count) - (a->factor_count > b->factor_count);
-}
-
-/* A dense metric is for the cells that many rows share, and for as many more as cost little beside the gradient. */
-static int put_shared_first(coordinate *coordinates, int size, double gradient_work) {
-    const double affordable = fmin(MOST_DENSE, fmax(ALWAYS_DENSE, sqrt(DENSE_SHARE * gradient_work)));
-    int shared = size;
-    for (coordinate *each = coordinates; each != coordinates + size; each++) {
-        if (each->peers > affordable) each->factor_count = 1; /* even if through its mean it enters every row */
-        if (each->peers <= FEW_PEERS && each->factor_count > FEW_PEERS) each->factor_count += HYPERPARAMETER_BONUS;
-    }
-    qsort(coordinates, (size_t)size, sizeof *coordinates, by_factor_count);
-    if (size > affordable) {
-        const int typical = coordinates[(size + (int)affordable) / 2].factor_count;
-        for (shared = 0; shared < (int)affordable && coordinates[shared].factor_count >
-                                                         fmin(WIDELY_SHARED * (double)typical, HYPERPARAMETER_BONUS);)
-            shared++;
-    }
-    qsort(coordinates, (size_t)shared, sizeof *coordinates, by_cell);
-    qsort(coordinates + shared, (size_t)(size - shared), sizeof *coordinates, by_cell);
-    return shared;
-}
-
-static int by_axis(const void *first, const void *second) {
-    const b2c_membership *a = &((const coordinate *)first)->in, *b = &((const coordinate *)second)->in;
-    return a->axis != b->axis ? a->axis - b->axis : a->size != b->size ? b->size - a->size : a->group - b->group;
-}
-
-/* Unless their matrices would cost too much beside the gradient. A cell of too large a group stands alone. */
-static void put_in_groups(draft *d, double gradient_work) {
-    b2c_arena *scratch = d->planner->builder.scratch;
-    b2c_groups *groups = &d->plan.groups;
-    coordinate *others = d->coordinates.at + d->plan.shared_count;
-    const int count = d->plan.size - d->plan.shared_count;
-    int *cells = B2C_NEW(scratch, int, count);
-    b2c_membership *found = B2C_NEW(scratch, b2c_membership, count);
-    double work = 0;
-    for (int j = 0; j < count; j++) cells[j] = others[j].cell;
-    if (count)
-        b2c_find_groups(d->planner, cells, count, d->plan.options & B2C_MARGINALISES ? B2C_MARGINALISED_SITES : 0,
-                        found, NULL);
-    for (int j = 0; j < count; j++) {
-        others[j].in = found[j].size > B2C_LARGEST_GROUP ? (b2c_membership){j, 1, 0, 0} : found[j];
-        work += 0.5 * others[j].in.axis;
-    }
-    if (!work || work > DENSE_SHARE * gradient_work) return;
-    qsort(others, (size_t)count, sizeof *others, by_axis);
-    groups->start[0] = d->plan.shared_count;
-    for (int j = 0; j < count; j++) groups->start[groups->axes = others[j].in.axis + 1] = d->plan.shared_count + j + 1;
-}
 
 const b2c_ints *b2c_list_constrained(b2c_planner *planner, int constraint, const int *slot_of) {
     b2c_model *model = planner->model;
@@ -119,7 +50,7 @@ static void list_coordinates(draft *d, int classes, int takes_counts) {
                 B2C_PUSH(scratch, d->mirrored) = cell;
             else
                 B2C_PUSH(scratch, d->coordinates) =
-                    (coordinate){cell, site->factor_count, model->graph.table[site->kind.statement].row_count, {0}};
+                    (b2c_coordinate){cell, site->factor_count, model->graph.table[site->kind.statement].row_count, {0}};
         }
     }
     d->plan.covers &= ~left_out;
@@ -179,6 +110,16 @@ static void sort_nodes(draft *d, int options) {
     if (d->plan.covers & B2C_KINKED_SITE) d->plan.options |= B2C_CROSSES_KINKS;
 }
 
+static void plan_filter(draft *d) {
+    b2c_arena *scratch = d->planner->builder.scratch;
+    b2c_ints cells = {0};
+    for (int k = 0; k < d->non_centred.count; k++)
+        if (d->role_of[d->non_centred.at[k]] == B2C_VECTOR_CELL) return;
+    for (int j = 0; j < d->coordinates.count; j++) B2C_PUSH(scratch, cells) = d->coordinates.at[j].cell;
+    if ((d->plan.filter = b2c_plan_filter(d->planner, &cells, d->role_of, &d->computed, &d->early)))
+        d->plan.options |= B2C_FILTERS;
+}
+
 /* The gradient steps only steer, so the whole density is deferred. */
 static void lay_out_relaxed(draft *d) {
     b2c_builder *builder = &d->planner->builder;
@@ -211,7 +152,7 @@ static void lay_out_steps(draft *d) {
     if (is_relaxed) {
         lay_out_relaxed(d);
     } else {
-        b2c_add_forward(builder, &plan->forward, &plan->backward, &d->computed);
+        b2c_add_forward(builder, &plan->forward, &plan->backward, plan->filter ? &d->early : &d->computed);
         b2c_add_factors(builder, &plan->gradient, &d->factors, B2C_KERNEL(gradient), 1);
     }
     b2c_add_factors(builder, &plan->log_kernel, &d->factors, B2C_KERNEL(log_kernel), 1);
@@ -225,7 +166,7 @@ static void lay_out_steps(draft *d) {
     b2c_push_targets(builder->graph, builder->scratch, &d->computed, &adjoints);
     for (int j = 0; j < plan->size; j++) B2C_PUSH(builder->scratch, adjoints) = d->coordinates.at[j].cell;
     for (int k = 0; k < d->mirrored.count; k++) B2C_PUSH(builder->scratch, adjoints) = d->mirrored.at[k];
-    plan->gradient_work = plan->gradient.work + plan->backward.work;
+    plan->gradient_work = plan->gradient.work + plan->backward.work + (plan->filter ? plan->filter->backward_work : 0);
     list_vectors(d);
     if (marginal) {
         b2c_append_steps(builder, &plan->log_kernel, &marginal->pinned);
@@ -235,7 +176,7 @@ static void lay_out_steps(draft *d) {
         plan->gradient_work += marginal->gradient_work;
     }
     plan->adjoints = b2c_stretches_of(builder, &adjoints);
-    plan->density_work = 60 + 2.0 * plan->size + plan->forward.work;
+    plan->density_work = 60 + 2.0 * plan->size + plan->forward.work + (plan->filter ? plan->filter->forward_work : 0);
 }
 
 static void number_slots(draft *d) {
@@ -287,19 +228,20 @@ const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
     if (!(plan->size = d.coordinates.count)) return NULL;
     sort_nodes(&d, options);
     if (options & ~plan->options & B2C_RELAXES_COUNTS) return NULL;
+    if (options & B2C_FILTERS) plan_filter(&d);
+    if (options & ~plan->options & B2C_FILTERS) return NULL;
     plan->options |= options & (B2C_BY_GROUPS | B2C_AS_FIELD);
     if (existing(model, plan->options)) return existing(model, plan->options);
     lay_out_steps(&d);
     b2c_release(planner->builder.scratch, d.factors.at);
     const double marginal_work = plan->options & B2C_MARGINALISES ? model->marginal->work : 0;
     const double work = plan->density_work + plan->gradient_work + marginal_work;
-    plan->shared_count = put_shared_first(d.coordinates.at, plan->size, work);
-    put_in_groups(&d, work);
+    b2c_arrange_coordinates(planner, plan, d.coordinates.at, work);
     number_slots(&d);
     if (options & B2C_BY_GROUPS && !b2c_plan_partition(planner, plan)) return NULL;
     plan->gradient_work += plan->density_work;
     plan->whole_work = plan->gradient_work + marginal_work;
-    b2c_plan_quick_part(planner, plan, &d.computed);
+    if (!plan->filter) b2c_plan_quick_part(planner, plan, &d.computed);
     plan->density_work += plan->log_kernel.work;
     b2c_target_plan *kept = B2C_NEW(&model->arena, b2c_target_plan, 1);
     *kept = *plan;

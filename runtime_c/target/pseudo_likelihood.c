@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "numerics/b2c_linalg.h"
-#include "target/b2c_target.h"
+#include "target/filter/b2c_filter.h"
 
 enum {
     MOST_PROBES = 64, /* gradients at one state, unless a vector is longer */
@@ -24,19 +24,25 @@ static void fit_cells(b2c_target *target, const b2c_window *window) {
         b2c_find_likelihood_gradient(target);
         for (int k = 0; k < slots->count; k++) {
             const int cell = b2c_cell_in_slot(target, slots->at[k]);
-            const double x = target->state.value[cell], du = b2c_to_unconstrained(graph, cell, x) - moments[k].u;
-            const double dg =
-                b2c_unconstrained_slope(graph, cell, x) * target->state.adjoint[cell] - moments[k].gradient;
+            const double x = target->state.value[cell];
+            double u = b2c_to_unconstrained(graph, cell, x),
+                   gradient = b2c_unconstrained_slope(graph, cell, x) * target->state.adjoint[cell];
+            if (target->plan->role_of[cell] >= B2C_FILTERED_CELL)
+                b2c_find_unfiltered_gradient(target->filter, cell, &u, &gradient);
+            const double du = u - moments[k].u, dg = gradient - moments[k].gradient;
             moments[k].u += share * du, moments[k].gradient += share * dg;
             moments[k].uu += (1 - share) * du * du, moments[k].u_gradient += (1 - share) * du * dg;
         }
     }
     for (int k = 0; count >= B2C_FEWEST_STATES && k < slots->count; k++) {
         const int cell = b2c_cell_in_slot(target, slots->at[k]);
-        if (target->plan->role_of[cell] != B2C_NON_CENTRED_CELL) continue;
         const double precision = moments[k].uu > 0 ? fmax(0, -moments[k].u_gradient) / moments[k].uu : 0;
+        const double shift = precision > 0 ? moments[k].gradient + precision * moments[k].u : 0;
+        if (target->plan->role_of[cell] >= B2C_FILTERED_CELL)
+            b2c_keep_unfiltered(target->filter, cell, precision, shift);
+        if (target->plan->role_of[cell] != B2C_NON_CENTRED_CELL) continue;
         target->state.pseudo_precision[cell] = precision;
-        target->state.pseudo_shift[cell] = precision > 0 ? moments[k].gradient + precision * moments[k].u : 0;
+        target->state.pseudo_shift[cell] = shift;
     }
 }
 
@@ -128,6 +134,7 @@ static void fit_vectors(b2c_target *target, const b2c_window *window) {
 }
 
 void b2c_fit_pseudo_likelihoods(b2c_target *target, const b2c_window *window) {
+    if (target->filter) b2c_centre_filter(target->filter, window);
     if (target->plan->vectors.count) fit_vectors(target, window);
     if (target->plan->non_centred.count > target->plan->vector_cells) fit_cells(target, window);
 }

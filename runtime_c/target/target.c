@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "target/filter/b2c_filter.h"
 #include "target/marginal/b2c_marginal.h"
 #include "target/transform/b2c_transform.h"
 
@@ -35,6 +36,7 @@ b2c_target *b2c_new_target(const b2c_target_plan *plan, b2c_context *context) {
     for (int t = 0; t < B2C_TRANSFORM_COUNT; t++)
         if (plan->transforms[t]) target->transforms[t] = b2c_transforms[t]->create(plan->transforms[t], arena);
     if (plan->vectors.count) lay_out_blocks(target);
+    if (plan->filter) target->filter = b2c_new_filter(plan->filter, target);
     target->slots = plan->slots;
     target->relabelled_slots = B2C_NEW(arena, int, plan->slot_count);
     target->relabelled_column.cell = target->relabelled_slots;
@@ -79,6 +81,7 @@ static void place(b2c_target *target, const double *q, const b2c_steps *forward)
         target->spare[j] = x[j] * target->sign[j];
     b2c_scatter(target->state.value, &target->slots, 0, target->is_relabelled ? target->spare : x);
     b2c_run_steps(forward, &target->state);
+    if (target->filter) b2c_filter_forward(target->filter);
 }
 
 void b2c_rerun_forward(b2c_target *target) {
@@ -100,6 +103,7 @@ void b2c_target_gradient(b2c_target *target, const double *q, double *gradient) 
     b2c_clear(state->adjoint, &plan->adjoints);
     if (target->marginal) b2c_marginal_gradient(target->marginal, state);
     b2c_run_steps(&plan->gradient, state);
+    if (target->filter) b2c_filter_backward(target->filter);
     b2c_run_steps(&plan->backward, state);
     b2c_read_slots(target, state->adjoint, gradient);
     b2c_pull_back(target, q, gradient);
@@ -125,6 +129,7 @@ void b2c_find_likelihood_gradient(b2c_target *target) {
     if (target->marginal) b2c_marginal_gradient(target->marginal, &target->state);
     for (const b2c_step *step = plan->gradient.at; step != plan->gradient.at + plan->gradient.count; step++)
         if (!(graph->table[step->statement].statement->flags & B2C_FIELD_PRIOR)) step->run(&target->state, step->rows);
+    if (target->filter) b2c_filter_backward(target->filter);
     b2c_run_steps(&plan->backward, &target->state);
 }
 
@@ -177,6 +182,7 @@ static void standardise(b2c_target *target) {
     b2c_rng *rng = &target->context->rng;
     for (int k = 0; k < plan->counts.count; k++)
         target->state.standard[b2c_cell_in_slot(target, plan->counts.at[k])] = b2c_uniform(rng);
+    if (target->filter) b2c_filter_present_cells(target->filter), target->work += plan->filter->forward_work;
     b2c_run_steps(&plan->standardise, &target->state);
     b2c_read_slots(target, target->state.value, target->q);
     for (int k = 0; k < plan->non_centred.count; k++)
@@ -224,6 +230,7 @@ void b2c_archive_target(b2c_target *target, b2c_archive *archive) {
     B2C_ARCHIVE_ARRAY(archive, "coordinates", target->q, target->size);
     b2c_archive_metric(&target->metric, archive);
     b2c_archive_pseudo_likelihoods(target, archive);
+    if (target->filter) b2c_archive_filter(target->filter, archive);
     for (int t = 0; t < B2C_TRANSFORM_COUNT; t++)
         if (target->transforms[t] && b2c_transforms[t]->archive)
             b2c_transforms[t]->archive(target->transforms[t], archive);

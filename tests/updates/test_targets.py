@@ -59,6 +59,20 @@ CASES = {
         ["a", "b", "tau", "z[2]", "w[3]"],
         "hmc 40 marginalised",
     ),
+    "running products, seen with errors of unknown size": Case(
+        """for (j in 1:7) { level[j, 1] ~ dunif(0, 20)  s[j] ~ dunif(0.2, 2)  y[j, 1] ~ dnorm(level[j, 1], pow(s[j], -2))
+             for (t in 2:4) { f[j, t] ~ dnorm(g, 50)  level[j, t] <- level[j, t - 1] * f[j, t]
+                              y[j, t] ~ dnorm(level[j, t], pow(s[j], -2)) } }  g ~ dnorm(1, 25)""",
+        {"y": 8 + X[:28].reshape(7, 4)},
+        ["g", "s[2]", "level[3,1]", "level[5,4]"],
+    ),
+    "log-normal states, and a sum of innovations that follow one another": Case(
+        """x[1] ~ dgamma(4, 2)  for (t in 2:32) { x[t] ~ dlnorm(0.8 * log(x[t - 1]), 16) }  tau ~ dgamma(4, 0.5)
+           for (t in 1:32) { y[t] ~ dlnorm(log(x[t]), tau) }  m[1] <- 0  e[1] <- 0  r ~ dbeta(2, 2)
+           for (t in 2:6) { e[t] ~ dnorm(r * m[t - 1], 4)  m[t] <- m[t - 1] + e[t]  w[t] ~ dt(m[t], tau, 5) }""",
+        {"y": np.exp(X[:32] / 3), "w": X[32:38] / 2},
+        ["tau", "r", "x[1]", "x[9]", "m[4]"],
+    ),
     "bounds that move": Case(
         """a ~ dnorm(0, 1)  b ~ dnorm(0, 1) T(a, )  c ~ dnorm(0, 1) T(, b)  d ~ dunif(c, b + 1)
            for (i in 1:4) { y[i] ~ dnorm(a + b * x[i] + c * d, 1) }""",
