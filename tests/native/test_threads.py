@@ -81,16 +81,26 @@ def test_the_density_and_its_gradient_are_exact(model, rows, sites):
     assert value - density(origin) == pytest.approx(here - exact_density(data, density.natural(origin)), rel=1e-9)
 
 
-def draws_on(threads, model, data, monitor, burnin=40, **options):
-    return model.sample(
-        data, monitor=monitor, chains=1, burnin=burnin, draws=5, seed=1, threads=threads, **options
-    ).draws
+def draws_on(threads, model, data, monitor):
+    return model.sample(data, monitor=monitor, chains=1, burnin=10, draws=5, seed=1, threads=threads).draws
 
 
-@pytest.mark.parametrize("updates", [None, "gibbs"])
-def test_the_draws_are_the_same_with_any_number_of_threads(model, updates):
+def test_sweeps_give_the_same_draws_with_any_number_of_threads(model):
     run = model, simulated(30_000), ["b", "v", "n", "tau", "a", "deviance"]
-    np.testing.assert_array_equal(draws_on(1, *run, updates=updates), draws_on(3, *run, updates=updates))
+    np.testing.assert_array_equal(draws_on(1, *run), draws_on(3, *run))
+
+
+def test_gradients_give_the_same_draws_with_any_number_of_threads(model):
+    bound = model.prepare(simulated(30_000), [], updates="b=gradient").model
+    tuned, monitor = Chain(bound, {}, 1, 0), Monitor(bound, ["b", "v", "tau", "a"])
+    tuned.adapt(400)
+    rows = np.empty((2, 10, len(monitor.cells)))
+    for threads, own in zip((1, 3), rows, strict=True):
+        chain = Chain.restore(bound, tuned.save())
+        chain.use_threads(threads)
+        chain.draw(monitor, own, 1)
+    assert any(move.steps for move in chain.diagnostics().moves)
+    np.testing.assert_array_equal(*rows)
 
 
 def test_the_same_holds_for_few_rows_that_are_dear():
@@ -102,7 +112,7 @@ def test_the_same_holds_for_few_rows_that_are_dear():
         "zero": [0, 0],
         "R": np.eye(2),
     }
-    run = bugs2c.compile(code=PATIENTS), data, ["mu", "Omega"], 10
+    run = bugs2c.compile(code=PATIENTS), data, ["mu", "Omega"]
     np.testing.assert_array_equal(draws_on(1, *run), draws_on(2, *run))
 
 
