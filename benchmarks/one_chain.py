@@ -78,7 +78,7 @@ def measure(kind: str, folder: str, uses_clock: bool) -> None:
     pairs = [timed(model, *run, draws, 2, time.perf_counter) for _ in tries]
     if not all(np.array_equal(rows, expected) for rows in (dealt_out, *(rows for _, rows in pairs))):
         sys.exit(f"{kind}: the draws depend on the number of threads")
-    line = f"{kind:11} {1e3 * alone / draws:7.2f} ms an iteration; same draws; serial share {serial / alone:5.1%}; "
+    line = f"{kind:11} {1e3 * alone / draws:7.2f} ms an iteration; same draws; serial share {serial / whole:5.1%}; "
     line += "expected gain on 2, 16 and 64 cores " + ", ".join(f"{alone / (serial + t):.1f}" for t in in_tasks[1:])
     if uses_clock:
         single = min(timed(model, *run, draws, 1, time.perf_counter)[0] for _ in tries)

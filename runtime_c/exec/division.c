@@ -89,6 +89,7 @@ const b2c_division *b2c_divide(const b2c_graph *graph, b2c_arena *arena, b2c_are
     if (items->work < B2C_LEAST_SHARED_WORK) return NULL;
     const b2c_division *found = NULL;
     int planes = 0, count = b2c_task_count(items->count, items->work);
+    if (count < items->count) count = round_down(count);
     for (int bits = items->planes; bits; bits >>= 1) planes += bits & 1;
     while (!found && count > 1) {
         const struct b2c_block *mark = scratch->blocks;

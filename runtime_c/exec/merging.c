@@ -6,6 +6,7 @@ enum {
     MARKS_PER_ROW = 16, /* so that about one distinct row in so many is taken for a repeat, and looked up */
     RUN_WORK = 6,
     MOST_ORDERS = 4,
+    MANY_CHUNKS = 16,
     SAMPLED_CHUNKS = 64 /* by which an order is judged */
 };
 
@@ -137,8 +138,7 @@ static b2c_ints unknown_columns(b2c_arena *scratch, const b2c_selection *chosen)
 
 /* Sort by whichever column leaves the cells in the longest runs: for items by people, one item and all the people in
  * turn. Returns NULL if the rows are best left as they are. */
-static int *best_order(b2c_arena *scratch, const b2c_selection *chosen) {
-    const b2c_ints columns = unknown_columns(scratch, chosen);
+static int *best_order(b2c_arena *scratch, const b2c_selection *chosen, b2c_ints columns) {
     int *best = NULL, *keys = B2C_NEW(scratch, int, chosen->count);
     double least = copying_work(chosen, NULL, &columns);
     for (int c = 0; c < columns.count && c < MOST_ORDERS && least > 0.15; c++) {
@@ -151,13 +151,51 @@ static int *best_order(b2c_arena *scratch, const b2c_selection *chosen) {
             if (work < least) least = work, best = order;
         }
     }
-    b2c_release(scratch, keys), b2c_release(scratch, columns.at);
+    b2c_release(scratch, keys);
     return best;
+}
+
+static int cell_of_row(const b2c_selection *chosen, const int *order, int row, int column) {
+    return b2c_listed_cell(chosen, chosen->kept[order ? order[row] : row], column);
+}
+
+/* The column whose cells span the most, if they lie in runs; otherwise -1. */
+static int widest_column(const b2c_selection *chosen, const int *order, const b2c_ints *columns) {
+    int widest = -1, span = 0;
+    for (const int *column = columns->at; column != columns->at + columns->count; column++) {
+        int low = INT32_MAX, high = 0;
+        for (int row = 0; row < chosen->count; row += B2C_CHUNK) {
+            const int cell = cell_of_row(chosen, order, row, *column);
+            low = cell < low ? cell : low, high = cell > high ? cell : high;
+        }
+        if (high - low > span) widest = *column, span = high - low;
+    }
+    return widest >= 0 && copying_work(chosen, order, &(b2c_ints){&widest, 1, 1}) < 0.5 ? widest : -1;
+}
+
+/* Bring together the chunks that have the same people, so that those stay in the cache and few threads add to each.
+ * Takes an order, or NULL, and returns another or the same. */
+static int *group_chunks(b2c_arena *scratch, const b2c_selection *chosen, const b2c_ints *columns, int *order) {
+    const int full = chosen->count / B2C_CHUNK,
+              column = full < MANY_CHUNKS ? -1 : widest_column(chosen, order, columns);
+    if (column < 0) return order;
+    int *keys = B2C_NEW(scratch, int, full), *grouped = B2C_NEW(scratch, int, chosen->count);
+    for (int c = 0; c < full; c++) keys[c] = cell_of_row(chosen, order, c * B2C_CHUNK, column);
+    int *chunks = b2c_order_by_key(scratch, keys, full);
+    for (int row = 0; row < chosen->count; row++) {
+        const int from = row / B2C_CHUNK < full ? chunks[row / B2C_CHUNK] * B2C_CHUNK + row % B2C_CHUNK : row;
+        grouped[row] = order ? order[from] : from;
+    }
+    b2c_release(scratch, chunks), b2c_release(scratch, keys), b2c_release(scratch, order);
+    return grouped;
 }
 
 void b2c_merge_rows(b2c_arena *scratch, b2c_selection *chosen) {
     merge(scratch, chosen);
-    int *order = chosen->count >= 4 * B2C_LANES ? best_order(scratch, chosen) : NULL;
+    if (chosen->count < 4 * B2C_LANES) return;
+    const b2c_ints columns = unknown_columns(scratch, chosen);
+    int *order = group_chunks(scratch, chosen, &columns, best_order(scratch, chosen, columns));
+    b2c_release(scratch, columns.at);
     if (!order) return;
     b2c_permute(scratch, chosen->kept, order, chosen->count);
     if (chosen->copies) b2c_permute(scratch, chosen->copies, order, chosen->count);
