@@ -11,22 +11,35 @@ static double least_variance(const b2c_variogram *feature, int length) {
     return feature->variance / (2 * exp(B2C_NOISE_MARGIN * sqrt(2 * time / length)));
 }
 
-/* By trial and feature. A window that was stuck understates a variance, so the others' can raise it. */
-static double *find_rates(const b2c_context *context, const b2c_trial *trials, int count, int features) {
-    double *rates = B2C_NEW(context->scratch, double, count *features);
-    int has_insisted = 0;
-    for (int t = 0; t < count; t++) has_insisted |= b2c_is_insisted_on(context->model, &trials[t]);
-    for (int f = 0; f < features; f++) {
-        double largest = 0;
-        for (int t = 0; t < count; t++)
-            largest = fmax(largest, least_variance(&trials[t].features[f], trials[t].length));
-        for (int t = 0; t < count; t++) {
-            const b2c_variogram *feature = &trials[t].features[f];
-            const double time = b2c_autocorrelation_time(feature, fmax(feature->variance, largest), trials[t].length);
-            if (!has_insisted || b2c_is_insisted_on(context->model, &trials[t]))
-                rates[t * features + f] = 1 / b2c_cautious_cost(&trials[t], time);
-        }
+/* A short, early window of a move that has no tuning is no evidence against one that was fitted and has mixed. */
+static int is_heard(const b2c_model *model, const b2c_trial *trials, int count, const b2c_trial *trial) {
+    int is_outweighed = 0;
+    for (const b2c_trial *other = trials; other != trials + count; other++) {
+        if (b2c_is_insisted_on(model, other)) return b2c_is_insisted_on(model, trial);
+        is_outweighed |= other->fits_target && other->has_mixed && !trial->fits_target && !trial->has_mixed;
     }
+    return !is_outweighed;
+}
+
+/* By trial and feature. A window that was stuck understates a variance, so the others' can raise it. And a time near the
+ * window's own length says only that, so it is taken to grow with the window, up to the dearest that any had. */
+static double *find_rates(const b2c_context *context, const b2c_trial *trials, int count, int features) {
+    double *rates = B2C_NEW(context->scratch, double, count *features),
+           *largest = B2C_NEW(context->scratch, double, features);
+    double dearest = 0;
+    for (const b2c_trial *trial = trials; trial != trials + count; trial++) {
+        dearest = fmax(dearest, trial->work * trial->length);
+        for (int f = 0; f < features && is_heard(context->model, trials, count, trial); f++)
+            largest[f] = fmax(largest[f], least_variance(&trial->features[f], trial->length));
+    }
+    for (const b2c_trial *trial = trials; trial != trials + count; trial++)
+        for (int f = 0; f < features && is_heard(context->model, trials, count, trial); f++) {
+            const b2c_variogram *feature = &trial->features[f];
+            const double time = b2c_autocorrelation_time(feature, fmax(feature->variance, largest[f]), trial->length);
+            const double shortness =
+                B2C_GAIN_OF_A_FIT * time > trial->length ? dearest / (trial->work * trial->length) : 1;
+            rates[(trial - trials) * features + f] = 1 / (b2c_cautious_cost(trial, time) * shortness);
+        }
     return rates;
 }
 

@@ -12,14 +12,17 @@
 #include "moves/b2c_move.h"
 
 static const double TARGET_ACCEPTANCE = 0.72;
-static const double JITTER = 0.45;           /* the sd of the log of a step */
+static const double JITTER = 0.45; /* the sd of the log of a step */
+static const double REDRAW_CHANCE = 0.3;
 static const double LONGEST_KICK = 2;        /* a quarter turn */
-static const double SLOW = 0.1, BRISK = 0.3; /* one less the autocorrelation, of nearly the worst coordinate */
+static const double SLOW = 0.2, BRISK = 0.4; /* one less the autocorrelation, of nearly the worst coordinate */
 enum {
     FEWEST_STEPS = 2,
     FIRST_STEPS = 16,
     MOST_STEPS = 256,
     SHARED_STEPS = 3,
+    EARLY_WINDOWS = 2, /* in which groups that began in a poor mode must leave it, before the fit follows them there */
+    EARLY_REDRAWS = 6,
     WORST_OF = 50,       /* coordinates: the one that judges the length of a trajectory */
     LEAST_GRADIENTS = 40 /* for an effective draw; HMC on the whole is better where it needs no more */
 };
@@ -142,7 +145,36 @@ static int draw_length(const groupwise *self, b2c_rng *rng) {
     return (int)(FEWEST_STEPS * pow(self->longest / FEWEST_STEPS, b2c_uniform(rng)) + b2c_uniform(rng));
 }
 
-/* It leaves `there` at the points that the groups accepted. */
+/* Test each group by its log ratio, and leave `there` at the points that they accept. */
+static void settle(groupwise *self, b2c_context *context, b2c_move_info *info) {
+    b2c_target *target = self->target;
+    for (int g = 0; g < self->partition->count; g++)
+        if (!b2c_metropolis_test(context, info, self->log_ratio[g])) self->log_ratio[g] = NAN;
+    for (int j = 0; j < target->size; j++)
+        if (j < target->metric.shared || isnan(self->log_ratio[self->partition->group_of[j]]))
+            self->there.q[j] = target->q[j];
+}
+
+/* Standardised coordinates drawn afresh can take a group across a valley, as when a running product changes sign. */
+static void redraw_groups(groupwise *self, b2c_context *context) {
+    b2c_target *target = self->target;
+    const b2c_ints *slots = &target->plan->non_centred;
+    double *q = memcpy(self->there.q, target->q, (size_t)target->size * sizeof *q);
+    b2c_target_gradient(target, q, self->there.gradient);
+    b2c_find_group_densities(target, self->density);
+    for (int g = 0; g <= self->partition->count; g++) self->log_ratio[g] = -self->density[g];
+    for (const int *j = slots->at; j != slots->at + slots->count; j++) {
+        if (*j < target->metric.shared) continue;
+        q[*j] = b2c_normal(&context->rng);
+        self->log_ratio[self->partition->group_of[*j]] += 0.5 * (b2c_square(q[*j]) - b2c_square(target->q[*j]));
+    }
+    b2c_target_gradient(target, q, self->there.gradient);
+    b2c_find_group_densities(target, self->density);
+    for (int g = 0; g < self->partition->count; g++) self->log_ratio[g] += self->density[g];
+    settle(self, context, &(b2c_move_info){0});
+    memcpy(target->q, q, (size_t)target->size * sizeof *q); /* the trajectory that follows puts the cells there */
+}
+
 static void move_groups(groupwise *self, b2c_context *context, b2c_move_info *info) {
     b2c_target *target = self->target;
     const int shared = target->metric.shared, count = self->partition->count, *group_of = self->partition->group_of;
@@ -161,12 +193,8 @@ static void move_groups(groupwise *self, b2c_context *context, b2c_move_info *in
     survey(self, &self->there);
     weigh(self, 1);
     for (int j = shared; j < target->size; j++) self->log_ratio[group_of[j]] -= self->gain[j];
-    for (int g = 0; g < count; g++) {
-        learn(self, context, g, b2c_chance_of(-self->log_ratio[g]));
-        if (!b2c_metropolis_test(context, info, self->log_ratio[g])) self->log_ratio[g] = NAN;
-    }
-    for (int j = shared; j < target->size; j++)
-        if (isnan(self->log_ratio[group_of[j]])) self->there.q[j] = target->q[j];
+    for (int g = 0; g < count; g++) learn(self, context, g, b2c_chance_of(-self->log_ratio[g]));
+    settle(self, context, info);
     info->work += 200 + 15.0 * target->size + 60.0 * count;
 }
 
@@ -196,6 +224,9 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     groupwise *self = own;
     if (!b2c_find_coordinates(self->target)) return;
     self->count += context->phase == B2C_TUNING;
+    const int is_early = context->phase == B2C_TUNING && self->windows <= EARLY_WINDOWS;
+    int redraws = is_early ? EARLY_REDRAWS : b2c_uniform(&context->rng) < REDRAW_CHANCE;
+    while (self->target->filter && redraws--) redraw_groups(self, context);
     move_groups(self, context, info);
     if (context->phase == B2C_TUNING) watch(self);
     b2c_evaluate_point(&self->shared, &self->there);

@@ -38,7 +38,8 @@ static void fit_cells(b2c_target *target, const b2c_window *window) {
         const int cell = b2c_cell_in_slot(target, slots->at[k]);
         const double precision = moments[k].uu > 0 ? fmax(0, -moments[k].u_gradient) / moments[k].uu : 0;
         const double shift = precision > 0 ? moments[k].gradient + precision * moments[k].u : 0;
-        if (target->plan->role_of[cell] >= B2C_FILTERED_CELL)
+        /* At first the chain may be anywhere, and a state's own observations are the better guide. */
+        if (target->plan->role_of[cell] >= (target->is_fitted ? B2C_FILTERED_CELL : B2C_ANCHOR_CELL))
             b2c_keep_unfiltered(target->filter, cell, precision, shift);
         if (target->plan->role_of[cell] != B2C_NON_CENTRED_CELL) continue;
         target->state.pseudo_precision[cell] = precision;

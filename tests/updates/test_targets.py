@@ -60,7 +60,8 @@ CASES = {
         "hmc 40 marginalised",
     ),
     "running products, seen with errors of unknown size": Case(
-        """for (j in 1:7) { level[j, 1] ~ dunif(0, 20)  s[j] ~ dunif(0.2, 2)  y[j, 1] ~ dnorm(level[j, 1], pow(s[j], -2))
+        """for (j in 1:7) { level[j, 1] ~ dunif(0, 20)  s[j] ~ dunif(0.2, 2)
+             y[j, 1] ~ dnorm(level[j, 1], pow(s[j], -2))
              for (t in 2:4) { f[j, t] ~ dnorm(g, 50)  level[j, t] <- level[j, t - 1] * f[j, t]
                               y[j, t] ~ dnorm(level[j, t], pow(s[j], -2)) } }  g ~ dnorm(1, 25)""",
         {"y": 8 + X[:28].reshape(7, 4)},
