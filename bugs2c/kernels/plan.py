@@ -60,6 +60,8 @@ class _Planner:
         self.stored = {read.tag.name for statement in model.statements for read in reads(*live_parts(statement))}
         relaxable = (k for k in members(graph.unknowns) if counts.can_relax(model.statements[k]))
         self.counts = sum(1 << k for k in relaxable)
+        uniform = (k for k in members(graph.unknowns) if counts.may_be_uniform(model.statements[k]))
+        self.counts |= sum(1 << k for k in uniform if graph.reached_by(k) & self.counts)
         self.is_count = graph.mover(graph.moved_by(self.counts))
 
     def is_relaxed(self, read: Expr) -> bool:

@@ -7,7 +7,7 @@ from bugs2c.language.entries import NONNEGATIVE, POSITIVE, PROBABILITY, WEIGHTS,
 _counts = partial(Distribution, is_discrete=True, low="0")
 _P = Param("p", PROBABILITY)
 _GENERATOR = Domain("not negative off its diagonal, with rows that sum to 0", "1")
-_LEAST_VARIANCE = 0.1  # so that a count which is certain can still be non-centred
+LEAST_VARIANCE = 1e-6  # so that a count which is certain can still be non-centred
 _BINOMIAL_TAIL = "beta_cdf(p, max(x, 0) + 1, ifelse(x < n, n - x, 1), {})"  # legal even if unused, for its gradient
 
 
@@ -60,7 +60,7 @@ DISCRETE = (
         aliases=("dbinom",),
         panjer_order=2,
         trials="n",
-        location_precision=("n * p", f"1 / (n * p * (1 - p) + {_LEAST_VARIANCE})"),
+        location_precision=("n * p", f"1 / (n * p * (1 - p) + {LEAST_VARIANCE})"),
         high="n",
         takes_fractions=True,
         cdf=f"ifelse(x >= n, 1, {_BINOMIAL_TAIL.format(1)})",
@@ -93,7 +93,7 @@ DISCRETE = (
         draw="draw_poisson(lambda)",
         bounded_draw="draw_poisson_between(lambda, low, high)",
         panjer_order=1,
-        location_precision=("lambda", f"1 / (lambda + {_LEAST_VARIANCE})"),
+        location_precision=("lambda", f"1 / (lambda + {LEAST_VARIANCE})"),
         trick=0,
     ),
     _counts(
@@ -112,7 +112,7 @@ DISCRETE = (
         "failures before success number r; always 0 if r is 0",
         "r * log(p) + xlogy(x, 1 - p) + ifelse(r > 0 || x == 0, log_rising(one_for_zero(r), x), -inf) - logfact(x)",
         aliases=("dnbinom",),
-        location_precision=("r * (1 - p) / p", f"1 / (r * (1 - p) / (p * p) + {_LEAST_VARIANCE})"),
+        location_precision=("r * (1 - p) / p", f"1 / (r * (1 - p) / (p * p) + {LEAST_VARIANCE})"),
         panjer_order=2,
         cdf="ifelse(r == 0, 1, beta_cdf(p, one_for_zero(r), x + 1, 0))",
         survival="ifelse(r == 0, 0, beta_cdf(p, one_for_zero(r), x + 1, 1))",
@@ -184,10 +184,10 @@ DISCRETE = (
     _counts(
         "dinterval",
         (Param("t"), Param("c", rank=1)),
-        "how many of the cut points c lie below t",
+        "how many of the cut points c lie below t; observed, it also keeps them in order",
         "0",
         high="length(c)",
-        possible="x == sum(c < t)",
+        possible="x == sum(c < t) && sum(c[2:length(c)] < c[1:(length(c) - 1)]) == 0",
         draw="sum(c < t)",
         is_function=True,
     ),

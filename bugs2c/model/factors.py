@@ -17,6 +17,7 @@ from bugs2c.model.values import Value, scalar
 from bugs2c.syntax.tree import Bounds
 
 _ROLE_OF_VALUE: dict[str | None, Role] = {"simplex": "weights", "symmetric": "precision"}
+_PRECISION_OF_A_TAIL = 0.4  # between that of the log of an exponential and that of the logit of a uniform
 Limits = tuple[Value | None, Value | None]
 
 
@@ -31,6 +32,23 @@ def _watched(value: Value, seen: list[Expr]) -> Value:
 def _narrowed(low: Expr, high: Expr, limits: Limits) -> tuple[Expr, Expr]:
     least, most = limits
     return call("max", low, least.at()) if least else low, call("min", high, most.at()) if most else high
+
+
+def _near_normal_within(whole: tuple[Expr, ...], low: Expr, high: Expr) -> tuple[Expr, ...]:
+    """The location and precision of a truncated normal on the log or logit scale, from its mode and curvature there."""
+    mean, precision = whole
+
+    def mode_from_bound(depth: Expr) -> Expr:
+        return (depth + call("sqrt", call("square", depth) + 4 / precision)) / 2
+
+    above, below = mode_from_bound(mean - low), mode_from_bound(high - mean)
+    if high is INFINITY:
+        location, slope = call("log", above), above
+    elif low is -INFINITY:
+        location, slope = -call("log", below), below
+    else:
+        location, slope = call("log", above / below), above * below / (above + below)
+    return location, call("square", slope) * precision + _PRECISION_OF_A_TAIL
 
 
 def bounded_draw(dist: BoundDistribution, limits: Limits) -> Value | None:
@@ -101,7 +119,11 @@ def factor(
     density = settled(density)
     keeps_scale = (low, high) == support if INFINITY in support else low.op == high.op == "num"
     keeps_scale |= distribution.is_discrete and not is_truncated
-    near_normal = distribution.location_precision if keeps_scale and not is_censored else None
+    formulas = distribution.location_precision if not is_censored else None
+    near_normal = tuple(dist.formula(text).at() for text in formulas or ())
+    if not keeps_scale:
+        is_cut_from_line = support == (-INFINITY, INFINITY) and low.op == high.op == "num"
+        near_normal = _near_normal_within(near_normal, low, high) if near_normal and is_cut_from_line else ()
     normalisers = {read: scope.roles[read.tag.name] for read in reads(density) if read.tag.name in scope.roles}
     roles = {e: role for role, cells in seen.items() if all(e.op == "read" for e in cells) for e in cells}
     threshold = threshold_of(dist, target, x)
@@ -124,7 +146,7 @@ def factor(
         high=high,
         parameters=parameters,
         roles=roles | (normalisers if roles else {}) | ({target: own_role} if own_role else {}),
-        location_precision=tuple(settled(dist.formula(text)) for text in near_normal or ()),
+        location_precision=tuple(map(settled, near_normal)),
         is_truncated=is_truncated,
         is_unnormalised=is_truncated and normaliser is None,
         threshold=threshold,

@@ -39,15 +39,27 @@ static void list_if_failing(search *at, int node) {
     B2C_PUSH(at->arena, at->failing) = node;
 }
 
-/* Recompute what the chosen cell reaches, and weigh the rows there that fail. */
-static double penalty(search *at, int lists_them) {
-    const b2c_ints *lists[] = {&at->blanket.factors, &at->blanket.silent};
-    double sum = 0;
+/* Find what the chosen cells reach. */
+static void reach_from(search *at, const int *cells, int count) {
+    b2c_find_blanket(&at->blanket, cells, count);
+    for (int k = 0; k < at->blanket.beyond_cut.count; k++)
+        B2C_PUSH(at->arena, at->blanket.stored) = at->blanket.beyond_cut.at[k];
+    b2c_put_in_order(at->graph, at->arena, &at->blanket.stored);
+}
+
+static void recompute(search *at) {
     for (int k = 0; k < at->blanket.stored.count; k++) {
         const int node = at->blanket.stored.at[k];
         b2c_run_node(at->graph, &at->context->workspace, b2c_forward_kernel(b2c_statement_of(at->graph, node)), node);
         at->effort++;
     }
+}
+
+/* Weigh the rows that fail, of those that the chosen cells reach. */
+static double penalty(search *at, int lists_them) {
+    const b2c_ints *lists[] = {&at->blanket.factors, &at->blanket.silent};
+    double sum = 0;
+    recompute(at);
     for (int list = 0; list < 2; list++)
         for (int k = 0; k < lists[list]->count; k++) {
             const int node = lists[list]->at[k];
@@ -155,10 +167,7 @@ static void try_to_mend(search *at, int node, int cell) {
     b2c_ints *moved = &at->blanket.ancestors;
     moved->count = 0;
     for (int k = 0; k < own.count; k++) at->saved[k] = value[B2C_PUSH(at->arena, *moved) = b2c_cell_at(&own, k)];
-    b2c_find_blanket(&at->blanket, moved->at, moved->count);
-    for (int k = 0; k < at->blanket.beyond_cut.count; k++)
-        B2C_PUSH(at->arena, at->blanket.stored) = at->blanket.beyond_cut.at[k];
-    b2c_put_in_order(graph, at->arena, &at->blanket.stored);
+    reach_from(at, moved->at, moved->count);
     const double before = penalty(at, 0), x = value[cell];
     for (int candidate = 0; candidate < B2C_REPAIR_PROPOSALS; candidate++) {
         propose(at, cell, x, node, missing);
@@ -170,6 +179,65 @@ static void try_to_mend(search *at, int node, int cell) {
         for (int k = 0; k < own.count; k++) value[b2c_cell_at(&own, k)] = at->saved[k];
     }
     penalty(at, 1);
+}
+
+/* Whether a row's few unknowns are continuous cells of one statement, any of which could have another's value. */
+static int are_exchangeable(const b2c_graph *graph, const b2c_ints *cells) {
+    if (cells->count < 2) return 0;
+    const int first = *cells->at;
+    const b2c_statement *statement = b2c_statement_of(graph, b2c_prior_of(graph, first));
+    for (const int *cell = cells->at; cell != cells->at + cells->count; cell++)
+        if (b2c_statement_of(graph, b2c_prior_of(graph, *cell)) != statement ||
+            graph->low[*cell] != graph->low[first] || graph->high[*cell] != graph->high[first])
+            return 0;
+    return !statement->distribution->is_discrete && !statement->distribution->constraint;
+}
+
+/* Exchanges of neighbours that bring so many values back to where they began. Up to three, they meet every order. */
+static int exchanges_of(int count) { return count * (count - 1); }
+
+/* Leave out the cells that reach a threshold only with a weight of 0. Returns 0 if too few or too many are left. */
+static int keep_influential(search *at, int node, b2c_ints *cells) {
+    const double far_out = b2c_square(b2c_square(B2C_WIDEST_STEP));
+    double *value = at->context->position.value;
+    int kept = 0;
+    for (int k = 0; k < cells->count && exchanges_of(kept) < B2C_REPAIR_PROPOSALS; k++) {
+        const int cell = cells->at[k];
+        const double x = value[cell];
+        double outcome[2];
+        for (int side = 0; side < 2; side++) {
+            value[cell] = side ? far_out : -far_out;
+            recompute(at);
+            outcome[side] = shortfall(at, node);
+        }
+        if (outcome[0] != outcome[1]) cells->at[kept++] = cell;
+        value[cell] = x;
+    }
+    recompute(at);
+    cells->count = kept;
+    return kept > 1 && exchanges_of(kept) < B2C_REPAIR_PROPOSALS;
+}
+
+/* Where rows rank latent values, a value moved alone only passes the fault along. So put this row's in order, whatever
+ * that does to its neighbours: as in a bubble sort, each such step leaves fewer pairs out of order. */
+static int try_to_reorder(search *at, int node) {
+    b2c_ints *cells = &at->blanket.ancestors;
+    double *value = at->context->position.value;
+    const double effort = at->effort;
+    if (!b2c_statement_of(at->graph, node)->threshold.run || !are_exchangeable(at->graph, cells)) return 0;
+    reach_from(at, cells->at, cells->count);
+    if (!keep_influential(at, node, cells)) return 0;
+    for (int exchange = 0; exchange < exchanges_of(cells->count); exchange++) {
+        const int *pair = cells->at + exchange % (cells->count - 1);
+        const double left = value[pair[0]];
+        value[pair[0]] = value[pair[1]], value[pair[1]] = left;
+        recompute(at);
+        if (fails(at, node)) continue;
+        penalty(at, 1);
+        at->effort = effort + (at->effort - effort) / B2C_REPAIR_EFFORT; /* it is progress, though as many rows fail */
+        return 1;
+    }
+    return 0;
 }
 
 static int list_all_failing(search *at) {
@@ -210,7 +278,9 @@ int b2c_repair(b2c_starter *starter, int uses_given) {
                     worst = at.failing.at[j];
             return worst;
         }
-        try_to_mend(&at, node, cell);
+        /* Rows that share cells without ranking them could undo each other for ever, so every other start does without. */
+        const int may_reorder = !uses_given && starter->attempts % 2 == 0;
+        if (!(may_reorder && try_to_reorder(&at, node))) try_to_mend(&at, node, cell);
         at.failures[node]++;
     }
     return -1;

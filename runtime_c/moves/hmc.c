@@ -12,9 +12,10 @@ static const double TARGET_ACCEPTANCE = 0.83;
 static const double ASTRAY = 4;        /* an error in energy, either way, at which a trajectory is refined */
 static const double RETRY_PENALTY = 1; /* a retry shortens the step as much as this many rejections more */
 static const double LOWEST_CEILING = 0.05;
-static const double LONGEST_STEP = 1.6;   /* about a quarter turn, which gives an independent draw from a normal */
-static const double SHORTEST_STEP = 2e-3; /* below this the gradient is no guide */
-static const double SAFE_TURN = 0.8;      /* of the stiffest direction of the dear terms, in one step */
+static const double CEILING_DURATION = 0.6; /* long enough for most counts to round otherwise */
+static const double LONGEST_STEP = 1.6;     /* about a quarter turn, which gives an independent draw from a normal */
+static const double SHORTEST_STEP = 2e-3;   /* below this the gradient is no guide */
+static const double SAFE_TURN = 0.8;        /* of the stiffest direction of the dear terms, in one step */
 static const double NUDGE = 1e-4;
 enum {
     REFINEMENT = 4, /* of the step, at each retry */
@@ -25,6 +26,7 @@ enum {
     WITH_FILTER = 20,
     WITH_COUNTS = 20,
     CEILING_TRIALS = 24,
+    MOST_CEILING_STEPS = 32,
     STIFFNESS_TRIALS = 8,
     FEWEST_SUBSTEPS = 3, /* that are worth the second gradient at each end */
     IN_RESERVE = 500     /* the same for a target that is seldom the better: it is tried only where others do badly */
@@ -66,6 +68,8 @@ static const char *propose(b2c_planner *planner) {
     return planner->model->targets.count ? NULL : "no continuous unknown has a gradient";
 }
 
+static double first_step(const b2c_target *target) { return 0.5 / pow(target->size, 0.25); }
+
 static void *create(const b2c_move *move, b2c_context *context) {
     hmc *self = B2C_NEW(context->arena, hmc, 1);
     self->target = b2c_target_of(move, context);
@@ -73,7 +77,7 @@ static void *create(const b2c_move *move, b2c_context *context) {
     self->here = b2c_new_point(self->target), self->there = b2c_new_point(self->target);
     self->back = b2c_new_point(self->target);
     self->here.q = self->target->q;
-    self->step_size = 0.5 / pow(self->target->size, 0.25);
+    self->step_size = first_step(self->target);
     self->duration = B2C_PI / 2;
     self->ceiling = 1;
     self->lengths = b2c_new_trajectory_tuner(self->target);
@@ -115,6 +119,8 @@ static int is_reversible(hmc *self, path first, int stage) {
 static void learn_step_size(hmc *self, double excess) {
     const double count = ++self->window_steps;
     self->step_size = fmin(LONGEST_STEP, self->step_size * b2c_step_correction(fmax(excess, -1), count));
+    /* Rounding can hold a chain for a while, and no shorter step helps with that. */
+    if (self->target->plan->counts.count) self->step_size = fmax(self->step_size, first_step(self->target) / 2);
     self->weighted_log_step += count * count * log(self->step_size);
     self->step_weight += count * count;
 }
@@ -160,7 +166,8 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
 
 /* From short paths of very short steps. */
 static double find_ceiling(hmc *self, b2c_context *context, const b2c_window *window) {
-    const path fine = {self->step_size / REFINEMENT, 2 * REFINEMENT, 0};
+    const double size = self->step_size / REFINEMENT;
+    const path fine = {size, (int)fmin(CEILING_DURATION / size + 1, MOST_CEILING_STEPS), 0};
     double sum = 0;
     for (int trial = 0; trial < CEILING_TRIALS; trial++) {
         b2c_restore_unknowns(context, b2c_state_at(window, window->stored - 1 - trial % window->stored));

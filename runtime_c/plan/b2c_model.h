@@ -8,15 +8,16 @@
 /* Cells that the sweep updates as one: usually a single cell. */
 typedef struct {
     b2c_kind kind;
-    int first_cell;   /* in the model's site_cells */
-    int factor_count; /* in its full conditional */
-    int obstacle;     /* the statement that rules out a conjugate draw, or -1 */
-    int is_smooth;    /* it could be a coordinate of a target, whatever the user chose */
-    int is_count;     /* it could be one too, if it is taken as continuous */
-    int is_forced;    /* the user chose its update */
-    int is_cut;       /* something depends on it without informing it, so no joint density serves */
-    int is_pivot;     /* it is discrete, and other unknowns that depend mostly on it can hold it in place */
-    double scale;     /* of its proposals, if the user has fixed that */
+    int first_cell;       /* in the model's site_cells */
+    int factor_count;     /* in its full conditional */
+    int obstacle;         /* the statement that rules out a conjugate draw, or -1 */
+    int is_smooth;        /* it could be a coordinate of a target, whatever the user chose */
+    int is_count;         /* it could be one too, if it is taken as continuous */
+    int is_uniform_count; /* it is written as a category, but is a count that others follow from */
+    int is_forced;        /* the user chose its update */
+    int is_cut;           /* something depends on it without informing it, so no joint density serves */
+    int is_pivot;         /* it is discrete, and other unknowns that depend mostly on it can hold it in place */
+    double scale;         /* of its proposals, if the user has fixed that */
     const char *marginalised_as, *not_marginalised_since;
 } b2c_site;
 

@@ -18,4 +18,7 @@ B2C_NORETURN void b2c_refuse_override(const b2c_graph *graph, int node, const ch
 void b2c_choose_for_cell(b2c_planner *planner, b2c_site *site, int cell, b2c_override asked, int has_many_peers);
 int b2c_choose_for_vector(b2c_planner *planner, b2c_site *site, int first_cell, b2c_override asked);
 
+/* Whether a category is in effect a discrete uniform count, again by the last blanket. If so, it narrows its bounds. */
+int b2c_take_as_count(b2c_planner *planner, int cell);
+
 #endif

@@ -35,6 +35,7 @@ typedef struct {
     int is_collected;      /* that is a sum of the cell's powers and logs */
     int is_differentiable; /* it is continuous, and so is the density in it */
     int has_many_peers;    /* its statement has so many unknowns that a draw should not wait for the slowest */
+    int is_uniform_count;  /* see b2c_site */
 } b2c_site_facts;
 
 typedef enum { B2C_NEVER, B2C_IF_ASKED, B2C_BY_DEFAULT } b2c_applicability;

@@ -106,19 +106,24 @@ static void settle(b2c_planner *planner, b2c_site *site, const b2c_site_facts *f
         b2c_refuse_override(&planner->model->graph, facts->node,
                             site->kind.constraint ? "its cells are tied together"
                                                   : "it is not continuous, or not smooth");
+    const b2c_statement *statement = b2c_statement_of(&planner->model->graph, facts->node);
+    const int can_relax =
+        statement->flags & B2C_UNORDERED ? site->is_uniform_count : statement->place_count.run != NULL;
     if (site->is_forced || planner->model->is_gibbs_only)
         site->kind.site_class = B2C_OTHER_SITE;
     else
-        site->is_count = b2c_statement_of(&planner->model->graph, facts->node)->place_count.run && !site->is_cut &&
-                         !(planner->blanket.any_flags & B2C_INDEXING) && facts->high - facts->low > FEW_VALUES &&
+        site->is_count = can_relax && !site->is_cut && !(planner->blanket.any_flags & B2C_INDEXING) &&
+                         facts->high - facts->low > FEW_VALUES &&
                          !(planner->model->graph.role[facts->node] & B2C_IS_ON_CYCLE);
 }
 
 void b2c_choose_for_cell(b2c_planner *planner, b2c_site *site, int cell, b2c_override asked, int has_many_peers) {
     const b2c_model *model = planner->model;
+    site->is_uniform_count = !site->kind.is_dense && b2c_take_as_count(planner, cell);
     b2c_site_facts facts = facts_of(&planner->blanket, site, cell);
     facts.is_collected = !site->kind.is_discrete && is_collected(&planner->blanket, site, cell);
     facts.has_many_peers = has_many_peers;
+    facts.is_uniform_count = site->is_uniform_count;
     site->kind.site_class = class_of(&facts);
     const int update = best_update(model, &facts, B2C_ONE_CELL, asked);
     if (update < 0) b2c_refuse_override(&model->graph, facts.node, asked.update->refusal);

@@ -34,7 +34,8 @@ void b2c_find_pivots(b2c_planner *planner) {
     const b2c_model *model = planner->model;
     for (b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
         const b2c_kind *kind = &site->kind;
-        if (!kind->is_discrete || kind->constraint || model->graph.table[kind->statement].row_count > MOST_PEERS ||
+        if (!kind->is_discrete || kind->constraint || site->is_uniform_count ||
+            model->graph.table[kind->statement].row_count > MOST_PEERS ||
             (!kind->is_top_level && site->factor_count < MANY_FACTORS))
             continue;
         b2c_find_held_cells(planner, site);

@@ -180,8 +180,6 @@ int b2c_is_rounded(const b2c_target *target) {
 static void standardise(b2c_target *target) {
     const b2c_target_plan *plan = target->plan;
     b2c_rng *rng = &target->context->rng;
-    for (int k = 0; k < plan->counts.count; k++)
-        target->state.standard[b2c_cell_in_slot(target, plan->counts.at[k])] = b2c_uniform(rng);
     if (target->filter) b2c_filter_present_cells(target->filter), target->work += plan->filter->forward_work;
     b2c_run_steps(&plan->standardise, &target->state);
     b2c_read_slots(target, target->state.value, target->q);

@@ -192,11 +192,11 @@ def test_a_missing_normaliser_is_caught(cases, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "module", "right", "wrong"),
     [
-        ("non-centred counts, near 0", counts, " - size / 2 + ", " + "),
+        ("non-centred counts, near 0", counts, "at.standard) - log_mass", "at.standard)"),
         ("logistic tails, by a step", tails, "guarded(log_mass,", "guarded(1.5 * log_mass,"),
         ("cells that follow their bounds", centring, 'call("log", self.high - self.low) - ', "-"),
     ],
-    ids=["a tilt that is not normalised", "a tail to the wrong power", "moving bounds without their Jacobian"],
+    ids=["a count's range without its mass", "a tail to the wrong power", "moving bounds without their Jacobian"],
 )
 def test_an_error_in_a_kernel_is_caught(name, module, right, wrong, cases, long_simulations):
     text = inspect.getsource(module)

@@ -111,6 +111,15 @@ CASES = {
         ["a", "b", "m", "g[1]", "p[6]", "e[2]"],
         "hmc 36 non-centred",
     ),
+    "truncated effects": Case(
+        """for (j in 1:11) { a[j] ~ dnorm(m, pow(s, -2)) T(0, )  k[j] ~ dpois(a[j])
+                             b[j] ~ dnorm(m, 4) T(, 1)  y[j] ~ dnorm(b[j], 1)
+                             p[j] ~ dnorm(m, pow(s, -2)) T(0, 1)  r[j] ~ dbin(p[j], 3) }
+           m ~ dnorm(0, 1)  s ~ dunif(0.05, 2)""",
+        {"k": np.arange(11) % 3, "y": X[:11], "r": np.arange(11) % 4},
+        ["m", "s", "a[1]", "b[2]", "p[4]"],
+        "hmc 33 non-centred",
+    ),
     "occupancy written year by year": Case(
         """for (i in 1:20) { z[i, 1] ~ dbern(psi)  seen[i, 1] <- z[i, 1] * p  y[i, 1] ~ dbin(seen[i, 1], 2)
              for (t in 2:3) { z[i, t] ~ dbern(ifelse(z[i, t - 1], phi, 0.2))

@@ -10,7 +10,7 @@ static b2c_applicability applies(const b2c_site_facts *site) {
     const double states = floor(site->high) - ceil(site->low) + 1;
     if (!site->kind->is_discrete || !(states <= MOST_CATEGORIES)) return B2C_NEVER;
     const int is_unordered = b2c_statement_of(site->blanket->graph, site->node)->flags & B2C_UNORDERED;
-    return states <= MOST_ENUMERATED || is_unordered ? B2C_BY_DEFAULT : B2C_IF_ASKED;
+    return states <= MOST_ENUMERATED || (is_unordered && !site->is_uniform_count) ? B2C_BY_DEFAULT : B2C_IF_ASKED;
 }
 
 static b2c_effort effort(const b2c_colour *colour) {
