@@ -187,7 +187,9 @@ DISCRETE = (
         "how many of the cut points c lie below t; observed, it also keeps them in order",
         "0",
         high="length(c)",
-        possible="x == sum(c < t) && sum(c[2:length(c)] < c[1:(length(c) - 1)]) == 0",
+        possible="(x < 1 || c[max(min(x, length(c)), 1)] < t)"
+        " && (x >= length(c) || t <= c[max(min(x + 1, length(c)), 1)])"
+        " && sum(c[2:length(c)] < c[1:(length(c) - 1)]) == 0",
         draw="sum(c < t)",
         is_function=True,
     ),
