@@ -51,10 +51,9 @@ static double shortfall(const double *gained, const double *rates, int features)
 }
 
 /* Noise alone makes a mixture look better than its best part, so it must be clearly better. */
-static double *find_shares(b2c_arena *scratch, const double *rates, int count, int features) {
+static void find_shares(b2c_arena *scratch, const double *rates, int count, int features, double *shares) {
     const int rounds = (int)(2 / B2C_FLOOR);
-    double *shares = B2C_NEW(scratch, double, count), *gained = B2C_NEW(scratch, double, features), alone = 0,
-           least = 0;
+    double *gained = B2C_NEW(scratch, double, features), alone = 0, least = 0;
     int first = 0;
     for (int round = 0; round < rounds; round++) {
         int best = 0;
@@ -67,7 +66,6 @@ static double *find_shares(b2c_arena *scratch, const double *rates, int count, i
         if (!round) first = best, alone = least;
     }
     for (int t = 0; !(B2C_CLEAR_GAIN * rounds * least < alone) && t < count; t++) shares[t] = t == first;
-    return shares;
 }
 
 /* Where no move has mixed, the worst feature says only how short each window was. */
@@ -81,29 +79,47 @@ static double work_of_a_call(const b2c_scheduled *each) {
     return each->calls ? each->info.work / (double)each->calls : each->move->least_cost;
 }
 
+static int is_non_centred(const b2c_trial *trial) {
+    return trial->fits_target && trial->scheduled->move->target->non_centred.count;
+}
+
+/* A window can miss a corner in which a close rival is far the better. So can any that has only centred coordinates, in
+ * which a spread cannot fall below rounding error. */
+static int is_hedge(const b2c_trial *trial, const b2c_trial *main) {
+    const int sees_further =
+        is_non_centred(trial) && !trial->scheduled->move->target->number && main->fits_target && !is_non_centred(main);
+    return trial->fits_target && trial->cost < (sees_further ? B2C_MIXED_TIMES : 1) * 2 * B2C_CLEAR_GAIN * main->cost;
+}
+
+/* Returns the trial that has the most. */
+static int share_work(const b2c_context *context, const b2c_trial *trials, int count, double *shares) {
+    const int features = 2 * context->model->watched.count;
+    const double *rates = find_rates(context, trials, count, features);
+    int main = 0, has_mixed = 0, has_insisted = 0;
+    for (int t = 0; t < count; t++)
+        has_mixed |= trials[t].has_mixed, has_insisted |= b2c_is_insisted_on(context->model, &trials[t]);
+    if (has_mixed || has_insisted)
+        find_shares(context->scratch, rates, count, features, shares);
+    else
+        for (int t = 0; t < count; t++)
+            shares[t] = typical_rate(rates + t * features, features) * (trials[t].fits_target ? 1 : B2C_STIFF_FLOOR);
+    const double total = b2c_sum(count, shares, 1);
+    for (int t = 0; t < count; t++) main = shares[t] > shares[main] ? t : main;
+    for (int t = 0; t < count; t++) shares[t] /= total;
+    for (int t = 0; has_mixed && !has_insisted && t < count; t++)
+        if (is_hedge(&trials[t], &trials[main])) shares[t] = fmax(shares[t], B2C_STIFF_FLOOR * shares[main]);
+    return main;
+}
+
 void b2c_mix_moves(b2c_schedule *schedule, b2c_trial *trials, int count) {
     const b2c_context *context = schedule->context;
     const b2c_marginal_plan *marginal = context->model->marginal;
     b2c_scheduled *baseline = &schedule->moves[schedule->baseline];
-    const int features = 2 * context->model->watched.count;
     baseline->frequency = 1;
     schedule->work = work_of_a_call(baseline);
     if (!count) return;
-    const double *rates = find_rates(context, trials, count, features);
-    double *shares = find_shares(context->scratch, rates, count, features);
-    int main = 0, has_mixed = 0, has_insisted = 0;
-    for (int t = 0; t < count; t++)
-        has_mixed |= trials[t].has_mixed, has_insisted |= b2c_is_insisted_on(context->model, &trials[t]);
-    for (int t = 0; !has_mixed && !has_insisted && t < count; t++)
-        shares[t] = typical_rate(rates + t * features, features) * (trials[t].fits_target ? 1 : B2C_STIFF_FLOOR);
-    const double total = b2c_sum(count, shares, 1);
-    for (int t = 0; t < count; t++) shares[t] /= total;
-    for (int t = 0; t < count; t++) main = shares[t] > shares[main] ? t : main;
-
-    for (int t = 0; t < count; t++) /* a window can miss a corner in which its rival is far the better */
-        if (trials[t].fits_target && trials[t].cost < 2 * B2C_CLEAR_GAIN * trials[main].cost && has_mixed &&
-            !has_insisted)
-            shares[t] = fmax(shares[t], B2C_STIFF_FLOOR * shares[main]);
+    double *shares = B2C_NEW(context->scratch, double, count);
+    const int main = share_work(context, trials, count, shares);
 
     /* The main move is made in every iteration. For another to break in costs a fresh evaluation too. */
     const b2c_target_plan *target = trials[main].scheduled->move->target;

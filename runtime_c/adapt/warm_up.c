@@ -136,6 +136,7 @@ static int advance(warm_up *w, b2c_trial *trial) {
     const int is_known = !result.is_unsettled && !w->window.is_climbing && is_long_enough(w, trial, time);
     w->has_mixed |= trial->has_mixed = B2C_MIXED_TIMES * time < trial->length;
     const int stands_alone = trial->has_mixed || w->window.is_climbing || w->was_climbing;
+    w->pool.kept.has_mixed = trial->has_mixed;
     b2c_add_to_pool(&w->pool, &w->window, stands_alone, w->arena);
     w->was_climbing = w->window.is_climbing;
     adapt_the_rest(w);

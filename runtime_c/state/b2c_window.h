@@ -13,6 +13,7 @@ typedef struct {
     double *states;  /* each for b2c_restore_unknowns */
     double *traces;  /* each watched cell at every iteration, on its unconstrained scale */
     double work;     /* of an iteration, on average */
+    int has_mixed;   /* if it is known to have */
     int is_climbing; /* the log density was still rising */
 } b2c_window;
 

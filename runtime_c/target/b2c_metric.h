@@ -40,6 +40,11 @@ void b2c_archive_metric(b2c_metric *metric, b2c_archive *archive);
 /* Takes `count` rows of coordinates and of gradients, and destroys them. */
 void b2c_fit_metric(b2c_metric *metric, b2c_arena *scratch, double *q, double *gradient, int count);
 
+/* When all coordinates are shared: the same from nudges, and from the changes that they make in the gradient. The result
+ * is averaged with the present covariance, which has this weight. */
+void b2c_fit_curvature(b2c_metric *metric, b2c_arena *scratch, double *nudges, double *changes, int count,
+                       double weight);
+
 /* The covariance is a sum: the shared coordinates with what follows from them, and the noise of the others. */
 enum { B2C_SHARED_PART = 1, B2C_NOISE_PART = 2, B2C_BOTH_PARTS = 3 };
 

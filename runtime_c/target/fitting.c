@@ -3,6 +3,9 @@
 
 #include "target/transform/b2c_transform.h"
 
+enum { PROBED_STATES = 3 };
+static const double NUDGE = 1e-3; /* in sds */
+
 void b2c_visit(b2c_target *target, const double *state) {
     b2c_restore_unknowns(target->context, state);
     target->context->position.is_incomplete = target->marginal != NULL; /* which spares checking those cells */
@@ -14,6 +17,33 @@ int b2c_revisit(b2c_target *target, const double *state, double *gradient) {
     if (!b2c_find_coordinates(target) || !isfinite(b2c_target_density(target, target->q, gradient))) return 0;
     for (int j = 0; j < target->size; j++) sum += gradient[j] * gradient[j];
     return isfinite(sum);
+}
+
+/* Few draws, or draws that have not mixed, hide how long a ridge is. The curvature at them shows it at once. */
+static void fit_curvature(b2c_target *target, const double *points, int count) {
+    b2c_context *context = target->context;
+    const size_t size = (size_t)target->size, rounds = size + B2C_LANES;
+    double *nudges = B2C_NEW(context->scratch, double, PROBED_STATES * rounds * size),
+           *changes = B2C_NEW(context->scratch, double, PROBED_STATES * rounds * size);
+    double *room = B2C_NEW(context->scratch, double, 3 * (target->plan->slot_count + 2 * B2C_LANES));
+    double *q = room, *at_state = q + target->plan->slot_count + 2 * B2C_LANES, *nudged = at_state + (at_state - q);
+    size_t found = 0;
+    for (int s = 0; s < PROBED_STATES; s++) {
+        const double *point = points + size * (size_t)(count - 1 - s * count / (2 * PROBED_STATES));
+        b2c_target_gradient(target, memcpy(q, point, size * sizeof *q), at_state);
+        for (size_t round = 0; round < rounds; round++) {
+            double *nudge = nudges + found * size, *change = changes + found * size, sum = 0;
+            b2c_draw_from_metric(&target->metric, B2C_BOTH_PARTS, &context->rng, q);
+            for (size_t j = 0; j < size; j++) q[j] = point[j] + NUDGE * (nudge[j] = q[j]);
+            b2c_target_gradient(target, q, nudged);
+            for (size_t j = 0; j < size; j++) sum += b2c_square(change[j] = (nudged[j] - at_state[j]) / NUDGE);
+            found += isfinite(sum) != 0;
+        }
+    }
+    if (found > 2 * size)
+        b2c_fit_curvature(&target->metric, context->scratch, nudges, changes, (int)found,
+                          count > 2 * (int)size ? 0.5 : 0.1);
+    b2c_reject(target);
 }
 
 static void fit_transforms(b2c_target *target, const b2c_window *window, double *rows) {
@@ -42,7 +72,11 @@ void b2c_fit_target(b2c_target *target, const b2c_window *window) {
         memcpy(q + count * size, target->q, size * sizeof *q);
         memcpy(gradients + count++ * size, target->unused_gradient, size * sizeof *q);
     }
+    const int probes = !window->has_mixed && target->size == target->metric.shared && target->size > B2C_LANES &&
+                       !target->plan->counts.count;
+    const double *points = probes ? memcpy(B2C_NEW(scratch, double, size *count), q, size * count * sizeof *q) : NULL;
     if (count >= B2C_FEWEST_STATES) b2c_fit_metric(&target->metric, scratch, q, gradients, (int)count);
+    if (count >= B2C_FEWEST_STATES && probes) fit_curvature(target, points, (int)count);
     target->is_fitted = 1;
 }
 

@@ -9,7 +9,7 @@
 #include "numerics/b2c_linalg.h"
 #include "target/b2c_metric.h"
 
-enum { POWER_ITERATIONS = 6, ERRORS_OF_DOUBT = 2 };
+enum { POWER_ITERATIONS = 6, ERRORS_OF_DOUBT = 2, MOST_WIDENING = 100 };
 
 /* Draws or gradients: `count` rows of `size` numbers. */
 typedef struct {
@@ -150,23 +150,39 @@ static const double *fit_factor(b2c_arena *scratch, sample q, sample g, int n, c
     if (!b2c_cholesky(l, n)) return NULL;
     b2c_symmetric_eigen(product(scratch, l, 1, product(scratch, f, 0, l, n), n), n, values, vectors, values + n);
     for (int k = 0; k < n; k++) {
-        const double tightness = sqrt(sqrt(values[k])), narrowing = fmax(fmin(tightness, 1), tightness / slack);
+        const double tightness = sqrt(sqrt(values[k])),
+                     narrowing = fmax(fmax(fmin(tightness, 1), tightness / slack), 1.0 / MOST_WIDENING);
         for (int j = 0; j < n; j++) root[k * n + j] = b2c_inner(l + j * n, vectors + k * n, n) * unit[j] / narrowing;
     }
     double *covariance = product(scratch, root, 1, root, n);
     return b2c_cholesky(covariance, n) ? covariance : NULL;
 }
 
-/* When the other coordinates are very many they shorten the step anyway, so a direction that they hold is left nearer to
- * its full width, which a shorter path then crosses. */
-static void fit_shared(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int n) {
-    const double ridge = q.count > 2 * n + 5 ? 1e-9 : 0.05, slack = fmax(1, pow((q.size - n) / 20.0, 0.25));
-    const double *l = fit_factor(scratch, q, g, n, metric->spread, ridge, slack);
-    for (int i = 0; l && i < n; i++)
+static void keep_factor(b2c_metric *metric, const double *l) {
+    for (int n = metric->shared, i = 0; l && i < n; i++)
         for (int j = 0; j < n; j++) {
             metric->covariance[i * metric->stride + j] = b2c_inner(l + i * n, l + j * n, n);
             metric->factor[i * metric->stride + j] = l[j * n + i];
         }
+}
+
+/* When the other coordinates are very many they shorten the step anyway, so a direction that they hold is left nearer to
+ * its full width, which a shorter path then crosses. */
+static void fit_shared(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int n) {
+    const double ridge = q.count > 2 * n + 5 ? 1e-9 : 0.05, slack = fmax(1, pow((q.size - n) / 20.0, 0.25));
+    keep_factor(metric, fit_factor(scratch, q, g, n, metric->spread, ridge, slack));
+}
+
+void b2c_fit_curvature(b2c_metric *metric, b2c_arena *scratch, double *nudges, double *changes, int count,
+                       double weight) {
+    const int n = metric->size;
+    const double *l =
+        fit_factor(scratch, (sample){nudges, count, n}, (sample){changes, count, n}, n, metric->spread, 1e-12, 1);
+    double *blend = B2C_NEW(scratch, double, n *n);
+    for (int k = 0; l && k < n * n; k++)
+        blend[k] = weight * metric->covariance[k / n * metric->stride + k % n] +
+                   (1 - weight) * b2c_inner(l + k / n * n, l + k % n * n, n);
+    if (l && b2c_cholesky(blend, n)) keep_factor(metric, blend);
 }
 
 /* Groups are many and each has few draws, so the ridge keeps the luckiest of their correlations from setting the step. */

@@ -11,7 +11,7 @@ typedef struct {
     int count, stride, input_count, parameter_count;
     const double *input, *parameter;
     double *output;
-    double *partial; /* of the output by each input */
+    double *partial; /* of the output by each input. For a choice it is the same memory as the input */
 } b2c_gates;
 
 enum { B2C_MOST_INPUTS = 5 }; /* of a closed form */

@@ -8,7 +8,7 @@
 
 /* One input of each gate of a layer: a constant, plus several of the circuit's values. */
 typedef struct {
-    const double *constant;
+    const double *constant; /* NULL if all are 0, and there are addends */
     int addend_count;
     const b2c_rows *addends;
 } b2c_sums;

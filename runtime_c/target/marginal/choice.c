@@ -30,8 +30,8 @@ static double evaluate(const b2c_gates *gates, int wants_partials) {
         return 60 + 5 * lanes;
     }
     for (int first = 0; first < lanes; first += B2C_LANES) {
-        const double *restrict input = gates->input + first;
-        double *restrict partial = gates->partial + first, *restrict output = gates->output + first;
+        const double *input = gates->input + first;
+        double *partial = gates->partial + first, *restrict output = gates->output + first;
         double top[B2C_LANES], sum[B2C_LANES] = {0};
         for (int n = 0; n < B2C_LANES; n++) top[n] = -INFINITY;
         for (int k = 0; k < choices * stride; k += stride) {

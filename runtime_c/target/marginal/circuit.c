@@ -16,30 +16,40 @@ b2c_marginal *b2c_new_marginal(const b2c_marginal_plan *plan, b2c_arena *arena) 
     return marginal;
 }
 
+/* A choice's partials take the place of its inputs, since a large circuit runs at the speed of memory. */
+static double *inputs_of(const b2c_marginal *marginal, const b2c_layer *layer) {
+    return (layer->type->draw ? marginal->input : marginal->partial) + layer->first_input;
+}
+
 static b2c_gates gates_of(const b2c_marginal *marginal, const b2c_layer *layer) {
     return (b2c_gates){layer->count,
                        b2c_whole_lanes(layer->count),
                        layer->input_count,
                        layer->parameter_count,
-                       marginal->input + layer->first_input,
+                       inputs_of(marginal, layer),
                        layer->parameters,
                        marginal->value + layer->first_value,
                        marginal->partial + layer->first_input};
 }
 
-static void add_up(const b2c_sums *sums, int count, const double *value, double *restrict total, double *buffer) {
+static void add_up(const b2c_sums *sums, int count, const double *value, double *total, double *buffer) {
     const int lanes = b2c_whole_lanes(count);
     if (count < B2C_LANES) {
         for (int n = 0; n < count; n++) {
-            double sum = sums->constant[n];
+            double sum = sums->constant ? sums->constant[n] : 0;
             for (int a = 0; a < sums->addend_count; a++) sum += value[sums->addends[a].column->cell[n]];
             total[n] = sum;
         }
         return;
     }
-    memcpy(total, sums->constant, (size_t)lanes * sizeof *total);
-    for (int a = 0; a < sums->addend_count; a++)
-        b2c_add_multiple(total, 1, b2c_gather(value, &sums->addends[a], 0, buffer), lanes);
+    double first[B2C_BUFFER];
+    const double *sum = sums->constant ? sums->constant : b2c_gather(value, sums->addends, 0, first);
+    for (int a = !sums->constant; a < sums->addend_count; a++, sum = total) {
+        const double *addend = b2c_gather(value, &sums->addends[a], 0, buffer);
+#pragma omp simd
+        for (int n = 0; n < lanes; n++) total[n] = sum[n] + addend[n];
+    }
+    if (sum != total) memcpy(total, sum, (size_t)lanes * sizeof *total);
 }
 
 typedef struct {
@@ -57,7 +67,7 @@ static void go_up(const void *job, b2c_state *state, int first, int end) {
         const b2c_gates gates = gates_of(marginal, layer);
         for (int k = 0; k < layer->input_count; k++)
             add_up(&layer->inputs[k], layer->count, marginal->value,
-                   marginal->input + layer->first_input + (size_t)k * (size_t)gates.stride, state->buffers);
+                   inputs_of(marginal, layer) + (size_t)k * (size_t)gates.stride, state->buffers);
         const double *weight = marginal->plan->root_weight + layer->first_value, *output = gates.output;
         double *work = &marginal->layer_work[layer - marginal->plan->layers.at];
         if ((*work = layer->type->evaluate(&gates, at->wants_gradient)) < 0) return;

@@ -200,7 +200,7 @@ static void lay_out_rows(layout *l) {
 /* Input k of each of these gates. `cursors` point at it, and are moved on. A gate with fewer addends adds value 0. */
 static b2c_sums lay_out_sums(layout *l, const gate *first, const uint64_t **cursors, int count, int k) {
     b2c_arena *arena = l->builder->arena;
-    double *constant = B2C_NEW(arena, double, b2c_whole_lanes(count));
+    double constant[B2C_CHUNK] = {0}, *kept = NULL;
     int most = 0, children[B2C_CHUNK][CHILDREN] = {{0}}, cells[B2C_CHUNK];
     for (int n = 0; n < count; n++) {
         int found = 0;
@@ -222,7 +222,10 @@ static b2c_sums lay_out_sums(layout *l, const gate *first, const uint64_t **curs
         l->plan->work += 6 + (addends[a].column->runs ? 0.3 : 1.2) * count;
     }
     for (int n = 0; n < count; n++) cursors[n] = next_input(cursors[n]);
-    return (b2c_sums){constant, most, addends};
+    for (int n = 0; n < count && !kept; n++)
+        if (constant[n] != 0 || !most)
+            kept = memcpy(B2C_NEW(arena, double, b2c_whole_lanes(count)), constant, (size_t)count * sizeof *kept);
+    return (b2c_sums){kept, most, addends};
 }
 
 static void add_layer(layout *l, const entry *members, int count) {
