@@ -88,7 +88,8 @@ static int is_non_centred(const b2c_trial *trial) {
 static int is_hedge(const b2c_trial *trial, const b2c_trial *main) {
     const int sees_further =
         is_non_centred(trial) && !trial->scheduled->move->target->number && main->fits_target && !is_non_centred(main);
-    return trial->fits_target && trial->cost < (sees_further ? B2C_MIXED_TIMES : 1) * 2 * B2C_CLEAR_GAIN * main->cost;
+    return trial->fits_target && !trial->scheduled->move->is_in_reserve &&
+           trial->cost < (sees_further ? B2C_MIXED_TIMES : 1) * 2 * B2C_CLEAR_GAIN * main->cost;
 }
 
 /* Returns the trial that has the most. */

@@ -11,6 +11,7 @@
 static const double HMC_ACCEPTANCE = 0.8, WALK_ACCEPTANCE = 0.3;
 static const double WALK_JITTER = 0.8; /* the sd of the log of a step, since tails may be long */
 static const double SHORTEST_STEP = 0.1;
+static const double WIDEST_RANGE = 3e4;
 static const double FREEDOM = 6;        /* of the t that hyperparameters are proposed from */
 static const double LEAST_SHARE = 0.15; /* of the proposals, for that t and for the random walk alike */
 enum {
@@ -188,9 +189,22 @@ static void fit(void *own, b2c_context *context, const b2c_window *window) {
     self->count = 0;
 }
 
+/* Whether a hyperparameter ranged over so many magnitudes that its tail may reach where centred cells round. */
+static int has_long_tail(const sampler *self, const b2c_model *model, const b2c_window *window) {
+    for (int k = 0; k < self->plan->hyper_count; k++) {
+        const int cell = self->plan->target->cell[self->plan->hypers[k]], place = b2c_place_among_unknowns(model, cell);
+        double least = INFINITY, most = 0;
+        for (int n = 0; model->graph.low[cell] == 0 && n < window->stored; n++)
+            least = fmin(least, b2c_state_at(window, n)[place]), most = fmax(most, b2c_state_at(window, n)[place]);
+        if (most > WIDEST_RANGE * least) return 1;
+    }
+    return 0;
+}
+
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
     sampler *self = own;
-    (void)context, (void)window;
+    if (self->windows > 1 && !context->model->insisted_move && has_long_tail(self, context->model, window))
+        return (b2c_adaptation){.reason = "a hyperparameter has too long a tail for centred coordinates"};
     if (self->windows++ && self->tuned.step_size < SHORTEST_STEP / (self->windows > 2 ? 1 : 10))
         return (b2c_adaptation){.reason = "the field is too far from normal"};
     return (b2c_adaptation){self->field->matrix_count > 0, 0, "the field's curvature could not be found"};

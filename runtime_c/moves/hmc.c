@@ -61,6 +61,7 @@ static const char *propose(b2c_planner *planner) {
     const int usual = B2C_MARGINALISES | B2C_NON_CENTRES;
     propose_on(planner, usual, LEAST_GRADIENTS);
     propose_on(planner, usual | B2C_CROSSES_KINKS, LEAST_GRADIENTS);
+    if (planner->model->moves.count == 2) planner->model->moves.at[0].is_in_reserve = 1; /* kinks are seldom jumps */
     propose_on(planner, B2C_NON_CENTRES | B2C_CROSSES_KINKS | B2C_FILTERS, WITH_FILTER);
     propose_on(planner, B2C_MARGINALISES, IN_RESERVE);
     if (planner->model->marginal) propose_on(planner, B2C_NON_CENTRES, IN_RESERVE);

@@ -37,20 +37,6 @@ static void *create(const b2c_move *move, b2c_context *context) {
     return self;
 }
 
-/* A cell that the search did not sum up, such as a discrete one, has an sd of 0. */
-static int nearest_mode(const b2c_modes *modes, const double *u, int count) {
-    double most = -INFINITY;
-    int nearest = 0;
-    for (int m = 0; m < modes->count; m++) {
-        double log_density = 0;
-        for (int k = 0; k < count; k++)
-            if (modes->sd[m][k] > 0)
-                log_density -= 0.5 * b2c_square((u[k] - modes->mean[m][k]) / modes->sd[m][k]) + log(modes->sd[m][k]);
-        if (log_density > most) most = log_density, nearest = m;
-    }
-    return nearest;
-}
-
 static void jump(const darter *self, b2c_context *context, b2c_move_info *info) {
     const b2c_model *model = context->model;
     const b2c_graph *graph = &model->graph;
@@ -60,8 +46,7 @@ static void jump(const darter *self, b2c_context *context, b2c_move_info *info) 
     double *u = self->u, *value = context->position.value, log_ratio = -b2c_log_marginal(context);
     const int is_marginalised = context->marginal && b2c_is_summed_over(context, 1);
     b2c_save_unknowns(context, self->before);
-    for (int k = 0; k < count; k++) u[k] = b2c_to_unconstrained(graph, cells[k], value[cells[k]]);
-    const int from = nearest_mode(modes, u, count),
+    const int from = b2c_nearest_mode(context, self->before, u),
               to = (from + 1 + (int)(b2c_uniform(&context->rng) * (modes->count - 1))) % modes->count;
     for (int k = 0; k < count; k++) {
         const double stretch = modes->sd[to][k] / modes->sd[from][k];
@@ -72,8 +57,9 @@ static void jump(const darter *self, b2c_context *context, b2c_move_info *info) 
                          b2c_unconstrained_slope(graph, cells[k], self->before[k]));
     }
     b2c_refresh_all(context);
+    b2c_save_unknowns(context, u);
     log_ratio +=
-        nearest_mode(modes, u, count) == to && b2c_is_within_bounds(context) ? b2c_log_marginal(context) : -INFINITY;
+        b2c_nearest_mode(context, u, u) == to && b2c_is_within_bounds(context) ? b2c_log_marginal(context) : -INFINITY;
     info->work += 2 * (model->log_kernel[0].work + model->log_kernel[1].work + model->refresh.work) + 100.0 * count;
     if (b2c_metropolis_test(context, info, log_ratio)) {
         context->position.is_incomplete = is_marginalised;
@@ -90,13 +76,9 @@ static void step(void *self, b2c_context *context, b2c_move_info *info) {
 
 /* As they do where the starts had only stopped at different places on one ridge. */
 static int passes_freely(const darter *self, const b2c_window *window) {
-    const b2c_model *model = self->context->model;
     int arrivals[B2C_MOST_MODES] = {0}, fewest = window->stored;
     for (int n = 0, last = -1; n < window->stored; n++) {
-        for (int k = 0; k < window->width; k++)
-            self->u[k] =
-                b2c_to_unconstrained(&model->graph, model->unknowns.column->cell[k], b2c_state_at(window, n)[k]);
-        const int mode = nearest_mode(&self->context->modes, self->u, window->width);
+        const int mode = b2c_nearest_mode(self->context, b2c_state_at(window, n), self->u);
         arrivals[mode] += mode != last, last = mode;
     }
     for (int m = 0; m < self->context->modes.count; m++) fewest = arrivals[m] < fewest ? arrivals[m] : fewest;
@@ -107,8 +89,8 @@ static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *w
     darter *self = own;
     b2c_move_info info = {0};
     if (context->modes.count < 2) return (b2c_adaptation){.reason = "the starts found only one mode that has mass"};
-    if ((self->is_needless |= context->phase == B2C_TUNING && passes_freely(self, window)))
-        return (b2c_adaptation){.reason = "the other moves pass between the starts freely"};
+    context->modes.are_joined = self->is_needless |= context->phase == B2C_TUNING && passes_freely(self, window);
+    if (self->is_needless) return (b2c_adaptation){.reason = "the other moves pass between the starts freely"};
     if (!self->share && self->tries++ < 2) {
         for (int trial = 0; trial < TRIALS; trial++) {
             b2c_restore_unknowns(context, b2c_state_at(window, trial % window->stored));
@@ -116,6 +98,7 @@ static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *w
         }
         self->share = MOST_SHARE * fmin(1, info.accepted / TRIALS / FULL_ACCEPTANCE);
     }
+    context->modes.are_joined = self->share > 0;
     return (b2c_adaptation){self->share, 0, "no jump between the modes was accepted"};
 }
 

@@ -12,6 +12,7 @@
     DO(b2c_laplace_move)                                                                                               \
     DO(b2c_symmetry_move)                                                                                              \
     DO(b2c_mode_jump_move)                                                                                             \
+    DO(b2c_tempering_move)                                                                                             \
     DO(b2c_long_step_move)                                                                                             \
     DO(b2c_lattice_move)                                                                                               \
     DO(b2c_cut_move)

@@ -24,6 +24,7 @@ enum { B2C_MOST_MODES = 8 };
 /* Separate regions of the posterior that the search for a start found, summed up for each of the model's unknowns. */
 typedef struct {
     int count;
+    int are_joined;                                    /* by some move, as warm-up has found */
     double *mean[B2C_MOST_MODES], *sd[B2C_MOST_MODES]; /* on the unconstrained scale */
 } b2c_modes;
 
@@ -67,6 +68,9 @@ static inline double b2c_log_joint(b2c_context *context) {
 double b2c_to_unconstrained(const b2c_graph *graph, int cell, double x);
 double b2c_from_unconstrained(const b2c_graph *graph, int cell, double u);
 double b2c_unconstrained_slope(const b2c_graph *graph, int cell, double x); /* the size of dx/du */
+
+/* The mode that is nearest to these values of the unknowns. `u` receives them on the unconstrained scale. */
+int b2c_nearest_mode(const b2c_context *context, const double *values, double *u);
 
 /* Whether a cell is as near to 0, or to an upper bound, as the sampler lets it be. It then stands for all beyond. */
 static inline int b2c_is_saturated(double x, double high) { return (x > 0 && x < 1e-199) || x > high * (1 - 1e-15); }

@@ -82,3 +82,21 @@ double b2c_unconstrained_slope(const b2c_graph *graph, int cell, double x) {
     const double low = graph->low[cell], high = graph->high[cell];
     return is_unconstrained(graph, cell) ? 1 : distance(low, x) * distance(x, high) / distance(low, high);
 }
+
+/* A cell that the search did not sum up, such as a discrete one, has an sd of 0. */
+int b2c_nearest_mode(const b2c_context *context, const double *values, double *u) {
+    const b2c_modes *modes = &context->modes;
+    const b2c_rows *unknowns = &context->model->unknowns;
+    double most = -INFINITY;
+    int nearest = 0;
+    for (int k = 0; k < unknowns->count; k++)
+        u[k] = b2c_to_unconstrained(&context->model->graph, unknowns->column->cell[k], values[k]);
+    for (int m = 0; m < modes->count; m++) {
+        double log_density = 0;
+        for (int k = 0; k < unknowns->count; k++)
+            if (modes->sd[m][k] > 0)
+                log_density -= 0.5 * b2c_square((u[k] - modes->mean[m][k]) / modes->sd[m][k]) + log(modes->sd[m][k]);
+        if (log_density > most) most = log_density, nearest = m;
+    }
+    return nearest;
+}

@@ -568,7 +568,57 @@ COORDINATE_CASES = {
     ),
 }
 
+SUBJECTS = """for (j in 1:8) { a[j] ~ dnorm(m, 4)  s[j] ~ dunif(0.3, 2)  low[j] ~ dnorm(0, 4) T(, a[j] + 1)
+                for (k in 1:3) { y[j, k] ~ dlogis(a[j] * x[k] + low[j], 2 / s[j]) } }  m ~ dnorm(0, 2)"""
+PRODUCTS = """for (j in 1:7) { level[j, 1] ~ dunif(1, 5)  s[j] ~ dunif(0.3, 1.5)
+                for (t in 2:3) { f[j, t] ~ dnorm(g, 16)  level[j, t] <- level[j, t - 1] * f[j, t] }
+                for (t in 1:3) { y[j, t] ~ dnorm(level[j, t], pow(s[j], -2)) } }  g ~ dnorm(1, 25)"""
+
+STRUCTURE_CASES = {
+    "groups side by side": Case(SUBJECTS, {"y": seen(8, 3), "x": X[:3]}, ["groupwise"], "a=groups", quick=60),
+    "groups of vectors": Case(
+        """for (j in 1:8) { b[j, 1:2] ~ dmnorm(m[], P[,])  for (k in 1:2) { y[j, k] ~ dpois(exp(b[j, 1] + k * b[j, 2])) } }
+           for (k in 1:2) { m[k] ~ dnorm(0, 9) }  P[1:2, 1:2] ~ dwish(R[,], 12)""",
+        {"y": seen(8, 2), "R": [[2, 0.5], [0.5, 1]]},
+        ["groupwise 16 non-centred"],
+        "b=groups",
+    ),
+    "groups placed by their observations": Case(PRODUCTS, {"y": seen(7, 3)}, ["groupwise 21 non-centred"], "f=groups"),
+    "a banded field": Case(SERIES, {"y": seen(10)}, ["field"], "h=field", quick=60),
+    "a crossed field": Case(
+        """for (i in 1:5) { u[i] ~ dnorm(m, tau)  for (j in 1:4) { y[i, j] ~ dnorm(u[i] + v[j], pow(s, -2)) } }
+           for (j in 1:4) { v[j] ~ dt(0, w, 6) }  m ~ dnorm(0, 1)  tau ~ dgamma(3, 2)  w ~ dgamma(3, 2)  s ~ dunif(0.5, 2)""",
+        {"y": seen(5, 4, missing=[3, 9])},
+        ["field"],
+        "u=field",
+    ),
+    "a count that is the sum of two": Case(
+        """for (i in 1:2) { n[i, 1] ~ dpois(3)  for (t in 1:3) { y[i, t] ~ dbin(p, n[i, t]) }
+             for (t in 2:3) { old[i, t] ~ dbin(phi, n[i, t - 1])  new[i, t] ~ dpois(g * n[i, t - 1] + 0.5)
+                              n[i, t] <- old[i, t] + new[i, t] } }
+           p ~ dbeta(6, 4)  phi ~ dbeta(4, 3)  g ~ dbeta(3, 9)""",
+        {"y": seen(2, 3)},
+        ["hmc 10 marginalised"],
+        "p=gradient",
+    ),
+    "labels with their vectors integrated out": Case(
+        """for (k in 1:2) { use[k, 1:3] ~ ddirch(c(0.7, k, 2)) }  w[1:2] ~ ddirch(c(1, 3))
+           for (i in 1:6) { z[i] ~ dcat(w[])  for (r in 1:3) { y[i, r] ~ dcat(use[z[i], ]) } }""",
+        {"y": seen(6, 3, missing=[4])},
+        ["collapsed"],
+        "w=collapsed",
+        quick=60,
+    ),
+    "tempering between modes of a probability vector": Case(
+        "w[1:3] ~ ddirch(c(2, 3, 2))  y ~ dnorm(abs(w[1] - w[2]), 2500)  z ~ dnorm(w[3], 2500)",
+        {"y": 1, "z": 1},
+        ["tempering"],
+    ),
+}
+
 CASES = SWEEP_CASES | TARGET_CASES | COMPOSED_CASES | CLOSED_FORM_CASES | CROSSING_CASES | COORDINATE_CASES
+CASES |= STRUCTURE_CASES
+JUDGED_ALONE = {"hmc", "groupwise", "field", "collapsed"}
 
 # The sweep mixes too slowly in these to judge HMC by, or HMC alone is not meant to reach all of the posterior.
 NO_JUDGE = {
@@ -594,10 +644,13 @@ def pytest_generate_tests(metafunc):
         chosen = {name: case for name, case in CASES.items() if case.quick or LONG_SIMULATIONS}
         metafunc.parametrize("case", chosen.values(), ids=chosen)
     if "hmc_case" in metafunc.fixturenames:
-        newer = CLOSED_FORM_CASES | COORDINATE_CASES
+        newer = CLOSED_FORM_CASES | COORDINATE_CASES | STRUCTURE_CASES
         chosen = {
             name: case
             for name, case in (CASES if LONG_SIMULATIONS else newer).items()
-            if case.updates and "gradient" in case.updates and case.shows[0].startswith("hmc") and name not in NO_JUDGE
+            if case.updates
+            and case.shows[0].split()[0] in JUDGED_ALONE
+            and "gibbs" not in case.updates
+            and name not in NO_JUDGE
         }
         metafunc.parametrize("hmc_case", chosen.values(), ids=chosen)

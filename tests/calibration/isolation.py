@@ -1,4 +1,4 @@
-"""HMC against the plain sweep, at length, on one simulated data set.
+"""A tuned move against the plain sweep, at length, on one simulated data set.
 
 Calibration runs a chain as users get it, where sweeps soon undo much of what a faulty move does. Here the tuned chain
 has its other moves switched off.
@@ -18,12 +18,12 @@ BATCHES = 100
 ONE, ZERO = struct.pack("<d", 1), struct.pack("<d", 0)
 
 
-def with_hmc_alone(chain, bound, sweeps):
+def with_one_move(chain, bound, key, sweeps):
     """A sweep between its steps makes it find its coordinates afresh for each."""
 
     def change(fields):
         names = [name for name in fields if name.endswith(b": frequency")]
-        main = max((name for name in names if name.startswith(b"hmc")), key=lambda at: struct.unpack("<d", fields[at]))
+        main = max((name for name in names if name.startswith(key)), key=lambda at: struct.unpack("<d", fields[at]))
         return fields | dict.fromkeys(names, ZERO) | {main: ONE, b"sweep 0: frequency": ONE if sweeps else ZERO}
 
     return Chain.restore(bound, rewritten(chain.save(), change))
@@ -67,9 +67,9 @@ def distance_from_the_sweep(model, case, draws):
     assert variance.max() < 0.03**2, "the sweep mixes too slowly to be the judge"
 
     bound, distances = simulator.bind(truth, case.updates), []
-    chain = tuned_chain(bound, case.shows[0])
+    chain, key = tuned_chain(bound, case.shows[0]), case.shows[0].split()[0].encode()
     for sweeps in (False, True):
-        rows = draws_of(with_hmc_alone(chain, bound, sweeps), Monitor(bound, names), draws // 2, 2 - sweeps)
+        rows = draws_of(with_one_move(chain, bound, key, sweeps), Monitor(bound, names), draws // 2, 2 - sweeps)
         found, own_variance = chances_below(rows, cuts)
         distances.append(np.max(np.abs(found - expected) / np.sqrt(variance + own_variance + 1e-8)))
     return max(distances)

@@ -57,8 +57,8 @@ PLANTS = {
     "a joint draw that forgets the cell before": Plant(
         "a joint draw of a hidden Markov chain",
         "target/marginal/circuit.c",
-        "branch->value;\n        next = branch->next;",
-        "branch->value;\n        next = plan->branches.at[fork->first_branch].next;",
+        "branch->value;\n        take(&way, branch);",
+        "branch->value;\n        take(&way, &plan->branches.at[fork->first_branch]);",
     ),
     "a series cut short": Plant(
         "large counts as a series",
@@ -95,7 +95,7 @@ PLANTS = {
     "HMC that trusts its gradient across a step": Plant(
         "HMC across kinks and steps",
         "moves/hmc.c",
-        "fabs(error) <= ASTRAY ? chance_of(error) : 0",
+        "fabs(error) <= ASTRAY ? b2c_chance_of(error) : 0",
         "fabs(error) <= ASTRAY",
         0,
     ),
@@ -149,9 +149,51 @@ PLANTS = {
     "velocities that ignore the groups": Plant(
         "a metric in small groups",
         "target/metric.c",
-        "    colour_noise(metric, result);\n    add_coupled(metric, shared, size - shared, result);",
-        "for (int j = shared; j < size; j++) result[j] *= metric->spread[j];"
-        "add_coupled(metric, shared, size - shared, result);",
+        "others);\n        colour_noise(metric, result);",
+        "others);\n        for (int j = shared; j < metric->size; j++) result[j] *= metric->spread[j];",
+    ),
+    "a group's step that ignores the way back": Plant(
+        "groups side by side",
+        "moves/groupwise.c",
+        "self->density[g] - 0.5 * b2c_square(",
+        "self->density[g] - 0 * b2c_square(",
+        0,
+    ),
+    "a group without its vector's density": Plant(
+        "groups of vectors", "target/partition.c", "+= b2c_density_of_vector(", "+= 0.7 * b2c_density_of_vector(", 0
+    ),
+    "a first state without its Jacobian": Plant(
+        "groups placed by their observations", "target/filter/filter.c", "log(spread * b2c_unc", "log(b2c_unc", 0
+    ),
+    "groups redrawn as if by a symmetric proposal": Plant(
+        "groups placed by their observations",
+        "moves/groupwise.c",
+        "+= 0.5 * (b2c_square(q[*j])",
+        "+= 0 * (b2c_square(q[*j])",
+        0,
+    ),
+    "a field moved without its determinant": Plant(
+        "a banded field",
+        "target/field/factor.c",
+        "log_determinant + log(volume)",
+        "0.8 * (log_determinant + log(volume))",
+        0,
+    ),
+    "a total that is always split one way": Plant(
+        "a count that is the sum of two",
+        "target/marginal/sums.c",
+        "total - second->low); a++)",
+        "total - second->low); a += 2)",
+        0,
+    ),
+    "a label that forgets its own other rows": Plant(
+        "labels with their vectors integrated out", "moves/collapsed.c", " + at->earlier_in_tally", "", 0
+    ),
+    "tempering that takes any end": Plant(
+        "tempering between modes of a probability vector",
+        "moves/tempering.c",
+        " + first - kinetic))",
+        " + 20 + 0 * kinetic))",
     ),
     "two dependent cells in one colour": Plant(
         "a chain in two colours", "plan/sites.c", "taken |= held->colours;", "taken = 0;"

@@ -105,6 +105,80 @@ def cells_of_a_group(count):
     return Problem(code, {"K": count, "x": design, "y": np.tile(y, (8, 1))}, exact, {"updates": "b=gradient"})
 
 
+def number_of_groups(count):
+    design, y = NOISE[:30].reshape(10, 3), NOISE[-10:]
+    mean, covariance = linear(design, y)
+    code = """for (j in 1:J) { for (i in 1:10) { y[j, i] ~ dnorm(inprod(x[i, ], b[j, ]), 1) }
+                               for (k in 1:3) { b[j, k] ~ dnorm(0, 1) } }"""
+    data = {"J": count, "x": design, "y": np.tile(y, (count, 1))}
+    return Problem(code, data, {"b[1,1]": (mean[0], covariance[0, 0])}, {"updates": "b=groups"})
+
+
+def walk_under_one_variance(length, repeats, code, options):
+    """A walk of unit steps from 0, each point seen so many times with errors of precision tau."""
+    y = np.cumsum(NOISE[:length])[:, None] + NOISE[-length * repeats :].reshape(length, repeats)
+    values, axes = np.linalg.eigh(np.minimum.outer(*2 * [np.arange(1.0, length + 1)]))
+    tau, seen = np.linspace(0.01, 6, 2000)[:, None], axes.T @ y.mean(axis=1)
+    variances, within = values + 1 / (repeats * tau), ((y - y.mean(axis=1, keepdims=True)) ** 2).sum()
+    log_mass = stats.gamma.logpdf(tau, 4, scale=1 / 4) + length * (repeats - 1) / 2 * np.log(tau) - tau * within / 2
+    log_mass += stats.norm.logpdf(seen, 0, np.sqrt(variances)).sum(axis=1, keepdims=True)
+    code += "  for (t in 1:T) { for (r in 1:R) { y[t, r] ~ dnorm(x[t], tau) } }  tau ~ dgamma(4, 4)"
+    return Problem(code, {"T": length, "R": repeats, "y": y}, {"tau": moments(tau, log_mass)}, options)
+
+
+STATES = "x[1] ~ dnorm(0, 1)  for (t in 2:T) { x[t] ~ dnorm(x[t - 1], 1) }"
+STEPS = "x[1] <- e[1]  for (t in 2:T) { x[t] <- x[t - 1] + e[t] }  for (t in 1:T) { e[t] ~ dnorm(0, 1) }"
+
+
+def cells_of_a_field(count):
+    return walk_under_one_variance(count, 1, STATES, {"updates": "x=field"})
+
+
+def cells_of_a_row(count):
+    return walk_under_one_variance(count, 1, STEPS, {"updates": "e=field"})
+
+
+def observations_of_a_state(count):
+    return walk_under_one_variance(40, count, STATES, {"updates": "x=gradient"})
+
+
+def hyperparameters(count):
+    """All but one are only there to be counted."""
+    walk = cells_of_a_field(12)
+    others = "  ".join(f"s{k} ~ dgamma(3, 1)  n{k} ~ dpois(s{k})" for k in range(count - 1))
+    data = walk.data | {f"n{k}": 2 for k in range(count - 1)}
+    return walk._replace(code=f"{walk.code}  {others}", data=data, exact=walk.exact | {"s0": (2.5, 1.25)})
+
+
+def factors_of_a_label(count):
+    """Besides its prior they are ratings, by a rater who is right with a chance that is unknown."""
+    ones, twos, k = (count - 1) // 2 + 2, count - 1 - ((count - 1) // 2 + 2), np.array([1, 2])
+    log_mass = special.betaln(np.array([3, 1]) + ones, np.array([1, 2]) + twos) - special.betaln([3, 1], [1, 2])
+    code = """for (k in 1:2) { p[k, 1:2] ~ ddirch(a[k, ]) }  w[1:2] ~ ddirch(c(1, 1))
+              for (i in 1:1) { z[i] ~ dcat(w[])  for (r in 1:R) { y[r] ~ dcat(p[z[i], ]) } }"""
+    data = {"R": count - 1, "y": [1] * ones + [2] * twos, "a": [[3, 1], [1, 2]]}
+    return Problem(code, data, {"z[1]": moments(k, log_mass)}, {"updates": "w=collapsed"})
+
+
+def mean_of_a_total(mean):
+    """With 2 seen, its chain is summed up to 26."""
+    n = np.arange(200)
+    exact = moments(
+        n, stats.poisson.logpmf(n, mean) + stats.binom.logpmf(2, n, 2 / mean) + stats.poisson.logpmf(1, n / 10)
+    )
+    code = """for (i in 1:1) { a[i] ~ dpois(m / 2)  b[i] ~ dpois(m / 2)  n[i] <- a[i] + b[i]
+                y[i] ~ dbin(2 / m, n[i])  left[i] ~ dpois(n[i] / 5)  z[i] ~ dbin(0.5, left[i]) }"""
+    return Problem(code, {"m": mean, "y": [2], "z": [1]}, {"n[1]": exact})
+
+
+def rows_beside_a_ridge(count):
+    """The rows make the gradient dear, and tell nothing of the two cells on a narrow, curved ridge."""
+    code = """for (i in 1:N) { y[i] ~ dlogis(m * x[i], 1) }  m ~ dnorm(0, 1)
+              a ~ dnorm(0, 1)  b ~ dnorm(0, 1.0E-4)  zero ~ dnorm(b - a * a, 2500)"""
+    data = {"N": count, "x": NOISE[:count], "y": NOISE[-count:], "zero": 0}
+    return Problem(code, data, {"a": moments(LINE, -(LINE**2) / 2 - 1e-4 * LINE**4 / 2)}, {"updates": "a=gradient"})
+
+
 def values_of_a_count(count):
     n = np.arange(count)
     exact = moments(n, stats.binom.logpmf(n, count - 1, 0.9) + stats.norm.logpdf(20, n, 3))
@@ -350,6 +424,20 @@ SIDES = [
     *(Side(coordinates, count, f"hmc {count} coordinates") for count in (32, 33, 128, 129)),
     Side(cells_of_a_group, 24, "hmc 24 grouped"),
     Side(cells_of_a_group, 25, lacks="hmc grouped"),
+    Side(number_of_groups, 3, lacks="groupwise"),
+    Side(number_of_groups, 4, "groupwise"),
+    Side(cells_of_a_field, 7, lacks="field"),
+    Side(cells_of_a_field, 8, "field"),
+    Side(cells_of_a_row, 64, "field"),
+    Side(cells_of_a_row, 65, lacks="field"),
+    Side(hyperparameters, 16, "field"),
+    Side(hyperparameters, 17, lacks="field"),
+    Side(observations_of_a_state, 8, "hmc 40 non-centred"),
+    Side(observations_of_a_state, 9, lacks="hmc 40 non-centred"),
+    Side(factors_of_a_label, 32, "collapsed"),
+    Side(factors_of_a_label, 33, lacks="collapsed"),
+    *(Side(mean_of_a_total, mean, "a marginalised") for mean in (6, 22, 40)),
+    *(Side(rows_beside_a_ridge, count) for count in (100, 2000)),
     Side(values_of_a_count, 17, lacks="hmc counts"),
     Side(values_of_a_count, 18, "hmc counts"),
     Side(shape_of_a_spread, 1),
