@@ -3,6 +3,8 @@
  * No one step size suits a funnel. A trajectory whose energy goes astray is followed again with shorter steps, and that
  * counts only if the way back would have been refined as far. This is delayed rejection (Modi, Barnett and Carpenter
  * 2024), but with a fixed threshold for a retry, which keeps the cost linear in the number of stages. */
+#include <string.h>
+
 #include "moves/b2c_leapfrog.h"
 #include "moves/b2c_move.h"
 #include "numerics/b2c_linalg.h"
@@ -16,6 +18,7 @@ static const double CEILING_DURATION = 0.6; /* long enough for most counts to ro
 static const double LONGEST_STEP = 1.6;     /* about a quarter turn, which gives an independent draw from a normal */
 static const double SHORTEST_STEP = 2e-3;   /* below this the gradient is no guide */
 static const double SAFE_TURN = 0.8;        /* of the stiffest direction of the dear terms, in one step */
+static const char WITH_SUBSTEPS[] = ", with substeps for the cheap terms if they need them";
 static const double NUDGE = 1e-4;
 enum {
     REFINEMENT = 4, /* of the step, at each retry */
@@ -54,6 +57,10 @@ static void propose_on(b2c_planner *planner, int options, double gradients) {
                                      .target = target,
                                      .is_in_reserve = gradients == IN_RESERVE,
                                      .least_cost = gradients * (target->whole_work + 100)});
+    b2c_move *added = &planner->model->moves.at[planner->model->moves.count - 1];
+    b2c_text scope = b2c_new_text(&planner->model->arena, strlen(added->scope) + sizeof WITH_SUBSTEPS);
+    b2c_say(&scope, "%s%s", added->scope, target->quick.work ? WITH_SUBSTEPS : "");
+    added->scope = scope.at;
 }
 
 /* Non-centring misleads where one cell cannot sum up what lies beyond it, as in a second-order random walk. */

@@ -12,7 +12,6 @@ static const char *scope_of(b2c_model *model, const b2c_target_plan *target) {
     if (target->counts.count) b2c_say(&text, ", %d of them counts", target->counts.count);
     if (target->options & B2C_CROSSES_KINKS) b2c_say(&text, ", across kinks and moving bounds");
     if (target->options & B2C_MARGINALISES) b2c_say(&text, ", with %d cells marginalised", model->marginal->cell_count);
-    if (target->quick.work) b2c_say(&text, ", with substeps for the cheap terms if they need them");
     return text.at;
 }
 

@@ -241,7 +241,7 @@ const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
     if (options & B2C_BY_GROUPS && !b2c_plan_partition(planner, plan)) return NULL;
     plan->gradient_work += plan->density_work;
     plan->whole_work = plan->gradient_work + marginal_work;
-    if (!plan->filter) b2c_plan_quick_part(planner, plan, &d.computed);
+    if (!(options & (B2C_FILTERS | B2C_BY_GROUPS | B2C_AS_FIELD))) b2c_plan_quick_part(planner, plan, &d.computed);
     plan->density_work += plan->log_kernel.work;
     b2c_target_plan *kept = B2C_NEW(&model->arena, b2c_target_plan, 1);
     *kept = *plan;

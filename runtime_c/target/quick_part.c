@@ -27,6 +27,11 @@ static double mark(const statements *all, int s, unsigned char *is_marked) {
     return work;
 }
 
+static int has_random_parent(const b2c_graph *graph, int s) {
+    const b2c_table *table = &graph->table[s];
+    return !b2c_is_top_level(graph, table->first_node + table->row_count - 1);
+}
+
 static void keep_steps(b2c_arena *arena, b2c_steps *kept, const b2c_steps *steps, const unsigned char *is_kept) {
     for (const b2c_step *step = steps->at; step != steps->at + steps->count; step++)
         if (is_kept[step->statement]) B2C_PUSH(arena, *kept) = *step, kept->work += step->work;
@@ -40,6 +45,7 @@ void b2c_plan_quick_part(b2c_planner *planner, b2c_target_plan *plan, const b2c_
     unsigned char *is_kept = B2C_NEW(scratch, unsigned char, count), *is_read = B2C_NEW(scratch, unsigned char, count);
     const b2c_steps *const lists[] = {&plan->forward, &plan->gradient, &plan->backward};
     double work = plan->density_work - plan->forward.work; /* of the transforms */
+    int may_be_stiff = 0;
     if (plan->whole_work < LEAST_WORK) return;
     for (int list = 0; list < 3; list++)
         for (const b2c_step *step = lists[list]->at; step != lists[list]->at + lists[list]->count; step++)
@@ -47,9 +53,9 @@ void b2c_plan_quick_part(b2c_planner *planner, b2c_target_plan *plan, const b2c_
     for (int s = 0; s < count; s++) {
         if (graph->table[s].statement->kind != B2C_STOCHASTIC || !all.work[s]) continue;
         if (all.is_computed[s] || mark(&all, s, memset(is_read, 0, (size_t)count)) < DEAR_SHARE * plan->whole_work)
-            work += mark(&all, s, is_kept);
+            work += mark(&all, s, is_kept), may_be_stiff |= has_random_parent(graph, s);
     }
-    if (work + plan->shared_count * plan->shared_count / 4.0 > QUICK_SHARE * plan->whole_work) return;
+    if (!may_be_stiff || work + plan->shared_count * plan->shared_count / 4.0 > QUICK_SHARE * plan->whole_work) return;
 
     b2c_ints nodes = {0}, cells = {0};
     b2c_steps *const kept[] = {&plan->quick.forward, &plan->quick.gradient, &plan->quick.backward};

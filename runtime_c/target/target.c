@@ -4,7 +4,8 @@
 #include "target/marginal/b2c_marginal.h"
 #include "target/transform/b2c_transform.h"
 
-static const double ROUNDING = 1e-12; /* of a spread to a value, at which four digits of the coordinate are left */
+static const double ROUNDING = 1e-12;     /* of a spread to a value, at which four digits of the coordinate are left */
+static const double LARGEST_COUNT = 1e11; /* beyond which its log factorial is mostly rounding error */
 
 double *b2c_new_vector(const b2c_target *target) {
     return B2C_NEW(target->context->arena, double, target->plan->slot_count + 2 * B2C_LANES);
@@ -147,6 +148,8 @@ double b2c_finish_density(b2c_target *target) {
         b2c_run_steps(&plan->rounding, &target->state);
         if (plan->vectors.count) b2c_run_steps(&plan->backward, &target->state);
         target->work += plan->rounding.work;
+        for (int k = 0; k < plan->counts.count; k++)
+            if (target->state.value[b2c_cell_in_slot(target, plan->counts.at[k])] > LARGEST_COUNT) return -INFINITY;
     }
     for (int k = 0; k < plan->vectors.count; k++) of_vectors += b2c_density_of_vector(target, k);
     target->work += plan->deferred.work;

@@ -593,10 +593,10 @@ STRUCTURE_CASES = {
         "u=field",
     ),
     "a count that is the sum of two": Case(
-        """for (i in 1:2) { n[i, 1] ~ dpois(3)  for (t in 1:3) { y[i, t] ~ dbin(p, n[i, t]) }
-             for (t in 2:3) { old[i, t] ~ dbin(phi, n[i, t - 1])  new[i, t] ~ dpois(g * n[i, t - 1] + 0.5)
+        """for (i in 1:2) { n[i, 1] ~ dbin(0.6, 7)  for (t in 1:3) { y[i, t] ~ dbin(p, n[i, t]) }
+             for (t in 2:3) { old[i, t] ~ dbin(phi, n[i, t - 1])  new[i, t] ~ dbin(g / (1 + n[i, t - 1] / 9), 6)
                               n[i, t] <- old[i, t] + new[i, t] } }
-           p ~ dbeta(6, 4)  phi ~ dbeta(4, 3)  g ~ dbeta(3, 9)""",
+           p ~ dbeta(2, 2)  phi ~ dbeta(2, 1.5)  g ~ dbeta(2, 2)""",
         {"y": seen(2, 3)},
         ["hmc 10 marginalised"],
         "p=gradient",
