@@ -29,6 +29,8 @@ void b2c_climb_likelihood(b2c_schedule *schedule);
 
 void b2c_warp_ordered_cells(b2c_context *context); /* warp.c */
 
+void b2c_gather_stragglers(b2c_context *context, b2c_arena *arena); /* stragglers.c, before any target is fitted */
+
 /* refusal.c */
 B2C_NORETURN void b2c_refuse_start(b2c_context *context, int node);
 

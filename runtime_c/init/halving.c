@@ -221,4 +221,5 @@ void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *a
     }
     b2c_restore_unknowns(c.context, choose(&c, starter)->state);
     keep_modes(&c);
+    b2c_gather_stragglers(c.context, arena);
 }
