@@ -357,7 +357,8 @@ struct b2c_program {
     int statement_count, buffer_count;
     const b2c_loose_range *loose_ranges;
     int loose_range_count;
-    int system_work; /* the most numbers of scratch space that a solver needs */
+    int system_work;   /* the most numbers of scratch space that a solver needs */
+    int has_equations; /* differential ones */
 };
 
 #endif

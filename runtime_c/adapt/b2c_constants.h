@@ -41,12 +41,6 @@ enum {
 #define B2C_NEGLIGIBLE_MASS 7.0 /* in log mass: a thousandth, which an effective size of 400 could not show */
 #define B2C_NOISE_MARGIN 3.0    /* standard errors by which a difference in log mass must be clear */
 
-/* ---- Groups that are left in modes of their own (init/stragglers.c) ---- */
-
-enum { B2C_MOST_REDRAWS = 1000 }; /* about one in 200 lands in the posterior of a subject with ten observations */
-#define B2C_REDRAW_WORK (50 * B2C_MILLISECOND)
-#define B2C_OUTLIER_MARGIN 0.3 /* in standard deviations, beyond the usual bound on the largest of many */
-
 /* ---- Warm-up (adapt/) ---- */
 
 enum {

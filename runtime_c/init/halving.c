@@ -200,7 +200,10 @@ void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *a
     int sweeps = (int)fmax(B2C_FEWEST_SWEEPS, fmin(2 * B2C_FEWEST_SWEEPS, B2C_MILLISECOND / work));
     const int fewest =
         2 + (starter->given != NULL) + (model->unknowns.count < B2C_SMALL_MODEL); /* the third is the priors' centre */
-    const int starts = (int)fmax(fewest, fmin(B2C_MOST_STARTS, B2C_ROUND_WORK / (sweeps * work)));
+    /* Rates that can change places give differential equations false modes, which are worth a dearer search. */
+    const int solves = model->graph.program->has_equations && model->unknowns.count < B2C_SMALL_MODEL;
+    const double first_round = fmax(B2C_ROUND_WORK, solves * sweeps * work * B2C_MOST_STARTS / 2);
+    const int starts = (int)fmax(fewest, fmin(B2C_MOST_STARTS, first_round / (sweeps * work)));
     contest c = {
         .schedule = schedule, .context = starter->context, .arena = arena, .all = B2C_NEW(arena, candidate, starts)};
     c.last = B2C_NEW(arena, double, model->unknowns.count);
@@ -211,7 +214,7 @@ void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *a
         if (b2c_find_start(starter, 0, 1) < 0)
             enter(&c, sweeps, start % 2 ? (start % APPROACHES == 1 ? CLIMBED_TO_DATA : SWEPT_TO_DATA) : AS_IT_IS, 0);
     halve(&c, starts / 2 + 1);
-    for (double spent = 0; c.count > 1 && (sweeps *= 2) <= B2C_MOST_SWEEPS && spent < 2 * B2C_ROUND_WORK;) {
+    for (double spent = 0; c.count > 1 && (sweeps *= 2) <= B2C_MOST_SWEEPS && spent < 2 * first_round;) {
         for (candidate *each = c.all; each != c.all + c.count; each++) {
             b2c_restore_unknowns(c.context, each->state);
             run(&c, each, sweeps);

@@ -13,7 +13,7 @@ static int is_redrawn(const b2c_target_plan *plan, int j) {
 
 /* Further out than the largest of so many standard normals is likely to be. */
 static int has_outlier(const b2c_target *target) {
-    const double limit = sqrt(2 * log(target->size)) + B2C_OUTLIER_MARGIN;
+    const double limit = sqrt(2 * log(target->size));
     for (int j = 0; j < target->size; j++)
         if (is_redrawn(target->plan, j) && fabs(target->q[j]) > limit) return 1;
     return 0;
@@ -33,7 +33,7 @@ static void redraw_groups(b2c_target *target, b2c_arena *arena) {
     b2c_rng *rng = &target->context->rng;
     double *proposal = b2c_new_vector(target), *here = B2C_NEW(arena, double, partition->count + 1);
     double *there = B2C_NEW(arena, double, partition->count + 1);
-    const double rounds = fmin(B2C_MOST_REDRAWS, B2C_REDRAW_WORK / target->plan->density_work);
+    const double rounds = fmin(B2C_LONGEST_WINDOW, 2 * B2C_ROUND_WORK / target->plan->density_work);
     weigh(target, target->q, here);
     for (int round = 0; round < rounds && has_outlier(target); round++) {
         for (int j = 0; j < target->size; j++)

@@ -233,3 +233,18 @@ def test_mistakes(code, words):
     with pytest.raises(bugs2c.BugsError) as error:
         bugs2c.compile(code=f"model {{ {code} }}").check({"n": 1, "a": [1], "g": [1, 2]})
     assert words in str(error.value)
+
+
+def test_no_subject_is_left_in_the_flip_flop_mode(root):
+    rng, hour = np.random.default_rng(1), np.array([0.25, 0.5, 1, 2, 3.5, 5, 7, 9, 12, 24])
+    theta = rng.normal(np.log([1.4, 2.8, 32]), [0.4, 0.3, 0.2], (32, 3))
+    ka, clearance, volume = np.exp(theta.T[..., None])
+    level = 300 * ka / (volume * ka - clearance) * (np.exp(-clearance / volume * hour) - np.exp(-ka * hour))
+    data = {"N": 32, "J": 10, "dose": np.full(32, 300), "hour": np.tile(hour, (32, 1)), "guess": [0, 1, 3]}
+    model = bugs2c.compile(
+        root / "benchmarks/dialects/models/oral.bug", data | {"conc": rng.lognormal(np.log(level), 0.15)}
+    )
+    theta[0] = theta[0, 1] - theta[0, 2], theta[0, 1], theta[0, 1] - theta[0, 0]  # the same curve
+    inits = {"theta": theta, "mu": theta.mean(axis=0), "omega": theta.std(axis=0), "sigma": 0.15}
+    fit = model.sample(inits=inits, monitor="theta", chains=2, draws=50, seed=1, threads=1)
+    assert np.all(fit["theta"][..., 0] > fit["theta"][..., 1] - fit["theta"][..., 2])
