@@ -107,7 +107,7 @@ static int is_at_limit(const warm_up *w, const b2c_trial *trial) {
     return trial->length >= B2C_LONGEST_WINDOW ||
            (w->spent > patience * B2C_TUNING_WORK && trial->length >= B2C_SHORTEST_TRIAL / 2) ||
            (trial->length * trial->work > (w->has_mixed ? 1 : 2) * B2C_WINDOW_WORK &&
-            trial->length > 2 * B2C_FIRST_WINDOW);
+            trial->length + trial->has_mixed > 2 * B2C_FIRST_WINDOW);
 }
 
 /* What a move that is still being fitted may yet come to. The shorter its window was, the more it may gain. */
@@ -124,7 +124,9 @@ static int advance(warm_up *w, b2c_trial *trial) {
     if (!trial->windows) {
         trial->fits_target = each->move->target && !b2c_target_of(each->move, w->context)->is_fitted;
         w->fitted += trial->fits_target;
-        trial->length = trial->fits_target ? B2C_FIRST_WINDOW : B2C_SHORTEST_TRIAL;
+        trial->length = trial->fits_target
+                            ? B2C_FIRST_WINDOW
+                            : (int)fmax(B2C_FIRST_WINDOW, fmin(B2C_SHORTEST_TRIAL, B2C_WINDOW_WORK / trial->work));
     } else if (!is_at_limit(w, trial)) {
         trial->length *= 2;
     }

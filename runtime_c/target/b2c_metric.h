@@ -4,20 +4,39 @@
 #ifndef B2C_METRIC_H
 #define B2C_METRIC_H
 
+#include "b2c_generated.h"
 #include "support/b2c_archive.h"
 
-enum { B2C_LARGEST_GROUP = 24 };
+enum { B2C_LARGEST_GROUP = 24, B2C_MOST_KINDS = 12 };
 
 /* After the shared coordinates come the first of each group, largest groups first; then the second of each; and so on.
  * So a loop over the groups is a vector loop. */
 typedef struct {
     int axes;                         /* the size of the largest; 0 if all stand alone */
     int start[B2C_LARGEST_GROUP + 1]; /* of each axis, among the coordinates */
+    int kind_count;                   /* 0, unless they are crossed effects and so form no groups */
+    b2c_run kinds[B2C_MOST_KINDS];    /* the coordinates of each statement */
 } b2c_groups;
 
 static inline int b2c_groups_with(const b2c_groups *groups, int axis) {
     return groups->start[axis + 1] - groups->start[axis];
 }
+
+/* ridges.c: the covariance of the shared coordinates and of a shift in each kind of effect. It stands in for the shared
+ * coordinates' own, and for the coupling. */
+typedef struct {
+    const b2c_run *kinds;
+    int count, shared;
+    double *shift; /* by coordinate: the direction of its kind */
+    double *root;  /* the covariance is the sum of each row times itself */
+    double *amounts, *white;
+} b2c_ridges;
+
+b2c_ridges *b2c_new_ridges(b2c_arena *arena, const b2c_groups *groups, int size, int shared);
+
+/* These set the shared coordinates of the result, and add to the others. The second returns as b2c_draw_from_metric. */
+void b2c_apply_ridges(const b2c_ridges *self, const double *gradient, double *result);
+double b2c_draw_along_ridges(const b2c_ridges *self, b2c_rng *rng, double *result);
 
 typedef struct {
     int size, shared;
@@ -27,6 +46,7 @@ typedef struct {
     int stride;              /* of the dense matrices, whose rows are padded to whole vectors */
     double *covariance, *factor; /* row k of factor is column k of the Cholesky factor */
     double *coupling;            /* a row for each shared coordinate; NULL if that would cost too much */
+    b2c_ridges *ridges;          /* or NULL */
     double *spread;              /* by coordinate: the sd of that noise, given the earlier axes of its group */
     double *mean, *variance;     /* by coordinate, as warm-up saw them */
     double *slowest;             /* weights that give the first principal component, with variance 1 */

@@ -162,6 +162,10 @@ typedef struct {
 void b2c_arrange_coordinates(b2c_planner *planner, b2c_target_plan *plan, b2c_coordinate *coordinates,
                              double gradient_work);
 
+/* ridges.c: before the metric is fitted, and after. */
+void b2c_find_shifts(b2c_target *target, const double *state);
+void b2c_fit_ridges(b2c_target *target, const b2c_window *window);
+
 /* partition.c. Returns 0 unless there are several groups, of several cells. */
 int b2c_plan_partition(b2c_planner *planner, b2c_target_plan *plan);
 

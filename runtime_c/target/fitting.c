@@ -67,6 +67,7 @@ void b2c_fit_target(b2c_target *target, const b2c_window *window) {
     size_t count = 0;
     fit_transforms(target, window, q);
     b2c_fit_pseudo_likelihoods(target, window);
+    if (target->metric.ridges && window->stored) b2c_find_shifts(target, b2c_state_at(window, window->stored - 1));
     for (int n = 0; n < window->stored; n++) {
         if (!b2c_revisit(target, b2c_state_at(window, n), target->unused_gradient)) continue;
         memcpy(q + count * size, target->q, size * sizeof *q);
@@ -77,6 +78,7 @@ void b2c_fit_target(b2c_target *target, const b2c_window *window) {
     const double *points = probes ? memcpy(B2C_NEW(scratch, double, size *count), q, size * count * sizeof *q) : NULL;
     if (count >= B2C_FEWEST_STATES) b2c_fit_metric(&target->metric, scratch, q, gradients, (int)count);
     if (count >= B2C_FEWEST_STATES && probes) fit_curvature(target, points, (int)count);
+    if (count >= B2C_FEWEST_STATES && target->metric.ridges) b2c_fit_ridges(target, window);
     target->is_fitted = 1;
 }
 

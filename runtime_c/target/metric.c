@@ -31,7 +31,9 @@ b2c_metric b2c_new_metric(b2c_arena *arena, int size, int shared, const b2c_grou
     metric.spare = B2C_NEW(arena, double, stride + B2C_LANES);
     double **vectors[] = {&metric.spread, &metric.mean, &metric.variance, &metric.slowest};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++) *vectors[k] = B2C_NEW(arena, double, size);
-    if (coupling_work > 0 && coupling_work < 0.25 * gradient_work)
+    if (groups->kind_count)
+        metric.ridges = b2c_new_ridges(arena, groups, size, shared);
+    else if (coupling_work > 0 && coupling_work < 0.25 * gradient_work)
         metric.coupling = B2C_NEW(arena, double, (size_t)shared *(size_t)(size - shared));
     metric.work = 30 + 0.2 * shared * stride + 1.5 * size + (metric.coupling ? coupling_work : 0);
     for (int i = 1; i < groups->axes; i++) {
@@ -53,6 +55,11 @@ void b2c_archive_metric(b2c_metric *metric, b2c_archive *archive) {
         char name[] = "group factor a";
         name[sizeof name - 2] = (char)('a' + i);
         B2C_ARCHIVE_ARRAY(archive, name, metric->below[i], i * b2c_groups_with(&metric->groups, i));
+    }
+    if (metric->ridges) {
+        B2C_ARCHIVE_ARRAY(archive, "shifts", metric->ridges->shift, metric->size);
+        B2C_ARCHIVE_ARRAY(archive, "ridges", metric->ridges->root,
+                          (shared + (size_t)metric->ridges->count) * (shared + (size_t)metric->ridges->count));
     }
     B2C_ARCHIVE_ARRAY(archive, "mean", metric->mean, metric->size);
     B2C_ARCHIVE_ARRAY(archive, "variance", metric->variance, metric->size);
@@ -122,7 +129,7 @@ static void apply_noise(const b2c_metric *metric, const double *gradient, double
 void b2c_apply_covariance(b2c_metric *metric, int parts, const double *gradient, double *result) {
     const int shared = metric->shared, others = metric->size - shared;
     if (parts != B2C_BOTH_PARTS) memset(result, 0, (size_t)metric->size * sizeof *result);
-    if (parts & B2C_SHARED_PART) {
+    if (parts & B2C_SHARED_PART && !metric->ridges) {
         if (metric->coupling)
             b2c_share_loop(metric->crew, shared, COUPLING_WORK * shared * others, pull_back_coupled,
                            &(coupled){metric, gradient, metric->spare});
@@ -130,13 +137,14 @@ void b2c_apply_covariance(b2c_metric *metric, int parts, const double *gradient,
     }
     if (parts & B2C_NOISE_PART) apply_noise(metric, gradient, result);
     if (parts & B2C_SHARED_PART) add_coupled(metric, shared, others, result);
+    if (metric->ridges) b2c_apply_ridges(metric->ridges, gradient, result);
 }
 
 double b2c_draw_from_metric(b2c_metric *metric, int parts, b2c_rng *rng, double *result) {
     const int shared = metric->shared, others = metric->size - shared;
     double squared_length = 0;
     if (parts != B2C_BOTH_PARTS) memset(result, 0, (size_t)metric->size * sizeof *result);
-    if (parts & B2C_SHARED_PART) {
+    if (parts & B2C_SHARED_PART && !metric->ridges) {
         for (int k = 0; k < shared; k++) squared_length += b2c_square(metric->spare[k] = b2c_normal(rng));
         combine_rows(metric->factor, shared, metric->stride, metric->spare, result);
     }
@@ -146,6 +154,7 @@ double b2c_draw_from_metric(b2c_metric *metric, int parts, b2c_rng *rng, double 
         colour_noise(metric, result);
     }
     if (parts & B2C_SHARED_PART) add_coupled(metric, shared, others, result);
+    if (metric->ridges) squared_length += b2c_draw_along_ridges(metric->ridges, rng, result);
     return squared_length;
 }
 

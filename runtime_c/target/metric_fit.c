@@ -205,6 +205,17 @@ static void fit_group(b2c_arena *scratch, b2c_metric *metric, sample q, sample g
     }
 }
 
+/* The ridges cover the mean of each kind of effect, so an effect's own spread is about that. */
+static void remove_shifts(const b2c_ridges *ridges, sample q) {
+    for (const b2c_run *kind = ridges->kinds; kind != ridges->kinds + ridges->count; kind++) {
+        const double *shift = ridges->shift + kind->start, length = b2c_inner(shift, shift, kind->length);
+        for (int n = 0; length > 0 && n < q.count; n++) {
+            double *x = row_of(q, n) + kind->start;
+            b2c_add_multiple(x, -b2c_inner(shift, x, kind->length) / length, shift, kind->length);
+        }
+    }
+}
+
 /* By power iteration, in units of each coordinate's spread, from the window's overall drift. */
 static void find_slowest(b2c_arena *scratch, b2c_metric *metric, sample q) {
     double *weights = metric->slowest, *sum = B2C_NEW(scratch, double, q.size), variance = 0;
@@ -230,15 +241,17 @@ void b2c_fit_metric(b2c_metric *metric, b2c_arena *scratch, double *draws, doubl
     centre(q, metric->mean);
     centre(g, mean_gradient);
     mean_products(q, q, metric->variance);
+    if (metric->ridges) remove_shifts(metric->ridges, q);
     fit_spreads(scratch, q, g, metric->spread);
     find_slowest(scratch, metric, q);
     if (metric->coupling) fit_coupling(scratch, metric, q, g, shared);
-    if (shared) fit_shared(scratch, metric, q, g, shared);
+    if (shared && !metric->ridges) fit_shared(scratch, metric, q, g, shared);
     for (int group = 0; metric->groups.axes && group < b2c_groups_with(&metric->groups, 1); group++) {
         const struct b2c_block *mark = scratch->blocks;
         fit_group(scratch, metric, q, g, group);
         b2c_release_since(scratch, mark);
     }
+    if (metric->ridges) return;
     b2c_apply_covariance(metric, B2C_BOTH_PARTS, mean_gradient, correction); /* the true mean gradient is 0 */
     b2c_add_multiple(metric->mean, 1, correction, size);
 }

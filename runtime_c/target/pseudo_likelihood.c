@@ -10,12 +10,13 @@ enum {
 };
 static const double NUDGE = 1e-3; /* in sds */
 
-/* The likelihood's gradient by a cell, regressed on the cell, is that of the pseudo-likelihood. */
+/* The likelihood's gradient by a cell, regressed on the cell, is that of the pseudo-likelihood. Along a ridge cells move
+ * far with no change in their gradients, which makes that slope mostly noise, so there the ratio of their sds serves. */
 static void fit_cells(b2c_target *target, const b2c_window *window) {
     const b2c_graph *graph = &target->context->model->graph;
     const b2c_ints *slots = &target->plan->non_centred;
     struct moments {
-        double u, gradient, uu, u_gradient;
+        double u, gradient, uu, u_gradient, squared_gradient;
     } *moments = B2C_NEW(target->context->scratch, struct moments, slots->count);
     int count = 0;
     for (int n = 0; n < window->stored; n++) {
@@ -32,11 +33,14 @@ static void fit_cells(b2c_target *target, const b2c_window *window) {
             const double du = u - moments[k].u, dg = gradient - moments[k].gradient;
             moments[k].u += share * du, moments[k].gradient += share * dg;
             moments[k].uu += (1 - share) * du * du, moments[k].u_gradient += (1 - share) * du * dg;
+            moments[k].squared_gradient += (1 - share) * dg * dg;
         }
     }
     for (int k = 0; count >= B2C_FEWEST_STATES && k < slots->count; k++) {
         const int cell = b2c_cell_in_slot(target, slots->at[k]);
-        const double precision = moments[k].uu > 0 ? fmax(0, -moments[k].u_gradient) / moments[k].uu : 0;
+        const double rise =
+            target->metric.ridges ? sqrt(moments[k].squared_gradient * moments[k].uu) : -moments[k].u_gradient;
+        const double precision = moments[k].uu > 0 ? fmax(0, rise) / moments[k].uu : 0;
         const double shift = precision > 0 ? moments[k].gradient + precision * moments[k].u : 0;
         /* At first the chain may be anywhere, and a state's own observations are the better guide. */
         if (target->plan->role_of[cell] >= (target->is_fitted ? B2C_FILTERED_CELL : B2C_ANCHOR_CELL))

@@ -577,7 +577,8 @@ PRODUCTS = """for (j in 1:7) { level[j, 1] ~ dunif(1, 5)  s[j] ~ dunif(0.3, 1.5)
 STRUCTURE_CASES = {
     "groups side by side": Case(SUBJECTS, {"y": seen(8, 3), "x": X[:3]}, ["groupwise"], "a=groups", quick=60),
     "groups of vectors": Case(
-        """for (j in 1:8) { b[j, 1:2] ~ dmnorm(m[], P[,])  for (k in 1:2) { y[j, k] ~ dpois(exp(b[j, 1] + k * b[j, 2])) } }
+        """for (j in 1:8) { b[j, 1:2] ~ dmnorm(m[], P[,])
+             for (k in 1:2) { y[j, k] ~ dpois(exp(b[j, 1] + k * b[j, 2])) } }
            for (k in 1:2) { m[k] ~ dnorm(0, 9) }  P[1:2, 1:2] ~ dwish(R[,], 12)""",
         {"y": seen(8, 2), "R": [[2, 0.5], [0.5, 1]]},
         ["groupwise 16 non-centred"],
@@ -587,10 +588,19 @@ STRUCTURE_CASES = {
     "a banded field": Case(SERIES, {"y": seen(10)}, ["field"], "h=field", quick=60),
     "a crossed field": Case(
         """for (i in 1:5) { u[i] ~ dnorm(m, tau)  for (j in 1:4) { y[i, j] ~ dnorm(u[i] + v[j], pow(s, -2)) } }
-           for (j in 1:4) { v[j] ~ dt(0, w, 6) }  m ~ dnorm(0, 1)  tau ~ dgamma(3, 2)  w ~ dgamma(3, 2)  s ~ dunif(0.5, 2)""",
+           for (j in 1:4) { v[j] ~ dt(0, w, 6) }  m ~ dnorm(0, 1)  tau ~ dgamma(3, 2)
+           w ~ dgamma(3, 2)  s ~ dunif(0.5, 2)""",
         {"y": seen(5, 4, missing=[3, 9])},
         ["field"],
         "u=field",
+    ),
+    "crossed effects, with their ridges": Case(
+        """for (i in 1:36) { u[i] ~ dnorm(0, tau)  v[i] ~ dgamma(4, 4)
+             for (k in 1:2) { y[i, k] ~ dlogis(m + u[i] + log(v[other[i, k]]), 3) } }
+           m ~ dnorm(0, 1)  tau ~ dgamma(4, 2)""",
+        {"y": seen(36, 2), "other": (np.arange(36)[:, None] + [0, 7]) % 36 + 1},
+        ["hmc 73 coordinates"],
+        "m=gradient",
     ),
     "a count that is the sum of two": Case(
         """for (i in 1:2) { n[i, 1] ~ dbin(0.6, 7)  for (t in 1:3) { y[i, t] ~ dbin(p, n[i, t]) }
@@ -610,7 +620,7 @@ STRUCTURE_CASES = {
         quick=60,
     ),
     "tempering between modes of a probability vector": Case(
-        "w[1:3] ~ ddirch(c(2, 3, 2))  y ~ dnorm(abs(w[1] - w[2]), 2500)  z ~ dnorm(w[3], 2500)",
+        "w[1:3] ~ ddirch(c(2, 3, 2))  y ~ dnorm(pow(w[1] - w[2], 2), 10000)  z ~ dnorm(w[3], 2500)",
         {"y": 1, "z": 1},
         ["tempering"],
     ),

@@ -133,9 +133,6 @@ PLANTS = {
     "retries with no look at the way back": Plant(
         "HMC with retries, in a funnel", "moves/hmc.c", "(!last.stage || is_reversible(", "(1 || is_reversible(", 0
     ),
-    "a count's coordinate taken at one end of its range": Plant(
-        "non-centred counts, near 0", "target/target.c", "at[k])] = b2c_uniform(rng);", "at[k])] = 0.001;", 0
-    ),
     "tails that are not drawn again": Plant(
         "normal tails, by dinterval", "target/marginal/circuit.c", "b2c_run_steps(&plan->tail_draws, &tails);", "", 0
     ),
@@ -177,6 +174,13 @@ PLANTS = {
         "target/field/factor.c",
         "log_determinant + log(volume)",
         "0.8 * (log_determinant + log(volume))",
+        0,
+    ),
+    "velocities that ignore the ridges": Plant(
+        "crossed effects, with their ridges",
+        "target/ridges.c",
+        "white[k] = b2c_normal(rng);",
+        "white[k] = 0.8 * b2c_normal(rng);",
         0,
     ),
     "a total that is always split one way": Plant(

@@ -55,15 +55,16 @@ static int is_seen_a_little(chooser *c, int cell) {
     return count && count <= MOST_OBSERVATIONS;
 }
 
-static void consider_effect(chooser *c, int cell) {
+static int consider_effect(chooser *c, int cell) {
     const readers own = read_by(c, cell, 0);
     int state = cell;
     if (!own.observations && own.others == 1 && c->graph->role[own.other] & B2C_IS_COMPUTED &&
         !b2c_statement_of(c->graph, own.other)->references->moving)
         state = b2c_cells_of(c->graph, own.other, 0).start;
-    if (c->driver[state] >= 0 || !is_seen_a_little(c, state)) return;
+    if (c->driver[state] >= 0 || !is_seen_a_little(c, state)) return 0;
     c->driver[state] = cell;
     read_by(c, state, 1);
+    return 1;
 }
 
 /* It must be observed as the other states are. */
@@ -196,9 +197,10 @@ const b2c_filter_plan *b2c_plan_filter(b2c_planner *planner, const b2c_ints *coo
                  {0}};
     const int *const end = coordinates->at + coordinates->count;
     b2c_ints late = {0};
-    int varies = 0;
+    int varies = 0, effects = 0, filtered = 0;
     for (const int *cell = coordinates->at; cell != end; cell++)
-        if (role_of[b2c_prior_of(graph, *cell)] == B2C_NON_CENTRED_CELL) consider_effect(&c, *cell);
+        if (role_of[b2c_prior_of(graph, *cell)] == B2C_NON_CENTRED_CELL)
+            effects++, filtered += consider_effect(&c, *cell);
     for (const int *cell = coordinates->at; c.rows.count && cell != end; cell++)
         if (role_of[b2c_prior_of(graph, *cell)] == B2C_PLAIN_CELL) consider_anchor(&c, *cell);
     for (size_t state = 0; state < size; state++)
@@ -208,7 +210,7 @@ const b2c_filter_plan *b2c_plan_filter(b2c_planner *planner, const b2c_ints *coo
         const int is_late = c.wave_of[b2c_cells_of(graph, *node, 0).start] || latest_wave_read(&c, *node, -1, &varies);
         mark_targets(&c, B2C_PUSH(scratch, *(is_late ? &late : early)) = *node, is_late);
     }
-    if (!keep_usable_rows(&c)) return NULL;
+    if (2 * filtered < effects || !keep_usable_rows(&c)) return NULL;
 
     c.plan->place_of = b2c_filled(arena, size, -1);
     for (int role = B2C_PLAIN_CELL; role <= B2C_NON_CENTRED_CELL; role++) {
