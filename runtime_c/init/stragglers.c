@@ -19,34 +19,16 @@ static int has_outlier(const b2c_target *target) {
     return 0;
 }
 
-/* Each group's density over that of the proposal. */
-static void weigh(b2c_target *target, const double *q, double *log_weight) {
-    b2c_target_density(target, q, NULL);
-    b2c_find_group_densities(target, log_weight);
-    for (int j = 0; j < target->size; j++)
-        if (is_redrawn(target->plan, j)) log_weight[target->plan->partition.group_of[j]] += b2c_square(q[j]) / 2;
-}
-
 /* Until it is fitted, the target's coordinates are standard normal under the priors. */
 static void redraw_groups(b2c_target *target, b2c_arena *arena) {
     const b2c_partition *partition = &target->plan->partition;
-    b2c_rng *rng = &target->context->rng;
     double *proposal = b2c_new_vector(target), *here = B2C_NEW(arena, double, partition->count + 1);
     double *there = B2C_NEW(arena, double, partition->count + 1);
     const double rounds = fmin(B2C_LONGEST_WINDOW, 2 * B2C_ROUND_WORK / target->plan->density_work);
-    weigh(target, target->q, here);
-    for (int round = 0; round < rounds && has_outlier(target); round++) {
-        for (int j = 0; j < target->size; j++)
-            proposal[j] = is_redrawn(target->plan, j) ? b2c_normal(rng) : target->q[j];
-        weigh(target, proposal, there);
-        for (int g = 0; g < partition->count; g++)
-            if (there[g] < INFINITY && there[g] - here[g] > -b2c_exponential(rng))
-                here[g] = there[g];
-            else
-                there[g] = NAN;
-        for (int j = target->plan->shared_count; j < target->size; j++)
-            if (!isnan(there[partition->group_of[j]])) target->q[j] = proposal[j];
-    }
+    b2c_target_density(target, target->q, NULL);
+    b2c_find_group_densities(target, here);
+    for (int round = 0; round < rounds && has_outlier(target); round++)
+        b2c_redraw_groups(target, proposal, here, there);
     memcpy(proposal, target->q, (size_t)target->size * sizeof *proposal);
     b2c_target_density(target, proposal, NULL);
     b2c_accept(target, proposal);

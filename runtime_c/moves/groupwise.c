@@ -156,23 +156,10 @@ static void settle(groupwise *self, b2c_context *context, b2c_move_info *info) {
 }
 
 /* Standardised coordinates drawn afresh can take a group across a valley, as when a running product changes sign. */
-static void redraw_groups(groupwise *self, b2c_context *context) {
-    b2c_target *target = self->target;
-    const b2c_ints *slots = &target->plan->non_centred;
-    double *q = memcpy(self->there.q, target->q, (size_t)target->size * sizeof *q);
-    b2c_target_gradient(target, q, self->there.gradient);
-    b2c_find_group_densities(target, self->density);
-    for (int g = 0; g <= self->partition->count; g++) self->log_ratio[g] = -self->density[g];
-    for (const int *j = slots->at; j != slots->at + slots->count; j++) {
-        if (*j < target->metric.shared) continue;
-        q[*j] = b2c_normal(&context->rng);
-        self->log_ratio[self->partition->group_of[*j]] += 0.5 * (b2c_square(q[*j]) - b2c_square(target->q[*j]));
-    }
-    b2c_target_gradient(target, q, self->there.gradient);
-    b2c_find_group_densities(target, self->density);
-    for (int g = 0; g < self->partition->count; g++) self->log_ratio[g] += self->density[g];
-    settle(self, context, &(b2c_move_info){0});
-    memcpy(target->q, q, (size_t)target->size * sizeof *q); /* the trajectory that follows puts the cells there */
+static void redraw_groups(groupwise *self, int times) {
+    b2c_target_density(self->target, self->target->q, NULL);
+    b2c_find_group_densities(self->target, self->density);
+    while (times--) b2c_redraw_groups(self->target, self->there.q, self->density, self->log_ratio);
 }
 
 static void move_groups(groupwise *self, b2c_context *context, b2c_move_info *info) {
@@ -225,8 +212,8 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     if (!b2c_find_coordinates(self->target)) return;
     self->count += context->phase == B2C_TUNING;
     const int is_early = context->phase == B2C_TUNING && self->windows <= EARLY_WINDOWS;
-    int redraws = is_early ? EARLY_REDRAWS : b2c_uniform(&context->rng) < REDRAW_CHANCE;
-    while (self->target->filter && redraws--) redraw_groups(self, context);
+    const int redraws = is_early ? EARLY_REDRAWS : b2c_uniform(&context->rng) < REDRAW_CHANCE;
+    if (self->target->filter && redraws) redraw_groups(self, redraws); /* the trajectory then puts the cells in place */
     move_groups(self, context, info);
     if (context->phase == B2C_TUNING) watch(self);
     b2c_evaluate_point(&self->shared, &self->there);

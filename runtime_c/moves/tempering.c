@@ -2,22 +2,21 @@
  * which lets it over the valleys, and shrinks as much through the second (Neal 2011, section 5.5.7). */
 #include "moves/b2c_leapfrog.h"
 #include "moves/b2c_move.h"
-#include "target/marginal/b2c_marginal.h"
 
 enum {
     STAGES = 48, /* of heating, and as many of cooling */
     STEPS = 3,   /* in each */
-    TRIALS = 40,
+    TRIALS = 60,
     MOST_KINETIC = 300 /* for each coordinate; it keeps clear of the limit at which a path is given up */
 };
-static const double COOLEST = 8, HOTTEST = 256, SHORTEST_STEP = 0.1, LONGEST_STEP = 0.4;
+static const double COOLEST = 10, HOTTEST = 600; /* the factors by which the energy grows */
+static const double SHORTEST_STEP = 0.07, LONGEST_STEP = 0.35;
 static const double MOST_SHARE = 1, FULL_CROSSING = 0.1;
 static const double TRIAL_WORK = 3e8;
 
 typedef struct {
     b2c_leapfrog leapfrog;
     b2c_point here, there[2];
-    double *u; /* by unknown */
 } heater;
 
 static const char *propose(b2c_planner *planner) {
@@ -34,8 +33,7 @@ static void *create(const b2c_move *move, b2c_context *context) {
     b2c_target *target = b2c_target_of(move, context);
     *self = (heater){b2c_new_leapfrog(target, B2C_BOTH_PARTS),
                      b2c_new_point(target),
-                     {b2c_new_point(target), b2c_new_point(target)},
-                     B2C_NEW(context->arena, double, context->model->unknowns.count)};
+                     {b2c_new_point(target), b2c_new_point(target)}};
     self->here.q = target->q;
     return self;
 }
@@ -52,7 +50,8 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     b2c_target *target = self->leapfrog.target;
     if (!b2c_find_coordinates(target)) return;
     const double size = log_uniform(&context->rng, SHORTEST_STEP, LONGEST_STEP);
-    const double heating = pow(log_uniform(&context->rng, COOLEST, HOTTEST), 0.25 / STAGES);
+    const double heating =
+        pow(log_uniform(&context->rng, COOLEST, HOTTEST), 0.5 / STAGES); /* half of the energy is potential */
     const double first =
         b2c_draw_from_metric(&target->metric, B2C_BOTH_PARTS, &context->rng, self->leapfrog.launch) / 2;
     const b2c_point *from = &self->here;
@@ -74,22 +73,30 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
         b2c_reject(target);
 }
 
-static int present_mode(const heater *self, b2c_context *context) {
-    b2c_complete(context);
-    b2c_save_unknowns(context, self->u);
-    return b2c_nearest_mode(context, self->u, self->u);
+/* Whether a watched cell lies outside the range that it had in the window, by more than that whole range. */
+static int is_far_from(const b2c_context *context, const b2c_window *window) {
+    const b2c_model *model = context->model;
+    for (const int *cell = model->watched.at; cell != model->watched.at + model->watched.count; cell++) {
+        const int place = b2c_place_among_unknowns(model, *cell);
+        const double x = context->position.value[*cell];
+        double least = INFINITY, most = -INFINITY;
+        for (int n = 0; n < window->stored; n++)
+            least = fmin(least, b2c_state_at(window, n)[place]), most = fmax(most, b2c_state_at(window, n)[place]);
+        if (x < 2 * least - most || x > 2 * most - least) return 1;
+    }
+    return 0;
 }
 
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
     heater *self = own;
+    b2c_target *target = self->leapfrog.target;
     int crossings = 0;
     if (context->modes.count < 2) return (b2c_adaptation){.reason = "the starts found only one mode that has mass"};
     if (context->modes.are_joined) return (b2c_adaptation){.reason = "other moves pass between the modes"};
-    for (int trial = 0; trial < TRIALS && self->leapfrog.target->is_fitted; trial++) {
-        b2c_restore_unknowns(context, b2c_state_at(window, trial % window->stored));
-        const int mode = present_mode(self, context);
+    for (int trial = 0; trial < TRIALS && target->is_fitted; trial++) {
+        b2c_visit(target, b2c_state_at(window, trial % window->stored));
         step(self, context, &(b2c_move_info){0});
-        crossings += present_mode(self, context) != mode;
+        crossings += is_far_from(context, window);
     }
     return (b2c_adaptation){MOST_SHARE * fmin(1, crossings / (TRIALS * FULL_CROSSING)), 0,
                             "no trajectory reached another mode"};

@@ -114,6 +114,10 @@ double b2c_finish_density(b2c_target *target); /* just after b2c_target_gradient
 /* Or each group's share of that density, less what the shared coordinates alone decide. There is room for one more. */
 void b2c_find_group_densities(b2c_target *target, double *densities);
 
+/* Independence Metropolis for each group, on its standardised coordinates, from standard normals. It changes `q`, and
+ * leaves the cells elsewhere. `densities` must be those of the groups at `q`, and stay so; `room` is as long. */
+void b2c_redraw_groups(b2c_target *target, double *proposal, double *densities, double *room);
+
 /* It leaves only some of the cells at the point. */
 void b2c_quick_gradient(b2c_target *target, const double *q, double *gradient);
 

@@ -81,3 +81,26 @@ void b2c_find_group_densities(b2c_target *target, double *densities) {
     if (target->filter) b2c_itemise_anchors(target->filter, partition->group_of, densities);
     target->work += partition->terms.work + target->size;
 }
+
+void b2c_redraw_groups(b2c_target *target, double *proposal, double *densities, double *room) {
+    const b2c_target_plan *plan = target->plan;
+    const int *group_of = plan->partition.group_of, *const end = plan->non_centred.at + plan->non_centred.count;
+    b2c_rng *rng = &target->context->rng;
+    double *log_ratio = target->spare;
+    memcpy(proposal, target->q, (size_t)target->size * sizeof *proposal);
+    for (const int *j = plan->non_centred.at; j != end; j++)
+        if (*j >= plan->shared_count && plan->role_of[plan->cell[*j]] != B2C_FOLLOWING_CELL)
+            proposal[*j] = b2c_normal(rng);
+    b2c_target_density(target, proposal, NULL);
+    b2c_find_group_densities(target, room);
+    for (int g = 0; g < plan->partition.count; g++) log_ratio[g] = room[g] - densities[g];
+    for (int j = plan->shared_count; j < target->size; j++)
+        log_ratio[group_of[j]] += 0.5 * (b2c_square(proposal[j]) - b2c_square(target->q[j]));
+    for (int g = 0; g < plan->partition.count; g++)
+        if (log_ratio[g] < INFINITY && log_ratio[g] > -b2c_exponential(rng))
+            densities[g] = room[g];
+        else
+            log_ratio[g] = NAN;
+    for (int j = plan->shared_count; j < target->size; j++)
+        if (!isnan(log_ratio[group_of[j]])) target->q[j] = proposal[j];
+}

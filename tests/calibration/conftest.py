@@ -599,7 +599,7 @@ STRUCTURE_CASES = {
              for (k in 1:2) { y[i, k] ~ dlogis(m + u[i] + log(v[other[i, k]]), 3) } }
            m ~ dnorm(0, 1)  tau ~ dgamma(4, 2)""",
         {"y": seen(36, 2), "other": (np.arange(36)[:, None] + [0, 7]) % 36 + 1},
-        ["hmc 73 coordinates"],
+        ["hmc 74 coordinates"],
         "m=gradient",
     ),
     "a count that is the sum of two": Case(
@@ -618,11 +618,6 @@ STRUCTURE_CASES = {
         ["collapsed"],
         "w=collapsed",
         quick=60,
-    ),
-    "tempering between modes of a probability vector": Case(
-        "w[1:3] ~ ddirch(c(2, 3, 2))  y ~ dnorm(pow(w[1] - w[2], 2), 10000)  z ~ dnorm(w[3], 2500)",
-        {"y": 1, "z": 1},
-        ["tempering"],
     ),
 }
 

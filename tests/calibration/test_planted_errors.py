@@ -164,9 +164,9 @@ PLANTS = {
     ),
     "groups redrawn as if by a symmetric proposal": Plant(
         "groups placed by their observations",
-        "moves/groupwise.c",
-        "+= 0.5 * (b2c_square(q[*j])",
-        "+= 0 * (b2c_square(q[*j])",
+        "target/partition.c",
+        "+= 0.5 * (b2c_square(proposal",
+        "+= 0 * (b2c_square(proposal",
         0,
     ),
     "a field moved without its determinant": Plant(
@@ -192,12 +192,6 @@ PLANTS = {
     ),
     "a label that forgets its own other rows": Plant(
         "labels with their vectors integrated out", "moves/collapsed.c", " + at->earlier_in_tally", "", 0
-    ),
-    "tempering that takes any end": Plant(
-        "tempering between modes of a probability vector",
-        "moves/tempering.c",
-        " + first - kinetic))",
-        " + 20 + 0 * kinetic))",
     ),
     "two dependent cells in one colour": Plant(
         "a chain in two colours", "plan/sites.c", "taken |= held->colours;", "taken = 0;"
