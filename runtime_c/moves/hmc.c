@@ -19,6 +19,8 @@ static const double LONGEST_STEP = 1.6;     /* about a quarter turn, which gives
 static const double SHORTEST_STEP = 2e-3;   /* below this the gradient is no guide */
 static const double SAFE_TURN = 0.8;        /* of the stiffest direction of the dear terms, in one step */
 static const char WITH_SUBSTEPS[] = ", with substeps for the cheap terms if they need them";
+static const double EARLY_WORK = 3e6; /* of a trajectory, while the fit is too poor to be worth following further... */
+static const double EARLY_STEPS = 6;  /* ...unless that is fewer steps than this */
 static const double NUDGE = 1e-4;
 enum {
     REFINEMENT = 4, /* of the step, at each retry */
@@ -145,7 +147,10 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
 
     const int is_tuning = context->phase == B2C_TUNING;
     const double size = self->step_size * (0.85 + 0.3 * b2c_uniform(rng));
-    const path first = {size, b2c_draw_steps(self->duration / size, is_tuning, rng), 0};
+    const double most = is_tuning && self->windows <= WINDOWS_OF_GRACE / 2
+                            ? fmax(EARLY_STEPS, EARLY_WORK / target->plan->whole_work)
+                            : INFINITY;
+    const path first = {size, b2c_draw_steps(fmin(self->duration / size, most), is_tuning, rng), 0};
     path last = first;
     b2c_draw_from_metric(&target->metric, B2C_BOTH_PARTS, rng, self->leapfrog.launch);
     if (is_tuning) b2c_begin_trajectory(self->lengths);

@@ -36,7 +36,7 @@ static readers read_by(chooser *c, int cell, int claims) {
             if (!(graph->role[node] & B2C_IS_NEEDED) || !(statement->references[some.column].flags & B2C_LIVE))
                 continue;
             if (!(graph->role[node] & B2C_IS_OBSERVED) || !statement->gradient.run ||
-                statement->references[some.column].moving) {
+                statement->flags & B2C_FIELD_PRIOR || statement->references[some.column].moving) {
                 found.others++, found.other = node;
                 continue;
             }
@@ -168,13 +168,16 @@ static void add_observations(chooser *c) {
 }
 
 /* An observation that reads another cell which follows from a filtered one cannot be looked at beforehand. Returns
- * whether any that are left gain from it: those of a logical state, or with an unknown parameter. */
+ * whether any that are left gain from it: measurements with an unknown parameter, or those of a recursion. */
 static int keep_usable_rows(chooser *c) {
     int kept = 0, gains = 0;
     for (const int *node = c->rows.at; node != c->rows.at + c->rows.count; node++) {
         int varies = 0;
         if (c->claim[*node] == CONTESTED || latest_wave_read(c, *node, c->claim[*node], &varies)) continue;
-        gains |= varies || c->driver[c->claim[*node]] != c->claim[*node];
+        const b2c_distribution *law = b2c_statement_of(c->graph, *node)->distribution;
+        const int state = c->claim[*node], logical = c->driver[state] == state ? -1 : b2c_producer(c->graph, state);
+        gains |= (varies && law && !law->is_discrete) ||
+                 (logical >= 0 && b2c_statement_of(c->graph, logical)->flags & B2C_CYCLIC);
         c->rows.at[kept++] = *node;
     }
     c->rows.count = kept;
