@@ -69,7 +69,18 @@ static b2c_state numbered_state(b2c_planner *planner, const urns *plan, double s
     return state;
 }
 
-/* The tally that a row picks, or -1. Any other label that it reads is NaN. */
+/* Whether another unknown has a say in which weight a row picks. NaN would not show that through a step or a test. */
+static int is_steered_by_another(const b2c_graph *graph, int node, int own) {
+    for (int column = 0; column < b2c_statement_of(graph, node)->column_count; column++) {
+        const b2c_cells cells = b2c_cells_of(graph, node, column);
+        if (!b2c_is_random(graph, cells.reference) || (column && !(cells.reference->flags & B2C_INDEXING))) continue;
+        for (int k = 0; k < cells.count; k++)
+            if (b2c_cell_at(&cells, k) != own && !cells.space->known[b2c_cell_at(&cells, k)]) return 1;
+    }
+    return 0;
+}
+
+/* The tally that a row picks, or -1. */
 static int tally_of(const b2c_graph *graph, b2c_state *states, int node, int count) {
     double number[2];
     if (!(b2c_statement_of(graph, node)->flags & B2C_UNORDERED)) return -1;
@@ -83,6 +94,8 @@ static int tally_of(const b2c_graph *graph, b2c_state *states, int node, int cou
 
 static int list_uses(b2c_planner *planner, urns *plan, b2c_state *states, const label *own) {
     const b2c_graph *graph = &planner->model->graph;
+    for (int f = 0; f < own->factors; f++)
+        if (is_steered_by_another(graph, planner->blanket.factors.at[f], own->cell)) return 0;
     for (int value = 1; value <= own->values; value++)
         for (int f = 0; f < own->factors; f++) {
             states[0].value[own->cell] = states[1].value[own->cell] = value;

@@ -33,6 +33,7 @@ enum { B2C_FEW_COORDINATES = 30 }; /* so few that one normal distribution can ma
 typedef struct {
     int count;
     int *group_of, *of_vector; /* by coordinate, and by non-centred vector; `count` for one that is shared */
+    int *of_cell;              /* the same, for a cell that has a coordinate */
     b2c_steps terms;           /* each owned by a group */
 } b2c_partition;
 

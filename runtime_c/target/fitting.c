@@ -87,10 +87,11 @@ void b2c_relabel_target(b2c_target *target, const int *image, const double *sign
     const b2c_graph *graph = &target->context->model->graph;
     const int plane_size = target->context->model->plane_size;
     if (!target->is_fitted) return;
-    for (int j = 0; j < plan->slot_count; j++) /* a cell and its image must be coordinates of one sort */
+    for (int j = 0; j < plan->slot_count; j++) /* a cell and its image must be coordinates of one sort and group */
     {
         const int cell = b2c_cell_in_slot(target, j), is_changed = image[cell] != cell || sign[cell] < 0;
         if (graph->low[image[cell]] != graph->low[cell] || graph->high[image[cell]] != graph->high[cell]) return;
+        if (plan->partition.count && plan->partition.of_cell[image[cell]] != plan->partition.of_cell[cell]) return;
         if (plan->role_of[image[cell]] != plan->role_of[cell] ||
             (is_changed && plan->role_of[cell] > B2C_NON_CENTRED_CELL))
             return;

@@ -13,8 +13,10 @@ static int root_of(const disjoint_sets *sets, int cell) {
     return cell;
 }
 
-/* Join all the members that a row reads or defines, and return one of them. */
-static int join_row(const disjoint_sets *sets, const b2c_graph *graph, int node) {
+/* Join all the members that a row reads or defines, and return one of them. A long slice is left to the row before, if
+ * that reads it too and is in the blanket. */
+static int join_row(const disjoint_sets *sets, const b2c_blanket *blanket, int node) {
+    const b2c_graph *graph = blanket->graph;
     const b2c_table *table = &graph->table[graph->statement_of.at[node]];
     const int ahead = node + 16 < table->first_node + table->row_count ? node + 16 : node;
     int root = -1;
@@ -29,7 +31,8 @@ static int join_row(const disjoint_sets *sets, const b2c_graph *graph, int node)
             const int other = root_of(sets, b2c_cell_at(&cells, k));
             if (root < 0) root = other;
             if (other != root) sets->parent[other] = root, sets->size[root] += sets->size[other];
-            if (k > B2C_LARGEST_GROUP && sets->size[root] > B2C_LARGEST_GROUP && b2c_repeats(graph, node, column))
+            if (k > B2C_LARGEST_GROUP && sets->size[root] > B2C_LARGEST_GROUP && b2c_repeats(graph, node, column) &&
+                blanket->seen[node - 1] == blanket->visit)
                 break;
         }
     }
@@ -51,10 +54,10 @@ static void find_groups(b2c_planner *planner, const int *cells, int count, int t
     b2c_find_blanket(&planner->blanket, members.at, members.count);
     b2c_push_targets(graph, scratch, &blanket->stored, &members);
     for (int k = 0; k < members.count; k++) sets.parent[members.at[k]] = members.at[k];
-    for (int k = 0; k < blanket->stored.count; k++) join_row(&sets, graph, blanket->stored.at[k]);
+    for (int k = 0; k < blanket->stored.count; k++) join_row(&sets, blanket, blanket->stored.at[k]);
     const int *const end = blanket->factors.at + blanket->factors.count;
     for (const int *node = blanket->factors.at; node != end; node++) {
-        const int member = join_row(&sets, graph, *node);
+        const int member = join_row(&sets, blanket, *node);
         if (group_of) group_of[*node] = member;
     }
 

@@ -60,8 +60,10 @@ int b2c_plan_partition(b2c_planner *planner, b2c_target_plan *plan) {
     for (int k = 0; k < planner->blanket.factors.count; k++)
         owner_of[planner->blanket.factors.at[k]] = number_of[owner_of[planner->blanket.factors.at[k]]];
     partition->group_of = B2C_NEW(planner->builder.arena, int, plan->size);
+    partition->of_cell = B2C_NEW(planner->builder.arena, int, planner->model->plane_size);
     for (int j = 0; j < plan->size; j++)
-        partition->group_of[j] = j < shared ? partition->count : number_of[found[j - shared].group];
+        partition->of_cell[plan->cell[j]] = partition->group_of[j] =
+            j < shared ? partition->count : number_of[found[j - shared].group];
     partition->of_vector = B2C_NEW(planner->builder.arena, int, plan->vectors.count);
     for (int k = 0; k < plan->vectors.count; k++)
         partition->of_vector[k] = owner_of[plan->vectors.at[k]] < 0 ? partition->count : owner_of[plan->vectors.at[k]];

@@ -80,12 +80,18 @@ static int latest_level(const orderer *o, int node) {
     return level;
 }
 
+static int follows_its_parents(const orderer *o, const b2c_member *member) {
+    return latest_level(o, b2c_prior_of(o->compiler->graph, member->cell)) == member->level;
+}
+
+/* A sum is split by the priors of its terms, so those may read no later member. */
 static void pair_terms(const orderer *o) {
     b2c_member *members = o->compiler->members.at, *last = NULL;
     for (const int *m = o->sequence.members.at; m != o->sequence.members.at + o->sequence.members.count; m++) {
-        members[*m].sum = last ? b2c_sum_of(o->compiler, last, &members[*m]) : -1;
+        const int may_be_term = follows_its_parents(o, &members[*m]);
+        members[*m].sum = last && may_be_term ? b2c_sum_of(o->compiler, last, &members[*m]) : -1;
         if (members[*m].sum >= 0) last->sum = members[*m].sum;
-        last = members[*m].sum < 0 ? &members[*m] : NULL;
+        last = may_be_term && members[*m].sum < 0 ? &members[*m] : NULL;
     }
 }
 
