@@ -54,10 +54,13 @@ static void check_sites(b2c_density *density) {
         if (site->kind.site_class & (B2C_OTHER_SITE | B2C_KINKED_SITE))
             refuse(density, node, obstacle(model, site, node));
     }
-    for (int k = 0; model->marginal && k < model->marginal->cells.count; k++)
-        if (isfinite(model->marginal->cells.at[k].limit))
-            refuse(density, stochastic[model->marginal->cells.at[k].cell],
-                   "is a count with too many values to sum out");
+    for (int k = 0; model->marginal && k < model->marginal->cells.count; k++) {
+        const b2c_marginal_cell *at = &model->marginal->cells.at[k];
+        if (!isfinite(at->limit)) continue;
+        if (b2c_prior_of(graph, at->cell) < 0) /* a total, which its two terms follow */
+            at += graph->high[at[1].cell] > graph->high[at[2].cell] ? 1 : 2;
+        refuse(density, stochastic[at->cell], "is a count with too many values to sum out");
+    }
 }
 
 /* Conjugate effects keep their coordinates, unless they are marginalised along with discrete cells. */

@@ -103,7 +103,7 @@ void b2c_run_logical(b2c_compiler *compiler, int node);
 int b2c_variant_of(b2c_compiler *compiler, int node);
 
 /* sums.c. The logical node that adds two members, if nothing else reads either and they have many values; or -1. */
-int b2c_sum_of(const b2c_compiler *compiler, const b2c_member *first, const b2c_member *second);
+int b2c_sum_of(b2c_compiler *compiler, const b2c_member *first, const b2c_member *second);
 
 /* For each total from the least on, the gate that sums over the ways to split it between the two in the present state, or
  * B2C_DEAD_END. Returns 0 if the node turns out not to add them. */

@@ -21,7 +21,15 @@ static int only_reader(const b2c_graph *graph, int cell) {
     return only;
 }
 
-int b2c_sum_of(const b2c_compiler *compiler, const b2c_member *first, const b2c_member *second) {
+/* One trial, so that a difference or a product is still summed over pair by pair. Each split is checked as it is built. */
+static int seems_to_add(b2c_compiler *compiler, int node, const b2c_member *first, const b2c_member *second) {
+    b2c_put_at(compiler, first->cell, b2c_address_of_constant(compiler, first->high));
+    b2c_put_at(compiler, second->cell, b2c_address_of_constant(compiler, second->high));
+    b2c_run_logical(compiler, node);
+    return compiler->trial[0].value[b2c_cells_of(compiler->graph, node, 0).start] == first->high + second->high;
+}
+
+int b2c_sum_of(b2c_compiler *compiler, const b2c_member *first, const b2c_member *second) {
     const b2c_graph *graph = compiler->graph;
     if (first->type != &b2c_choice_gate || second->type != &b2c_choice_gate ||
         fmin(first->high - first->low, second->high - second->low) < FEW_VALUES)
@@ -34,7 +42,7 @@ int b2c_sum_of(const b2c_compiler *compiler, const b2c_member *first, const b2c_
             b2c_is_random(graph, cells.reference) && (cells.start == first->cell || cells.start == second->cell);
         if (cells.reference->moving || (column && cells.reference->flags & B2C_LIVE && !is_term)) return -1;
     }
-    return node;
+    return seems_to_add(compiler, node, first, second) ? node : -1;
 }
 
 static int prior_at(b2c_compiler *compiler, const b2c_member *member, double value) {
