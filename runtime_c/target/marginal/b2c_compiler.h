@@ -54,8 +54,9 @@ typedef struct {
     b2c_arena *scratch;
     B2C_LIST(b2c_member) members;
     b2c_ints blankets;
-    b2c_ints nodes;       /* all in the members' blankets, parents first */
-    unsigned char *marks; /* by cell */
+    b2c_ints nodes;                   /* all in the members' blankets, parents first */
+    unsigned char *marks;             /* by cell */
+    struct b2c_last_read *last_reads; /* by statement and column */
 
     /* variants.c */
     b2c_state trial[B2C_TRIAL_POINTS];

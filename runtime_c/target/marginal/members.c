@@ -18,11 +18,27 @@ enum {
 const b2c_gate_type *const b2c_gate_types[] = {&b2c_choice_gate, &b2c_series_gate, &b2c_beta_gate, &b2c_gamma_gate,
                                                NULL};
 
+/* All the words of a topic model read one table, so its marks are found once. */
+struct b2c_last_read {
+    const int *counts;
+    int start, marks;
+};
+
+static size_t last_read_count(const b2c_graph *graph) {
+    return (size_t)graph->program->statement_count * (size_t)graph->most_columns;
+}
+
 int b2c_marks_read(const b2c_compiler *compiler, int node, int column) {
     const b2c_cells cells = b2c_cells_of(compiler->graph, node, column);
-    int marks = 0;
+    struct b2c_last_read *last =
+        &compiler->last_reads[compiler->graph->statement_of.at[node] * compiler->graph->most_columns + column];
     if (!(cells.reference->flags & B2C_LIVE) || !b2c_is_random(compiler->graph, cells.reference)) return 0;
-    for (int k = 0; k < cells.count; k++) marks |= compiler->marks[b2c_cell_at(&cells, k)];
+    if (!last->counts || last->start != cells.start ||
+        memcmp(last->counts, cells.counts, (size_t)cells.moving_count * sizeof *cells.counts)) {
+        *last = (struct b2c_last_read){cells.counts, cells.start, 0};
+        for (int k = 0; k < cells.count; k++) last->marks |= compiler->marks[b2c_cell_at(&cells, k)];
+    }
+    const int marks = last->marks;
     return marks |
            (marks & B2C_VARIES && cells.reference->flags & (B2C_NONDIFFERENTIABLE | B2C_KINKED) ? B2C_JUMPS : 0);
 }
@@ -108,6 +124,7 @@ static void mark_cells(b2c_compiler *compiler) {
     memset(compiler->marks, 0, (size_t)graph->space[B2C_RANDOM].size);
     for (const int *cell = model->site_cells.at; cell != model->site_cells.at + model->site_cells.count; cell++)
         compiler->marks[*cell] = B2C_VARIES | (b2c_is_discrete(graph, *cell) ? B2C_JUMPS : 0);
+    memset(compiler->last_reads, 0, last_read_count(graph) * sizeof *compiler->last_reads);
     compiler->nodes.count = 0;
     for (const b2c_member *m = compiler->members.at; m != compiler->members.at + compiler->members.count; m++) {
         if (!m->type) continue;
@@ -164,6 +181,7 @@ void b2c_choose_members(b2c_compiler *compiler) {
     const b2c_model *model = compiler->planner->model;
     unsigned char *is_claimed = B2C_NEW(compiler->scratch, unsigned char, model->graph.statement_of.count);
     compiler->marks = B2C_NEW(compiler->scratch, unsigned char, model->graph.space[B2C_RANDOM].size);
+    compiler->last_reads = B2C_NEW(compiler->scratch, struct b2c_last_read, last_read_count(&model->graph));
     for (b2c_site *site = model->sites.at; !model->is_gibbs_only && site != model->sites.at + model->sites.count;
          site++)
         consider(compiler, site, is_claimed);
