@@ -20,7 +20,7 @@ enum {
     FEWEST_STEPS = 2,
     FIRST_STEPS = 16,
     MOST_STEPS = 256,
-    SHARED_STEPS = 3,
+    MOST_SHARED_STEPS = 24,
     EARLY_WINDOWS = 2, /* in which groups that began in a poor mode must leave it, before the fit follows them there */
     EARLY_REDRAWS = 6,
     WORST_OF = 50,       /* coordinates: the one that judges the length of a trajectory */
@@ -190,7 +190,8 @@ static void move_shared(groupwise *self, b2c_context *context) {
     const int last = self->partition->count;
     const double size = fmin(B2C_PI / 2, self->step_size[last] * exp(JITTER * b2c_normal(&context->rng)));
     b2c_draw_from_metric(&self->target->metric, B2C_SHARED_PART, &context->rng, self->shared.launch);
-    const int steps = b2c_draw_steps(SHARED_STEPS, 0, &context->rng);
+    const int steps = b2c_draw_steps(fmin(MOST_SHARED_STEPS, fmax(FEWEST_STEPS, B2C_PI / 2 / self->step_size[last])), 0,
+                                     &context->rng);
     const double chance = b2c_chance_of(b2c_follow(&self->shared, &self->here, &self->there, size, steps, NULL));
     learn(self, context, last, chance);
     if (b2c_uniform(&context->rng) < chance)

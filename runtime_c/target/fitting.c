@@ -55,7 +55,7 @@ static void fit_transforms(b2c_target *target, const b2c_window *window, double 
             b2c_read_slots(target, context->position.value, target->spare);
             memcpy(rows + (size_t)n * (size_t)target->size, target->spare, (size_t)target->size * sizeof *rows);
         }
-        b2c_transforms[t]->fit(target->transforms[t], rows, window->stored, target->size, context->scratch);
+        b2c_transforms[t]->fit(target->transforms[t], rows, window->stored, &target->metric, context->scratch);
     }
 }
 

@@ -19,8 +19,8 @@ typedef struct {
 
     void (*unconstrain)(void *self, double *x, b2c_rng *rng);
 
-    /* For one that adapts: to `count` rows of values. */
-    void (*fit)(void *self, const double *x, int count, int stride, b2c_arena *scratch);
+    /* For one that adapts: to `count` rows of values. The metric is from the fit before. */
+    void (*fit)(void *self, const double *x, int count, const b2c_metric *metric, b2c_arena *scratch);
     void (*archive)(void *self, b2c_archive *archive);
 
     /* For one that can: after `constrain`, add each slot's log Jacobian to the total of its group. */

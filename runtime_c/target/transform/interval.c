@@ -7,6 +7,7 @@
 #include "target/transform/b2c_transform.h"
 
 enum { SKEWS = 48, QUADRATURE_POINTS = 41, FEWEST_FOR_SKEWNESS = 50 };
+static const double NARROW_RIDGE = 8; /* the ratio of a coordinate's sd to its sd given the others */
 static const double MOST_SKEW = 1.5, QUADRATURE_STEP = 0.3;
 
 typedef struct {
@@ -149,8 +150,9 @@ static void tabulate_moments(moments *table) {
     }
 }
 
-/* Skewness is taken at less than its estimate, since a needless skew curves ridges that were straight. */
-static void fit(void *own, const double *x, int count, int stride, b2c_arena *scratch) {
+/* Skewness is taken at less than its estimate, since a needless skew curves ridges that were straight. On a narrow
+ * ridge none is worth that. */
+static void fit(void *own, const double *x, int count, const b2c_metric *metric, b2c_arena *scratch) {
     transform *self = own;
     double *t = B2C_NEW(scratch, double, count);
     moments table[SKEWS + 1];
@@ -158,9 +160,12 @@ static void fit(void *own, const double *x, int count, int stride, b2c_arena *sc
     tabulate_moments(table);
     for (int k = 0; k < self->plan->slots.count; k++) {
         for (int n = 0; n < count; n++)
-            t[n] = unbounded(self->plan, k, x[(size_t)n * (size_t)stride + (size_t)self->plan->slots.column->cell[k]]);
+            t[n] = unbounded(self->plan, k,
+                             x[(size_t)n * (size_t)metric->size + (size_t)self->plan->slots.column->cell[k]]);
         const moments seen = moments_of(t, NULL, count);
-        const double trusted = sqrt(b2c_square(seen.skewness) - 9.0 / count);
+        const int slot = self->plan->slots.column->cell[k];
+        const int is_on_ridge = metric->variance[slot] > NARROW_RIDGE * b2c_square(metric->spread[slot]);
+        const double trusted = is_on_ridge ? 0 : sqrt(b2c_square(seen.skewness) - 9.0 / count);
         int best = 0;
         while (best < SKEWS && table[best].skewness + table[best + 1].skewness < 2 * trusted) best++;
         self->skew[k] = MOST_SKEW * best / SKEWS;
