@@ -254,7 +254,8 @@ enum {
     B2C_THRESHOLDED = 2048,     /* the statement censors it, as dinterval does */
     B2C_KINKED = 4096,          /* it is in the test of an ifelse or a step, and in a branch too */
     B2C_TRIALS = 8192,          /* it is the number of trials of a binomial, and nothing else */
-    B2C_VANISHING = 16384       /* where it is 0, so is the term of a sum */
+    B2C_VANISHING = 16384,      /* where it is 0, so is the term of a sum */
+    B2C_SUMMED = 32768          /* the density is quadratic in all these together */
 };
 
 enum { B2C_INVERSE_SQUARE = 1, B2C_INVERSE = 2, B2C_LINEAR = 4, B2C_SQUARE = 8, B2C_LOG = 16, B2C_LOG1M = 32 };

@@ -130,7 +130,7 @@ typedef struct {
     int is_update;        /* it is a single-site update of the sweep */
     int is_declined;
     const char *form; /* a key too, or NULL. Of an update: simplex, matrix, total, vector, dense, quadratic or log.
-                       * Of marginalised cells: sum or integral */
+                       * Of marginalised cells: sum or integral. Of observations: summarised */
     b2c_target_shape target;
 } b2c_plan_entry;
 

@@ -14,6 +14,7 @@ from bugs2c.kernels import (
     gradient,
     marginal,
     sparsity,
+    summaries,
     tails,
 )
 from bugs2c.kernels.basic import Kernel
@@ -67,6 +68,11 @@ class _Planner:
     def is_relaxed(self, read: Expr) -> bool:
         return self.is_continuous(read) or self.is_count(read)
 
+    def may_be_data(self, read: Expr) -> bool:
+        """Or an inner product, one of whose slices may be."""
+        sources = (self.graph.statements[k] for k in members(self.graph.sources(read)))
+        return not self.can_move(read) or all(isinstance(s, Assignment) and s.value.op == "sum" for s in sources)
+
     def relax(self, plan: StatementPlan, statement: Assignment | Factor) -> None:
         if any(self.is_count(read) for read in reads(*live_parts(statement)) if read is not statement.target):
             plan.offer(relaxed_gradient=gradient.relaxed(statement, self.is_relaxed, plan.is_cyclic))
@@ -111,6 +117,7 @@ class _Planner:
         plan.flagged["absorbing"] = marginal.absorbing_reads(factor, self.is_discrete)
         plan.flagged["trials"], plan.panjer_order = marginal.trials_reads(factor), marginal.panjer_order(factor)
         plan.flagged["vanishing"] = {tallies} if (tallies := sparsity.counts_of(factor)) else set()
+        plan.flagged["summed"] = summaries.summed_reads(factor, self.may_be_data)
         if self.counts >> k & 1:
             plan.offer(**counts.non_centred(factor, self.is_relaxed, plan.is_cyclic))
         elif is_unknown:

@@ -76,7 +76,8 @@ typedef struct {
     b2c_table *table;      /* by statement */
     b2c_ints statement_of; /* by node, as are the next two */
     unsigned char *role;
-    unsigned char *is_implied; /* an observation that the bounds of its parent already ensure; NULL if none is */
+    double *weight; /* how many rows it stands for in a sum, which may be 0; NULL if each stands for itself */
+    unsigned char *is_implied; /* that is 0, or the bounds of its parent already ensure it; NULL if none is */
     int *rank;                 /* its place in `order` */
     int *order;                /* nodes, parents first, with the rows of a statement together where they can be */
     int *first_edge; /* edges first_edge[c] to first_edge[c + 1] give b2c_readers_at the readers of the random cell c */
@@ -100,6 +101,13 @@ static inline b2c_readers b2c_readers_at(const b2c_graph *graph, int edge) {
 
 static inline const b2c_statement *b2c_statement_of(const b2c_graph *graph, int node) {
     return graph->table[graph->statement_of.at[node]].statement;
+}
+
+static inline double b2c_weight_of(const b2c_graph *graph, int node) { return graph->weight ? graph->weight[node] : 1; }
+
+/* Whether the sampler keeps it up to date, or sums it. */
+static inline int b2c_is_in_use(const b2c_graph *graph, int node) {
+    return graph->role[node] & B2C_IS_NEEDED && b2c_weight_of(graph, node);
 }
 
 static inline int b2c_is_hidden(const b2c_graph *graph, int variable) {

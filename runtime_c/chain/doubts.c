@@ -122,7 +122,7 @@ static int is_locked(inquiry *q, int cell) {
             b2c_run_node(graph, state, b2c_forward_kernel(b2c_statement_of(graph, *node)), *node);
         for (const int *node = blanket->factors.at; node != blanket->factors.at + blanket->factors.count; node++) {
             b2c_run_node(graph, state, &b2c_statement_of(graph, *node)->density, *node);
-            const double term = isnan(state->term[0]) ? -INFINITY : state->term[0];
+            const double term = isnan(state->term[0]) ? -INFINITY : b2c_weight_of(graph, *node) * state->term[0];
             sums[side][reads_another_still_cell(q, *node, cell)] += term;
         }
     }

@@ -58,9 +58,17 @@ static void list_statement(b2c_model *model, int s, const b2c_ints *colours) {
     b2c_plan_entry observed = {.key = "observed", .move = "observed"};
     b2c_plan_entry barren = {.key = "forward", .move = "drawn forward", .reason = "no observation lies below"};
     if (b2c_is_hidden(graph, table->statement->references->variable) && !colours->count) return;
+    int spared = 0;
     for (int node = table->first_node; node < table->first_node + table->row_count; node++) {
         barren.count += (graph->role[node] & (B2C_IS_UNKNOWN | B2C_IS_NEEDED)) == B2C_IS_UNKNOWN;
         observed.count += (graph->role[node] & B2C_IS_OBSERVED) != 0;
+        spared += !b2c_weight_of(graph, node);
+    }
+    if (spared) {
+        b2c_text text = b2c_new_text(&model->arena, LONGEST_REASON);
+        b2c_say(&text, "%lld of them, with weights, have the sufficient statistics of all",
+                (long long)observed.count - spared);
+        observed.reason = text.at, observed.form = "summarised";
     }
     if (table->statement->flags & B2C_TRICK)
         observed.reason = "the zeros or ones trick, so its term is added as it stands";

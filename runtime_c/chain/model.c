@@ -24,7 +24,7 @@ static void plan_whole(b2c_planner *planner) {
     const b2c_graph *graph = &model->graph;
     b2c_ints computed = {0}, factors = {0}, parts[2] = {{0}}, unknown = {0}, cells = {0};
     for (int node = 0; node < graph->statement_of.count; node++) {
-        if (!(graph->role[node] & B2C_IS_NEEDED)) continue;
+        if (!b2c_is_in_use(graph, node)) continue;
         B2C_PUSH(builder->scratch, *(graph->role[node] & B2C_IS_COMPUTED ? &computed : &factors)) = node;
         if (graph->role[node] & B2C_IS_UNKNOWN) B2C_PUSH(builder->scratch, unknown) = node;
     }
@@ -105,6 +105,7 @@ static void bind(binding *work, b2c_model *model, const b2c_array *data, int cou
     b2c_find_cut_depths(planner);
     b2c_find_pivots(planner);
     b2c_plan_marginal(planner);
+    b2c_summarise_observations(planner, model->marginal ? model->marginal->is_taken : NULL);
     model->plane_size = (graph->space[B2C_RANDOM].size + 2 * B2C_LANES) & -B2C_LANES;
     b2c_plan_colours(planner);
     plan_whole(planner);

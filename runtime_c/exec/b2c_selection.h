@@ -11,7 +11,7 @@ typedef struct {
     const b2c_variant *variants; /* or these */
     int listed_count;
     int count, *kept; /* the rows of the batch, as places in that list */
-    int *copies;      /* how many more identical rows each stands for; NULL if none has any */
+    double *copies;   /* by place in the list: the weight of the later rows that are identical; NULL if none is */
     int *row_of;      /* NULL, or by place in the list: the row that stands for it */
 } b2c_selection;
 

@@ -71,6 +71,9 @@ const b2c_batch *b2c_batch_of_variants(b2c_builder *builder, const b2c_variant *
 void b2c_copy_designs(b2c_builder *builder, b2c_batch *batch);
 const b2c_kernel *b2c_design_kernel(const b2c_statement *statement, const b2c_kernel *kernel);
 
+/* The column of an inner product that is a slice of data, or of random cells; or 0. */
+int b2c_slice_column(const b2c_graph *graph, const b2c_statement *statement, int is_random);
+
 /* The work of a kernel for each row, if their longest slices are so long. */
 double b2c_row_work(const b2c_statement *statement, const b2c_kernel *kernel, double width);
 

@@ -104,13 +104,18 @@ static double width_of(const b2c_selection *chosen, int node) {
     return widest;
 }
 
+static double weight_of_row(const b2c_selection *chosen, int row) {
+    const int place = chosen->kept[row];
+    return b2c_weight_of(chosen->graph, b2c_listed_node(chosen, place)) + (chosen->copies ? chosen->copies[place] : 0);
+}
+
 /* Full chunks of rows that each count once share their weights. */
 static const double *weights_of(b2c_builder *builder, const b2c_selection *chosen, int first, int count) {
     int is_plain = count == B2C_CHUNK;
-    for (int row = 0; chosen->copies && row < count; row++) is_plain &= !chosen->copies[first + row];
+    for (int row = 0; is_plain && row < count; row++) is_plain = weight_of_row(chosen, first + row) == 1;
     if (is_plain && builder->ones) return builder->ones;
     double *weight = B2C_NEW(builder->arena, double, b2c_whole_lanes(count));
-    for (int row = 0; row < count; row++) weight[row] = 1 + (chosen->copies ? chosen->copies[first + row] : 0);
+    for (int row = 0; row < count; row++) weight[row] = weight_of_row(chosen, first + row);
     return is_plain ? builder->ones = weight : weight;
 }
 

@@ -50,8 +50,7 @@ static void pass_back(b2c_state *state, const b2c_rows *rows) {
     }
 }
 
-/* The column that is a slice of data, or of random cells; or 0. */
-static int slice_column(const b2c_graph *graph, const b2c_statement *statement, int is_random) {
+int b2c_slice_column(const b2c_graph *graph, const b2c_statement *statement, int is_random) {
     for (int column = 1; column < statement->column_count; column++)
         if (statement->references[column].moving && b2c_is_random(graph, &statement->references[column]) == is_random)
             return column;
@@ -79,7 +78,8 @@ static b2c_rows copy_design(b2c_builder *builder, const b2c_rows *rows, const in
 void b2c_copy_designs(b2c_builder *builder, b2c_batch *batch) {
     const b2c_statement *statement = builder->graph->table[batch->statement].statement;
     if (!(statement->flags & B2C_INNER_PRODUCT) || statement->flags & B2C_CYCLIC) return;
-    const int data = slice_column(builder->graph, statement, 0), random = slice_column(builder->graph, statement, 1);
+    const int data = b2c_slice_column(builder->graph, statement, 0),
+              random = b2c_slice_column(builder->graph, statement, 1);
     if (!data || !random || batch->count < B2C_LANES || batch->count * batch->width > MOST_COPIED) return;
     batch->designs = B2C_NEW(builder->arena, b2c_rows, batch->chunk_count);
     for (int c = 0; c < batch->chunk_count; c++)

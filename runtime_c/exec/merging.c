@@ -90,8 +90,8 @@ static void merge(b2c_arena *scratch, b2c_selection *chosen) {
             chosen->kept[chosen->count++] = k;
             continue;
         }
-        if (!chosen->copies) chosen->copies = B2C_NEW(scratch, int, chosen->listed_count);
-        chosen->copies[row]++;
+        if (!chosen->copies) chosen->copies = B2C_NEW(scratch, double, chosen->listed_count);
+        chosen->copies[chosen->kept[row]] += b2c_weight_of(chosen->graph, b2c_listed_node(chosen, k));
     }
     b2c_free_hash_table(&table);
     b2c_release(scratch, met.at), b2c_release(scratch, seen.bits), b2c_release(scratch, hashes);
@@ -198,7 +198,6 @@ void b2c_merge_rows(b2c_arena *scratch, b2c_selection *chosen) {
     b2c_release(scratch, columns.at);
     if (!order) return;
     b2c_permute(scratch, chosen->kept, order, chosen->count);
-    if (chosen->copies) b2c_permute(scratch, chosen->copies, order, chosen->count);
     if (chosen->row_of) {
         int *place = B2C_NEW(scratch, int, chosen->count);
         for (int row = 0; row < chosen->count; row++) place[order[row]] = row;

@@ -242,7 +242,7 @@ static int try_to_reorder(search *at, int node) {
 
 static int list_all_failing(search *at) {
     for (int node = 0; node < at->graph->statement_of.count; node++)
-        if (at->graph->role[node] & B2C_IS_NEEDED && at->graph->role[node] & (B2C_IS_OBSERVED | B2C_IS_UNKNOWN))
+        if (b2c_is_in_use(at->graph, node) && at->graph->role[node] & (B2C_IS_OBSERVED | B2C_IS_UNKNOWN))
             list_if_failing(at, node);
     return at->failing.count;
 }

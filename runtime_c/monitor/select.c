@@ -164,6 +164,7 @@ static void plan_deviance(selector *select) {
     B2C_LIST(b2c_likelihood_term) others = {0};
     for (int node = 0; node < select->graph->statement_of.count; node++) {
         const b2c_likelihood_term term = observations(select)[node];
+        if (!b2c_weight_of(select->graph, node)) continue;
         if (term.kind == B2C_DENSITY_TERM) {
             B2C_PUSH(&monitor->scratch, plain) = node;
             b2c_want_parents(select->planner, node, 0);
@@ -197,7 +198,7 @@ static void plan_for_chain(b2c_monitor *monitor, const b2c_model *model, const c
     const b2c_graph *graph = &model->graph;
     b2c_forward_planner *planner = b2c_new_forward_planner(graph, &monitor->arena, &monitor->scratch);
     for (int node = 0; node < graph->statement_of.count; node++)
-        planner->is_held[node] = (graph->role[node] & B2C_IS_NEEDED) != 0;
+        planner->is_held[node] = (unsigned char)b2c_is_in_use(graph, node);
     b2c_plan_monitor(monitor, planner, names, count);
     for (int k = 0; model->marginal && k < planner->inputs.count; k++) {
         const int node = b2c_producer(graph, planner->inputs.at[k]);

@@ -112,7 +112,10 @@ void b2c_apply_thresholds(b2c_planner *planner);                /* thresholds.c 
 void b2c_find_sites(b2c_planner *planner, const char *options); /* sites.c */
 void b2c_find_cut_depths(b2c_planner *planner);                 /* cuts.c */
 void b2c_find_pivots(b2c_planner *planner);                     /* pivots.c */
-void b2c_plan_colours(b2c_planner *planner);                    /* colours.c; it sorts the sites */
+/* summaries.c: weigh the rows, but for those that are marked as marginalised; the marks may be NULL. */
+void b2c_summarise_observations(b2c_planner *planner, const unsigned char *is_taken);
+
+void b2c_plan_colours(b2c_planner *planner); /* colours.c; it sorts the sites */
 
 /* The unknown cells that a pivot holds, into the planner's blanket.ancestors. */
 void b2c_find_held_cells(b2c_planner *planner, const b2c_site *pivot);

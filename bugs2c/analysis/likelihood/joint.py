@@ -69,11 +69,12 @@ def dropped_constant(model: BoundModel, density: Density, point: Floats, jacobia
     monitor, points = Monitor(model, address_requests(graph.state_cells)), [point, point + 0.01]
     states = np.array([[density.read_at(each, monitor) for each in points] for _ in range(_DRAWS_FOR_WINDOWS)])
     joint = Joint(graph, States(states), integrate=False)
-    gaps = joint(states[0]) - [density.evaluate(each, jacobian, None) for each in points]
+    whole = joint(states[0])
+    gaps = whole - [density.evaluate(each, jacobian, None) for each in points]
     if not graph.has(Flag.DISCRETE)[joint.remaining].any():
         coordinates = Coordinates(graph, joint.remaining)
         gaps += coordinates.natural(coordinates.free(states[0]))[1].sum(axis=1) * jacobian
-        if coordinates.size == len(point) and abs(gaps[0] - gaps[1]) < 1e-6:
+        if coordinates.size == len(point) and abs(gaps[0] - gaps[1]) < 1e-6 + 1e-13 * min(abs(whole[0]), 1e10):
             return float(gaps[0])
     note = "they are not for censored cells, probability vectors, or discrete cells that are tangled"
     raise mistake(
