@@ -83,6 +83,10 @@ static void find_direction(const climb *c, double *direction) {
         const double *s = c->steps + m * n, *y = c->changes + m * n;
         b2c_add_multiple(direction, -(alpha[m] = b2c_inner(s, direction, n) / b2c_inner(s, y, n)), y, n);
     }
+    /* The gradient grows with the data, so it says which way to go but not how far. */
+    const double scale = c->remembered ? b2c_inner(c->steps, c->changes, n) / b2c_inner(c->changes, c->changes, n)
+                                       : 1 / fmax(1, sqrt(b2c_inner(direction, direction, n)));
+    for (int k = 0; k < n; k++) direction[k] *= scale;
     for (int m = c->remembered - 1; m >= 0; m--) {
         const double *s = c->steps + m * n, *y = c->changes + m * n;
         b2c_add_multiple(direction, alpha[m] - b2c_inner(y, direction, n) / b2c_inner(s, y, n), s, n);
