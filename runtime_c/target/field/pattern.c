@@ -22,6 +22,7 @@ typedef struct {
     b2c_ints sets, row;
     int *seen, visit; /* by vertex */
     b2c_ints from, to;
+    int latent_count; /* of the cells whose priors read other unknowns */
 } finder;
 
 /* A spread, a correlation or the like: one of a few, which is bounded or enters the prior of others as a mean does not. */
@@ -50,6 +51,7 @@ static int list_cells(finder *find) {
         if (!(site->kind.site_class & (B2C_SMOOTH_SITE | B2C_COLLAPSED_SITE))) continue;
         const int is_hyper = is_hyperparameter(model, site, has_smooth_sites);
         others += is_hyper;
+        find->latent_count += is_hyper || site->kind.is_top_level ? 0 : site->kind.size;
         for (int k = 0; !is_hyper && k < site->kind.size; k++) {
             const int cell = B2C_PUSH(find->scratch, find->cells) = b2c_cells_of_site(model, site)[k];
             if (site->factor_count > MANY_ROWS && 4 * site->factor_count > most_factors) {
@@ -150,7 +152,8 @@ const char *b2c_plan_field(b2c_planner *planner, b2c_field_plan *plan) {
     if (graph->statement_of.count > MOST_NODES) return "the model is too large";
     find.set_of = B2C_NEW(find.scratch, b2c_run, graph->space[B2C_RANDOM].size);
     if (list_cells(&find) > B2C_MOST_HYPERPARAMETERS) return too_many;
-    if (find.cells.count - find.dense.count < FEWEST_CELLS) return "there are few effects or states";
+    if (fmin(find.latent_count, find.cells.count - find.dense.count) < FEWEST_CELLS)
+        return "there are few effects or states";
     find.seen = B2C_NEW(find.scratch, int, find.cells.count);
     if (find.dense.count > MOST_DENSE || !list_pairs(&find)) return too_dense;
     if (!find.from.count) return "no two effects or states share a row";
