@@ -182,4 +182,9 @@ b2c_status b2c_carry_over(const b2c_model *model, const b2c_chain *tuned, uint64
  * do that before a fork. */
 void b2c_use_threads(b2c_chain *chain, int count);
 
+/* Do the next part of what b2c_adapt would, which is to call this with the same count until the chain is adapted. Between
+ * calls the chain can be saved, for the same library to restore. */
+b2c_status b2c_adapt_a_stage(b2c_chain *chain, int64_t iterations, b2c_error *error);
+int b2c_is_adapted(const b2c_chain *chain);
+
 #endif

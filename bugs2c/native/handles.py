@@ -125,6 +125,13 @@ class Chain:
     def adapt(self, iterations: int | None) -> None:
         adapt_each([self], iterations)
 
+    def adapt_a_stage(self, iterations: int | None) -> None:
+        self.library.call(self.library.functions.adapt_a_stage, self.handle, -1 if iterations is None else iterations)
+
+    @property
+    def is_adapted(self) -> bool:
+        return bool(self.library.functions.is_adapted(self.handle))
+
     def draw(self, monitor: Monitor, rows: Floats, thin: int) -> None:
         """Fill a contiguous (draw, node) array in place."""
         draw_each([self], monitor, rows[None], thin)

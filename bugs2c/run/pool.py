@@ -11,6 +11,7 @@ from bugs2c.data.values import Floats
 from bugs2c.native.diagnostics import ChainDiagnostics
 from bugs2c.native.handles import BoundModel, Chain, Monitor, adapt_each, draw_each
 from bugs2c.native.library import Cancelled
+from bugs2c.run.burn_in import Checkpoint, SavedBurnIn
 from bugs2c.run.progress import ProgressBar
 
 WATCH_SECONDS = 0.2
@@ -86,9 +87,13 @@ class ChainPool:
         """Of one iteration of every chain, in additions."""
         return sum(chain.work() for chain in self.chains)
 
-    def adapt(self, burnin: int | None) -> None:
-        jobs = [partial(adapt_each, self.chains[share], burnin) for share in self._shares()]
-        seconds = self._run("burn-in", burnin, jobs)
+    def adapt(self, burnin: int | None, checkpoint: Checkpoint | None = None) -> None:
+        def adapt_share(share: slice) -> None:
+            if waiting := [chain for chain in self.chains[share] if not chain.is_adapted]:
+                adapt_each(waiting, burnin)
+
+        adapt = SavedBurnIn(self.chains, burnin, checkpoint).adapt if checkpoint else adapt_share
+        seconds = self._run("burn-in", burnin, [partial(adapt, share) for share in self._shares()])
         self.burnin = max(chain.iterations() for chain in self.chains) if burnin is None else burnin
         self.round_length = self.burnin * _ROUND_SECONDS / seconds
         self._count_from(0)

@@ -51,7 +51,8 @@ def _step(bind: Bind, make: Callable[[BoundModel], Chain], move: Callable[[Bound
 
 
 def _adapt(burnin: int | None, _model: BoundModel, chain: Chain) -> None:
-    chain.adapt(burnin)
+    if not chain.is_adapted:
+        chain.adapt(burnin)
 
 
 def _draw(names: Sequence[str], shape: tuple[int, ...], thin: int, model: BoundModel, chain: Chain) -> Floats:

@@ -76,6 +76,7 @@ class Sampling:
                 else:
                     session.start()
                     when_started()
+                if not session.is_tuned:
                     self._burn_in()
                     self._catch_up()
                 store.checkpoint(session.pool.states, always=True)
@@ -99,7 +100,7 @@ class Sampling:
     def _restore(self, states: Sequence[bytes]) -> None:
         now, session = self.store.progress, self.session
         try:
-            session.restore(states, now.iterations)
+            session.restore(states, now.iterations, is_tuned=not now.is_burning_in)
         except BugsError as error:
             if now.is_repeatable or error.code != "bad_input":  # Only a rebuilt library has reason to refuse them.
                 raise
@@ -113,9 +114,14 @@ class Sampling:
     def _burn_in(self) -> None:
         now, execution = self.store.progress, self.execution
         is_timed = execution.time_limit is not None and not now.kept
-        burnin = self.session.tune(self._burnin, _BURN_IN_SHARE * execution.seconds_left if is_timed else None)
+        seconds = _BURN_IN_SHARE * execution.seconds_left if is_timed else None
+        burnin = self.session.tune(self._burnin, seconds, None if self.store.is_in_memory else self._save_burn_in)
         cut_burnin = now.cut_burnin if burnin == self._burnin else burnin
-        self.store.progress = now._replace(burnin=self.session.pool.burnin, cut_burnin=cut_burnin)
+        self.store.progress = now._replace(burnin=self.session.pool.burnin, cut_burnin=cut_burnin, is_burning_in=False)
+
+    def _save_burn_in(self, states: list[bytes]) -> None:
+        self.store.progress = self.store.progress._replace(is_burning_in=True)
+        self.store.checkpoint(lambda: states, always=True)
 
     @property
     def _burnin(self) -> int | None:

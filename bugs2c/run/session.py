@@ -15,6 +15,7 @@ from bugs2c.data.values import Floats
 from bugs2c.errors import BugsError
 from bugs2c.native.handles import BoundModel, Chain, Monitor
 from bugs2c.native.library import Cancelled
+from bugs2c.run.burn_in import Checkpoint
 from bugs2c.run.execution import ExecutionOptions
 from bugs2c.run.notes import chain_notes
 from bugs2c.run.pool import ChainPool
@@ -102,14 +103,19 @@ class Session:
         self.starts = fresh
         self.start()
 
-    def tune(self, burnin: int | None, seconds: float | None = None) -> int | None:
+    def tune(
+        self, burnin: int | None, seconds: float | None = None, checkpoint: Checkpoint | None = None
+    ) -> int | None:
         """Burn in for so many iterations, or for as long as the chains choose. Returns the `burnin` that repeats it.
 
         One that outlasts `seconds` cannot be cut where it stands, so it is begun again with half the iterations made.
+        Any other in this process gives `checkpoint` the states of the chains from time to time.
         """
         self.start()
-        if seconds is None or not isinstance(self.pool, ChainPool):
+        if not isinstance(self.pool, ChainPool):
             self.pool.adapt(burnin)
+        elif seconds is None:
+            self.pool.adapt(burnin, checkpoint)
         elif not _adapts_within(self.pool, burnin, seconds):
             burnin = sum(chain.iterations() for chain in self.chains) // (2 * len(self.starts))
             self.discard_chains()

@@ -92,7 +92,7 @@ class DiskStore(MemoryStore):
         self.load(with_states=False)
 
     def load(self, *, with_states: bool = True) -> list[bytes]:
-        """Go to the last checkpoint, and return its chains' states: none if burn-in never ended."""
+        """Go to the last checkpoint, and return its chains' states: none if there has been no checkpoint."""
         if not self._checkpoint.exists():
             (self.progress, self.sums), self._crc32 = self._beginning, 0
             return []

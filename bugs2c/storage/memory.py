@@ -22,6 +22,7 @@ class Progress(NamedTuple):
     halved_at: tuple[int, ...] = ()  # the iterations at which the thinning was doubled
     cut_burnin: int | None = None  # the burn-in to which a time limit cut the one that was asked for
     is_repeatable: bool = True  # whether the seed gives these draws again: not once the library has been rebuilt
+    is_burning_in: bool = False  # some chain's state is from part of the way through that
     doubts: tuple[str, ...] = ()  # those that the chains had when the run was last judged
 
     def halved(self) -> "Progress":

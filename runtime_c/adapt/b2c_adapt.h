@@ -10,9 +10,6 @@
 #include "adapt/b2c_constants.h"
 #include "schedule/b2c_schedule.h"
 
-/* Run at most so many iterations or, if that is negative, as many as it takes. The caller empties both arenas. */
-void b2c_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_arena *arena, b2c_arena *window_arena);
-
 void b2c_choose_watched(b2c_planner *planner); /* mixing.c */
 
 enum { B2C_LAGS = 12 }; /* 1, 2, 4, ... */
@@ -37,7 +34,7 @@ static inline int b2c_is_insisted_on(const b2c_model *model, const b2c_trial *tr
 }
 
 /* mixing.c: fill in the trial's features, and return its autocorrelation time for the worst. */
-double b2c_measure_mixing(b2c_trial *trial, const b2c_window *window, int watched);
+double b2c_measure_mixing(b2c_trial *trial, const b2c_window *window, int traces);
 double b2c_autocorrelation_time(const b2c_variogram *feature, double variance, int length);
 
 /* A window that is short for its autocorrelation time understates that. */

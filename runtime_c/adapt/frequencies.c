@@ -94,7 +94,7 @@ static int is_hedge(const b2c_trial *trial, const b2c_trial *main) {
 
 /* Returns the trial that has the most. */
 static int share_work(const b2c_context *context, const b2c_trial *trials, int count, double *shares) {
-    const int features = 2 * context->model->watched.count;
+    const int features = 2 * b2c_trace_count(context->model);
     const double *rates = find_rates(context, trials, count, features);
     int main = 0, has_mixed = 0, has_insisted = 0;
     for (int t = 0; t < count; t++)

@@ -53,13 +53,13 @@ double b2c_autocorrelation_time(const b2c_variogram *feature, double variance, i
     return time;
 }
 
-double b2c_measure_mixing(b2c_trial *trial, const b2c_window *window, int watched) {
+double b2c_measure_mixing(b2c_trial *trial, const b2c_window *window, int traces) {
     double worst = 1, spread = 0;
-    for (int f = 0; f < 2 * watched; f++) {
+    for (int f = 0; f < 2 * traces; f++) {
         b2c_variogram *feature = &trial->features[f];
         find_variogram(feature, window->traces + f / 2 * window->length, window->length);
         worst = fmax(worst, b2c_autocorrelation_time(feature, feature->variance, window->length));
         spread += feature->variance;
     }
-    return spread > 0 || !watched ? worst : window->length;
+    return spread > 0 || traces == 1 ? worst : window->length;
 }

@@ -1,51 +1,33 @@
 #include <stdio.h>
 
-#include "adapt/b2c_adapt.h"
+#include "adapt/b2c_warm_up.h"
 #include "target/marginal/b2c_marginal.h"
 
-typedef struct {
-    b2c_schedule *schedule;
-    b2c_context *context;
-    int64_t left;  /* iterations */
-    double spent;  /* work */
-    int has_mixed; /* whether some move has mixed well enough to be judged */
-    int fitted;    /* how many moves have fitted a target */
-    int was_climbing;
-    b2c_arena *arena, *window_arena;
-    b2c_window window;
-    b2c_pool pool;
-    b2c_trial *trials;
-    int trial_count;
-    double *shares;  /* by move, for the auxiliary ones */
-    double *present; /* the position, while a window's states are visited */
-} warm_up;
-
-static void run_window(warm_up *w, int length) {
+static void run_window(b2c_warm_up *w, int length, double most_work) {
     b2c_empty(w->window_arena);
-    length = (int)fmin(length, (double)w->left);
-    w->left -= length;
-    w->window = b2c_run_window(w->schedule, length, w->window_arena);
-    w->spent += length * w->window.work;
+    w->window = b2c_run_window(w->schedule, (int)fmin(length, (double)w->left), most_work, w->window_arena);
+    w->left -= w->window.length;
+    w->spent += w->window.length * w->window.work;
 }
 
-static int64_t leave_position(warm_up *w) {
+static int64_t leave_position(b2c_warm_up *w) {
     b2c_complete(w->context);
     b2c_save_unknowns(w->context, w->present);
     return w->context->position.version;
 }
 
-static void return_to_position(warm_up *w, int64_t version) {
+static void return_to_position(b2c_warm_up *w, int64_t version) {
     if (w->context->position.version != version) b2c_restore_unknowns(w->context, w->present);
     b2c_empty(w->context->scratch);
 }
 
-static void fit_target(warm_up *w, const b2c_trial *trial) {
+static void fit_target(b2c_warm_up *w, const b2c_trial *trial) {
     const int64_t version = leave_position(w);
     b2c_fit_move(trial->scheduled, w->context, w->pool.kept.stored ? &w->pool.kept : &w->window);
     return_to_position(w, version);
 }
 
-static b2c_adaptation adapt(warm_up *w, b2c_scheduled *each) {
+static b2c_adaptation adapt(b2c_warm_up *w, b2c_scheduled *each) {
     b2c_adaptation result = {1, 0, NULL};
     if (each->move->type->adapt) {
         const int64_t version = leave_position(w);
@@ -57,7 +39,7 @@ static b2c_adaptation adapt(warm_up *w, b2c_scheduled *each) {
 }
 
 /* "The rest" are the moves that do not compete. */
-static void adapt_the_rest(warm_up *w) {
+static void adapt_the_rest(b2c_warm_up *w) {
     for (int m = 0; m < w->schedule->count; m++) {
         b2c_scheduled *each = &w->schedule->moves[m];
         if (each->move->role >= B2C_AUXILIARY && w->shares[m]) w->shares[m] = adapt(w, each).share;
@@ -76,14 +58,14 @@ static void stop_competing(b2c_schedule *schedule) {
         if (schedule->moves[m].move->role <= B2C_PRIMARY) schedule->moves[m].frequency = 0;
 }
 
-static void run_alone(warm_up *w, b2c_trial *trial) {
+static void run_alone(b2c_warm_up *w, b2c_trial *trial) {
     b2c_scheduled *each = trial->scheduled;
     const int64_t divergences = each->info.divergences;
     const double other_work = work_of_the_rest(w->schedule);
     stop_competing(w->schedule);
     each->frequency = 1;
     b2c_set_auxiliary_frequencies(w->schedule, w->shares, trial->work);
-    run_window(w, trial->length);
+    run_window(w, trial->length, fmax(2 * trial->length * trial->work, B2C_GAIN_OF_A_FIT * B2C_WINDOW_WORK));
     trial->length = w->window.length;
     trial->work = w->window.work -= (work_of_the_rest(w->schedule) - other_work) / trial->length;
     trial->is_stiff = (double)(each->info.divergences - divergences) > B2C_STIFF_RATE * trial->length;
@@ -91,7 +73,7 @@ static void run_alone(warm_up *w, b2c_trial *trial) {
 
 /* While they are cheap, longer windows show slow excursions and give a better fit; though a few coordinates are soon
  * fitted well enough. More is spent where the move is slow, or has a rival. */
-static int is_long_enough(const warm_up *w, const b2c_trial *trial, double time) {
+static int is_long_enough(const b2c_warm_up *w, const b2c_trial *trial, double time) {
     const b2c_target_plan *target = trial->fits_target ? trial->scheduled->move->target : NULL;
     const int size = target ? target->size : w->context->model->watched.count;
     const double affordable =
@@ -102,7 +84,7 @@ static int is_long_enough(const warm_up *w, const b2c_trial *trial, double time)
 }
 
 /* A move that has not mixed foretells a long run, which is worth more tuning unless another has. */
-static int is_at_limit(const warm_up *w, const b2c_trial *trial) {
+static int is_at_limit(const b2c_warm_up *w, const b2c_trial *trial) {
     const double patience = w->has_mixed ? 1 : B2C_GAIN_OF_A_FIT;
     return trial->length >= B2C_LONGEST_WINDOW ||
            (w->spent > patience * B2C_TUNING_WORK && trial->length >= B2C_SHORTEST_TRIAL / 2) ||
@@ -119,7 +101,7 @@ static double hopeful_cost(const b2c_trial *trial, double time) {
 }
 
 /* One more window of one move. Returns 0 if it declines. */
-static int advance(warm_up *w, b2c_trial *trial) {
+static int advance(b2c_warm_up *w, b2c_trial *trial) {
     b2c_scheduled *each = trial->scheduled;
     if (!trial->windows) {
         trial->fits_target = each->move->target && !b2c_target_of(each->move, w->context)->is_fitted;
@@ -134,7 +116,7 @@ static int advance(warm_up *w, b2c_trial *trial) {
     if (!trial->windows++ && !adapt(w, each).share) return 0;
     run_alone(w, trial);
     const b2c_adaptation result = adapt(w, each);
-    const double time = b2c_measure_mixing(trial, &w->window, w->context->model->watched.count);
+    const double time = b2c_measure_mixing(trial, &w->window, b2c_trace_count(w->context->model));
     const int is_known = !result.is_unsettled && !w->window.is_climbing && is_long_enough(w, trial, time);
     w->has_mixed |= trial->has_mixed = B2C_MIXED_TIMES * time < trial->length;
     const int stands_alone = trial->has_mixed || w->window.is_climbing || w->was_climbing;
@@ -150,14 +132,14 @@ static int advance(warm_up *w, b2c_trial *trial) {
     return result.share > 0;
 }
 
-static int is_fitted(const warm_up *w, const b2c_target_plan *target) {
+static int is_fitted(const b2c_warm_up *w, const b2c_target_plan *target) {
     for (const b2c_trial *trial = w->trials; trial != w->trials + w->trial_count; trial++)
         if (trial->fits_target && trial->scheduled->move->target == target) return trial->is_finished;
     return 0;
 }
 
 /* The move that could yet be the cheapest, or NULL if none could beat one that is finished. */
-static b2c_trial *most_promising(const warm_up *w) {
+static b2c_trial *most_promising(const b2c_warm_up *w) {
     const b2c_model *model = w->context->model;
     b2c_trial *best = NULL;
     for (b2c_trial *trial = w->trials; trial != w->trials + w->trial_count; trial++) {
@@ -174,39 +156,44 @@ static b2c_trial *most_promising(const warm_up *w) {
     return best && !best->is_finished ? best : NULL;
 }
 
-static void list_trials(warm_up *w, b2c_arena *arena) {
+static void list_trials(b2c_warm_up *w) {
     const b2c_schedule *schedule = w->schedule;
-    w->trials = B2C_NEW(arena, b2c_trial, schedule->count);
     for (b2c_scheduled *each = schedule->moves; each != schedule->moves + schedule->count; each++) {
         const b2c_move *move = each->move;
         const double least =
             move->least_cost + (move->companion ? schedule->moves[move->companion].move->least_cost : 0);
         if (move->role > B2C_PRIMARY) continue;
         b2c_trial *trial = &w->trials[w->trial_count++];
-        *trial = (b2c_trial){.scheduled = each, .work = least, .cost = least};
-        trial->features = B2C_NEW(arena, b2c_variogram, 2 * w->context->model->watched.count);
+        *trial = (b2c_trial){.scheduled = each, .work = least, .cost = least, .features = trial->features};
         snprintf(each->reason, sizeof each->reason, "it was not worth a trial beside another move");
     }
 }
 
 /* A target that is fitted poorly adds little but divergences. The first stays, since other moves lean on its fit. */
-static int is_worth_mixing(const warm_up *w, const b2c_trial *trial, double least_cost) {
+static int is_worth_mixing(const b2c_warm_up *w, const b2c_trial *trial, double least_cost) {
     if (!trial->fits_target) return trial->windows;
+    if (trial->is_stiff && trial->scheduled->move->is_in_reserve && trial->scheduled->move->target->number &&
+        !b2c_is_insisted_on(w->context->model, trial))
+        return 0;
     const int is_exempt = !trial->scheduled->move->target->number || b2c_is_insisted_on(w->context->model, trial);
     if (!w->has_mixed)
         return trial->length >= B2C_SHORTEST_TRIAL / 2 && (is_exempt || !trial->scheduled->move->is_in_reserve);
-    return trial->is_finished && (is_exempt || trial->cost < B2C_GAIN_OF_A_FIT * least_cost);
+    return is_exempt ? trial->is_finished || trial->has_mixed
+                     : trial->is_finished && trial->cost < B2C_GAIN_OF_A_FIT * least_cost;
 }
 
-static void tune(warm_up *w, b2c_arena *arena) {
+/* Returns 0 if no move needs another window. */
+static int try_a_move(b2c_warm_up *w) {
+    b2c_trial *trial = most_promising(w);
+    if (!trial || w->left < (trial->windows ? B2C_FIRST_WINDOW : B2C_SHORTEST_TRIAL)) return 0;
+    if (advance(w, trial)) return 1;
+    if (trial->fits_target) b2c_target_of(trial->scheduled->move, w->context)->is_fitted = 0;
+    for (w->trial_count--; trial != w->trials + w->trial_count; trial++) *trial = trial[1];
+    return 1;
+}
+
+static void conclude(b2c_warm_up *w) {
     int tried = 0;
-    list_trials(w, arena);
-    for (b2c_trial *trial; (trial = most_promising(w));) {
-        if (w->left < (trial->windows ? B2C_FIRST_WINDOW : B2C_SHORTEST_TRIAL)) break;
-        if (advance(w, trial)) continue;
-        if (trial->fits_target) b2c_target_of(trial->scheduled->move, w->context)->is_fitted = 0;
-        for (w->trial_count--; trial != w->trials + w->trial_count; trial++) *trial = trial[1];
-    }
     double least = INFINITY;
     for (int t = 0; t < w->trial_count; t++)
         least = fmin(least, w->trials[t].is_finished ? w->trials[t].cost : INFINITY);
@@ -222,31 +209,67 @@ static void tune(warm_up *w, b2c_arena *arena) {
     b2c_set_auxiliary_frequencies(w->schedule, w->shares, w->schedule->work);
 }
 
-/* The auxiliary moves first run with the sweep alone, so that they can leave a poor mode before anything is fitted. */
-static void settle(warm_up *w) {
-    const double sweep_work = w->schedule->work;
-    const int brief = (int)fmax(2 * B2C_FEWEST_STATES, fmin(2 * B2C_FIRST_WINDOW, B2C_MILLISECOND / sweep_work));
+static void sweep_until_level(b2c_warm_up *w, int brief) {
     for (int round = 0; round < B2C_SETTLING_WINDOWS && w->left >= 2 * brief; round++) {
-        run_window(w, brief);
+        run_window(w, brief, INFINITY);
         if (!w->window.is_climbing) break;
     }
+}
+
+static void scatter_about_mode(b2c_warm_up *w, int count) {
+    const int width = w->context->model->unknowns.count;
+    w->window = (b2c_window){.length = count, .stored = count, .width = width};
+    w->window.states = B2C_NEW(w->window_arena, double, (size_t)count *(size_t)width);
+    for (int n = 0; n < count; n++) {
+        b2c_draw_about_mode(*w->context->targets);
+        b2c_complete(w->context);
+        b2c_save_unknowns(w->context, b2c_state_at(&w->window, n));
+    }
+}
+
+/* The auxiliary moves first run with the sweep alone, so that they can leave a poor mode before anything is fitted. */
+static void settle(b2c_warm_up *w) {
+    const double sweep_work = w->schedule->work;
+    const int brief = (int)fmax(2 * B2C_FEWEST_STATES, fmin(2 * B2C_FIRST_WINDOW, B2C_MILLISECOND / sweep_work));
+    if (w->stage == B2C_STARTED_AT_MODE)
+        scatter_about_mode(w, brief);
+    else
+        sweep_until_level(w, brief);
     if (!w->window.stored) return;
     adapt_the_rest(w);
     b2c_set_auxiliary_frequencies(w->schedule, w->shares, sweep_work);
-    if (w->schedule->work > sweep_work && w->left >= brief) run_window(w, brief);
+    if (w->schedule->work > sweep_work && w->left >= brief) run_window(w, brief, INFINITY);
 }
 
-void b2c_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_arena *arena, b2c_arena *window_arena) {
-    warm_up w = {.schedule = schedule, .context = schedule->context, .arena = arena, .window_arena = window_arena};
-    const int can_tune = (w.left = iterations < 0 ? INT64_MAX : iterations) >= B2C_LEAST_TO_TUNE;
+b2c_warm_up b2c_new_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_arena *arena, b2c_arena *window_arena) {
+    const b2c_model *model = schedule->context->model;
+    b2c_warm_up w = {.schedule = schedule, .context = schedule->context, .arena = arena, .window_arena = window_arena};
+    w.left = iterations < 0 ? INT64_MAX : iterations;
     w.shares = B2C_NEW(arena, double, schedule->count);
-    w.present = B2C_NEW(arena, double, w.context->model->unknowns.count);
-    for (int m = 0; m < schedule->count; m++) w.shares[m] = 1;
-    w.context->phase = B2C_SEARCHING;
-    settle(&w);
-    w.context->phase = B2C_TUNING;
-    if (!can_tune) return;
+    w.present = B2C_NEW(arena, double, model->unknowns.count);
+    w.trials = B2C_NEW(arena, b2c_trial, schedule->count);
+    for (int m = 0; m < schedule->count; m++) {
+        w.shares[m] = 1;
+        w.trials[m].features = B2C_NEW(arena, b2c_variogram, 2 * b2c_trace_count(model));
+    }
     w.was_climbing = 1;
-    tune(&w, arena);
-    w.context->phase = B2C_SAMPLING;
+    return w;
+}
+
+/* Work decides what is tried, so a stage must not gain from a cache that a restored chain would lack. */
+void b2c_continue_warm_up(b2c_warm_up *w) {
+    b2c_context *context = w->context;
+    context->position.version++;
+    if (w->stage != B2C_IN_TRIALS) {
+        const int can_tune = w->left >= B2C_LEAST_TO_TUNE;
+        context->phase = B2C_SEARCHING;
+        settle(w);
+        context->phase = B2C_TUNING;
+        if (can_tune) list_trials(w);
+        w->stage = can_tune ? B2C_IN_TRIALS : B2C_WARM;
+    } else if (!try_a_move(w)) {
+        conclude(w);
+        context->phase = B2C_SAMPLING;
+        w->stage = B2C_WARM;
+    }
 }

@@ -2,6 +2,7 @@
 #ifndef B2C_CHAIN_H
 #define B2C_CHAIN_H
 
+#include "adapt/b2c_warm_up.h"
 #include "init/b2c_init.h"
 #include "monitor/b2c_recorder.h"
 
@@ -30,6 +31,7 @@ struct b2c_chain {
     b2c_context context;
     b2c_schedule schedule;
     b2c_starter starter;
+    b2c_warm_up warm_up;
     b2c_recorder recorder; /* it has its own random numbers, since what is monitored must not change the draws */
     uint64_t output_key, reads;
     int64_t burn_in; /* -1 until that is over */

@@ -158,7 +158,7 @@ static void fit(b2c_chain *chain, const b2c_scheduled *each, const b2c_window *w
 static b2c_window run_and_learn(b2c_chain *chain, int length) {
     b2c_schedule *schedule = &chain->schedule;
     b2c_empty(&chain->window_arena);
-    const b2c_window window = b2c_run_window(schedule, length, &chain->window_arena);
+    const b2c_window window = b2c_run_window(schedule, length, INFINITY, &chain->window_arena);
     for (const b2c_scheduled *each = schedule->moves; each != schedule->moves + schedule->count; each++) {
         if (each->move->role > B2C_PRIMARY || !each->frequency) continue;
         const b2c_adaptation result = adapt(chain, each, &window);
@@ -169,9 +169,9 @@ static b2c_window run_and_learn(b2c_chain *chain, int length) {
 }
 
 static int has_mixed(b2c_chain *chain, const b2c_window *window) {
-    const int watched = chain->context.model->watched.count;
-    b2c_trial trial = {.length = window->length, .features = B2C_NEW(&chain->scratch, b2c_variogram, 2 * watched)};
-    return B2C_MIXED_TIMES * b2c_measure_mixing(&trial, window, watched) < window->length;
+    const int traces = b2c_trace_count(chain->context.model);
+    b2c_trial trial = {.length = window->length, .features = B2C_NEW(&chain->scratch, b2c_variogram, 2 * traces)};
+    return B2C_MIXED_TIMES * b2c_measure_mixing(&trial, window, traces) < window->length;
 }
 
 static void retune(b2c_chain *chain, double *frequencies) {

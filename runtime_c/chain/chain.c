@@ -1,7 +1,6 @@
 /* Making a chain, starting it, burning it in, and freeing it. */
 #include <stdlib.h>
 
-#include "adapt/b2c_adapt.h"
 #include "bind/b2c_messages.h"
 #include "chain/b2c_chain.h"
 #include "target/marginal/b2c_marginal.h"
@@ -95,25 +94,54 @@ b2c_status b2c_start(const b2c_model *model, const b2c_array *inits, int count, 
     return b2c_make_chain(start, &(request){model, inits, count, number, seed}, result, error);
 }
 
-static void burn_in(b2c_chain *chain, int64_t iterations) {
-    if (chain->burn_in >= 0) b2c_fail(&chain->on_error, B2C_BAD_INPUT, "error: a chain adapts once, before it draws");
-    if (chain->context.model->unknowns.count) {
-        if (iterations < 0 || iterations >= B2C_LEAST_TO_TUNE)
-            b2c_choose_start(&chain->starter, &chain->schedule, &chain->window_arena);
-        b2c_warm_up(&chain->schedule, iterations, &chain->warm_up_arena, &chain->window_arena);
-    }
-    while (chain->schedule.iterations < iterations) b2c_iterate(&chain->schedule);
-    b2c_begin_drawing(chain);
+static void choose_start(b2c_chain *chain, int64_t iterations) {
+    b2c_warm_up *w = &chain->warm_up;
+    *w = b2c_new_warm_up(&chain->schedule, iterations, &chain->warm_up_arena, &chain->window_arena);
+    w->stage = chain->context.model->unknowns.count ? B2C_STARTED : B2C_WARM;
+    if (w->stage == B2C_WARM || w->left < B2C_LEAST_TO_TUNE) return;
+    if (b2c_start_at_mode(&chain->starter, &chain->schedule, &chain->window_arena))
+        w->stage = B2C_STARTED_AT_MODE;
+    else
+        b2c_choose_start(&chain->starter, &chain->schedule, &chain->window_arena);
 }
 
-b2c_status b2c_adapt(b2c_chain *chain, int64_t iterations, b2c_error *error) {
+/* What is left of a burn-in whose length was given. */
+static void use_up(b2c_chain *chain, int64_t iterations) {
+    for (double work = 0; chain->schedule.iterations < iterations && work < B2C_WINDOW_WORK;)
+        work += 1 + b2c_iterate(&chain->schedule);
+    if (chain->schedule.iterations >= iterations) b2c_begin_drawing(chain);
+}
+
+static void burn_in_a_stage(b2c_chain *chain, int64_t iterations) {
+    if (chain->burn_in >= 0) b2c_fail(&chain->on_error, B2C_BAD_INPUT, "error: a chain adapts once, before it draws");
+    if (chain->warm_up.stage == B2C_NOT_BEGUN)
+        choose_start(chain, iterations);
+    else if (chain->warm_up.stage != B2C_WARM)
+        b2c_continue_warm_up(&chain->warm_up);
+    else
+        use_up(chain, iterations);
+}
+
+b2c_status b2c_adapt_a_stage(b2c_chain *chain, int64_t iterations, b2c_error *error) {
     chain->on_error.error = error;
     chain->on_error.status = B2C_OK;
-    if (!setjmp(chain->on_error.jump)) burn_in(chain, iterations);
+    if (!setjmp(chain->on_error.jump)) burn_in_a_stage(chain, iterations);
     b2c_empty(&chain->scratch);
-    b2c_empty(&chain->warm_up_arena);
-    b2c_empty(&chain->window_arena);
+    if (chain->on_error.status != B2C_OK || b2c_is_adapted(chain)) {
+        chain->warm_up = (b2c_warm_up){0};
+        b2c_empty(&chain->warm_up_arena);
+        b2c_empty(&chain->window_arena);
+    }
     return chain->on_error.status;
+}
+
+int b2c_is_adapted(const b2c_chain *chain) { return chain->burn_in >= 0; }
+
+b2c_status b2c_adapt(b2c_chain *chain, int64_t iterations, b2c_error *error) {
+    b2c_status status;
+    do status = b2c_adapt_a_stage(chain, iterations, error);
+    while (status == B2C_OK && !b2c_is_adapted(chain));
+    return status;
 }
 
 b2c_status b2c_set(b2c_chain *chain, const b2c_array *values, int count, b2c_error *error) {

@@ -95,6 +95,17 @@ static void archive_log(b2c_watch_log *log, b2c_archive *archive, int unknowns) 
     if (log->divergent_count > 0) B2C_ARCHIVE_ARRAY(archive, "divergent", log->divergent, b2c_listed_divergent(log));
 }
 
+static void archive_warm_up(b2c_chain *chain, b2c_archive *archive) {
+    b2c_stage stage = chain->warm_up.stage;
+    b2c_set_scope(archive, "warm-up: ");
+    B2C_ARCHIVE_OPTIONAL(archive, "stage", stage);
+    if (!(archive->is_tuning = stage != B2C_NOT_BEGUN)) return;
+    if (b2c_is_loading(archive))
+        chain->warm_up = b2c_new_warm_up(&chain->schedule, 0, &chain->warm_up_arena, &chain->window_arena);
+    chain->warm_up.stage = stage;
+    b2c_archive_warm_up(&chain->warm_up, archive);
+}
+
 static void archive_chain(b2c_chain *chain, b2c_archive *archive) {
     b2c_context *context = &chain->context;
     B2C_ARCHIVE(archive, "burn-in", chain->burn_in);
@@ -107,6 +118,7 @@ static void archive_chain(b2c_chain *chain, b2c_archive *archive) {
     b2c_archive_rng(archive, &context->rng);
     archive_start(chain, archive);
     archive_values(archive, "value", &context->model->graph, context->position.value);
+    archive_warm_up(chain, archive);
     b2c_archive_schedule(&chain->schedule, archive);
     archive_log(&chain->log, archive, context->model->unknowns.count);
 }

@@ -18,6 +18,8 @@ void b2c_read(b2c_chain *chain, const b2c_monitor *monitor, double *row) {
 static void draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws, int64_t thin, double *rows) {
     if (thin < 1 || draws < 0)
         b2c_fail(&chain->on_error, B2C_BAD_INPUT, "error: draws must be 0 or more, and thin 1 or more");
+    if (chain->warm_up.stage != B2C_NOT_BEGUN)
+        b2c_fail(&chain->on_error, B2C_BAD_INPUT, "error: this chain is part of the way through adapting");
     if (chain->burn_in < 0) b2c_begin_drawing(chain);
     for (int64_t k = 0; k < draws; k++) {
         for (int64_t t = 0; t < thin; t++) b2c_iterate(&chain->schedule), b2c_watch_iteration(chain);

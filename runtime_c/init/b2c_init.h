@@ -37,4 +37,12 @@ B2C_NORETURN void b2c_refuse_start(b2c_context *context, int node);
 /* halving.c: from the position and from other starts, go on from the one whose mode has most mass. */
 void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *arena);
 
+/* The user's, if there is one, and two more; and for a small model the priors' centre. */
+static inline int b2c_fewest_starts(const b2c_starter *starter) {
+    return 2 + (starter->given != NULL) + (starter->context->model->unknowns.count < B2C_SMALL_MODEL);
+}
+
+/* one_mode.c: in place of that, if it is sooner. Returns whether the chain is at the mode of its first target. */
+int b2c_start_at_mode(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *arena);
+
 #endif

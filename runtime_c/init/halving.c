@@ -198,12 +198,10 @@ void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *a
     const double work =
         2 * schedule->work + model->density.work / 2; /* slices stand in, and half the sweeps are judged */
     int sweeps = (int)fmax(B2C_FEWEST_SWEEPS, fmin(2 * B2C_FEWEST_SWEEPS, B2C_MILLISECOND / work));
-    const int fewest =
-        2 + (starter->given != NULL) + (model->unknowns.count < B2C_SMALL_MODEL); /* the third is the priors' centre */
     /* Rates that can change places give differential equations false modes, which are worth a dearer search. */
     const int solves = model->graph.program->has_equations && model->unknowns.count < B2C_SMALL_MODEL;
     const double first_round = fmax(B2C_ROUND_WORK, solves * sweeps * work * B2C_MOST_STARTS / 2);
-    const int starts = (int)fmax(fewest, fmin(B2C_MOST_STARTS, first_round / (sweeps * work)));
+    const int starts = (int)fmax(b2c_fewest_starts(starter), fmin(B2C_MOST_STARTS, first_round / (sweeps * work)));
     contest c = {
         .schedule = schedule, .context = starter->context, .arena = arena, .all = B2C_NEW(arena, candidate, starts)};
     c.last = B2C_NEW(arena, double, model->unknowns.count);

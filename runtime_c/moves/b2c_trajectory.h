@@ -7,6 +7,7 @@
 typedef struct b2c_trajectory_tuner b2c_trajectory_tuner;
 
 b2c_trajectory_tuner *b2c_new_trajectory_tuner(const b2c_target *target);
+void b2c_archive_trajectory_tuner(b2c_trajectory_tuner *tuner, b2c_archive *archive);
 
 /* A number of steps, of about this mean; or, to explore, up to about twice it. */
 int b2c_draw_steps(double mean, int explores, b2c_rng *rng);

@@ -96,6 +96,7 @@ static void archive(void *own, b2c_archive *archive) {
     nested *self = own;
     b2c_archive_sweeper(&self->sweeper, archive);
     B2C_ARCHIVE(archive, "sweeps", self->sweeps);
+    B2C_ARCHIVE_TUNING(archive, "is tuned", self->is_tuned);
 }
 
 static void describe(void *own, b2c_context *context, b2c_findings *findings) {

@@ -213,6 +213,8 @@ static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *w
 static void archive(void *own, b2c_archive *archive) {
     sampler *self = own;
     B2C_ARCHIVE(archive, "tuning", self->tuned);
+    B2C_ARCHIVE_TUNING(archive, "windows", self->windows);
+    B2C_ARCHIVE_TUNING(archive, "count", self->count);
     b2c_archive_field(self->field, archive);
 }
 

@@ -248,6 +248,12 @@ static void archive(void *own, b2c_archive *archive) {
     groupwise *self = own;
     B2C_ARCHIVE_ARRAY(archive, "step sizes", self->step_size, self->partition->count + 1);
     B2C_ARCHIVE(archive, "steps", self->longest);
+    if (!archive->is_tuning) return;
+    B2C_ARCHIVE(archive, "windows", self->windows);
+    B2C_ARCHIVE(archive, "count", self->count);
+    B2C_ARCHIVE_ARRAY(archive, "sum", self->sum, self->target->size);
+    B2C_ARCHIVE_ARRAY(archive, "sum of squares", self->sum_of_squares, self->target->size);
+    B2C_ARCHIVE_ARRAY(archive, "jumps", self->jumps, self->target->size);
 }
 
 static void describe(void *own, b2c_context *context, b2c_findings *findings) {

@@ -257,6 +257,12 @@ static void archive(void *own, b2c_archive *archive) {
     B2C_ARCHIVE(archive, "step size", self->step_size);
     B2C_ARCHIVE(archive, "trajectory length", self->duration);
     B2C_ARCHIVE_OPTIONAL(archive, "substeps", self->leapfrog.substeps);
+    B2C_ARCHIVE_TUNING(archive, "windows", self->windows);
+    B2C_ARCHIVE_TUNING(archive, "steps in the window", self->window_steps);
+    B2C_ARCHIVE_TUNING(archive, "ceiling", self->ceiling);
+    B2C_ARCHIVE_TUNING(archive, "weighted log step", self->weighted_log_step);
+    B2C_ARCHIVE_TUNING(archive, "weight of steps", self->step_weight);
+    if (archive->is_tuning) b2c_archive_trajectory_tuner(self->lengths, archive);
 }
 
 static void describe(void *own, b2c_context *context, b2c_findings *findings) {

@@ -230,6 +230,12 @@ static int vouches_for(void *own, b2c_context *context, int cell) {
     return is_shown;
 }
 
+static void archive(void *own, b2c_archive *archive) {
+    laplace *self = own;
+    B2C_ARCHIVE_TUNING(archive, "own attempts", self->attempts);
+    B2C_ARCHIVE_TUNING(archive, "own acceptances", self->accepted);
+}
+
 const b2c_move_type b2c_laplace_move = {
     .name = "joint update with a Laplace proposal",
     .key = "laplace",
@@ -237,5 +243,6 @@ const b2c_move_type b2c_laplace_move = {
     .create = create,
     .step = step,
     .adapt = adapt,
+    .archive = archive,
     .vouches_for = vouches_for,
 };

@@ -133,6 +133,7 @@ static void archive(void *own, b2c_archive *archive) {
     jumper *self = own;
     B2C_ARCHIVE_ARRAY(archive, "scales", self->scale, MOST_SITES * self->colours->count);
     B2C_ARCHIVE(archive, "has modes", self->has_modes);
+    B2C_ARCHIVE_TUNING(archive, "has searched", self->has_searched);
 }
 
 const b2c_move_type b2c_long_step_move = {

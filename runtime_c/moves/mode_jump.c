@@ -103,19 +103,11 @@ static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *w
 }
 
 static void archive(void *own, b2c_archive *archive) {
-    b2c_context *context = ((darter *)own)->context;
-    b2c_modes *modes = &context->modes;
-    const int count = context->model->unknowns.count;
-    B2C_ARCHIVE(archive, "modes", modes->count);
-    for (int m = 0; m < modes->count && m < B2C_MOST_MODES; m++) {
-        char mean[] = "mean 0", sd[] = "sd 0";
-        mean[sizeof mean - 2] = sd[sizeof sd - 2] = (char)('0' + m);
-        if (b2c_is_loading(archive))
-            modes->mean[m] = B2C_NEW(context->arena, double, count),
-            modes->sd[m] = B2C_NEW(context->arena, double, count);
-        B2C_ARCHIVE_ARRAY(archive, mean, modes->mean[m], count);
-        B2C_ARCHIVE_ARRAY(archive, sd, modes->sd[m], count);
-    }
+    darter *self = own;
+    b2c_archive_modes(self->context, archive);
+    B2C_ARCHIVE_TUNING(archive, "share", self->share);
+    B2C_ARCHIVE_TUNING(archive, "tries", self->tries);
+    B2C_ARCHIVE_TUNING(archive, "is needless", self->is_needless);
 }
 
 const b2c_move_type b2c_mode_jump_move = {

@@ -248,6 +248,8 @@ static void archive(void *own, b2c_archive *archive) {
     mirror *self = own;
     B2C_ARCHIVE(archive, "map count", self->map_count);
     B2C_ARCHIVE(archive, "maps", self->maps);
+    B2C_ARCHIVE_TUNING(archive, "searches", self->searches);
+    B2C_ARCHIVE_TUNING(archive, "share", self->share);
 }
 
 static void describe(void *own, b2c_context *context, b2c_findings *findings) {

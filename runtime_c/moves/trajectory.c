@@ -37,6 +37,18 @@ b2c_trajectory_tuner *b2c_new_trajectory_tuner(const b2c_target *target) {
 
 static int rounded(double steps, double luck) { return (int)fmin(fmax(steps + luck, 1), MOST_STEPS); }
 
+void b2c_archive_trajectory_tuner(b2c_trajectory_tuner *tuner, b2c_archive *archive) {
+    B2C_ARCHIVE(archive, "trajectories", tuner->count);
+    B2C_ARCHIVE(archive, "longest trajectory", tuner->longest);
+    B2C_ARCHIVE(archive, "weight of starts", tuner->total_weight);
+    B2C_ARCHIVE(archive, "weighted steps", tuner->weighted_steps);
+    B2C_ARCHIVE_ARRAY(archive, "sum of starts", tuner->sum, tuner->feature_count);
+    B2C_ARCHIVE_ARRAY(archive, "squares of starts", tuner->sum_of_squares, tuner->feature_count);
+    const int lengths = rounded(tuner->longest, 0) + 1;
+    B2C_ARCHIVE_ARRAY(archive, "jumps", tuner->jumps, lengths * tuner->feature_count);
+    B2C_ARCHIVE_ARRAY(archive, "weights of jumps", tuner->weights, lengths);
+}
+
 int b2c_draw_steps(double mean, int explores, b2c_rng *rng) {
     const double u = b2c_uniform(rng), least = mean * (1 - JITTER);
     const double most = explores ? fmax(EXPLORED * mean, 3) : mean * (1 + JITTER);

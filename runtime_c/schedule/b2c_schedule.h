@@ -45,8 +45,8 @@ double b2c_iterate(b2c_schedule *schedule);
 /* Fit a move's target to a window, and then whatever else the move fits. It leaves the position at one of the states. */
 void b2c_fit_move(const b2c_scheduled *each, b2c_context *context, const b2c_window *window);
 
-/* Run so many iterations, and keep them in a window, in this arena. */
-b2c_window b2c_run_window(b2c_schedule *schedule, int length, b2c_arena *arena);
+/* Run so many iterations, and keep them in a window, in this arena. A long one ends early at this much work. */
+b2c_window b2c_run_window(b2c_schedule *schedule, int length, double most_work, b2c_arena *arena);
 
 int b2c_room_for_states(int width); /* the most that a window keeps */
 

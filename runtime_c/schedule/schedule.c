@@ -54,11 +54,12 @@ void b2c_archive_schedule(b2c_schedule *schedule, b2c_archive *archive) {
         B2C_ARCHIVE_OPTIONAL(archive, "divergences", each->info.divergences);
         B2C_ARCHIVE_OPTIONAL(archive, "work", each->info.work);
         B2C_ARCHIVE_OPTIONAL(archive, "reason", each->reason);
-        if (each->move->type->archive && (each->frequency || each->calls || each->move->role == B2C_COMPANION))
+        const int is_in_use = each->frequency || each->calls || each->move->role == B2C_COMPANION;
+        if (each->move->type->archive && (is_in_use || archive->is_tuning))
             each->move->type->archive(each->state, archive);
         has_main_move |= each->move->role <= B2C_PRIMARY && each->frequency == 1;
     }
-    archive->is_complete &= has_main_move;
+    archive->is_complete &= has_main_move || archive->is_tuning;
 }
 
 static void check_cancelled(b2c_schedule *schedule) {

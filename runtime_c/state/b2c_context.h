@@ -3,6 +3,7 @@
 #define B2C_CONTEXT_H
 
 #include "plan/b2c_model.h"
+#include "support/b2c_archive.h"
 
 /* The value of every cell. */
 typedef struct {
@@ -71,6 +72,8 @@ double b2c_unconstrained_slope(const b2c_graph *graph, int cell, double x); /* t
 
 /* The mode that is nearest to these values of the unknowns. `u` receives them on the unconstrained scale. */
 int b2c_nearest_mode(const b2c_context *context, const double *values, double *u);
+
+void b2c_archive_modes(b2c_context *context, b2c_archive *archive);
 
 /* Whether a cell is as near to 0, or to an upper bound, as the sampler lets it be. It then stands for all beyond. */
 static inline int b2c_is_saturated(double x, double high) { return (x > 0 && x < 1e-199) || x > high * (1 - 1e-15); }

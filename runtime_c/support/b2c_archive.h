@@ -15,6 +15,7 @@ typedef struct {
     size_t at;       /* saving counts on past the room, and so finds the size that is needed */
     char scope[96];  /* put before each name */
     int is_complete; /* no field that was to be loaded was missing, or of another size */
+    int is_tuning;   /* the chain is part of the way through warm-up, so what only that needs is wanted too */
 } b2c_archive;
 
 static inline int b2c_is_loading(const b2c_archive *archive) { return archive->source != NULL; }
@@ -29,6 +30,7 @@ void b2c_archive_rng(b2c_archive *archive, b2c_rng *rng);
 
 #define B2C_ARCHIVE(archive, name, value) b2c_archive_bytes(archive, name, &(value), sizeof(value))
 #define B2C_ARCHIVE_OPTIONAL(archive, name, value) b2c_archive_optional(archive, name, &(value), sizeof(value))
+#define B2C_ARCHIVE_TUNING(archive, name, value) ((archive)->is_tuning ? B2C_ARCHIVE(archive, name, value) : (void)0)
 #define B2C_ARCHIVE_ARRAY(archive, name, items, count)                                                                 \
     b2c_archive_bytes(archive, name, items, (size_t)(count) * sizeof *(items))
 

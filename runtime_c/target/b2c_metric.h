@@ -65,6 +65,9 @@ void b2c_fit_metric(b2c_metric *metric, b2c_arena *scratch, double *q, double *g
 void b2c_fit_curvature(b2c_metric *metric, b2c_arena *scratch, double *nudges, double *changes, int count,
                        double weight);
 
+/* Or simply a given normal. The covariance is destroyed. Returns 0 if it is singular. */
+int b2c_set_normal(b2c_metric *metric, const double *mean, double *covariance);
+
 /* The covariance is a sum: the shared coordinates with what follows from them, and the noise of the others. */
 enum { B2C_SHARED_PART = 1, B2C_NOISE_PART = 2, B2C_BOTH_PARTS = 3 };
 

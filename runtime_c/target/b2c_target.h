@@ -6,7 +6,7 @@
 #include "state/b2c_window.h"
 #include "target/b2c_metric.h"
 
-/* What a target may do, if the model gives it the chance. The last two give a move a target that is fitted for it. */
+/* What a target may do, if the model gives it the chance. Those by groups and as a field are for one move each. */
 enum {
     B2C_MARGINALISES = 1,
     B2C_NON_CENTRES = 2,
@@ -129,6 +129,11 @@ void b2c_reject(b2c_target *target);
 
 /* Fit the transforms, the non-centring and the metric. It leaves the position at one of the window's states. */
 void b2c_fit_target(b2c_target *target, const b2c_window *window);
+
+/* mode.c, where all the coordinates are shared. Move to a mode, and give the metric the normal that fits there; or
+ * return 0, if none is reached with about so much work. And then move to a draw from that normal. */
+int b2c_go_to_mode(b2c_target *target, double work);
+void b2c_draw_about_mode(b2c_target *target);
 
 void b2c_visit(b2c_target *target, const double *state); /* of a window, to evaluate the target there */
 

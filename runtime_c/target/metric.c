@@ -63,6 +63,7 @@ void b2c_archive_metric(b2c_metric *metric, b2c_archive *archive) {
     }
     B2C_ARCHIVE_ARRAY(archive, "mean", metric->mean, metric->size);
     B2C_ARCHIVE_ARRAY(archive, "variance", metric->variance, metric->size);
+    if (archive->is_tuning) B2C_ARCHIVE_ARRAY(archive, "slowest", metric->slowest, metric->size);
 }
 
 typedef struct {

@@ -185,6 +185,13 @@ void b2c_fit_curvature(b2c_metric *metric, b2c_arena *scratch, double *nudges, d
     if (l && b2c_cholesky(blend, n)) keep_factor(metric, blend);
 }
 
+int b2c_set_normal(b2c_metric *metric, const double *mean, double *covariance) {
+    if (!b2c_cholesky(covariance, metric->size)) return 0;
+    memcpy(metric->mean, mean, (size_t)metric->size * sizeof *mean);
+    keep_factor(metric, covariance);
+    return 1;
+}
+
 /* Groups are many and each has few draws, so the ridge keeps the luckiest of their correlations from setting the step. */
 static void fit_group(b2c_arena *scratch, b2c_metric *metric, sample q, sample g, int group) {
     const b2c_groups *groups = &metric->groups;

@@ -227,7 +227,7 @@ void b2c_archive_target(b2c_target *target, b2c_archive *archive) {
         B2C_ARCHIVE_ARRAY(archive, "slots", target->relabelled_slots, plan->slot_count);
         B2C_ARCHIVE_ARRAY(archive, "signs", target->sign, plan->slot_count);
     }
-    if (!target->is_fitted) return;
+    if (!target->is_fitted && !archive->is_tuning) return;
     B2C_ARCHIVE_ARRAY(archive, "coordinates", target->q, target->size);
     b2c_archive_metric(&target->metric, archive);
     b2c_archive_pseudo_likelihoods(target, archive);

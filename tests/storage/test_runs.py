@@ -15,7 +15,8 @@ import bugs2c
 from bugs2c import BugsError
 from bugs2c.cli import main
 from bugs2c.draws import blocks, memory
-from bugs2c.run import length
+from bugs2c.native.handles import Chain
+from bugs2c.run import burn_in, length
 from bugs2c.storage import disk, folder
 from bugs2c.writing import SCRATCH_PREFIX
 
@@ -265,3 +266,30 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(model, tmp_path):
     with pytest.raises(BugsError, match="GB free"):
         model.sample(draws=10**14, burnin=10**14, output=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("burnin", [None, 3000])
+@pytest.mark.parametrize("failing", [1, 5, 12])
+def test_a_run_that_dies_in_burn_in_goes_on_from_there(model, tmp_path, monkeypatch, burnin, failing):
+    options = OPTIONS | {"burnin": burnin, "draws": 50, "threads": 1}
+    expected, checkpoint, adapt_a_stage = model.sample(**options), disk.DiskStore.checkpoint, Chain.adapt_a_stage
+    checkpoints, stages = iter(range(1, 10**9)), []
+
+    def dying(store, *arguments, **named):
+        checkpoint(store, *arguments, **named)
+        if next(checkpoints) == failing:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(burn_in, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(burn_in, "PAUSE_FACTOR", 0)
+    monkeypatch.setattr(Chain, "adapt_a_stage", lambda *arguments: stages.append(adapt_a_stage(*arguments)))
+    model.sample(output=tmp_path / "whole", **options)
+    whole = len(stages)
+    monkeypatch.setattr(disk.DiskStore, "checkpoint", dying)
+    with pytest.raises(KeyboardInterrupt):
+        model.sample(output=tmp_path / "broken", **options)
+    with pytest.raises(BugsError, match="no draws yet"):
+        bugs2c.read_run(tmp_path / "broken")
+    stages.clear()
+    assert_same(bugs2c.resume(tmp_path / "broken"), expected)
+    assert len(stages) <= whole - failing

@@ -20,6 +20,7 @@ b2c_sweeper b2c_new_sweeper(b2c_context *context) {
 void b2c_archive_sweeper(b2c_sweeper *sweep, b2c_archive *archive) {
     const b2c_model *model = sweep->model;
     B2C_ARCHIVE_ARRAY(archive, "scales", sweep->scale, model->sites.count);
+    B2C_ARCHIVE_TUNING(archive, "adaptations", sweep->adaptations);
     B2C_ARCHIVE_ARRAY(archive, "tallies", sweep->tallies, model->colours.count);
     B2C_ARCHIVE_ARRAY(archive, "illegal proposals", sweep->illegal, model->graph.program->statement_count);
 }

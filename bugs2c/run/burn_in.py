@@ -1,0 +1,36 @@
+"""A long burn-in that is saved as it goes. The chains are independent, so each is saved at its own pace."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from bugs2c.native.handles import Chain
+
+Checkpoint = Callable[[list[bytes]], None]
+
+PAUSE_SECONDS = 2.0  # between a chain's checkpoints, at least
+PAUSE_FACTOR = 20  # times what its last one took
+
+
+class SavedBurnIn:
+    def __init__(self, chains: Sequence[Chain], burnin: int | None, checkpoint: Checkpoint) -> None:
+        self._chains, self._burnin, self._checkpoint = chains, burnin, checkpoint
+        self._states = [chain.save() for chain in chains]
+        self._writing = threading.Lock()
+        self._first_due = time.perf_counter() + PAUSE_SECONDS
+
+    def adapt(self, share: slice) -> None:
+        """Burn in these of the chains, in turn."""
+        due = self._first_due
+        for number, chain in list(enumerate(self._chains))[share]:
+            while not chain.is_adapted:
+                chain.adapt_a_stage(self._burnin)
+                if (began := time.perf_counter()) >= (self._first_due if chain.is_adapted else due):
+                    self._save(number, chain.save())
+                    now = time.perf_counter()
+                    due = now + max(PAUSE_SECONDS, PAUSE_FACTOR * (now - began))
+
+    def _save(self, number: int, state: bytes) -> None:
+        with self._writing:
+            self._states[number] = state
+            self._checkpoint(self._states)
