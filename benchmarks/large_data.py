@@ -1,8 +1,9 @@
 """Time and memory on large data, by phase.
 
-python benchmarks/large_data.py crossed                   425,112 rows and 20,426 random effects, to convergence
-python benchmarks/large_data.py rows                      that model from a CSV file, at one and ten million rows
+python benchmarks/large_data.py crossed [VARIANT...]      425,112 rows and 20,426 random effects, to convergence
+python benchmarks/large_data.py rows                      a model like it from a CSV file, at one and ten million rows
 python benchmarks/large_data.py bind SUITE                the suite's `logistic` at a million rows
+python benchmarks/large_data.py converging SUITE [NAME...]  the time to convergence at 1, 10 and 100 times the size
 python benchmarks/large_data.py scaling SUITE [NAME...]   the suite's problems at 1, 10 and 100 times their size
 
 SUITE is a folder with problems.py and models/, such as benchmarks/race.
@@ -16,12 +17,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas
+from crossed import CROSSED_ROWS, VARIANTS, Variant, crossed_sizes
 from measuring import READ_IN_R, Outcome, forget_peak, measure, peak_megabytes, problem, tell, write_for_r
 
 import bugs2c
 from bugs2c.native.handles import Chain, Monitor
 
-CROSSED_ROWS, FIXED = 425_112, ["b0", "b1", "b2", "tau", "tau.u", "tau.v"]
+CONVERGING = (
+    "{seconds:.1f} s ({cpu:.2f} CPU s), converged {converged}, ESS {ess:.0f}, "
+    "{iterations} iterations with {burnin} of burn-in"
+)
 CROSSED = """model {
   for (i in 1:N) { y[i] ~ dnorm(b0 + b1 * x1[i] + b2 * x2[i] + u[person[i]] + v[site[i]], tau) }
   for (j in 1:J) { u[j] ~ dnorm(0, tau.u) }
@@ -37,10 +42,6 @@ cat(sprintf('{"compile": %f}\\n', cpu() - began))"""
 )
 
 
-def crossed_sizes(rows: int) -> dict:
-    return {"N": rows, "J": 20_000 * rows // CROSSED_ROWS, "K": 426 * rows // CROSSED_ROWS}
-
-
 def crossed_columns(rows: int) -> dict:
     rng, (_, people, sites) = np.random.default_rng(1), crossed_sizes(rows).values()
     person, site, (x1, x2) = rng.integers(people, size=rows), rng.integers(sites, size=rows), rng.normal(size=(2, rows))
@@ -48,20 +49,26 @@ def crossed_columns(rows: int) -> dict:
     return {"y": y, "x1": x1, "x2": x2, "person": person + 1, "site": site + 1}
 
 
-def crossed_data(rows: int) -> dict:
-    return crossed_sizes(rows) | crossed_columns(rows)
-
-
 def timed(job, *arguments):
     began = time.process_time()
     return job(*arguments), time.process_time() - began
 
 
-def own_crossed(rows: str) -> None:
-    data, began = crossed_data(int(rows)), time.perf_counter()
-    fit = bugs2c.compile(code=CROSSED).sample(data, monitor=FIXED, seed=1, threads=2)
-    tell(seconds=time.perf_counter() - began, ess=fit.verdict.ess.min(), rhat=fit.verdict.rhat.max())
-    tell(burnin=fit.iterations[0] - 1, iterations=fit.iterations[-1])
+def converge(model: bugs2c.Model, data: dict, monitor: list[str], threads: int) -> None:
+    began, cpu = time.perf_counter(), time.process_time()
+    fit = model.sample(data, monitor=monitor, seed=1, threads=threads, progress=False)
+    tell(seconds=time.perf_counter() - began, cpu=time.process_time() - cpu, converged=bool(fit.converged))
+    tell(ess=fit.verdict.ess.min(), burnin=fit.iterations[0] - 1, iterations=fit.iterations[-1])
+
+
+def own_crossed(variant: str, rows: str) -> None:
+    chosen = VARIANTS[variant]
+    converge(bugs2c.compile(code=chosen.code), chosen.data(int(rows)), chosen.monitor, 2)
+
+
+def own_converging(suite: str, name: str, factor: str, threads: str) -> None:
+    path, made = problem(suite, name, factor=int(factor))
+    converge(bugs2c.compile(path), made.data, made.monitor, int(threads))
 
 
 def own_rows(folder: str, rows: str) -> None:
@@ -117,13 +124,45 @@ def against_jags(text: str, data: dict, seconds: float, megabytes: float, limit:
     print(f"{theirs / seconds:.1f} times the time and {outcome.megabytes / megabytes:.1f} times the memory")
 
 
+def against_lme4(variant: Variant, data: dict, limit: float) -> None:
+    if not limit:
+        return
+    with TemporaryDirectory() as folder:
+        write_for_r(Path(folder), data)
+        outcome = measure("Rscript", "-e", READ_IN_R + variant.lme4, folder, seconds=limit, memory=16 << 30)
+    if outcome.status < 0:
+        print(f"lme4: stopped after {outcome.cpu:.0f} CPU s")
+    else:
+        print(f"lme4: {outcome.checked().figures['fit']:.1f} CPU s")
+
+
 def crossed(asked: argparse.Namespace) -> None:
     rows = asked.rows or CROSSED_ROWS
-    bugs2c.compile(code=CROSSED)
-    outcome = own("crossed", rows).checked()
-    line = "bugs2c: {seconds:.1f} s for {iterations} iterations, {burnin} of burn-in; ESS {ess:.0f}, R-hat {rhat:.4f}"
-    print(f"{line.format(**outcome.figures)}; {outcome.cpu:.1f} CPU s, {outcome.megabytes:.0f} MB", flush=True)
-    against_jags(CROSSED, crossed_data(rows), outcome.figures["seconds"], outcome.megabytes, asked.jags)
+    for name in [asked.suite, *asked.names] if asked.suite else VARIANTS:
+        variant = VARIANTS[name]
+        bugs2c.compile(code=variant.code)
+        outcome = own("crossed", name, rows).checked()
+        print(f"{name}: {CONVERGING.format(**outcome.figures)}; {outcome.megabytes:.0f} MB", flush=True)
+        against_jags(variant.code, variant.data(rows), outcome.figures["seconds"], outcome.megabytes, asked.jags)
+        against_lme4(variant, variant.data(rows), asked.lme4)
+
+
+def names_in(asked: argparse.Namespace) -> list[str]:
+    return asked.names or sorted(path.stem for path in Path(asked.suite, "models").glob("*.bug"))
+
+
+def converging(asked: argparse.Namespace) -> None:
+    for name in names_in(asked):
+        usual = 0.0
+        for factor in [1, *asked.factors]:
+            outcome = own("converging", asked.suite, name, factor, asked.threads, seconds=asked.seconds)
+            if outcome.status:
+                print(f"{name} x{factor}: NO RESULT after {outcome.cpu:.0f} CPU s {outcome.errors[-200:]}", flush=True)
+                break
+            found = outcome.figures
+            usual = usual or found["cpu"]
+            growth = found["cpu"] / usual / factor
+            print(f"{name} x{factor}: {CONVERGING.format(**found)}; {growth:.2f} times linear", flush=True)
 
 
 def many_rows(asked: argparse.Namespace) -> None:
@@ -146,7 +185,7 @@ def bind(asked: argparse.Namespace) -> None:
 def scaling(asked: argparse.Namespace) -> None:
     line = "bind {bind:.3f}, start {start:.3f}, burn-in {burnin:.2f}, iteration {iteration:.2e} s"
     line += " in {steps} steps; {megabytes:.1f} MB"
-    for name in asked.names or sorted(path.stem for path in Path(asked.suite, "models").glob("*.bug")):
+    for name in names_in(asked):
         usual = own("scaling", asked.suite, name, 1).checked().figures
         print(f"{name} x1: {line.format(**usual)}", flush=True)
         for factor in asked.factors:
@@ -163,21 +202,24 @@ def scaling(asked: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("check", choices=["crossed", "rows", "bind", "scaling"])
+    parser.add_argument("check", choices=["crossed", "rows", "bind", "converging", "scaling"])
     parser.add_argument("suite", nargs="?")
     parser.add_argument("names", nargs="*")
     parser.add_argument("--jags", type=float, default=0, metavar="SECONDS", help="let JAGS compile for up to this long")
+    parser.add_argument("--lme4", type=float, default=0, metavar="SECONDS", help="let lme4 fit for up to this long")
+    parser.add_argument("--threads", type=int, default=1, help="for converging")
     parser.add_argument("--rows", type=int, help="another size for crossed, rows or bind")
-    parser.add_argument("--factors", type=int, nargs="+", default=[10, 100], help="other sizes for scaling")
-    parser.add_argument("--seconds", type=float, default=300, help="the limit on each measurement of scaling")
+    parser.add_argument("--factors", type=int, nargs="+", default=[10, 100], help="other sizes of a suite's problems")
+    parser.add_argument("--seconds", type=float, default=300, help="the limit on each of those")
     asked = parser.parse_args()
-    if asked.check in ("bind", "scaling") and not asked.suite:
+    if asked.check in ("bind", "converging", "scaling") and not asked.suite:
         parser.error(f"{asked.check} needs SUITE")
-    {"crossed": crossed, "rows": many_rows, "bind": bind, "scaling": scaling}[asked.check](asked)
+    checks = {"crossed": crossed, "rows": many_rows, "bind": bind, "converging": converging, "scaling": scaling}
+    checks[asked.check](asked)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--own"]:
-        {"crossed": own_crossed, "rows": own_rows, "bind": own_bind, "scaling": own_scaling}[sys.argv[2]](*sys.argv[3:])
+        globals()[f"own_{sys.argv[2]}"](*sys.argv[3:])
     else:
         main()

@@ -21,9 +21,11 @@ static void return_to_position(b2c_warm_up *w, int64_t version) {
     b2c_empty(w->context->scratch);
 }
 
+static const b2c_window *best_states(const b2c_warm_up *w) { return w->pool.kept.stored ? &w->pool.kept : &w->window; }
+
 static void fit_target(b2c_warm_up *w, const b2c_trial *trial) {
     const int64_t version = leave_position(w);
-    b2c_fit_move(trial->scheduled, w->context, w->pool.kept.stored ? &w->pool.kept : &w->window);
+    b2c_fit_move(trial->scheduled, w->context, best_states(w));
     return_to_position(w, version);
 }
 
@@ -31,7 +33,8 @@ static b2c_adaptation adapt(b2c_warm_up *w, b2c_scheduled *each) {
     b2c_adaptation result = {1, 0, NULL};
     if (each->move->type->adapt) {
         const int64_t version = leave_position(w);
-        result = each->move->type->adapt(each->state, w->context, &w->window);
+        result = each->move->type->adapt(each->state, w->context,
+                                         each->move->role == B2C_AUXILIARY ? best_states(w) : &w->window);
         return_to_position(w, version);
     }
     snprintf(each->reason, sizeof each->reason, "%s", result.share ? "" : result.reason);
@@ -100,6 +103,15 @@ static double hopeful_cost(const b2c_trial *trial, double time) {
                 trial->work * time * (move->is_in_reserve && B2C_GAIN_OF_A_FIT * time > trial->length ? 1 : hope));
 }
 
+/* A chain that climbs this late has left a false mode, which is all that the moves that failed were tried in. */
+static void give_second_chances(b2c_warm_up *w, const b2c_trial *climber) {
+    if (climber->length <= B2C_SHORTEST_TRIAL || w->spent > B2C_GAIN_OF_A_FIT * B2C_TUNING_WORK) return;
+    for (b2c_trial *trial = w->trials; trial != w->trials + w->trial_count; trial++)
+        if (trial != climber && trial->fits_target && !trial->has_mixed && trial->length > B2C_SHORTEST_TRIAL)
+            trial->length = B2C_FIRST_WINDOW, trial->windows = 1, trial->is_finished = 0,
+            trial->cost = trial->scheduled->move->least_cost;
+}
+
 /* One more window of one move. Returns 0 if it declines. */
 static int advance(b2c_warm_up *w, b2c_trial *trial) {
     b2c_scheduled *each = trial->scheduled;
@@ -122,7 +134,7 @@ static int advance(b2c_warm_up *w, b2c_trial *trial) {
     const int stands_alone = trial->has_mixed || w->window.is_climbing || w->was_climbing;
     w->pool.kept.has_mixed = trial->has_mixed;
     b2c_add_to_pool(&w->pool, &w->window, stands_alone, w->arena);
-    w->was_climbing = w->window.is_climbing;
+    if ((w->was_climbing = w->window.is_climbing)) give_second_chances(w, trial);
     adapt_the_rest(w);
     trial->is_finished = is_known || (is_at_limit(w, trial) && !w->window.is_climbing) ||
                          trial->windows >= B2C_MOST_WINDOWS || w->left < trial->length;

@@ -11,6 +11,7 @@ enum {
 };
 static const double DEGREES_OF_FREEDOM[] = {8, 24};
 static const double CLEARLY_BETTER = 1.3; /* for the lighter tail, since a window misses the states where that sticks */
+static const char TOO_STICKY[] = "the posterior is too far from normal, and it would stick in the tails";
 
 typedef struct {
     b2c_target *target;
@@ -18,6 +19,7 @@ typedef struct {
     double freedom;    /* 0 until it is chosen */
     double log_weight; /* the target over the proposal, at the position with this... */
     int64_t version;
+    double tried, accepted; /* in warm-up */
 } sampler;
 
 static const char *propose(b2c_planner *planner) {
@@ -64,9 +66,11 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     if (b2c_metropolis_test(context, info, weight - self->log_weight)) {
         b2c_accept(self->target, self->proposal);
         self->log_weight = weight;
+        self->accepted += context->phase == B2C_TUNING;
     } else {
         b2c_reject(self->target);
     }
+    self->tried += context->phase == B2C_TUNING;
     self->version = context->position.version;
     info->work += 180 + 6.0 * self->target->size + self->target->metric.work;
 }
@@ -101,7 +105,7 @@ static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *w
     const b2c_model *model = context->model;
     double least = STICKIEST, best = 0;
     int is_conditional = 0;
-    if (self->freedom) return (b2c_adaptation){1, 0, NULL};
+    if (self->freedom) return (b2c_adaptation){STICKIEST * self->accepted >= 2 * self->tried, 0, TOO_STICKY};
     for (int c = 0; c < model->colours.count; c++)
         is_conditional |= !(model->colours.at[c].kind.site_class & self->target->plan->covers);
     for (size_t k = 0; k < sizeof DEGREES_OF_FREEDOM / sizeof *DEGREES_OF_FREEDOM; k++) {
@@ -110,7 +114,7 @@ static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *w
         if (time * (best ? CLEARLY_BETTER : 1) < least) least = time, best = self->freedom;
     }
     self->freedom = best;
-    return (b2c_adaptation){best > 0, 0, "the posterior is too far from normal, and it would stick in the tails"};
+    return (b2c_adaptation){best > 0, 0, TOO_STICKY};
 }
 
 static void archive(void *own, b2c_archive *archive) {
@@ -118,6 +122,8 @@ static void archive(void *own, b2c_archive *archive) {
     B2C_ARCHIVE(archive, "degrees of freedom", self->freedom);
     B2C_ARCHIVE(archive, "log weight", self->log_weight);
     B2C_ARCHIVE(archive, "version", self->version);
+    B2C_ARCHIVE_TUNING(archive, "tried", self->tried);
+    B2C_ARCHIVE_TUNING(archive, "accepted in warm-up", self->accepted);
 }
 
 static void describe(void *own, b2c_context *context, b2c_findings *findings) {

@@ -14,6 +14,11 @@ typedef struct {
     int tries, is_needless;
 } darter;
 
+static double work_of_a_jump(const b2c_model *model) {
+    const double of_rest = model->marginal ? model->marginal->work : model->log_kernel[1].work;
+    return 2 * (model->log_kernel[0].work + of_rest + model->refresh.work) + 100.0 * model->unknowns.count;
+}
+
 static const char *propose(b2c_planner *planner) {
     const b2c_model *model = planner->model;
     unsigned char *is_tied = B2C_NEW(&planner->model->arena, unsigned char, model->plane_size);
@@ -22,9 +27,7 @@ static const char *propose(b2c_planner *planner) {
         for (int k = 0; site->kind.constraint && k < site->kind.size; k++)
             is_tied[b2c_cells_of_site(model, site)[k]] = 1;
     }
-    b2c_add_move(planner, (b2c_move){.role = B2C_AUXILIARY,
-                                     .plan = is_tied,
-                                     .least_cost = 2 * model->log_kernel[0].work + 100.0 * model->unknowns.count});
+    b2c_add_move(planner, (b2c_move){.role = B2C_AUXILIARY, .plan = is_tied, .least_cost = work_of_a_jump(model)});
     return NULL;
 }
 
@@ -60,7 +63,7 @@ static void jump(const darter *self, b2c_context *context, b2c_move_info *info) 
     b2c_save_unknowns(context, u);
     log_ratio +=
         b2c_nearest_mode(context, u, u) == to && b2c_is_within_bounds(context) ? b2c_log_marginal(context) : -INFINITY;
-    info->work += 2 * (model->log_kernel[0].work + model->log_kernel[1].work + model->refresh.work) + 100.0 * count;
+    info->work += work_of_a_jump(model);
     if (b2c_metropolis_test(context, info, log_ratio)) {
         context->position.is_incomplete = is_marginalised;
         return;

@@ -299,6 +299,13 @@ TARGET_CASES = {
         {"y": seen(12), "x": X[:12]},
         ["laplace"],
     ),
+    "swaps of two indicators on near copies": Case(
+        """for (i in 1:8) { y[i] ~ dnorm(g[1] * b[1] * x[i] + g[2] * b[2] * (x[i] + 0.005 * i), 4) }
+           for (k in 1:2) { g[k] ~ dbern(0.3)  b[k] ~ dnorm(3, 4)  v[k] ~ dnorm(g[k], 1) }""",
+        {"y": seen(8), "x": X[:8], "v": seen(2)},
+        ["laplace"],
+        quick=100,
+    ),
     "matrix functions": Case(
         """S[1, 1] <- s[1]  S[2, 2] <- s[2]  S[1, 2] <- rho * sqrt(prod(s))  S[2, 1] <- S[1, 2]
            for (k in 1:2) { s[k] ~ dgamma(4, 4)  b[k] ~ dnorm(0, 1) }  rho ~ dunif(-0.9, 0.9)  m <- A %*% b

@@ -45,6 +45,13 @@ PLANTS = {
         "",
         500,
     ),
+    "a swap of indicators that sees only one of their priors": Plant(
+        "swaps of two indicators on near copies",
+        "moves/laplace.c",
+        "info, &self->plan->joint, a, b)",
+        "info, self->plan->pivots.at, a, b)",
+        2000,
+    ),
     "a stale stored node": Plant(
         "quadratic through stored nodes",
         "moves/gibbs/sweeper.c",
