@@ -78,7 +78,7 @@ static int build_split(b2c_compiler *compiler, const b2c_member *first, const b2
     return keys[0].count ? b2c_intern(&compiler->gates, keys[0].at, keys[0].count) : B2C_DEAD_END;
 }
 
-/* Two priors that are the same at one value of their cells are the same at all. */
+/* The gates are remembered by the two priors at their least values, since that fixes them at every value. */
 int b2c_find_splits(b2c_compiler *compiler, const b2c_member *first, const b2c_member *second, int count, int *gates) {
     const int of_first = prior_at(compiler, first, first->low), of_second = prior_at(compiler, second, second->low);
     const double least = first->low + second->low;
