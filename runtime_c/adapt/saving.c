@@ -33,6 +33,7 @@ static void archive_modes(b2c_context *context, b2c_archive *archive) {
     b2c_set_scope(archive, "modes: ");
     b2c_archive_modes(context, archive);
     B2C_ARCHIVE(archive, "are joined", context->modes.are_joined);
+    B2C_ARCHIVE(archive, "differ in shape", context->modes.differ_in_shape);
 }
 
 void b2c_archive_warm_up(b2c_warm_up *w, b2c_archive *archive) {

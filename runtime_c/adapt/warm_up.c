@@ -184,7 +184,9 @@ static void list_trials(b2c_warm_up *w) {
 /* A target that is fitted poorly adds little but divergences. The first stays, since other moves lean on its fit. */
 static int is_worth_mixing(const b2c_warm_up *w, const b2c_trial *trial, double least_cost) {
     if (!trial->fits_target) return trial->windows;
-    if (trial->is_stiff && trial->scheduled->move->is_in_reserve && trial->scheduled->move->target->number &&
+    const b2c_scheduled *each = trial->scheduled;
+    const int diverged = (double)each->info.divergences > B2C_STIFF_RATE * (double)each->calls;
+    if (diverged && each->move->is_in_reserve && trial->scheduled->move->target->number &&
         !b2c_is_insisted_on(w->context->model, trial))
         return 0;
     const int is_exempt = !trial->scheduled->move->target->number || b2c_is_insisted_on(w->context->model, trial);

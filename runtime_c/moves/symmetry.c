@@ -14,6 +14,7 @@ enum {
     MOST_SEARCHES = 2, /* once the chain has settled, and again once it is tuned */
     FEWEST_TRIALS = 30
 };
+static const double SELDOM_SPARE = 0.1; /* of the states */
 static const char NONE_FOUND[] = "no mirror image with any mass was found";
 static const double SEARCH_WORK = 3e7;
 static const double CLEAR_GAIN = 3;   /* in log density: for a variable to join a flip, and for a valley */
@@ -120,6 +121,10 @@ static void map_variable(const mirror *self, const b2c_graph *graph, const map *
     }
 }
 
+static int is_label(const b2c_graph *graph, int cell, int extent) {
+    return graph->low[cell] == 1 && graph->high[cell] == extent && b2c_is_discrete(graph, cell);
+}
+
 /* Put the position this share of the way from self->before to its image, and return the log density there. */
 static double apply(const mirror *self, b2c_context *context, const map *by, double share) {
     const b2c_graph *graph = &context->model->graph;
@@ -130,8 +135,7 @@ static double apply(const mirror *self, b2c_context *context, const map *by, dou
         if (by->variables >> v & 1) map_variable(self, graph, by, self->plan->variables.at[v]);
     for (int k = 0; k < unknowns->count; k++) {
         double x = self->before[k] * (self->sign[cells[k]] < 0 ? 1 - 2 * share : 1);
-        if (swaps && graph->low[cells[k]] == 1 && graph->high[cells[k]] == by->extent &&
-            b2c_is_discrete(graph, cells[k]) && (x == by->label + 1 || x == by->other_label + 1))
+        if (swaps && is_label(graph, cells[k], by->extent) && (x == by->label + 1 || x == by->other_label + 1))
             x = by->label + by->other_label + 2 - x;
         context->position.value[self->image[cells[k]]] = x;
     }
@@ -235,12 +239,30 @@ static void judge(mirror *self, b2c_context *context, const b2c_window *window) 
     self->map_count = kept;
 }
 
+/* Whether one of a mixture's components is at times empty. Its cells then pass between their prior and a posterior
+ * that is far narrower. */
+static int has_spare_component(const mirror *self, const b2c_model *model, const b2c_window *window) {
+    int extent = 0, spare_states = 0;
+    for (const map *each = self->maps; each != self->maps + self->map_count; each++)
+        if (each->label != each->other_label) extent = each->extent;
+    for (int n = 0; extent && n < window->stored; n++) {
+        unsigned used = 0;
+        for (int k = 0; k < window->width; k++)
+            if (is_label(&model->graph, model->unknowns.column->cell[k], extent))
+                used |= 1u << (int)b2c_state_at(window, n)[k];
+        spare_states += used != (2u << extent) - 2;
+    }
+    return spare_states > SELDOM_SPARE * window->stored;
+}
+
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
     mirror *self = own;
-    if (self->map_count || self->searches++ >= MOST_SEARCHES) return (b2c_adaptation){self->share, 0, NONE_FOUND};
-    search(self, context);
-    judge(self, context, window);
-    if (self->map_count) context->modes.count = 0; /* these maps join them better */
+    if (!self->map_count && self->searches++ < MOST_SEARCHES) {
+        search(self, context);
+        judge(self, context, window);
+        if (self->map_count) context->modes.count = 0; /* these maps join them better */
+    }
+    context->modes.differ_in_shape = has_spare_component(self, context->model, window);
     return (b2c_adaptation){self->share, 0, NONE_FOUND};
 }
 

@@ -25,7 +25,8 @@ enum { B2C_MOST_MODES = 8 };
 /* Separate regions of the posterior that the search for a start found, summed up for each of the model's unknowns. */
 typedef struct {
     int count;
-    int are_joined;                                    /* by some move, as warm-up has found */
+    int differ_in_shape; /* those that a chain passes between do, so that no one fit suits them all */
+    int are_joined;      /* by some move, as warm-up has found */
     double *mean[B2C_MOST_MODES], *sd[B2C_MOST_MODES]; /* on the unconstrained scale */
 } b2c_modes;
 
