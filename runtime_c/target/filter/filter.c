@@ -4,9 +4,10 @@
 
 #include "target/filter/b2c_filter.h"
 
-enum { PROBES = 3, ENDS = 2, RECENTRINGS = 2 };
+enum { PROBES = 3, ENDS = 2, RECENTRINGS = 5 };
 static const double REACH = 2;         /* in sds, from a state's mean to where its observations may be looked at */
 static const double LEAST_SPAN = 1e-6; /* of the size of a value */
+static const double CLOSE = 0.02; /* of the span, between probes on a log or logit scale */
 static const double WIDEST_ANCHOR = 5; /* in sds */
 
 /* For one filtered cell. */
@@ -40,10 +41,17 @@ typedef struct {
 
 static double sd_of(moments of) { return fmax(sqrt(of.variance), LEAST_SPAN * (LEAST_SPAN + fabs(of.mean))); }
 
+/* No parabola is exact on those scales, and only one from close probes peaks where the observations do. */
+static double gap_of(const b2c_filter *self, int k) {
+    const int cell = self->cells[k].cell;
+    const int is_bounded = self->graph->low[cell] > -INFINITY || self->graph->high[cell] < INFINITY;
+    return self->fit[k].span * (k < self->plan->first_innovation && is_bounded ? CLOSE : 1);
+}
+
 static void set_probes(b2c_filter *self, int k) {
     fitted *fit = &self->fit[k];
     for (int p = 0; p < PROBES; p++) {
-        const double u = fit->centre + (p - 1) * fit->span;
+        const double u = fit->centre + (p - 1) * gap_of(self, k);
         fit->probe[p] =
             k < self->plan->first_innovation ? b2c_from_unconstrained(self->graph, self->cells[k].cell, u) : u;
     }
@@ -89,7 +97,7 @@ static void observe(b2c_filter *self) {
                                memset(self->terms[p], 0, (size_t)count * sizeof(double)));
     }
     for (int k = 0; k < count; k++) {
-        const double below = self->terms[0][k], above = self->terms[2][k], per_span = 1 / self->fit[k].span;
+        const double below = self->terms[0][k], above = self->terms[2][k], per_span = 1 / gap_of(self, k);
         const double curvature = (2 * self->terms[1][k] - below - above) * per_span * per_span;
         const double precision = self->now[k].own_precision = curvature > 0 && curvature < INFINITY ? curvature : 0;
         self->now[k].own_shift =
@@ -234,7 +242,7 @@ static void pass_back_parabolas(b2c_filter *self) {
     const double log_density = self->state->log_density;
     for (int k = 0; k < count; k++) {
         const found *now = &self->now[k];
-        const double per_span = 1 / self->fit[k].span, tilt = now->own_shift != 0 ? 0.5 * now->by_shift * per_span : 0;
+        const double per_span = 1 / gap_of(self, k), tilt = now->own_shift != 0 ? 0.5 * now->by_shift * per_span : 0;
         const double bend = now->own_precision > 0
                                 ? (now->by_precision + self->fit[k].centre * now->by_shift) * per_span * per_span
                                 : 0;
