@@ -92,13 +92,6 @@ static int is_hedge(const b2c_trial *trial, const b2c_trial *main) {
            trial->cost < (sees_further ? B2C_MIXED_TIMES : 1) * 2 * B2C_CLEAR_GAIN * main->cost;
 }
 
-/* A window sees only one shape, so it flatters a fitted move. The sweep needs no fit. */
-static int favour(double *shares, int count, int baseline) {
-    for (int t = 0; t < count; t++) shares[t] *= B2C_STIFF_FLOOR / 2;
-    shares[baseline] += 1 - B2C_STIFF_FLOOR / 2;
-    return baseline;
-}
-
 /* Returns the trial that has the most. */
 static int share_work(const b2c_context *context, const b2c_trial *trials, int count, double *shares) {
     const int features = 2 * b2c_trace_count(context->model);
@@ -114,8 +107,6 @@ static int share_work(const b2c_context *context, const b2c_trial *trials, int c
     const double total = b2c_sum(count, shares, 1);
     for (int t = 0; t < count; t++) main = shares[t] > shares[main] ? t : main;
     for (int t = 0; t < count; t++) shares[t] /= total;
-    for (int t = 0; context->modes.differ_in_shape && !has_insisted && t < count; t++)
-        if (trials[t].scheduled->move->role == B2C_BASELINE) return favour(shares, count, t);
     for (int t = 0; has_mixed && !has_insisted && t < count; t++)
         if (is_hedge(&trials[t], &trials[main])) shares[t] = fmax(shares[t], B2C_STIFF_FLOOR * shares[main]);
     return main;

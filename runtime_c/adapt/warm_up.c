@@ -181,14 +181,17 @@ static void list_trials(b2c_warm_up *w) {
     }
 }
 
+/* A window flatters a fitted move if it sees only one of the posterior's shapes, or by luck misses a stiff corner. */
+static int is_flattered(const b2c_warm_up *w, const b2c_scheduled *each) {
+    if (!each->move->target) return 0;
+    const int diverged = (double)each->info.divergences > B2C_STIFF_RATE * (double)each->calls;
+    return w->context->modes.differ_in_shape || (diverged && each->move->is_in_reserve && each->move->target->number);
+}
+
 /* A target that is fitted poorly adds little but divergences. The first stays, since other moves lean on its fit. */
 static int is_worth_mixing(const b2c_warm_up *w, const b2c_trial *trial, double least_cost) {
+    if (is_flattered(w, trial->scheduled) && !b2c_is_insisted_on(w->context->model, trial)) return 0;
     if (!trial->fits_target) return trial->windows;
-    const b2c_scheduled *each = trial->scheduled;
-    const int diverged = (double)each->info.divergences > B2C_STIFF_RATE * (double)each->calls;
-    if (diverged && each->move->is_in_reserve && trial->scheduled->move->target->number &&
-        !b2c_is_insisted_on(w->context->model, trial))
-        return 0;
     const int is_exempt = !trial->scheduled->move->target->number || b2c_is_insisted_on(w->context->model, trial);
     if (!w->has_mixed)
         return trial->length >= B2C_SHORTEST_TRIAL / 2 && (is_exempt || !trial->scheduled->move->is_in_reserve);

@@ -9,7 +9,7 @@
 #include "target/marginal/b2c_marginal.h"
 
 enum {
-    APPROACH_WINDOWS = 4, /* at most, for the chain to reach the new posterior */
+    APPROACH_WINDOWS = 8, /* at most, for the chain to reach the new posterior */
     FITTING_WINDOW = 100, /* iterations, and then twice as many each time, until the chain mixes... */
     LONGEST_WINDOW = 800  /* ...or this is reached */
 };

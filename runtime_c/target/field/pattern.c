@@ -22,14 +22,18 @@ typedef struct {
     b2c_ints sets, row;
     int *seen, visit; /* by vertex */
     b2c_ints from, to;
-    int latent_count; /* of the cells whose priors read other unknowns */
+    int latent_count; /* of the cells, less bounded ones with fixed priors, which are nothing like normal */
 } finder;
+
+static int is_bounded(const b2c_model *model, const b2c_site *site) {
+    const int cell = *b2c_cells_of_site(model, site);
+    return isfinite(model->graph.low[cell]) || isfinite(model->graph.high[cell]);
+}
 
 /* A spread, a correlation or the like: one of a few, which is bounded or enters the prior of others as a mean does not. */
 static int is_hyperparameter(const b2c_model *model, const b2c_site *site, const unsigned char *has_smooth_sites) {
     const b2c_table *table = &model->graph.table[site->kind.statement];
-    const int cell = *b2c_cells_of_site(model, site);
-    int is_scale = isfinite(model->graph.low[cell]) || isfinite(model->graph.high[cell]);
+    int is_scale = is_bounded(model, site);
     for (const b2c_term *term = table->statement->terms; term != table->statement->terms + table->statement->term_count;
          term++)
         is_scale |= term->statement != site->kind.statement && has_smooth_sites[term->statement] &&
@@ -51,7 +55,8 @@ static int list_cells(finder *find) {
         if (!(site->kind.site_class & (B2C_SMOOTH_SITE | B2C_COLLAPSED_SITE))) continue;
         const int is_hyper = is_hyperparameter(model, site, has_smooth_sites);
         others += is_hyper;
-        find->latent_count += is_hyper || site->kind.is_top_level ? 0 : site->kind.size;
+        const int is_plain = site->kind.is_top_level && is_bounded(model, site);
+        find->latent_count += is_hyper || is_plain ? 0 : site->kind.size;
         for (int k = 0; !is_hyper && k < site->kind.size; k++) {
             const int cell = B2C_PUSH(find->scratch, find->cells) = b2c_cells_of_site(model, site)[k];
             if (site->factor_count > MANY_ROWS && 4 * site->factor_count > most_factors) {
