@@ -2,8 +2,8 @@
 
 Each chain is tuned once, and then makes the same iterations in each way. The gain on two threads is by the clock, the
 best of three, and needs a quiet machine. The rest is by CPU time: the serial share is the part of an iteration that is
-outside the shared tasks, and the expected gains deal those tasks out to so many cores. They leave out the limits of
-memory and the cost of waking threads, so they are upper bounds.
+outside the shared tasks, and the expected gains deal those tasks out to so many cores. They are rough: they leave out
+the limits of memory and the cost of waking threads, and timing each task slows it.
 """
 
 import ctypes
