@@ -7,7 +7,7 @@
 enum { PROBES = 3, ENDS = 2, RECENTRINGS = 5 };
 static const double REACH = 2;         /* in sds, from a state's mean to where its observations may be looked at */
 static const double LEAST_SPAN = 1e-6; /* of the size of a value */
-static const double CLOSE = 0.02; /* of the span, between probes on a log or logit scale */
+static const double CLOSE = 0.02;      /* of the span, between probes on a log or logit scale */
 static const double WIDEST_ANCHOR = 5; /* in sds */
 
 /* For one filtered cell. */
