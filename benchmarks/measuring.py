@@ -60,6 +60,7 @@ def measure(*words, seconds: float = 600, memory: int = MEMORY_CAP) -> Outcome:
 
 
 def problem(suite: str | Path, name: str, rows: int = 0, factor: int = 1):
+    sys.path.append(str(ROOT / "benchmarks" / "race"))  # The hard suites import its `problems`.
     simulate, size = runpy.run_path(f"{suite}/problems.py")["PROBLEMS"][name]
     return Path(suite, "models", f"{name}.bug"), simulate(np.random.default_rng(1), rows or size * factor)
 
