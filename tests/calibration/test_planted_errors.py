@@ -50,7 +50,7 @@ PLANTS = {
         "moves/laplace.c",
         "info, &self->plan->joint, a, b)",
         "info, self->plan->pivots.at, a, b)",
-        2000,
+        4000,
     ),
     "a stale stored node": Plant(
         "quadratic through stored nodes",
