@@ -114,13 +114,11 @@ void b2c_read_at(b2c_density *density, const double *point, const b2c_monitor *m
 
 void b2c_free_density(b2c_density *density);
 
-/* Each library defines the next six itself, in templates/interface. */
-
 /* B2C_OK, or B2C_WRONG_CPU if this processor lacks instructions that the library uses. Binding checks this too. */
 b2c_status b2c_check_cpu(b2c_error *error);
 
-/* Adapt, or draw from, several chains in turn, stopping at the first failure; `rows` has a place for each. A caller
- * with an interpreter lock then gives it up once, and not for each chain. */
+/* Adapt several chains together, as b2c_confer describes, or draw from them in turn, stopping at the first failure; `rows`
+ * has a place for each. A caller with an interpreter lock then gives it up once, and not for each chain. */
 b2c_status b2c_adapt_each(b2c_chain *const *chains, int count, int64_t iterations, b2c_error *error);
 b2c_status b2c_draw_each(b2c_chain *const *chains, int count, const b2c_monitor *monitor, int64_t draws, int64_t thin,
                          double *const *rows, b2c_error *error);
@@ -186,5 +184,11 @@ void b2c_use_threads(b2c_chain *chain, int count);
  * calls the chain can be saved, for the same library to restore. */
 b2c_status b2c_adapt_a_stage(b2c_chain *chain, int64_t iterations, b2c_error *error);
 int b2c_is_adapted(const b2c_chain *chain);
+
+/* Let the chains of one model share their burn-in. After this, b2c_adapt also returns when a chain is waiting for the
+ * others. So call this, adapt each chain that is neither adapted nor waiting, on any threads, and do both again until all
+ * are adapted. A waiting chain that is told to adapt goes on alone. */
+b2c_status b2c_confer(b2c_chain *const *chains, int count, b2c_error *error);
+int b2c_is_waiting(const b2c_chain *chain);
 
 #endif

@@ -123,7 +123,8 @@ class Chain:
         return bytes(saved)
 
     def adapt(self, iterations: int | None) -> None:
-        adapt_each([self], iterations)
+        """Burn in, until that is over or the chain is waiting for others."""
+        self.library.call(self.library.functions.adapt, self.handle, -1 if iterations is None else iterations)
 
     def adapt_a_stage(self, iterations: int | None) -> None:
         self.library.call(self.library.functions.adapt_a_stage, self.handle, -1 if iterations is None else iterations)
@@ -131,6 +132,11 @@ class Chain:
     @property
     def is_adapted(self) -> bool:
         return bool(self.library.functions.is_adapted(self.handle))
+
+    @property
+    def can_adapt(self) -> bool:
+        """Whether there is burn-in that it can do before the chains next confer."""
+        return not (self.is_adapted or self.library.functions.is_waiting(self.handle))
 
     def draw(self, monitor: Monitor, rows: Floats, thin: int) -> None:
         """Fill a contiguous (draw, node) array in place."""
@@ -165,8 +171,14 @@ class Chain:
         return diagnostics_of(self.library, self.handle)
 
 
+def confer(chains: Sequence[Chain]) -> None:
+    """See `b2c_confer`."""
+    library = chains[0].library
+    library.call(library.functions.confer, [chain.handle for chain in chains], len(chains))
+
+
 def adapt_each(chains: Sequence[Chain], iterations: int | None) -> None:
-    """Burn the chains in, in turn; with None, for as long as each chooses."""
+    """Burn the chains in together; with None, for as long as they choose."""
     library, handles = chains[0].library, [chain.handle for chain in chains]
     library.call(library.functions.adapt_each, handles, len(chains), -1 if iterations is None else iterations)
 

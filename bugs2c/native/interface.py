@@ -14,16 +14,7 @@ VERSION = 2  # B2C_INTERFACE_VERSION
 RELEASED_VERSION = "14485aa7"  # that of bugs2c 0.1, which had no table
 
 # templates/interface defines these; a library only renames the others.
-_DEFINED_BY_LIBRARY = [
-    "bind",
-    "start",
-    "check_cpu",
-    "adapt_each",
-    "draw_each",
-    "stored_line",
-    "stored_data",
-    "stored_inits",
-]
+_DEFINED_BY_LIBRARY = ["bind", "start", "check_cpu", "stored_line", "stored_data", "stored_inits"]
 _STANDARD_TYPES = "typedef int size_t, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t;"
 _PROGRAM = "program"  # the parameter that a library fills in itself
 

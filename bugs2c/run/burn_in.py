@@ -1,15 +1,15 @@
-"""A long burn-in that is saved as it goes. The chains are independent, so each is saved at its own pace."""
+"""A long burn-in that is saved as it goes. Until the chains next confer, each is saved at its own pace."""
 
 import threading
 import time
 from collections.abc import Callable, Sequence
 
 from bugs2c.native.handles import Chain
+from bugs2c.storage.pauses import next_due
 
 Checkpoint = Callable[[list[bytes]], None]
 
 PAUSE_SECONDS = 2.0  # between a chain's checkpoints, at least
-PAUSE_FACTOR = 20  # times what its last one took
 
 
 class SavedBurnIn:
@@ -23,12 +23,11 @@ class SavedBurnIn:
         """Burn in these of the chains, in turn."""
         due = self._first_due
         for number, chain in list(enumerate(self._chains))[share]:
-            while not chain.is_adapted:
+            while chain.can_adapt:
                 chain.adapt_a_stage(self._burnin)
-                if (began := time.perf_counter()) >= (self._first_due if chain.is_adapted else due):
+                if (began := time.perf_counter()) >= (due if chain.can_adapt else self._first_due):
                     self._save(number, chain.save())
-                    now = time.perf_counter()
-                    due = now + max(PAUSE_SECONDS, PAUSE_FACTOR * (now - began))
+                    due = next_due(began, PAUSE_SECONDS)
 
     def _save(self, number: int, state: bytes) -> None:
         with self._writing:

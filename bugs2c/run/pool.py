@@ -9,7 +9,7 @@ from typing import Self
 from bugs2c.data import Values
 from bugs2c.data.values import Floats
 from bugs2c.native.diagnostics import ChainDiagnostics
-from bugs2c.native.handles import BoundModel, Chain, Monitor, adapt_each, draw_each
+from bugs2c.native.handles import BoundModel, Chain, Monitor, adapt_each, confer, draw_each
 from bugs2c.native.library import Cancelled
 from bugs2c.run.burn_in import Checkpoint, SavedBurnIn
 from bugs2c.run.progress import ProgressBar
@@ -89,11 +89,16 @@ class ChainPool:
 
     def adapt(self, burnin: int | None, checkpoint: Checkpoint | None = None) -> None:
         def adapt_share(share: slice) -> None:
-            if waiting := [chain for chain in self.chains[share] if not chain.is_adapted]:
-                adapt_each(waiting, burnin)
+            if not self._threads:
+                adapt_each([chain for chain in self.chains if not chain.is_adapted], burnin)
+            elif (chain := self.chains[share.start]).can_adapt:
+                chain.adapt(burnin)
 
-        adapt = SavedBurnIn(self.chains, burnin, checkpoint).adapt if checkpoint else adapt_share
-        seconds = self._run("burn-in", burnin, [partial(adapt, share) for share in self._shares()])
+        seconds = 1e-6
+        while not all(chain.is_adapted for chain in self.chains):
+            confer(self.chains)
+            adapt = SavedBurnIn(self.chains, burnin, checkpoint).adapt if checkpoint else adapt_share
+            seconds += self._run("burn-in", burnin, [partial(adapt, share) for share in self._shares()])
         self.burnin = max(chain.iterations() for chain in self.chains) if burnin is None else burnin
         self.round_length = self.burnin * _ROUND_SECONDS / seconds
         self._count_from(0)

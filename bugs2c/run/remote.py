@@ -13,7 +13,7 @@ from bugs2c.data import Values
 from bugs2c.data.values import Floats
 from bugs2c.errors import mistake
 from bugs2c.native.diagnostics import ChainDiagnostics
-from bugs2c.native.handles import BoundModel, Chain, Monitor
+from bugs2c.native.handles import BoundModel, Chain, Monitor, confer
 from bugs2c.run.progress import ProgressBar
 
 Bind = Callable[[], BoundModel]
@@ -51,7 +51,7 @@ def _step(bind: Bind, make: Callable[[BoundModel], Chain], move: Callable[[Bound
 
 
 def _adapt(burnin: int | None, _model: BoundModel, chain: Chain) -> None:
-    if not chain.is_adapted:
+    if chain.can_adapt:
         chain.adapt(burnin)
 
 
@@ -106,7 +106,13 @@ class RemotePool:
         return sum(step.work for step in self._steps)
 
     def adapt(self, burnin: int | None) -> None:
-        self._run(self._restorers(), partial(_adapt, burnin))
+        model = self._bind()
+        while True:
+            chains = [Chain.restore(model, state) for state in self.states()]
+            if all(chain.is_adapted for chain in chains):
+                break
+            confer(chains)
+            self._run([partial(Chain.restore, saved=chain.save()) for chain in chains], partial(_adapt, burnin))
         self.burnin = max(step.iterations for step in self._steps) if burnin is None else burnin
 
     def draw(self, monitor: Monitor, rows: Floats, thin: int, planned: int) -> None:

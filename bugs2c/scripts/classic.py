@@ -14,10 +14,10 @@ from bugs2c.scripts.run import EVERY
 from bugs2c.scripts.saving import restore_run, save_run
 from bugs2c.scripts.script_io import file_stem
 from bugs2c.scripts.state import Language, ScriptState
+from bugs2c.storage.pauses import next_due
 
 _CODA = Layout(".ind", ".out", "  ", number="%.5E")
 _CHECKPOINT = "bugs.chk"
-_PAUSE_FACTOR = 20  # Checkpoints are passed over while they would take more than one part in so many of the time.
 _STATISTICS = ("mean", "sd", "q2.5", "q97.5", "median")
 
 
@@ -48,7 +48,7 @@ def _update_with_checkpoints(script: ScriptState, start: int, end: int) -> None:
         began = time.perf_counter()
         if began >= due or stop == stops[-1]:
             _save_checkpoint(script, stop - start)
-            due = began + _PAUSE_FACTOR * (time.perf_counter() - began)
+            due = next_due(began, 0)
 
 
 def _save_checkpoint(script: ScriptState, made: int) -> None:

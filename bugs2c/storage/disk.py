@@ -19,11 +19,11 @@ from bugs2c.errors import mistake
 from bugs2c.storage.destination import RUN_FOLDER
 from bugs2c.storage.folder import damaged, load_arrays, reading, writing_to
 from bugs2c.storage.memory import MemoryStore, Progress, every_other
+from bugs2c.storage.pauses import next_due
 from bugs2c.system import replace_file, sync
 
 _CHECKPOINT = "checkpoint.npz"
 _PAUSE_SECONDS = 0.2  # between checkpoints, at least
-_PAUSE_FACTOR = 20  # times what the last one took
 
 
 class DiskStore(MemoryStore):
@@ -85,8 +85,7 @@ class DiskStore(MemoryStore):
             for path in set(aside.parent.glob("draws-*.f64")) - {current}:
                 with suppress(PermissionError):  # Windows keeps a file that is mapped, until a later checkpoint.
                     path.unlink()
-        now = time.perf_counter()
-        self._due = now + max(_PAUSE_SECONDS, _PAUSE_FACTOR * (now - began)) if self.progress.kept else 0
+        self._due = next_due(began, _PAUSE_SECONDS) if self.progress.kept else 0
 
     def fall_back(self) -> None:
         self.load(with_states=False)

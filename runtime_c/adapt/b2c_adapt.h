@@ -3,7 +3,8 @@
  * 1. Tune in windows that double, each fitted to the one before.
  * 2. Always give the next window to the move that could yet be the cheapest, and stop when none could beat the best.
  * 3. Mix the moves so as to help the worst cell most for the work (Pasarica and Gelman 2010; Turek et al. 2017).
- * 4. Give each a floor, and then freeze everything. */
+ * 4. Give each a floor, and then freeze everything.
+ * 5. Lend the best chain's tuning to the others. */
 #ifndef B2C_ADAPT_H
 #define B2C_ADAPT_H
 
@@ -16,7 +17,8 @@ enum { B2C_LAGS = 12 }; /* 1, 2, 4, ... */
 
 /* How one feature of a watched cell, its value or its distance from its mean, moved in a window. */
 typedef struct {
-    double variance, jump[B2C_LAGS]; /* half the mean squared change over each lag */
+    double mean, variance;
+    double jump[B2C_LAGS]; /* half the mean squared change over each lag */
 } b2c_variogram;
 
 /* What is known of a move that competes for work. */
@@ -25,6 +27,7 @@ typedef struct {
     int windows, length; /* of the last */
     double work;         /* of an iteration */
     double cost;         /* of an effective draw of the worst feature; until it is finished, the least that may be */
+    double time;         /* of autocorrelation, of the worst feature in the last window */
     int is_finished, fits_target, is_stiff, has_mixed;
     b2c_variogram *features;
 } b2c_trial;

@@ -31,7 +31,7 @@ static void find_variogram(b2c_variogram *feature, double *x, int length) {
     double mean = 0;
     *feature = (b2c_variogram){0};
     for (int k = 0; k < length; k++) mean += (x[k] - x[0]) / length;
-    mean += x[0];
+    feature->mean = mean += x[0];
     for (int power = 0, lag = 1; power < B2C_LAGS && lag < length; power++, lag *= 2) {
         double sum = 0;
 #pragma omp simd reduction(+ : sum)

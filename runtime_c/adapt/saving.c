@@ -22,6 +22,7 @@ static void archive_trial(const b2c_warm_up *w, b2c_trial *trial, b2c_archive *a
     B2C_ARCHIVE(archive, "length", trial->length);
     B2C_ARCHIVE(archive, "work", trial->work);
     B2C_ARCHIVE(archive, "cost", trial->cost);
+    B2C_ARCHIVE(archive, "time", trial->time);
     B2C_ARCHIVE(archive, "is finished", trial->is_finished);
     B2C_ARCHIVE(archive, "fits target", trial->fits_target);
     B2C_ARCHIVE(archive, "is stiff", trial->is_stiff);
@@ -34,6 +35,18 @@ static void archive_modes(b2c_context *context, b2c_archive *archive) {
     b2c_archive_modes(context, archive);
     B2C_ARCHIVE(archive, "are joined", context->modes.are_joined);
     B2C_ARCHIVE(archive, "differ in shape", context->modes.differ_in_shape);
+}
+
+static void archive_loan(b2c_warm_up *w, b2c_archive *archive) {
+    b2c_loan *loan = &w->loan;
+    b2c_set_scope(archive, "loan: ");
+    B2C_ARCHIVE(archive, "size", loan->tuning.size);
+    if (!loan->tuning.size) return;
+    if (b2c_is_loading(archive)) loan->tuning.at = B2C_NEW(w->arena, char, loan->tuning.size);
+    B2C_ARCHIVE_ARRAY(archive, "tuning", loan->tuning.at, loan->tuning.size);
+    B2C_ARCHIVE(archive, "version", loan->version);
+    B2C_ARCHIVE(archive, "length", loan->length);
+    B2C_ARCHIVE_ARRAY(archive, "home", loan->home, w->context->model->watched.count);
 }
 
 void b2c_archive_warm_up(b2c_warm_up *w, b2c_archive *archive) {
@@ -54,6 +67,7 @@ void b2c_archive_warm_up(b2c_warm_up *w, b2c_archive *archive) {
         archive_trial(w, &w->trials[t], archive);
     }
     archive_modes(w->context, archive);
+    archive_loan(w, archive);
     if (w->stage != B2C_IN_TRIALS) return;
     b2c_set_scope(archive, "window: ");
     archive_window(&w->window, archive, width, w->window_arena);

@@ -3,7 +3,7 @@
 #include "adapt/b2c_warm_up.h"
 #include "target/marginal/b2c_marginal.h"
 
-static void run_window(b2c_warm_up *w, int length, double most_work) {
+void b2c_run_next_window(b2c_warm_up *w, int length, double most_work) {
     b2c_empty(w->window_arena);
     w->window = b2c_run_window(w->schedule, (int)fmin(length, (double)w->left), most_work, w->window_arena);
     w->left -= w->window.length;
@@ -68,7 +68,7 @@ static void run_alone(b2c_warm_up *w, b2c_trial *trial) {
     stop_competing(w->schedule);
     each->frequency = 1;
     b2c_set_auxiliary_frequencies(w->schedule, w->shares, trial->work);
-    run_window(w, trial->length, fmax(2 * trial->length * trial->work, B2C_GAIN_OF_A_FIT * B2C_WINDOW_WORK));
+    b2c_run_next_window(w, trial->length, fmax(2 * trial->length * trial->work, B2C_GAIN_OF_A_FIT * B2C_WINDOW_WORK));
     trial->length = w->window.length;
     trial->work = w->window.work -= (work_of_the_rest(w->schedule) - other_work) / trial->length;
     trial->is_stiff = (double)(each->info.divergences - divergences) > B2C_STIFF_RATE * trial->length;
@@ -86,8 +86,16 @@ static int is_long_enough(const b2c_warm_up *w, const b2c_trial *trial, double t
            (!target || trial->length >= 2 * target->shared_count);
 }
 
+/* A leader spends what its followers save, on the move that is the best so far. */
+static int has_followers_budget(const b2c_warm_up *w, const b2c_trial *trial) {
+    for (const b2c_trial *other = w->trials; other != w->trials + w->trial_count; other++)
+        if (other->windows && other->time * other->work < trial->time * trial->work) return 0;
+    return w->part == B2C_LEADER && trial->length < fmin(2 * B2C_SHORTEST_TRIAL, 2 * B2C_MIXED_TIMES * trial->time);
+}
+
 /* A move that has not mixed foretells a long run, which is worth more tuning unless another has. */
 static int is_at_limit(const b2c_warm_up *w, const b2c_trial *trial) {
+    if (has_followers_budget(w, trial)) return 0;
     const double patience = w->has_mixed ? 1 : B2C_GAIN_OF_A_FIT;
     return trial->length >= B2C_LONGEST_WINDOW ||
            (w->spent > patience * B2C_TUNING_WORK && trial->length >= B2C_SHORTEST_TRIAL / 2) ||
@@ -128,7 +136,7 @@ static int advance(b2c_warm_up *w, b2c_trial *trial) {
     if (!trial->windows++ && !adapt(w, each).share) return 0;
     run_alone(w, trial);
     const b2c_adaptation result = adapt(w, each);
-    const double time = b2c_measure_mixing(trial, &w->window, b2c_trace_count(w->context->model));
+    const double time = trial->time = b2c_measure_mixing(trial, &w->window, b2c_trace_count(w->context->model));
     const int is_known = !result.is_unsettled && !w->window.is_climbing && is_long_enough(w, trial, time);
     w->has_mixed |= trial->has_mixed = B2C_MIXED_TIMES * time < trial->length;
     const int stands_alone = trial->has_mixed || w->window.is_climbing || w->was_climbing;
@@ -209,6 +217,22 @@ static int try_a_move(b2c_warm_up *w) {
     return 1;
 }
 
+/* Those that declined get a second look. */
+static void reconsider_the_rest(b2c_warm_up *w) {
+    for (int m = 0; m < w->schedule->count; m++) w->shares[m] = 1;
+    if (w->window.stored) adapt_the_rest(w);
+}
+
+static void follow(b2c_warm_up *w) {
+    const int is_taken = b2c_try_loan(w);
+    b2c_end_loan(w);
+    if (!is_taken || w->stage == B2C_WARM) return;
+    reconsider_the_rest(w);
+    b2c_set_auxiliary_frequencies(w->schedule, w->shares, w->schedule->work);
+    w->context->phase = B2C_SAMPLING;
+    w->stage = B2C_WARM;
+}
+
 static void conclude(b2c_warm_up *w) {
     int tried = 0;
     double least = INFINITY;
@@ -219,16 +243,15 @@ static void conclude(b2c_warm_up *w) {
             w->trials[tried++] = *trial;
         else if (trial->windows)
             snprintf(trial->scheduled->reason, sizeof trial->scheduled->reason, "another move did far better");
-    for (int m = 0; m < w->schedule->count; m++) w->shares[m] = 1; /* those that declined get a second look */
-    if (w->window.stored) adapt_the_rest(w);
+    reconsider_the_rest(w);
     stop_competing(w->schedule);
-    b2c_mix_moves(w->schedule, w->trials, tried);
+    b2c_mix_moves(w->schedule, w->trials, w->trial_count = tried);
     b2c_set_auxiliary_frequencies(w->schedule, w->shares, w->schedule->work);
 }
 
 static void sweep_until_level(b2c_warm_up *w, int brief) {
     for (int round = 0; round < B2C_SETTLING_WINDOWS && w->left >= 2 * brief; round++) {
-        run_window(w, brief, INFINITY);
+        b2c_run_next_window(w, brief, INFINITY);
         if (!w->window.is_climbing) break;
     }
 }
@@ -255,7 +278,7 @@ static void settle(b2c_warm_up *w) {
     if (!w->window.stored) return;
     adapt_the_rest(w);
     b2c_set_auxiliary_frequencies(w->schedule, w->shares, sweep_work);
-    if (w->schedule->work > sweep_work && w->left >= brief) run_window(w, brief, INFINITY);
+    if (w->schedule->work > sweep_work && w->left >= brief) b2c_run_next_window(w, brief, INFINITY);
 }
 
 b2c_warm_up b2c_new_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_arena *arena, b2c_arena *window_arena) {
@@ -269,6 +292,7 @@ b2c_warm_up b2c_new_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_aren
         w.shares[m] = 1;
         w.trials[m].features = B2C_NEW(arena, b2c_variogram, 2 * b2c_trace_count(model));
     }
+    w.loan.home = B2C_NEW(arena, struct b2c_spread, model->watched.count);
     w.was_climbing = 1;
     return w;
 }
@@ -277,7 +301,9 @@ b2c_warm_up b2c_new_warm_up(b2c_schedule *schedule, int64_t iterations, b2c_aren
 void b2c_continue_warm_up(b2c_warm_up *w) {
     b2c_context *context = w->context;
     context->position.version++;
-    if (w->stage != B2C_IN_TRIALS) {
+    if (w->loan.tuning.size && (w->stage == B2C_WARM || b2c_has_arrived(w))) {
+        follow(w);
+    } else if (w->stage != B2C_IN_TRIALS) {
         const int can_tune = w->left >= B2C_LEAST_TO_TUNE;
         context->phase = B2C_SEARCHING;
         settle(w);

@@ -42,6 +42,7 @@ struct b2c_chain {
 void b2c_init_chain(b2c_chain *chain, const b2c_model *model); /* from all zeros; it must not draw */
 void b2c_seed_chain(b2c_chain *chain, uint64_t seed, int number);
 void b2c_make_legal(b2c_chain *chain); /* from the starter's given values, if they allow it */
+void b2c_begin_warm_up(b2c_chain *chain, int64_t iterations);
 void b2c_begin_drawing(b2c_chain *chain);
 
 /* Run `job` on a new chain of all zeros, and give the chain, or else free it and say why. */

@@ -64,13 +64,7 @@ static void archive_target(void *target, b2c_archive *archive) { b2c_archive_tar
 
 /* Returns whether every field had the same size in both. */
 static int copy_settings(b2c_chain *chain, void (*archive)(void *, b2c_archive *), void *from, void *to) {
-    b2c_archive measured = {0};
-    archive(from, &measured);
-    b2c_archive saved = {.destination = B2C_NEW(&chain->scratch, char, measured.at + 1), .size = measured.at};
-    archive(from, &saved);
-    b2c_archive loaded = {.source = saved.destination, .size = saved.size, .is_complete = 1};
-    archive(to, &loaded);
-    return loaded.is_complete;
+    return b2c_from_bytes(b2c_to_bytes(&chain->scratch, archive, from), archive, to);
 }
 
 /* Whether the move can run before its target has been fitted to the new posterior. */

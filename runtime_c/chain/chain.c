@@ -94,9 +94,15 @@ b2c_status b2c_start(const b2c_model *model, const b2c_array *inits, int count, 
     return b2c_make_chain(start, &(request){model, inits, count, number, seed}, result, error);
 }
 
+void b2c_begin_warm_up(b2c_chain *chain, int64_t iterations) {
+    const b2c_part part = chain->warm_up.part;
+    chain->warm_up = b2c_new_warm_up(&chain->schedule, iterations, &chain->warm_up_arena, &chain->window_arena);
+    chain->warm_up.part = part;
+}
+
 static void choose_start(b2c_chain *chain, int64_t iterations) {
     b2c_warm_up *w = &chain->warm_up;
-    *w = b2c_new_warm_up(&chain->schedule, iterations, &chain->warm_up_arena, &chain->window_arena);
+    b2c_begin_warm_up(chain, iterations);
     w->stage = chain->context.model->unknowns.count ? B2C_STARTED : B2C_WARM;
     if (w->stage == B2C_WARM || w->left < B2C_LEAST_TO_TUNE) return;
     if (b2c_start_at_mode(&chain->starter, &chain->schedule, &chain->window_arena))
@@ -114,9 +120,10 @@ static void use_up(b2c_chain *chain, int64_t iterations) {
 
 static void burn_in_a_stage(b2c_chain *chain, int64_t iterations) {
     if (chain->burn_in >= 0) b2c_fail(&chain->on_error, B2C_BAD_INPUT, "error: a chain adapts once, before it draws");
+    if (b2c_is_waiting(chain)) chain->warm_up.part = B2C_ALONE;
     if (chain->warm_up.stage == B2C_NOT_BEGUN)
         choose_start(chain, iterations);
-    else if (chain->warm_up.stage != B2C_WARM)
+    else if (!b2c_is_warm(&chain->warm_up))
         b2c_continue_warm_up(&chain->warm_up);
     else
         use_up(chain, iterations);
@@ -140,7 +147,7 @@ int b2c_is_adapted(const b2c_chain *chain) { return chain->burn_in >= 0; }
 b2c_status b2c_adapt(b2c_chain *chain, int64_t iterations, b2c_error *error) {
     b2c_status status;
     do status = b2c_adapt_a_stage(chain, iterations, error);
-    while (status == B2C_OK && !b2c_is_adapted(chain));
+    while (status == B2C_OK && !b2c_is_adapted(chain) && !b2c_is_waiting(chain));
     return status;
 }
 

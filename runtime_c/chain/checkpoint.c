@@ -99,9 +99,9 @@ static void archive_warm_up(b2c_chain *chain, b2c_archive *archive) {
     b2c_stage stage = chain->warm_up.stage;
     b2c_set_scope(archive, "warm-up: ");
     B2C_ARCHIVE_OPTIONAL(archive, "stage", stage);
+    B2C_ARCHIVE_OPTIONAL(archive, "part", chain->warm_up.part);
     if (!(archive->is_tuning = stage != B2C_NOT_BEGUN)) return;
-    if (b2c_is_loading(archive))
-        chain->warm_up = b2c_new_warm_up(&chain->schedule, 0, &chain->warm_up_arena, &chain->window_arena);
+    if (b2c_is_loading(archive)) b2c_begin_warm_up(chain, 0);
     chain->warm_up.stage = stage;
     b2c_archive_warm_up(&chain->warm_up, archive);
 }

@@ -35,3 +35,11 @@ b2c_status b2c_draw(b2c_chain *chain, const b2c_monitor *monitor, int64_t draws,
     draw(chain, monitor, draws, thin, rows);
     return B2C_OK;
 }
+
+b2c_status b2c_draw_each(b2c_chain *const *chains, int count, const b2c_monitor *monitor, int64_t draws, int64_t thin,
+                         double *const *rows, b2c_error *error) {
+    b2c_status status = B2C_OK;
+    for (int k = 0; k < count && status == B2C_OK; k++)
+        status = b2c_draw(chains[k], monitor, draws, thin, rows[k], error);
+    return status;
+}

@@ -37,6 +37,8 @@ void b2c_plan_moves(b2c_planner *planner);
 /* Create the targets and the moves. At first only the baseline runs, with those that always do. */
 void b2c_init_schedule(b2c_schedule *schedule, b2c_context *context);
 void b2c_archive_schedule(b2c_schedule *schedule, b2c_archive *archive);
+void b2c_archive_competing_moves(b2c_schedule *schedule, b2c_archive *archive); /* with their companions and targets */
+int b2c_has_auxiliary_move(const b2c_schedule *schedule);                       /* in use */
 
 /* Make the moves that are due, and return their work. Both unwind if the chain has been cancelled. */
 double b2c_make_moves(b2c_schedule *schedule); /* which counts as no iteration */

@@ -29,37 +29,56 @@ void b2c_init_schedule(b2c_schedule *schedule, b2c_context *context) {
     }
 }
 
-/* A move that is newer than the archive stays as it was created. One that is gone must not have been the main move. */
-void b2c_archive_schedule(b2c_schedule *schedule, b2c_archive *archive) {
-    b2c_context *context = schedule->context;
-    int has_main_move = 0;
-    b2c_set_scope(archive, "schedule: ");
-    B2C_ARCHIVE(archive, "iterations", schedule->iterations);
-    B2C_ARCHIVE(archive, "work", schedule->work);
-    B2C_ARCHIVE_OPTIONAL(archive, "last with a target", schedule->last_with_target);
-    if (schedule->last_with_target >= schedule->count) schedule->last_with_target = 0;
+static void archive_targets(b2c_context *context, b2c_archive *archive) {
     for (int t = 0; t < context->model->targets.count; t++) {
         b2c_set_scope(archive, "target %d: ", context->targets[t]->plan->options);
         b2c_archive_target(context->targets[t], archive);
     }
-    for (int m = 0, use = 0; m < schedule->count; m++) {
-        b2c_scheduled *each = &schedule->moves[m];
-        use = m && each->move->type == each[-1].move->type ? use + 1 : 0;
-        b2c_set_scope(archive, "%s %d: ", each->move->type->key, use);
-        B2C_ARCHIVE_OPTIONAL(archive, "frequency", each->frequency);
-        B2C_ARCHIVE_OPTIONAL(archive, "credit", each->credit);
-        B2C_ARCHIVE_OPTIONAL(archive, "calls", each->calls);
-        B2C_ARCHIVE_OPTIONAL(archive, "attempts", each->info.attempts);
-        B2C_ARCHIVE_OPTIONAL(archive, "accepted", each->info.accepted);
-        B2C_ARCHIVE_OPTIONAL(archive, "divergences", each->info.divergences);
-        B2C_ARCHIVE_OPTIONAL(archive, "work", each->info.work);
-        B2C_ARCHIVE_OPTIONAL(archive, "reason", each->reason);
-        const int is_in_use = each->frequency || each->calls || each->move->role == B2C_COMPANION;
-        if (each->move->type->archive && (is_in_use || archive->is_tuning))
-            each->move->type->archive(each->state, archive);
+}
+
+static void archive_move(b2c_schedule *schedule, b2c_scheduled *each, b2c_archive *archive) {
+    int use = 0;
+    while (each - use != schedule->moves && each[-use - 1].move->type == each->move->type) use++;
+    b2c_set_scope(archive, "%s %d: ", each->move->type->key, use);
+    B2C_ARCHIVE_OPTIONAL(archive, "frequency", each->frequency);
+    B2C_ARCHIVE_OPTIONAL(archive, "credit", each->credit);
+    B2C_ARCHIVE_OPTIONAL(archive, "calls", each->calls);
+    B2C_ARCHIVE_OPTIONAL(archive, "attempts", each->info.attempts);
+    B2C_ARCHIVE_OPTIONAL(archive, "accepted", each->info.accepted);
+    B2C_ARCHIVE_OPTIONAL(archive, "divergences", each->info.divergences);
+    B2C_ARCHIVE_OPTIONAL(archive, "work", each->info.work);
+    B2C_ARCHIVE_OPTIONAL(archive, "reason", each->reason);
+    const int is_in_use = each->frequency || each->calls || each->move->role == B2C_COMPANION;
+    if (each->move->type->archive && (is_in_use || archive->is_tuning)) each->move->type->archive(each->state, archive);
+}
+
+/* A move that is newer than the archive stays as it was created. One that is gone must not have been the main move. */
+void b2c_archive_competing_moves(b2c_schedule *schedule, b2c_archive *archive) {
+    int has_main_move = 0;
+    b2c_set_scope(archive, "schedule: ");
+    B2C_ARCHIVE(archive, "work", schedule->work);
+    archive_targets(schedule->context, archive);
+    for (b2c_scheduled *each = schedule->moves; each != schedule->moves + schedule->count; each++) {
+        if (each->move->role < B2C_AUXILIARY) archive_move(schedule, each, archive);
         has_main_move |= each->move->role <= B2C_PRIMARY && each->frequency == 1;
     }
     archive->is_complete &= has_main_move || archive->is_tuning;
+}
+
+void b2c_archive_schedule(b2c_schedule *schedule, b2c_archive *archive) {
+    b2c_set_scope(archive, "schedule: ");
+    B2C_ARCHIVE(archive, "iterations", schedule->iterations);
+    B2C_ARCHIVE_OPTIONAL(archive, "last with a target", schedule->last_with_target);
+    if (schedule->last_with_target >= schedule->count) schedule->last_with_target = 0;
+    b2c_archive_competing_moves(schedule, archive);
+    for (b2c_scheduled *each = schedule->moves; each != schedule->moves + schedule->count; each++)
+        if (each->move->role >= B2C_AUXILIARY) archive_move(schedule, each, archive);
+}
+
+int b2c_has_auxiliary_move(const b2c_schedule *schedule) {
+    for (const b2c_scheduled *each = schedule->moves; each != schedule->moves + schedule->count; each++)
+        if (each->move->role == B2C_AUXILIARY && each->frequency) return 1;
+    return 0;
 }
 
 static void check_cancelled(b2c_schedule *schedule) {

@@ -26,12 +26,6 @@ void b2c_fit_move(const b2c_scheduled *each, b2c_context *context, const b2c_win
 
 int b2c_room_for_states(int width) { return (int)fmin(MOST_STATES, fmax(2 * B2C_FEWEST_STATES, MOST_NUMBERS / width)); }
 
-static int has_auxiliary_move(const b2c_schedule *schedule) {
-    for (const b2c_scheduled *each = schedule->moves; each != schedule->moves + schedule->count; each++)
-        if (each->move->role == B2C_AUXILIARY && each->frequency) return 1;
-    return 0;
-}
-
 /* Swaps of a mixture's components make every cell seem to mix. They leave this alone, and it shows how the components
  * split and merge. */
 static double surprise_of_labels(b2c_context *context) {
@@ -57,7 +51,7 @@ b2c_window b2c_run_window(b2c_schedule *schedule, int length, double most_work, 
     double marks[MARKS] = {0};
     window.states = B2C_NEW(arena, double, (size_t)(length / thinning) * (size_t)window.width);
     window.traces = B2C_NEW(arena, double, (size_t)length *(size_t)b2c_trace_count(model));
-    const int has_labels = model->marginal && has_auxiliary_move(schedule);
+    const int has_labels = model->marginal && b2c_has_auxiliary_move(schedule);
     for (int k = 0; k < length; k++) {
         if (k >= SHORTEST_CUT && window.stored >= B2C_FEWEST_STATES && window.work * length > most_work)
             return cut_short(window, k, b2c_trace_count(model));

@@ -67,6 +67,20 @@ void b2c_archive_rng(b2c_archive *archive, b2c_rng *rng) {
     B2C_ARCHIVE(archive, "exponentials left", rng->exponentials_left);
 }
 
+b2c_bytes b2c_to_bytes(b2c_arena *arena, void (*archive)(void *, b2c_archive *), void *object) {
+    b2c_archive measured = {0};
+    archive(object, &measured);
+    b2c_archive saved = {.destination = B2C_NEW(arena, char, measured.at + 1), .size = measured.at};
+    archive(object, &saved);
+    return (b2c_bytes){saved.destination, saved.size};
+}
+
+int b2c_from_bytes(b2c_bytes bytes, void (*archive)(void *, b2c_archive *), void *object) {
+    b2c_archive loaded = {.source = bytes.at, .size = bytes.size, .is_complete = 1};
+    archive(object, &loaded);
+    return loaded.is_complete;
+}
+
 uint64_t b2c_hash_bytes(uint64_t hash, const void *bytes, size_t size) {
     for (size_t done = 0; done < size; done += sizeof hash) {
         uint64_t word = 0;

@@ -34,6 +34,14 @@ void b2c_archive_rng(b2c_archive *archive, b2c_rng *rng);
 #define B2C_ARCHIVE_ARRAY(archive, name, items, count)                                                                 \
     b2c_archive_bytes(archive, name, items, (size_t)(count) * sizeof *(items))
 
+/* An object's fields, in memory. Loading returns whether each was there, with the right size. */
+typedef struct {
+    char *at;
+    size_t size;
+} b2c_bytes;
+b2c_bytes b2c_to_bytes(b2c_arena *arena, void (*archive)(void *, b2c_archive *), void *object);
+int b2c_from_bytes(b2c_bytes bytes, void (*archive)(void *, b2c_archive *), void *object);
+
 uint64_t b2c_hash_bytes(uint64_t hash, const void *bytes, size_t size);
 
 #endif

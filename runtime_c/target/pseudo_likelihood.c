@@ -5,43 +5,84 @@
 #include "target/filter/b2c_filter.h"
 
 enum {
+    NUDGED_STATES = 4,
     MOST_PROBES = 64, /* gradients at one state, unless a vector is longer */
     ALL_PROBES = 400  /* over all states */
 };
 static const double NUDGE = 1e-3; /* in sds */
 
-/* The likelihood's gradient by a cell, regressed on the cell, is that of the pseudo-likelihood. Along a ridge cells move
- * far with no change in their gradients, which makes that slope mostly noise, so there the ratio of their sds serves. */
-static void fit_cells(b2c_target *target, const b2c_window *window) {
+/* A cell on its unconstrained scale, and the gradient of the likelihood by that. */
+typedef struct {
+    double u, gradient;
+} slope;
+
+static slope slope_at(const b2c_target *target, int cell) {
     const b2c_graph *graph = &target->context->model->graph;
+    const double x = target->state.value[cell];
+    slope found = {b2c_to_unconstrained(graph, cell, x),
+                   b2c_unconstrained_slope(graph, cell, x) * target->state.adjoint[cell]};
+    if (target->plan->role_of[cell] >= B2C_FILTERED_CELL)
+        b2c_find_unfiltered_gradient(target->filter, cell, &found.u, &found.gradient);
+    return found;
+}
+
+typedef struct {
+    slope mean;
+    double uu, u_gradient; /* sums of products of changes */
+} regression;
+
+/* Along a ridge cells move far with no change in their gradients, so the states show the slope poorly. Each kind of
+ * effect is nudged instead, which is exact where a row reads one cell of each. Random signs average out any others. */
+static void regress_by_nudges(b2c_target *target, const b2c_window *window, regression *fits) {
+    const b2c_ridges *ridges = target->metric.ridges;
     const b2c_ints *slots = &target->plan->non_centred;
-    struct moments {
-        double u, gradient, uu, u_gradient, squared_gradient;
-    } *moments = B2C_NEW(target->context->scratch, struct moments, slots->count);
+    double *q = B2C_NEW(target->context->scratch, double, target->plan->slot_count + 2 * B2C_LANES);
+    slope *before = B2C_NEW(target->context->scratch, slope, slots->count);
+    for (int k = 0; k < slots->count; k++) fits[k].uu = fits[k].u_gradient = 0;
+    for (int s = 0; s < NUDGED_STATES; s++) {
+        const double *state = b2c_state_at(window, window->stored - 1 - s * window->stored / (2 * NUDGED_STATES));
+        if (!b2c_revisit(target, state, target->unused_gradient)) continue;
+        b2c_find_likelihood_gradient(target);
+        for (int k = 0; k < slots->count; k++) before[k] = slope_at(target, b2c_cell_in_slot(target, slots->at[k]));
+        for (const b2c_run *kind = ridges->kinds; kind != ridges->kinds + ridges->count; kind++) {
+            memcpy(q, target->q, (size_t)target->size * sizeof *q);
+            for (int j = kind->start; j < kind->start + kind->length; j++)
+                q[j] += b2c_uniform(&target->context->rng) < 0.5 ? -NUDGE : NUDGE;
+            b2c_target_gradient(target, q, target->unused_gradient);
+            b2c_find_likelihood_gradient(target);
+            for (int k = 0; k < slots->count; k++) {
+                if (slots->at[k] < kind->start || slots->at[k] >= kind->start + kind->length) continue;
+                const slope after = slope_at(target, b2c_cell_in_slot(target, slots->at[k]));
+                fits[k].uu += b2c_square(after.u - before[k].u);
+                fits[k].u_gradient += (after.u - before[k].u) * (after.gradient - before[k].gradient);
+            }
+        }
+        b2c_reject(target);
+    }
+}
+
+/* The likelihood's gradient by a cell, regressed on the cell, is that of the pseudo-likelihood. */
+static void fit_cells(b2c_target *target, const b2c_window *window) {
+    const b2c_ints *slots = &target->plan->non_centred;
+    regression *fits = B2C_NEW(target->context->scratch, regression, slots->count);
     int count = 0;
     for (int n = 0; n < window->stored; n++) {
         if (!b2c_revisit(target, b2c_state_at(window, n), target->unused_gradient)) continue;
         const double share = 1.0 / ++count;
         b2c_find_likelihood_gradient(target);
         for (int k = 0; k < slots->count; k++) {
-            const int cell = b2c_cell_in_slot(target, slots->at[k]);
-            const double x = target->state.value[cell];
-            double u = b2c_to_unconstrained(graph, cell, x),
-                   gradient = b2c_unconstrained_slope(graph, cell, x) * target->state.adjoint[cell];
-            if (target->plan->role_of[cell] >= B2C_FILTERED_CELL)
-                b2c_find_unfiltered_gradient(target->filter, cell, &u, &gradient);
-            const double du = u - moments[k].u, dg = gradient - moments[k].gradient;
-            moments[k].u += share * du, moments[k].gradient += share * dg;
-            moments[k].uu += (1 - share) * du * du, moments[k].u_gradient += (1 - share) * du * dg;
-            moments[k].squared_gradient += (1 - share) * dg * dg;
+            const slope here = slope_at(target, b2c_cell_in_slot(target, slots->at[k]));
+            const double du = here.u - fits[k].mean.u, dg = here.gradient - fits[k].mean.gradient;
+            fits[k].mean.u += share * du, fits[k].mean.gradient += share * dg;
+            fits[k].uu += (1 - share) * du * du, fits[k].u_gradient += (1 - share) * du * dg;
         }
     }
-    for (int k = 0; count >= B2C_FEWEST_STATES && k < slots->count; k++) {
+    if (count < B2C_FEWEST_STATES) return;
+    if (target->metric.ridges) regress_by_nudges(target, window, fits);
+    for (int k = 0; k < slots->count; k++) {
         const int cell = b2c_cell_in_slot(target, slots->at[k]);
-        const double rise =
-            target->metric.ridges ? sqrt(moments[k].squared_gradient * moments[k].uu) : -moments[k].u_gradient;
-        const double precision = moments[k].uu > 0 ? fmax(0, rise) / moments[k].uu : 0;
-        const double shift = precision > 0 ? moments[k].gradient + precision * moments[k].u : 0;
+        const double precision = fits[k].uu > 0 ? fmax(0, -fits[k].u_gradient) / fits[k].uu : 0;
+        const double shift = precision > 0 ? fits[k].mean.gradient + precision * fits[k].mean.u : 0;
         /* At first the chain may be anywhere, and a state's own observations are the better guide. */
         if (target->plan->role_of[cell] >= (target->is_fitted ? B2C_FILTERED_CELL : B2C_ANCHOR_CELL))
             b2c_keep_unfiltered(target->filter, cell, precision, shift);

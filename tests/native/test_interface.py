@@ -14,7 +14,7 @@ ORDER = """list bind free_model describe notes explain select nodes free_monitor
 work watch cancel report save restore free_chain open_density coordinates evaluate to_natural from_natural read_at
 free_density check_cpu adapt_each draw_each stored_line stored_data stored_inits open_factors free_factors
 open_evaluator open_predictor inputs evaluate_rows free_evaluator plan diagnose describe_move carry_over
-use_threads adapt_a_stage is_adapted"""
+use_threads adapt_a_stage is_adapted confer is_waiting"""
 
 
 def test_functions_keep_their_places_and_every_declaration_is_listed(root):

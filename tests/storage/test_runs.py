@@ -17,7 +17,7 @@ from bugs2c.cli import main
 from bugs2c.draws import blocks, memory
 from bugs2c.native.handles import Chain
 from bugs2c.run import burn_in, length
-from bugs2c.storage import disk, folder
+from bugs2c.storage import disk, folder, pauses
 from bugs2c.writing import SCRATCH_PREFIX
 
 OPTIONS = {"seed": 3, "burnin": 100, "chains": 3}
@@ -38,7 +38,7 @@ def fail_at_write(monkeypatch):
     """Stream in small rounds, each with a checkpoint, and fail after one of the writes."""
     monkeypatch.setattr("bugs2c.run.sampling._BUFFER_VALUES", 60_000)
     monkeypatch.setattr(disk, "_PAUSE_SECONDS", 0)
-    monkeypatch.setattr(disk, "_PAUSE_FACTOR", 0)
+    monkeypatch.setattr(pauses, "PAUSE_FACTOR", 0)
 
     def arrange(number, error):
         write, calls = disk.DiskStore._write, iter(range(1, 10**9))
@@ -281,7 +281,7 @@ def test_a_run_that_dies_in_burn_in_goes_on_from_there(model, tmp_path, monkeypa
             raise KeyboardInterrupt
 
     monkeypatch.setattr(burn_in, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(burn_in, "PAUSE_FACTOR", 0)
+    monkeypatch.setattr(pauses, "PAUSE_FACTOR", 0)
     monkeypatch.setattr(Chain, "adapt_a_stage", lambda *arguments: stages.append(adapt_a_stage(*arguments)))
     model.sample(output=tmp_path / "whole", **options)
     whole = len(stages)
