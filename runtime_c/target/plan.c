@@ -210,10 +210,10 @@ static const b2c_target_plan *existing(const b2c_model *model, int options) {
     return NULL;
 }
 
-const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
+static const b2c_target_plan *plan_target(draft *d, int options) {
+    b2c_planner *planner = d->planner;
     b2c_model *model = planner->model;
-    draft d = {.planner = planner, .plan.number = model->targets.count};
-    b2c_target_plan *plan = &d.plan;
+    b2c_target_plan *plan = &d->plan;
     if (!model->marginal) options &= ~B2C_MARGINALISES;
     int has_counts = 0, classes = 0;
     for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++)
@@ -221,29 +221,37 @@ const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
     if (!(classes & B2C_KINKED_SITE)) options &= ~B2C_CROSSES_KINKS;
     if (options & B2C_RELAXES_COUNTS && !has_counts) return NULL;
     if (existing(model, options)) return existing(model, options);
-    list_coordinates(&d,
+    list_coordinates(d,
                      B2C_SMOOTH_SITE | (options & B2C_CROSSES_KINKS ? B2C_KINKED_SITE : 0) |
                          (options & B2C_MARGINALISES ? 0 : B2C_COLLAPSED_SITE),
                      options & B2C_RELAXES_COUNTS);
-    if (!(plan->size = d.coordinates.count)) return NULL;
-    sort_nodes(&d, options);
+    if (!(plan->size = d->coordinates.count)) return NULL;
+    sort_nodes(d, options);
     if (options & ~plan->options & B2C_RELAXES_COUNTS) return NULL;
-    if (options & B2C_FILTERS) plan_filter(&d);
+    if (options & B2C_FILTERS) plan_filter(d);
     if (options & ~plan->options & B2C_FILTERS) return NULL;
     plan->options |= options & (B2C_BY_GROUPS | B2C_AS_FIELD);
     if (existing(model, plan->options)) return existing(model, plan->options);
-    lay_out_steps(&d);
-    b2c_release(planner->builder.scratch, d.factors.at);
+    lay_out_steps(d);
+    b2c_release(planner->builder.scratch, d->factors.at), d->factors = (b2c_ints){0};
     const double marginal_work = plan->options & B2C_MARGINALISES ? model->marginal->work : 0;
     const double work = plan->density_work + plan->gradient_work + marginal_work;
-    b2c_arrange_coordinates(planner, plan, d.coordinates.at, work);
-    number_slots(&d);
+    b2c_arrange_coordinates(planner, plan, d->coordinates.at, work);
+    number_slots(d);
     if (options & B2C_BY_GROUPS && !b2c_plan_partition(planner, plan)) return NULL;
     plan->gradient_work += plan->density_work;
     plan->whole_work = plan->gradient_work + marginal_work;
-    if (!(options & (B2C_FILTERS | B2C_BY_GROUPS | B2C_AS_FIELD))) b2c_plan_quick_part(planner, plan, &d.computed);
+    if (!(options & (B2C_FILTERS | B2C_BY_GROUPS | B2C_AS_FIELD))) b2c_plan_quick_part(planner, plan, &d->computed);
     plan->density_work += plan->log_kernel.work;
     b2c_target_plan *kept = B2C_NEW(&model->arena, b2c_target_plan, 1);
     *kept = *plan;
     return B2C_PUSH(&model->arena, model->targets) = kept;
+}
+
+const b2c_target_plan *b2c_plan_target(b2c_planner *planner, int options) {
+    draft d = {.planner = planner, .plan.number = planner->model->targets.count};
+    const b2c_target_plan *plan = plan_target(&d, options);
+    void *const lists[] = {d.coordinates.at, d.computed.at, d.factors.at, d.non_centred.at, d.early.at, d.role_of};
+    for (size_t k = 0; k < sizeof lists / sizeof *lists; k++) b2c_release(planner->builder.scratch, lists[k]);
+    return plan;
 }

@@ -184,50 +184,60 @@ static int keep_usable_rows(chooser *c) {
     return gains;
 }
 
-const b2c_filter_plan *b2c_plan_filter(b2c_planner *planner, const b2c_ints *coordinates, unsigned char *role_of,
-                                       b2c_ints *computed, b2c_ints *early) {
-    const b2c_graph *graph = &planner->model->graph;
-    b2c_arena *scratch = planner->builder.scratch, *arena = planner->builder.arena;
+static const b2c_filter_plan *choose(chooser *c, const b2c_ints *coordinates, unsigned char *role_of,
+                                     b2c_ints *computed, b2c_ints *early) {
+    const b2c_graph *graph = c->graph;
+    b2c_arena *scratch = c->scratch;
     const size_t size = (size_t)graph->space[B2C_RANDOM].size;
-    chooser c = {planner,
-                 graph,
-                 scratch,
-                 B2C_NEW(arena, b2c_filter_plan, 1),
-                 b2c_filled(scratch, (size_t)graph->statement_of.count, -1),
-                 B2C_NEW(scratch, int, graph->program->statement_count),
-                 b2c_filled(scratch, size, -1),
-                 B2C_NEW(scratch, int, size),
-                 {0}};
     const int *const end = coordinates->at + coordinates->count;
     b2c_ints late = {0};
     int varies = 0, effects = 0, filtered = 0;
     for (const int *cell = coordinates->at; cell != end; cell++)
         if (role_of[b2c_prior_of(graph, *cell)] == B2C_NON_CENTRED_CELL)
-            effects++, filtered += consider_effect(&c, *cell);
-    for (const int *cell = coordinates->at; c.rows.count && cell != end; cell++)
-        if (role_of[b2c_prior_of(graph, *cell)] == B2C_PLAIN_CELL) consider_anchor(&c, *cell);
+            effects++, filtered += consider_effect(c, *cell);
+    for (const int *cell = coordinates->at; c->rows.count && cell != end; cell++)
+        if (role_of[b2c_prior_of(graph, *cell)] == B2C_PLAIN_CELL) consider_anchor(c, *cell);
     for (size_t state = 0; state < size; state++)
-        if (c.driver[state] >= 0) c.wave_of[c.driver[state]] = 1;
+        if (c->driver[state] >= 0) c->wave_of[c->driver[state]] = 1;
     b2c_put_in_order(graph, scratch, computed);
-    for (const int *node = computed->at; c.rows.count && node != computed->at + computed->count; node++) {
-        const int is_late = c.wave_of[b2c_cells_of(graph, *node, 0).start] || latest_wave_read(&c, *node, -1, &varies);
-        mark_targets(&c, B2C_PUSH(scratch, *(is_late ? &late : early)) = *node, is_late);
+    for (const int *node = computed->at; c->rows.count && node != computed->at + computed->count; node++) {
+        const int is_late = c->wave_of[b2c_cells_of(graph, *node, 0).start] || latest_wave_read(c, *node, -1, &varies);
+        mark_targets(c, B2C_PUSH(scratch, *(is_late ? &late : early)) = *node, is_late);
     }
-    if (2 * filtered < effects || !keep_usable_rows(&c)) return NULL;
+    if (2 * filtered < effects || !keep_usable_rows(c)) return NULL;
 
-    c.plan->place_of = b2c_filled(arena, size, -1);
+    c->plan->place_of = b2c_filled(c->planner->builder.arena, size, -1);
     for (int role = B2C_PLAIN_CELL; role <= B2C_NON_CENTRED_CELL; role++) {
-        c.plan->anchor_count = c.plan->cells.count;
+        c->plan->anchor_count = c->plan->cells.count;
         for (const int *cell = coordinates->at; cell != end; cell++)
-            if (c.driver[*cell] == *cell && role_of[b2c_prior_of(graph, *cell)] == role) add_cell(&c, *cell);
+            if (c->driver[*cell] == *cell && role_of[b2c_prior_of(graph, *cell)] == role) add_cell(c, *cell);
     }
-    c.plan->first_innovation = c.plan->cells.count;
+    c->plan->first_innovation = c->plan->cells.count;
     for (size_t state = 0; state < size; state++) /* until its wave gives it a place */
-        if (c.driver[state] >= 0 && c.driver[state] != (int)state) c.plan->place_of[c.driver[state]] = WAITING;
-    if (!lay_out_waves(&c, &late)) return NULL;
-    add_observations(&c);
-    for (int k = 0; k < c.plan->cells.count; k++)
-        role_of[b2c_prior_of(graph, c.plan->cells.at[k].cell)] =
-            k < c.plan->anchor_count ? B2C_ANCHOR_CELL : B2C_FILTERED_CELL;
-    return c.plan;
+        if (c->driver[state] >= 0 && c->driver[state] != (int)state) c->plan->place_of[c->driver[state]] = WAITING;
+    if (!lay_out_waves(c, &late)) return NULL;
+    add_observations(c);
+    for (int k = 0; k < c->plan->cells.count; k++)
+        role_of[b2c_prior_of(graph, c->plan->cells.at[k].cell)] =
+            k < c->plan->anchor_count ? B2C_ANCHOR_CELL : B2C_FILTERED_CELL;
+    return c->plan;
+}
+
+const b2c_filter_plan *b2c_plan_filter(b2c_planner *planner, const b2c_ints *coordinates, unsigned char *role_of,
+                                       b2c_ints *computed, b2c_ints *early) {
+    const b2c_graph *graph = &planner->model->graph;
+    b2c_arena *scratch = planner->builder.scratch;
+    const size_t size = (size_t)graph->space[B2C_RANDOM].size;
+    chooser c = {planner,
+                 graph,
+                 scratch,
+                 B2C_NEW(planner->builder.arena, b2c_filter_plan, 1),
+                 b2c_filled(scratch, (size_t)graph->statement_of.count, -1),
+                 B2C_NEW(scratch, int, graph->program->statement_count),
+                 b2c_filled(scratch, size, -1),
+                 B2C_NEW(scratch, int, size),
+                 {0}};
+    const b2c_filter_plan *plan = choose(&c, coordinates, role_of, computed, early);
+    b2c_release(scratch, c.claim), b2c_release(scratch, c.driver), b2c_release(scratch, c.wave_of);
+    return plan;
 }
