@@ -58,7 +58,7 @@ def converge(model: bugs2c.Model, data: dict, monitor: list[str], threads: int) 
     began, cpu = time.perf_counter(), time.process_time()
     fit = model.sample(data, monitor=monitor, seed=1, threads=threads, progress=False)
     tell(seconds=time.perf_counter() - began, cpu=time.process_time() - cpu, converged=bool(fit.converged))
-    tell(ess=fit.verdict.ess.min(), burnin=fit.iterations[0] - 1, iterations=fit.iterations[-1])
+    tell(ess=np.nanmin(fit.verdict.ess), burnin=fit.iterations[0] - 1, iterations=fit.iterations[-1])
 
 
 def own_crossed(variant: str, rows: str) -> None:

@@ -27,6 +27,10 @@ void b2c_update_bounds(b2c_context *context, int node);
 void b2c_plan_ascent(b2c_planner *planner);
 void b2c_climb_likelihood(b2c_schedule *schedule);
 
+/* classification.c: from the position, in a model that has latent classes. */
+int b2c_has_classes(const b2c_model *model);
+void b2c_classify(b2c_schedule *schedule);
+
 void b2c_warp_ordered_cells(b2c_context *context); /* warp.c */
 
 void b2c_gather_stragglers(b2c_context *context, b2c_arena *arena); /* stragglers.c, before any target is fitted */

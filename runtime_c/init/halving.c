@@ -89,7 +89,7 @@ static void run(contest *c, candidate *own, int sweeps) {
         own->log_mass = -INFINITY, own->error = own->rise = 0;
 }
 
-typedef enum { AS_IT_IS, SWEPT_TO_DATA, CLIMBED_TO_DATA, APPROACHES } approach;
+typedef enum { AS_IT_IS, SWEPT_TO_DATA, CLIMBED_TO_DATA, CLASSIFIED } approach;
 
 static void enter(contest *c, int sweeps, approach way, int is_given) {
     const int count = c->context->model->unknowns.count;
@@ -101,9 +101,11 @@ static void enter(contest *c, int sweeps, approach way, int is_given) {
                        0,
                        0,
                        is_given};
+    const int is_pulled = way == SWEPT_TO_DATA || way == CLIMBED_TO_DATA;
     c->context->phase = B2C_FITTING_DATA;
-    for (int k = 0; way != AS_IT_IS && k < B2C_FEWEST_SWEEPS / 2; k++) b2c_make_moves(c->schedule);
+    for (int k = 0; is_pulled && k < B2C_FEWEST_SWEEPS / 2; k++) b2c_make_moves(c->schedule);
     if (way == CLIMBED_TO_DATA) b2c_climb_likelihood(c->schedule);
+    if (way == CLASSIFIED) b2c_classify(c->schedule);
     c->context->phase = B2C_SEARCHING;
     run(c, own, sweeps);
 }
@@ -154,6 +156,17 @@ static void halve(contest *c, int most) {
     c->count = kept;
 }
 
+/* From the best start, for as long as that leaves it far behind. */
+static void reclassify(contest *c, int sweeps, int most) {
+    for (int round = 0; round < B2C_FEWEST_SWEEPS; round++) {
+        const candidate before = *c->all;
+        b2c_restore_unknowns(c->context, before.state);
+        enter(c, sweeps, CLASSIFIED, 0);
+        halve(c, most);
+        if (!(c->all->log_mass > before.log_mass + B2C_NEGLIGIBLE_MASS + before.error)) return;
+    }
+}
+
 /* Chains must part on the same cell, so each takes the first that divides the modes nearly as well as any. */
 static const candidate *take_a_side(const contest *c, int number) {
     const b2c_model *model = c->context->model;
@@ -202,16 +215,19 @@ void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *a
     const int solves = model->graph.program->has_equations && model->unknowns.count < B2C_SMALL_MODEL;
     const double first_round = fmax(B2C_ROUND_WORK, solves * sweeps * work * B2C_MOST_STARTS / 2);
     const int starts = (int)fmax(b2c_fewest_starts(starter), fmin(B2C_MOST_STARTS, first_round / (sweeps * work)));
-    contest c = {
-        .schedule = schedule, .context = starter->context, .arena = arena, .all = B2C_NEW(arena, candidate, starts)};
+    contest c = {.schedule = schedule,
+                 .context = starter->context,
+                 .arena = arena,
+                 .all = B2C_NEW(arena, candidate, starts + 2)};
     c.last = B2C_NEW(arena, double, model->unknowns.count);
     c.jumps = B2C_NEW(arena, double, model->unknowns.count);
     list_widths(&c);
     enter(&c, sweeps, AS_IT_IS, starter->given != NULL);
     for (int start = 1; start < starts; start++)
         if (b2c_find_start(starter, 0, 1) < 0)
-            enter(&c, sweeps, start % 2 ? (start % APPROACHES == 1 ? CLIMBED_TO_DATA : SWEPT_TO_DATA) : AS_IT_IS, 0);
+            enter(&c, sweeps, start % 2 ? (start % 3 == 1 ? CLIMBED_TO_DATA : SWEPT_TO_DATA) : AS_IT_IS, 0);
     halve(&c, starts / 2 + 1);
+    if (b2c_has_classes(model)) reclassify(&c, sweeps, starts / 2 + 1);
     for (double spent = 0; c.count > 1 && (sweeps *= 2) <= B2C_MOST_SWEEPS && spent < 2 * first_round;) {
         for (candidate *each = c.all; each != c.all + c.count; each++) {
             b2c_restore_unknowns(c.context, each->state);

@@ -5,7 +5,6 @@
  *
  * A group's step is drawn about a length that shrinks as its gradient grows, which lets it into the neck of a funnel.
  * The test includes the chance of drawing the same step at the other end (Bou-Rabee, Carpenter and Marsden 2024). */
-#include <stdlib.h>
 #include <string.h>
 
 #include "moves/b2c_leapfrog.h"
@@ -222,10 +221,6 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     if (self->target->metric.shared) move_shared(self, context);
 }
 
-static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* A coordinate that diffuses goes as far as the trajectory is long. */
 static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *window) {
     groupwise *self = own;
@@ -235,7 +230,7 @@ static b2c_adaptation adapt(void *own, b2c_context *context, const b2c_window *w
     if (!count) return (b2c_adaptation){.reason = "the chain stays on a boundary"};
     for (int j = shared; j < size; j++)
         self->jumps[j] = b2c_over(self->jumps[j], 2 * (self->sum_of_squares[j] - b2c_square(self->sum[j]) / count));
-    qsort(self->jumps + shared, (size_t)(size - shared), sizeof *self->jumps, ascending);
+    b2c_sort_numbers(self->jumps + shared, size - shared);
     const double pace = self->jumps[shared + (size - shared) / WORST_OF], steps = self->longest;
     if (pace < SLOW || pace > BRISK)
         self->longest = fmin(MOST_STEPS, fmax(FEWEST_STEPS, steps * fmin(2, sqrt((SLOW + BRISK) / 2 / pace))));

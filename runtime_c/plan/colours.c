@@ -171,7 +171,7 @@ static void lay_out(gatherer *all, b2c_colour *colour) {
     estimate_work(colour);
     reserve_room(all->planner->model, colour, update);
     if (update->stand_in) reserve_room(all->planner->model, colour, update->stand_in);
-    const int drops_prior = colour->kind.is_top_level && !colour->kind.is_discrete && !colour->kind.constraint;
+    const int drops_prior = (colour->kind.is_top_level || colour->kind.is_discrete) && !colour->kind.constraint;
     for (const b2c_step *step = colour->terms.at; step != colour->terms.at + colour->terms.count; step++)
         if (!drops_prior || step->statement != colour->kind.statement)
             B2C_PUSH(builder->arena, colour->likelihood) = *step;

@@ -14,6 +14,7 @@ typedef struct {
 } b2c_position;
 
 typedef enum {
+    B2C_CLASSIFYING,  /* a start's discrete cells take the values that suit their data best */
     B2C_FITTING_DATA, /* a start is pulled towards the data, without the top-level priors */
     B2C_SEARCHING,    /* the chain may be far from the posterior */
     B2C_TUNING,       /* its draws will be fitted, and moves may change their own settings */

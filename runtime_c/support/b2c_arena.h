@@ -66,6 +66,7 @@ int *b2c_filled(b2c_arena *arena, size_t count, int value);
 
 /* Sort non-negative items, ascending, in linear time, and drop repeats. */
 void b2c_sort_distinct(b2c_arena *arena, b2c_ints *items);
+void b2c_sort_numbers(double *numbers, int count);
 
 /* The places of non-negative keys, from the least key up; equal ones keep their order. And items put in such an order. */
 int *b2c_order_by_key(b2c_arena *arena, const int *keys, int count);

@@ -1,4 +1,5 @@
-/* Sorting whole numbers in linear time, by their digits. */
+/* Sorting: whole numbers in linear time, by their digits. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "support/b2c_arena.h"
@@ -76,3 +77,9 @@ void b2c_permute(b2c_arena *arena, int *items, const int *order, int count) {
     for (int k = 0; k < count; k++) items[k] = old[order[k]];
     b2c_release(arena, old);
 }
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void b2c_sort_numbers(double *numbers, int count) { qsort(numbers, (size_t)count, sizeof *numbers, ascending); }

@@ -16,12 +16,12 @@ TELLTALES = {"collapse": ("tau.o", 100, 1000), "stock": ("tau.o", 10, 60), "broo
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("has_inits", [False, True])
-@pytest.mark.parametrize("name", TELLTALES)
-def test_no_chain_ends_in_the_false_mode(name, has_inits, seed, root, monkeypatch):
+@pytest.mark.parametrize(("name", "factor"), [*((name, 1) for name in TELLTALES), ("broods", 10), ("broods", 30)])
+def test_no_chain_ends_in_the_false_mode(name, factor, has_inits, seed, root, monkeypatch):
     suite, (node, low, high) = root / "benchmarks" / "race" / "hard", TELLTALES[name]
     monkeypatch.syspath_prepend(suite.parent)
     simulate, size = runpy.run_path(str(suite / "problems.py"))["PROBLEMS"][name]
-    problem = simulate(np.random.default_rng(1), size)
+    problem = simulate(np.random.default_rng(1), factor * size)
     model = bugs2c.compile(suite / "models" / f"{name}.bug", problem.data)
     inits = problem.inits if has_inits else None
     fit = model.sample(problem.data, inits=inits, monitor=[node], draws=300, seed=seed, threads=1)

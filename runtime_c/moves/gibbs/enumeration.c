@@ -3,6 +3,7 @@
 
 enum {
     MOST_ENUMERATED = 32,
+    SHARPNESS = 1000,
     MOST_CATEGORIES = 4096 /* categories have no order for a slice to follow */
 };
 
@@ -15,6 +16,15 @@ static b2c_applicability applies(const b2c_site_facts *site) {
 
 static b2c_effort effort(const b2c_colour *colour) {
     return (b2c_effort){colour->states, 12.0 * colour->states, (size_t)colour->states * sizeof(double)};
+}
+
+/* Each possible value is weighed by its data alone, and so sharply that the best is all but sure to be taken. */
+static void sharpen(b2c_sweeper *sweep, const b2c_colour *colour, double *log_weights, double *spare) {
+    b2c_colour without_prior = *colour;
+    without_prior.terms = colour->likelihood;
+    b2c_full_conditionals(sweep->state, &without_prior, spare);
+    for (int k = 0; k < colour->count; k++)
+        if (isfinite(log_weights[k])) log_weights[k] = SHARPNESS * spare[k];
 }
 
 static void enumerate(b2c_sweeper *sweep, const b2c_colour *colour) {
@@ -30,6 +40,7 @@ static void enumerate(b2c_sweeper *sweep, const b2c_colour *colour) {
         for (int k = 0; k < count; k++) value[cells[k]] = ceil(low[cells[k]]) + s;
         b2c_refresh(sweep, colour);
         b2c_judge_proposals(sweep, colour, row);
+        if (sweep->phase == B2C_CLASSIFYING) sharpen(sweep, colour, row, b2c_spare(sweep, colour, 4));
         for (int k = 0; k < count; k++) {
             row[k] = ((value[cells[k]] <= high[cells[k]]) & (row[k] < INFINITY)) ? row[k] : -INFINITY;
             top[k] = row[k] > top[k] ? row[k] : top[k];

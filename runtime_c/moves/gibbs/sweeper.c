@@ -171,7 +171,7 @@ double b2c_sweep(b2c_sweeper *sweep, b2c_context *context, int classes, int cut_
         const int turns = b2c_takes_turns(each) ? turns_of(context, each) : 1;
         const b2c_colour *colour = each;
         b2c_colour without_prior;
-        if (context->phase == B2C_FITTING_DATA)
+        if (context->phase == B2C_FITTING_DATA && !each->kind.is_discrete)
             without_prior = *each, without_prior.terms = each->likelihood, colour = &without_prior;
         if (b2c_takes_turns(colour))
             update_in_turn(sweep, colour, turns);
