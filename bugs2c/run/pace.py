@@ -19,6 +19,7 @@ _PILOT_DRAWS, _FEWEST_PILOT = 2000, 100  # of all chains; of each
 _PILOT_SHARE = 0.25  # of the iterations that it could save
 _PILOT_GROWTH = 8
 _CELLS_OF_A_VARIABLE = 100
+_MOST_SWEEPS = 8  # whose work may be spent for each iteration asked for
 
 
 class Pace:
@@ -37,6 +38,7 @@ class Pace:
         They go in stages, each twice as long as the last, until one shows the chains agreed and mixing. From then on
         each call makes only enough to give a fresh draw.
         """
+        iterations = self._affordable(iterations)
         while not self._settled_gap and iterations >= self._stage_thin:
             wanted = _STAGE_DRAWS - sum(block.shape[1] for block in self._stage)
             count = min(wanted, iterations // self._stage_thin)
@@ -47,6 +49,10 @@ class Pace:
         if left := min(iterations, self._settled_gap or iterations):
             self._draw(self._watched, 1, left)
 
+    def _affordable(self, asked: int) -> int:
+        """The counts were chosen for sweeps, and a dearer move is only used where it does more for its work."""
+        return math.ceil(asked * min(1, _MOST_SWEEPS * self._session.sweep_work / max(self._session.pool.work(), 1)))
+
     def _judge_stage(self) -> None:
         lag = independent_lag(np.concatenate(self._stage, axis=1))
         if lag and not chain_doubts(self._session.pool.diagnostics()):
@@ -55,6 +61,7 @@ class Pace:
 
     def thin(self, monitor: Monitor, draws: int, asked: int) -> int:
         """The thinning, at most that asked for, at which these nodes' draws are independent. Pilot runs find it."""
+        asked = self._affordable(asked)
         longest, step = max(_STAGE_DRAWS, math.ceil(_PILOT_DRAWS / len(self._session.starts))), 1
         while monitor.requests not in self._thins and _MARGIN * step < asked:
             count = min(longest, int(_PILOT_SHARE * draws * asked / step))

@@ -1,6 +1,7 @@
 """The one driver of chains, for Python, the command line and scripts: start or restore, tune, then draw."""
 
 import hashlib
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -50,6 +51,7 @@ class Session:
         self._numbers = numbers or range(len(starts))
         self.iterations = 0  # of each chain since burn-in
         self.is_started = self.is_tuned = False
+        self.sweep_work = math.inf  # of a plain sweep of every chain, which is what new chains make
         self.pool = self._new_pool()
 
     def _new_pool(self) -> ChainPool | RemotePool:
@@ -83,7 +85,7 @@ class Session:
         except BaseException:
             self.discard_chains()
             raise
-        self.is_started = True
+        self.is_started, self.sweep_work = True, self.pool.work()
 
     def restore(self, states: Sequence[bytes], iterations: int, *, is_tuned: bool = True) -> None:
         self.pool.restore(self._model(), states, iterations)

@@ -66,7 +66,8 @@ def test_the_state_still_moves_at_each_update():
     assert len(states) == 5
 
 
-def test_chains_that_disagree_get_all_that_was_asked_for(monkeypatch):
+@pytest.mark.parametrize(("sweeps", "made"), [(1, 10_000), (7.9, 10_000), (16, 5000), (40, 2000)])
+def test_chains_that_disagree_get_all_that_was_asked_for_up_to_the_work_of_eight_sweeps(monkeypatch, sweeps, made):
     draw = Session.draw
 
     def apart(self, monitor, rows, *others):
@@ -75,11 +76,15 @@ def test_chains_that_disagree_get_all_that_was_asked_for(monkeypatch):
 
     monkeypatch.setattr(Session, "draw", apart)
     run = paced()
+    run.session.tune(None)
+    assert 0 < run.session.sweep_work < np.inf
+    run.session.sweep_work = run.session.pool.work() / sweeps
     run.update(10_000)
-    assert run.session.iterations == 10_000
+    assert run.session.iterations == pytest.approx(made, abs=1)
     run.record("trace", ["m"], 10)
     run.update(10_000)
-    assert 20_000 <= run.session.iterations <= 22_500
+    assert 2 * made <= run.session.iterations <= 2.25 * made + 1000
+    assert len(run.recorders[0].fit([0]).iterations) == 1000
 
 
 @pytest.mark.parametrize(
