@@ -34,8 +34,8 @@ typedef struct {
     /* Fill in the inputs, and return how many there are. Any fixed numbers that a gate needs go in `parameters`. */
     int (*prepare)(const b2c_blanket *blanket, int cell, b2c_probe *inputs, b2c_doubles *parameters);
 
-    /* From the cell's conditional distribution, after `evaluate`. */
-    double (*draw)(const b2c_gates *gates, int lane, b2c_rng *rng);
+    /* A value for each gate, from its cell's conditional distribution, after `evaluate`. */
+    void (*draw)(const b2c_gates *gates, b2c_rng *rng, double *values);
     double reach;          /* how far above its first input's value the cell may lie */
     int first_prior_input; /* the inputs from this one on hold the prior, and so take on whatever follows the cell */
 } b2c_gate_type;

@@ -169,6 +169,17 @@ int b2c_is_summed_over(const b2c_context *context, double share) {
     return 1;
 }
 
+/* By gate, in the room for the flows, which is free between gradients. */
+static const double *draw_closed_forms(b2c_marginal *marginal, b2c_rng *rng) {
+    const b2c_marginal_plan *plan = marginal->plan;
+    for (const b2c_layer *layer = plan->layers.at; layer != plan->layers.at + plan->layers.count; layer++) {
+        if (!layer->type->draw) continue;
+        const b2c_gates gates = gates_of(marginal, layer);
+        layer->type->draw(&gates, rng, marginal->flow + layer->first_value);
+    }
+    return marginal->flow;
+}
+
 void b2c_draw_marginalised(b2c_context *context, b2c_rng *rng) {
     if (!context->position.is_incomplete) return;
     b2c_marginal *marginal = context->marginal;
@@ -176,6 +187,7 @@ void b2c_draw_marginalised(b2c_context *context, b2c_rng *rng) {
     route way = {B2C_NO_FORK, B2C_NO_FORK};
     if (marginal->version != context->position.version) b2c_marginalise(marginal, &context->workspace, 0);
     marginal->version = context->position.version;
+    const double *drawn = draw_closed_forms(marginal, rng);
     for (const b2c_marginal_cell *at = plan->cells.at; at != plan->cells.at + plan->cells.count; at++) {
         const b2c_fork *fork = fork_for(plan, at, &way);
         const b2c_branch *branch = plan->branches.at + fork->first_branch;
@@ -188,9 +200,7 @@ void b2c_draw_marginalised(b2c_context *context, b2c_rng *rng) {
         }
         context->position.value[at->cell] = branch->value;
         take(&way, branch);
-        if (!layer || !layer->type->draw) continue;
-        const b2c_gates gates = gates_of(marginal, layer);
-        context->position.value[at->cell] = layer->type->draw(&gates, fork->lane, rng);
+        if (layer && layer->type->draw) context->position.value[at->cell] = drawn[layer->first_value + fork->lane];
     }
     b2c_state tails = context->workspace;
     tails.rng = rng;

@@ -78,9 +78,11 @@ static double evaluate_beta(const b2c_gates *gates, int wants_partials) {
     return 40.0 * lanes;
 }
 
-static double draw_beta(const b2c_gates *gates, int lane, b2c_rng *rng) {
-    const pair power = solve_beta(rises(gates, lane));
-    return b2c_draw_beta(rng, power.first + 1, power.second + 1);
+static void draw_beta(const b2c_gates *gates, b2c_rng *rng, double *values) {
+    for (int lane = 0; lane < gates->count; lane++) {
+        const pair power = solve_beta(rises(gates, lane));
+        values[lane] = isfinite(gates->output[lane]) ? b2c_draw_beta(rng, power.first + 1, power.second + 1) : NAN;
+    }
 }
 
 /* ---- Gamma, at 1/2, 1 and 2 ---- */
@@ -118,9 +120,11 @@ static double evaluate_gamma(const b2c_gates *gates, int wants_partials) {
     return 20.0 * lanes;
 }
 
-static double draw_gamma(const b2c_gates *gates, int lane, b2c_rng *rng) {
-    const pair law = shape_and_rate(gates, lane);
-    return b2c_draw_gamma(rng, law.first, law.second);
+static void draw_gamma(const b2c_gates *gates, b2c_rng *rng, double *values) {
+    for (int lane = 0; lane < gates->count; lane++) {
+        const pair law = shape_and_rate(gates, lane);
+        values[lane] = isfinite(gates->output[lane]) ? b2c_draw_gamma(rng, law.first, law.second) : NAN;
+    }
 }
 
 const b2c_gate_type b2c_beta_gate = {

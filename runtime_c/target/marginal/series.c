@@ -158,22 +158,42 @@ static double evaluate(const b2c_gates *gates, int wants_partials) {
     return work;
 }
 
-/* By inversion. Until the terms are large enough to matter, they are kept apart from their scale. */
-static double draw(const b2c_gates *gates, int lane, b2c_rng *rng) {
-    const int stride = gates->stride, n = lane % B2C_LANES;
-    series of;
-    open_series(&of, gates, lane - n);
-    double log_scale =
-        gates->input[CHILDREN_0 * stride + lane] + gates->input[PRIOR_0 * stride + lane] - gates->output[lane];
-    double term = 1, scale = exp(log_scale), left = b2c_uniform(rng), ratio[B2C_LANES];
-    int k = 0;
-    for (; (left -= term * scale) > 0; k++) {
-        data_ratio(&of, k, ratio);
-        const double step = (of.a[n] + of.b[n] * k) * ratio[n];
-        if (!(step >= 1 || term * step * scale > NEGLIGIBLE * NEGLIGIBLE)) break;
-        if ((term *= step) > RESCALING) term /= RESCALING, scale = exp(log_scale += log(RESCALING));
+/* By inversion: each uniform becomes its count. Until the terms are large enough to matter, they are kept apart from
+ * their scale. */
+static void invert(const series *of, double *restrict log_scale, double *restrict values) {
+    double term[B2C_LANES], scale[B2C_LANES], left[B2C_LANES], ratio[B2C_LANES], largest = 1;
+#pragma omp simd
+    for (int n = 0; n < B2C_LANES; n++)
+        term[n] = 1, scale[n] = b2c_exp(log_scale[n]), left[n] = values[n], values[n] = of->parameter[n];
+    for (int k = 0; largest > 0; k++) {
+        data_ratio(of, k, ratio);
+        largest = 0;
+#pragma omp simd reduction(max : largest)
+        for (int n = 0; n < B2C_LANES; n++) {
+            const double step = (of->a[n] + of->b[n] * k) * ratio[n], next = term[n] * step;
+            left[n] -= term[n] * scale[n];
+            const int goes_on =
+                (left[n] > 0) & (next > 0) & ((step >= 1) | (next * scale[n] > NEGLIGIBLE * NEGLIGIBLE));
+            term[n] = goes_on ? next : 0;
+            values[n] += goes_on ? 1 : 0;
+            largest = term[n] > largest ? term[n] : largest;
+        }
+        for (int n = 0; largest > RESCALING && n < B2C_LANES; n++)
+            if (term[n] > RESCALING) term[n] /= RESCALING, scale[n] = exp(log_scale[n] += log(RESCALING));
     }
-    return of.parameter[n] + k;
+}
+
+static void draw(const b2c_gates *gates, b2c_rng *rng, double *values) {
+    const double *children = gates->input + CHILDREN_0 * gates->stride, *prior = gates->input + PRIOR_0 * gates->stride;
+    b2c_uniforms(rng, values, gates->stride);
+    for (int first = 0; first < gates->count; first += B2C_LANES) {
+        series of;
+        double log_scale[B2C_LANES];
+        open_series(&of, gates, first);
+        for (int n = 0; n < B2C_LANES; n++)
+            log_scale[n] = children[first + n] + prior[first + n] - gates->output[first + n];
+        invert(&of, log_scale, values + first);
+    }
 }
 
 /* Its reach must cover all that `draw` can give, or moves could go where they may not start from. */
