@@ -86,10 +86,13 @@ static int is_long_enough(const b2c_warm_up *w, const b2c_trial *trial, double t
            (!target || trial->length >= 2 * target->shared_count);
 }
 
-/* A leader spends what its followers save, on the move that is the best so far. */
+/* A leader spends what its followers save, on the move that is the best so far. A shorter window that did not mix shows
+ * only the least that its move's time can be. */
 static int has_followers_budget(const b2c_warm_up *w, const b2c_trial *trial) {
     for (const b2c_trial *other = w->trials; other != w->trials + w->trial_count; other++)
-        if (other->windows && other->time * other->work < trial->time * trial->work) return 0;
+        if (other->windows && (other->has_mixed || other->length >= trial->length) &&
+            other->time * other->work < trial->time * trial->work)
+            return 0;
     return w->part == B2C_LEADER && trial->length < fmin(2 * B2C_SHORTEST_TRIAL, 2 * B2C_MIXED_TIMES * trial->time);
 }
 
