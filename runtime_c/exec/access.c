@@ -16,6 +16,7 @@ static int planes_of(const b2c_statement *statement, const b2c_kernel *kernel, i
     *column = EVERY_COLUMN;
     if (kernel == &statement->gradient || kernel == &statement->relaxed_gradient || kernel == &statement->tail_gradient)
         return has_order && statement->kind == B2C_LOGICAL ? B2C_IN_TURN : B2C_ADJOINTS;
+    if (kernel == &statement->standardise && statement->place_count.run) return B2C_IN_TURN; /* a count's is drawn */
     if (kernel == &statement->placed_gradient) return has_order ? B2C_IN_TURN : B2C_ADJOINTS;
     if (kernel == &statement->compute || kernel == &statement->placement || kernel == &statement->place_count ||
         kernel == &statement->standardise || kernel == &statement->support || kernel == &statement->censor)

@@ -116,6 +116,19 @@ def test_the_same_holds_for_few_rows_that_are_dear():
     np.testing.assert_array_equal(draws_on(1, *run), draws_on(2, *run))
 
 
+def test_the_same_holds_for_counts_whose_coordinates_are_drawn():
+    code = "model { for (i in 1:N) { n[i] ~ dpois(300);  k[i] ~ dbin(p, n[i]);  y[i] ~ dpois(k[i]) }  p ~ dunif(0, 1) }"
+    data = {"N": 1500, "y": np.random.default_rng(1).poisson(200, 1500)}
+    bound = bugs2c.compile(code=code).prepare(data, [], updates="y=gradient").model
+    monitor, rows = Monitor(bound, ["p"]), np.empty((2, 10, 1))
+    for threads, own in zip((1, 3), rows, strict=True):
+        chain = Chain(bound, {}, 1, 0)
+        chain.use_threads(threads)
+        chain.adapt(400)
+        chain.draw(monitor, own, 1)
+    np.testing.assert_array_equal(*rows)
+
+
 def test_conjugate_sums_that_tasks_have_in_common_are_whole(model):
     data = simulated(60_000)
     fit = model.sample(data, monitor=["m", "n"], updates="gibbs", chains=1, burnin=0, draws=30, seed=1, threads=2)
