@@ -36,22 +36,33 @@ static void check_rounding(b2c_chain *chain) {
     }
 }
 
+static void look_at_unknown(b2c_chain *chain, int place) {
+    b2c_watch_log *log = &chain->log;
+    const double x = chain->context.position.value[chain->context.model->unknowns.column->cell[place]];
+    log->first[place] = !log->looks || log->first[place] == x ? x : NAN;
+}
+
+/* A pivot's visits to an unlikely value are too short for the looks to catch. */
+static void watch_pivots(b2c_chain *chain) {
+    const b2c_ints *pivots = chain->context.model->pivots;
+    for (int is_marginalised = 0; is_marginalised <= !chain->context.position.is_incomplete; is_marginalised++)
+        for (int k = 0; k < pivots[is_marginalised].count; k++) look_at_unknown(chain, pivots[is_marginalised].at[k]);
+}
+
 void b2c_watch_iteration(b2c_chain *chain) {
     b2c_watch_log *log = &chain->log;
     b2c_context *context = &chain->context;
     const b2c_model *model = context->model;
     if (chain->schedule.last_divergent == chain->schedule.iterations && log->divergent_count++ < B2C_MOST_DIVERGENT)
         log->divergent[log->divergent_count - 1] = chain->schedule.iterations - chain->burn_in;
+    watch_pivots(chain);
     if (!log->stride) log->stride = FIRST_STRIDE;
     if ((chain->schedule.iterations - chain->burn_in) & (log->stride - 1)) return;
     const int is_close =
         log->looks < FEWEST_LOOKS || log->looks % CLOSE_LOOKS == 0 || (model->marginal && model->marginal->has_limits);
     log->log_density[log->count++] = b2c_log_marginal(context);
     if (is_close) b2c_complete(context);
-    for (int k = 0; is_close && k < model->unknowns.count; k++) {
-        const double x = context->position.value[model->unknowns.column->cell[k]];
-        log->first[k] = !log->looks || log->first[k] == x ? x : NAN;
-    }
+    for (int k = 0; is_close && k < model->unknowns.count; k++) look_at_unknown(chain, k);
     log->looks++;
     log->near_limit +=
         model->marginal && model->marginal->has_limits && !b2c_is_summed_over(context, B2C_SAFE_SHARE_OF_LIMIT);

@@ -18,6 +18,14 @@ static void list_fragile_effects(b2c_planner *planner) {
     b2c_sort_distinct(planner->builder.scratch, &model->fragile_effects);
 }
 
+static void list_pivots(b2c_model *model) {
+    for (const b2c_site *site = model->sites.at; site != model->sites.at + model->sites.count; site++) {
+        if (!site->is_pivot) continue;
+        b2c_ints *places = &model->pivots[site->kind.site_class == B2C_SUMMED_SITE];
+        B2C_PUSH(&model->arena, *places) = b2c_place_among_unknowns(model, *b2c_cells_of_site(model, site));
+    }
+}
+
 static void plan_whole(b2c_planner *planner) {
     b2c_model *model = planner->model;
     b2c_builder *builder = &planner->builder;
@@ -113,6 +121,7 @@ static void bind(binding *work, b2c_model *model, const b2c_array *data, int cou
     b2c_plan_ascent(planner);
     b2c_choose_watched(planner);
     list_fragile_effects(planner);
+    list_pivots(model);
     describe_variables(planner);
     b2c_write_explanation(model);
 }

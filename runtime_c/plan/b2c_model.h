@@ -61,6 +61,7 @@ struct b2c_model {
     b2c_rows unknowns;        /* every cell that the sampler moves, in rising order */
     b2c_ints watched;         /* the cells by which warm-up judges mixing */
     b2c_ints fragile_effects; /* bounded, with unknown priors, and updated by steps that cannot pass where they round */
+    b2c_ints pivots[2];       /* their places among the unknowns: those that are not marginalised, and those that are */
     b2c_steps refresh, density; /* of every node that the sampler needs */
     b2c_steps log_kernel[2]; /* that density less constants: the rows that are not marginalised, and those that are */
     b2c_steps trick_checks;
