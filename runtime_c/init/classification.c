@@ -4,19 +4,17 @@
  * group's effect has strayed so far that its class is empty. With much data nearly every start ends there, and stays. So
  * the effects are pooled, and each row is given the class that suits its data best, however rare that class has become. */
 #include "init/b2c_init.h"
-#include "moves/gibbs/b2c_sweeper.h"
-
-enum { FEWEST_ROWS = 8 }; /* of an effect that is worth pooling */
 
 int b2c_has_classes(const b2c_model *model) {
     for (const b2c_colour *colour = model->colours.at; colour != model->colours.at + model->colours.count; colour++)
-        if (colour->update == &b2c_enumeration_update && colour->count > 1) return 1;
+        if (colour->update->classifies && colour->count > 1) return 1;
     return 0;
 }
 
+/* Of groups: each has its prior and several rows. */
 static int are_effects(const b2c_colour *colour) {
     return !colour->kind.is_top_level && !colour->kind.is_discrete && colour->kind.size == 1 && !colour->bounds.count &&
-           colour->sites[colour->count / 2].factor_count > FEWEST_ROWS;
+           colour->sites[colour->count / 2].factor_count > 2;
 }
 
 static void pool_at_median(b2c_context *context, const b2c_colour *colour) {

@@ -89,7 +89,7 @@ static void run(contest *c, candidate *own, int sweeps) {
         own->log_mass = -INFINITY, own->error = own->rise = 0;
 }
 
-typedef enum { AS_IT_IS, SWEPT_TO_DATA, CLIMBED_TO_DATA, CLASSIFIED } approach;
+typedef enum { AS_IT_IS, SWEPT_TO_DATA, CLIMBED_TO_DATA, FRESH_APPROACHES, CLASSIFIED } approach;
 
 static void enter(contest *c, int sweeps, approach way, int is_given) {
     const int count = c->context->model->unknowns.count;
@@ -225,7 +225,8 @@ void b2c_choose_start(b2c_starter *starter, b2c_schedule *schedule, b2c_arena *a
     enter(&c, sweeps, AS_IT_IS, starter->given != NULL);
     for (int start = 1; start < starts; start++)
         if (b2c_find_start(starter, 0, 1) < 0)
-            enter(&c, sweeps, start % 2 ? (start % 3 == 1 ? CLIMBED_TO_DATA : SWEPT_TO_DATA) : AS_IT_IS, 0);
+            enter(&c, sweeps, start % 2 ? (start % FRESH_APPROACHES == 1 ? CLIMBED_TO_DATA : SWEPT_TO_DATA) : AS_IT_IS,
+                  0);
     halve(&c, starts / 2 + 1);
     if (b2c_has_classes(model)) reclassify(&c, sweeps, starts / 2 + 1);
     for (double spent = 0; c.count > 1 && (sweeps *= 2) <= B2C_MOST_SWEEPS && spent < 2 * first_round;) {

@@ -65,6 +65,7 @@ typedef struct b2c_update {
     int uses_log_scale;                /* for cells from 0 to infinity */
     int refreshes;                     /* it leaves the logical nodes up to date; otherwise the sweep sees to that */
     int defers_constraints;            /* it can use a colour's `constraints` */
+    int classifies;                    /* in the phase of that name, it takes the value that suits the data best */
     const struct b2c_update *stand_in; /* far from the posterior, if it needs a good start */
     b2c_effort (*effort)(const b2c_colour *colour);
     void (*draw)(b2c_sweeper *sweep, const b2c_colour *colour);

@@ -22,7 +22,7 @@ struct b2c_sweeper {
     int64_t *illegal;   /* by statement: proposals that put a parameter out of range */
 };
 
-extern const b2c_update b2c_slice_update, b2c_metropolis_update, b2c_enumeration_update, b2c_dirichlet_update;
+extern const b2c_update b2c_slice_update, b2c_metropolis_update, b2c_dirichlet_update;
 
 /* ---- For the moves that sweep ---- */
 

@@ -97,6 +97,7 @@ const b2c_update b2c_enumeration_update = {
     .applies = applies,
     .refreshes = 1,
     .defers_constraints = 1,
+    .classifies = 1,
     .effort = effort,
     .draw = draw,
 };
