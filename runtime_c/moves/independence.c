@@ -1,7 +1,5 @@
 /* Independence Metropolis-Hastings (Tierney 1994), for a small and nearly normal target: the proposal is a
  * multivariate t with the fitted mean and covariance. */
-#include <stdlib.h>
-
 #include "moves/b2c_move.h"
 
 enum {
@@ -75,10 +73,6 @@ static void step(void *own, b2c_context *context, b2c_move_info *info) {
     info->work += 180 + 6.0 * self->target->size + self->target->metric.work;
 }
 
-static int descending(const void *a, const void *b) {
-    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
-}
-
 /* Its own draws seldom meet the states where it sticks, but another move's do: they are those of greatest weight. The
  * wait at one is the reciprocal of the chance of leaving it (Liu 1996). */
 static double foreseen_time(const sampler *self, b2c_context *context, const b2c_window *window, int is_conditional) {
@@ -95,8 +89,8 @@ static double foreseen_time(const sampler *self, b2c_context *context, const b2c
             chance += weights[k] >= weight ? 1 : weights[k] < weight ? b2c_exp(weights[k] - weight) : 0;
         overall += (times[n] = 2 / (chance / proposals + 1.0 / (4 * STICKIEST)) - 1) / count;
     }
-    qsort(times, (size_t)count, sizeof *times, descending);
-    for (int n = 0; n < tail; n++) worst += times[n] / tail;
+    b2c_sort_numbers(times, count);
+    for (int n = 1; n <= tail; n++) worst += times[count - n] / tail;
     return (overall + worst) / 2;
 }
 

@@ -1,4 +1,4 @@
-/* Sorting: whole numbers in linear time, by their digits. */
+/* Sorting. Whole numbers take linear time, by their digits. */
 #include <stdlib.h>
 #include <string.h>
 
