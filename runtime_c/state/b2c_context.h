@@ -13,12 +13,13 @@ typedef struct {
     int is_incomplete;  /* the marginalised cells, and the nodes computed from them, await a fresh draw */
 } b2c_position;
 
+/* Checkpoints hold these numbers. */
 typedef enum {
-    B2C_CLASSIFYING,  /* a start's discrete cells take the values that suit their data best */
-    B2C_FITTING_DATA, /* a start is pulled towards the data, without the top-level priors */
-    B2C_SEARCHING,    /* the chain may be far from the posterior */
-    B2C_TUNING,       /* its draws will be fitted, and moves may change their own settings */
-    B2C_SAMPLING      /* nothing adapts */
+    B2C_CLASSIFYING = -1, /* a start's discrete cells take the values that suit their data best */
+    B2C_FITTING_DATA,     /* a start is pulled towards the data, without the top-level priors */
+    B2C_SEARCHING,        /* the chain may be far from the posterior */
+    B2C_TUNING,           /* its draws will be fitted, and moves may change their own settings */
+    B2C_SAMPLING          /* nothing adapts */
 } b2c_phase;
 
 enum { B2C_MOST_MODES = 8 };
